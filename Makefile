@@ -24,6 +24,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 gate: $(INSTALLED)
 	$(BIN)/rirbench check --against leaderboards --suite sim-quick,surface-quick --methods $(FAST),$(SSL)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import rirbench
-from rirbench.registry import installed
-from rirbench.running.direct import solver_for
+from rirbench.api.direct import solver_for
+from rirbench.core.registry import installed
 from rirbench.running.plan import choose, expand
-from rirbench.tasks.interp import masks
+from rirbench.scenes import masks
 from rirbench.tasks.interp.problem import hide
 
 STRONG = ["kernel", "cs", "adaptive-kernel"]

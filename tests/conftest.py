@@ -114,7 +114,7 @@ def toy():
 @pytest.fixture(scope="session")
 def array():
     """(12, 400) at 8 kHz and 3 cm, in whole steps of 16-bit audio."""
-    from rirbench.tasks.interp import scenes
+    from rirbench.scenes import shoebox as scenes
 
     microphones = scenes.array_positions([2, 1, 1.2], 12, 0.03)
     rirs = scenes.simulate(

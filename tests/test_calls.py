@@ -14,9 +14,9 @@ import pytest
 
 import rirbench
 from rirbench import data
+from rirbench.core.options import convert_options
+from rirbench.core.registry import installed
 from rirbench.hashing import content_hash
-from rirbench.options import convert_options
-from rirbench.registry import installed
 
 
 @pytest.mark.parametrize(

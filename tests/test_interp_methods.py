@@ -12,9 +12,10 @@ from rirbench_plugins.deep_prior.fit import PAPER
 from rirbench_plugins.deep_prior.network import MultiResUNet
 
 import rirbench
-from rirbench.running.direct import solver_for
-from rirbench.tasks.interp import masks, scenes
-from rirbench.tasks.interp.metrics import nmse
+from rirbench.api.direct import solver_for
+from rirbench.metrics import nmse
+from rirbench.scenes import masks
+from rirbench.scenes import shoebox as scenes
 from rirbench.tasks.interp.problem import hide
 
 DETERMINISTIC = ["zero", "li", "spline", "lowpass", "kernel", "cs", "adaptive-kernel"]

@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rirbench
-from rirbench import InterpEstimate, InvalidEstimate
-from rirbench.registry import installed
+from rirbench import InterpEstimate, InvalidEstimate, acoustics
+from rirbench.core.registry import installed
 from rirbench.running.plan import expand
-from rirbench.tasks.interp import acoustics, masks, scenes
+from rirbench.scenes import masks
+from rirbench.scenes import shoebox as scenes
 from rirbench.tasks.interp.metrics import score
 from rirbench.tasks.interp.problem import check_estimate, hide
 

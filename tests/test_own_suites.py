@@ -8,7 +8,7 @@ import soundfile
 
 import rirbench
 from rirbench import InputError
-from rirbench.tasks.ssl import geometry
+from rirbench.scenes import geometry
 
 SUITE = """\
 task = "interp"

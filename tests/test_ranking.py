@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from rirbench.core.registry import installed
+from rirbench.core.suite import Layout
 from rirbench.ranking.board import Scoreboard
 from rirbench.ranking.statistics import summarise_function, summarise_mean
-from rirbench.records import MethodEntry, Record, Results, SuiteEntry
-from rirbench.registry import installed
-from rirbench.suite import Layout
+from rirbench.results.records import MethodEntry, Record, Results, SuiteEntry
 
 
 def board(task, metric, **methods):

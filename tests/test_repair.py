@@ -9,10 +9,12 @@ import sofar
 import soundfile
 
 import rirbench
+from rirbench import acoustics
 from rirbench.formats.arrays import read_array
-from rirbench.tasks.interp import acoustics, diagnosis, scenes
-from rirbench.tasks.interp.metrics import nmse
-from rirbench.tasks.interp.outlook import choose_held_out
+from rirbench.metrics import nmse
+from rirbench.repair import diagnosis
+from rirbench.repair.outlook import choose_held_out
+from rirbench.scenes import shoebox as scenes
 
 FACTS = ["--spacing", "0.03", "--method", "kernel"]
 

@@ -16,7 +16,8 @@ from scipy.signal import coherence, resample_poly
 
 import rirbench
 from rirbench import InputError
-from rirbench.tasks.ssl import geometry, scenes, signals
+from rirbench.scenes import geometry, signals
+from rirbench.scenes import surface as scenes
 
 HEIGHTS = (0.12, 0.15)
 PAIR = geometry.microphones_in_frame(0.1, HEIGHTS)
@@ -33,7 +34,7 @@ def test_the_frame_by_hand():
     # The pair lies along −y here, and the source is on microphone 2's side, 45° to it and 45° up.
     pair = np.array([[1, 1.05, 0.1], [1, 0.95, 0.1]])
     for side in (1, -1):
-        truth = geometry.truth_of(pair, np.array([1 + side * 1000, 1 - 1000, 1000 * 2**0.5]), 343)
+        truth = geometry.bearing_of(pair, np.array([1 + side * 1000, 1 - 1000, 1000 * 2**0.5]), 343)
         assert (truth.azimuth, truth.elevation, truth.aoa) == pytest.approx((45, 45, 60), abs=0.01)
         assert (truth.tdoa, truth.itdoa) == pytest.approx((-0.05 / 343, -0.05 / 343), rel=1e-3)
         assert truth.tdoe == pytest.approx(0.2 * 0.5**0.5 / 343, rel=1e-3)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 import torch
-from rirbench_plugins import training
 from safetensors import safe_open
 
 import rirbench
-from rirbench.registry import installed
+from rirbench import training
+from rirbench.core.registry import installed
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ import sys
 import numpy as np
 from tabulate import tabulate
 
-from rirbench.running.direct import solver_for
-from rirbench.tasks.ssl import scenes
+from rirbench.api.direct import solver_for
+from rirbench.scenes import surface as scenes
 from rirbench.tasks.ssl.settings import SslSettings
 
 SCENES = 200

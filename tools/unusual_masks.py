@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import numpy as np
 from tabulate import tabulate
 
-from rirbench.registry import installed
-from rirbench.running.direct import solver_for
+from rirbench.api.direct import solver_for
+from rirbench.core.registry import installed
+from rirbench.metrics import nmse
 from rirbench.running.plan import choose, expand
-from rirbench.tasks.interp.metrics import nmse
 from rirbench.tasks.interp.problem import hide
 
 DATA = [

@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
+from rirbench.core.registry import installed
+from rirbench.core.selection import matching
 from rirbench.ranking.board import Scoreboard
-from rirbench.registry import installed
 from rirbench.reports.markdown import escape, grid
 from rirbench.reports.wording import DASH, figure
-from rirbench.running.store import Store
-from rirbench.selection import matching
+from rirbench.results.store import Store
 
 ROOT = Path(__file__).parents[1]
 

@@ -10,8 +10,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from rirbench import InterpEstimate, InterpProblem
-from rirbench.method import Progress, no_progress
+from rirbench import InterpEstimate, InterpProblem, Progress, no_progress
 
 from .conditioning import Conditioning, sharpening_filter
 from .first_arrival import Wavefront, find_wavefront

@@ -6,8 +6,7 @@ import numpy as np
 from pydantic import Field
 from scipy import fft
 
-from rirbench import InterpProblem
-from rirbench.method import Progress, no_progress
+from rirbench import InterpProblem, Progress, no_progress
 
 from .shearlets import shearlets, to_image, to_spectrum
 

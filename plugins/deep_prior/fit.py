@@ -12,8 +12,7 @@ from pydantic import Field
 from scipy.ndimage import gaussian_filter1d
 from torch import Tensor
 
-from rirbench import InterpProblem, Unsupported
-from rirbench.method import Progress, stage
+from rirbench import InterpProblem, Progress, Unsupported, stage
 
 from .network import MultiResUNet
 

@@ -5,10 +5,16 @@ from dataclasses import replace
 import numpy as np
 from scipy import fft
 
-from rirbench.tasks.ssl import scenes, signals
-from rirbench.tasks.ssl.geometry import MIRROR, microphones_in_frame, truth_of
-from rirbench.tasks.ssl.scenes import FS, SPEED_OF_SOUND
-from rirbench.tasks.ssl.training import training_rng, training_speech
+from rirbench import scenes
+from rirbench.scenes import (
+    FS,
+    MIRROR,
+    SPEED_OF_SOUND,
+    bearing_of,
+    microphones_in_frame,
+    training_rng,
+    training_speech,
+)
 
 from .evidence import gather_evidence
 from .network import HEIGHTS, SPACINGS
@@ -68,18 +74,18 @@ def _recording(
             np.pad(responses, [(0, 0), (64, 0)]), rng.normal(0, 4, len(knots)), knots
         )
     if rng.random() < 0.3:
-        responses = signals.mismatch(responses, rng.uniform(0, 3), rng.uniform(0, 15), rng)
-    heard = signals.record(emitted, responses.astype(np.float32))
+        responses = scenes.mismatch(responses, rng.uniform(0, 3), rng.uniform(0, 15), rng)
+    heard = scenes.record(emitted, responses.astype(np.float32))
     if rival is not None and rng.random() < 0.7:
         talk = np.resize(training_speech(rng, max(seconds, 1)), len(emitted))
-        heard = signals.mix(heard, signals.record(talk, rival), rng.uniform(5, 20))
+        heard = scenes.mix(heard, scenes.record(talk, rival), rng.uniform(5, 20))
     if (kind := rng.random()) < 0.75:
         noise = rng.standard_normal(heard.shape, np.float32)
         if rng.random() < 0.3:
-            noise = signals.make_diffuse(noise, spacing)
+            noise = scenes.make_diffuse(noise, spacing)
         if rng.random() < 0.25:
             noise = _coloured(noise, -rng.uniform(0, 5) * np.arange(len(knots)), knots)
-        heard = signals.mix(heard, noise, -40 if kind < 0.01 else rng.triangular(-7, 2, 35))
+        heard = scenes.mix(heard, noise, -40 if kind < 0.01 else rng.triangular(-7, 2, 35))
     if rng.random() < 0.08:
         cutoff = rng.uniform(3300, 7000)
         heard = _coloured(
@@ -94,7 +100,7 @@ def examples(seed: int, shard: int, rooms: int) -> dict[str, np.ndarray]:
     evidence, geometry, truths = [], [], []
     for _ in range(rooms):
         scene = _draw_scene(rng)
-        pair, truth = scene.microphones, truth_of(scene.microphones, scene.source, SPEED_OF_SOUND)
+        pair, truth = scene.microphones, bearing_of(scene.microphones, scene.source, SPEED_OF_SOUND)
         spacing = float(np.linalg.norm(pair[1] - pair[0]))
         distance = np.linalg.norm(scene.source - pair.mean(axis=0) * [1, 1, 0])
         images, rays = scenes.response_parts(scene, rng)[..., :LONGEST_RESPONSE]
@@ -105,7 +111,7 @@ def examples(seed: int, shard: int, rooms: int) -> dict[str, np.ndarray]:
         for _ in range(VIEWS):
             tail = rays * rng.choice([-1, 1], (2, 1)) * 10 ** (rng.uniform(-4, 5) / 20)
             # A real room's tail is coherent at low frequencies; the ray tracer's is not.
-            tail = signals.make_diffuse(tail, spacing) if rng.random() < 0.5 else tail
+            tail = scenes.make_diffuse(tail, spacing) if rng.random() < 0.5 else tail
             responses = _free_field(scene) if rng.random() < 0.04 else images + tail
             evidence.append(gather_evidence(_recording(responses, rival, spacing, rng), FS))
             across = 2 * microphones_in_frame(spacing, pair[:, 2])[1, 0]

@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file
 
 from rirbench import SslEstimate, SslProblem, Unsupported
-from rirbench.tasks.ssl.geometry import aoa_of, microphones_in_frame
+from rirbench.scenes import aoa_of, microphones_in_frame
 
 from ..spectra import FS
 from .evidence import gather_evidence

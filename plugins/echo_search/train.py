@@ -9,12 +9,10 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from rirbench import data
-from rirbench.method import Progress, stage
-from rirbench.running.shards import load_shards, make_shards
-from rirbench.tasks.ssl.signals import utterances
+from rirbench import Progress, stage, training
+from rirbench.scenes import fetch_training_speech
+from rirbench.training import load_shards, make_shards
 
-from .. import training
 from .evidence import WEIGHTINGS
 from .examples import examples
 from .network import FARTHEST, NEAREST, EchoNetwork
@@ -89,8 +87,7 @@ def train(
         "rate": 4e-3,
         "decay": 0.02,
     }
-    for reference in utterances("train"):
-        data.fetch(reference)
+    fetch_training_speech()
     shards = max(scenes // SHARD, 2)
     calls = [(seed, shard, scenes // shards) for shard in range(shards)]
     files = make_shards(examples, calls, out / "shards", jobs, stage(progress, 0, 0.4))
@@ -115,6 +112,6 @@ def train(
         return ((scores - log_density).logsumexp(dim=1) - scores[:, 0]).mean()
 
     training.fit(network, loss_of, len(fitted["truth"]), recipe, out, stage(progress, 0.4, 1))
-    return training.ship(
+    return training.save_weights(
         "echo-search", network.state_dict(), out, recipe, _validate(network, held_out, device)
     )

@@ -4,9 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rirbench.tasks.ssl import signals
-from rirbench.tasks.ssl.scenes import FS
-from rirbench.tasks.ssl.training import training_rng, training_speech
+from rirbench import scenes
+from rirbench.scenes import FS, training_rng, training_speech
 
 from .features import features
 
@@ -14,11 +13,9 @@ from .features import features
 def _heard(responses: np.ndarray, noisy: bool, rng: np.random.Generator) -> np.ndarray:
     is_speech = noisy and rng.random() < 0.8
     emitted = training_speech(rng, rng.uniform(1, 4)) if is_speech else rng.standard_normal(FS)
-    heard = signals.record(emitted.astype(np.float32), responses)
+    heard = scenes.record(emitted.astype(np.float32), responses)
     if noisy and rng.random() < 0.8:
-        heard = signals.mix(
-            heard, rng.standard_normal(heard.shape, np.float32), rng.uniform(-3, 25)
-        )
+        heard = scenes.mix(heard, rng.standard_normal(heard.shape, np.float32), rng.uniform(-3, 25))
     return heard
 
 

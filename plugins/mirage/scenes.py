@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from rirbench.tasks.ssl import scenes
-from rirbench.tasks.ssl.geometry import delays
-from rirbench.tasks.ssl.training import training_rng
+from rirbench import scenes
+from rirbench.scenes import delays, training_rng
 
 KEPT_SAMPLES = 2560
 """160 ms of each response."""

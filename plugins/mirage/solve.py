@@ -6,7 +6,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from rirbench import SslEstimate, SslProblem, Unsupported
-from rirbench.tasks.ssl.geometry import aoa_of, microphones_in_frame
+from rirbench.scenes import aoa_of, microphones_in_frame
 
 from .features import features
 from .steering import peak, steered_response

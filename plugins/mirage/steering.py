@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from rirbench.tasks.ssl.geometry import MIRROR, direction
+from rirbench.scenes import MIRROR, direction
 
 AZIMUTHS, ELEVATIONS = np.linspace(0, 180, 361), np.linspace(0, 90, 181)
 

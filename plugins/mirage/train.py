@@ -9,13 +9,10 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from rirbench import data
-from rirbench.method import Progress, stage
-from rirbench.running.shards import load_shards, make_shards
-from rirbench.tasks.ssl.problem import DELAYS
-from rirbench.tasks.ssl.signals import utterances
+from rirbench import Progress, stage, training
+from rirbench.scenes import fetch_training_speech
+from rirbench.training import load_shards, make_shards
 
-from .. import training
 from .examples import examples
 from .features import FEATURES, LEVELS, PHASES
 from .scenes import rooms
@@ -59,8 +56,7 @@ def train_noisy(
     device: str,
     progress: Progress,
 ) -> str:
-    for reference in utterances("train"):
-        data.fetch(reference)
+    fetch_training_speech()
     return _train(
         "mirage-noisy",
         {"scenes": scenes, "epochs": epochs, "seed": seed, "noisy": True, "views": 1},
@@ -135,5 +131,8 @@ def _train(name: str, recipe: dict, out: Path, jobs: int, device: str, progress:
     rms = np.sqrt(np.mean(errors**2, axis=0))
     tensors["validation_error"] = torch.from_numpy(rms).float()
     nrmse = rms / validation["delays"].std(axis=0)
-    figures = {f"{delay}_nrmse": float(value) for delay, value in zip(DELAYS, nrmse, strict=True)}
-    return training.ship(name, tensors, out, recipe, figures)
+    figures = {
+        f"{delay}_nrmse": float(value)
+        for delay, value in zip(("tdoa", "itdoa", "tdoe"), nrmse, strict=True)
+    }
+    return training.save_weights(name, tensors, out, recipe, figures)

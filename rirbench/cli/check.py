@@ -32,13 +32,13 @@ def check(
     **workers: Any,
 ) -> None:
     """Rerun methods, and exit 1 if any case is worse than its stored result."""
-    from ..options import split_outside_brackets
-    from ..ranking.regressions import Verdict, check_suite
-    from ..registry import Registry
+    from ..api.check import Verdict, check_suite
+    from ..core.options import split_outside_brackets
+    from ..core.registry import Registry
+    from ..core.selection import matching
     from ..reports import choosing
+    from ..results.store import Store
     from ..running.runner import Execution
-    from ..running.store import Store
-    from ..selection import matching
 
     registry, verdict = Registry(plugins), Verdict()
     named = {found.name: found for found in map(registry.suite, split_outside_brackets(suite))}

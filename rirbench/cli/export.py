@@ -27,7 +27,7 @@ def export(
     force: bool,
 ) -> None:
     """Write a suite's problems as files, for a method in another language."""
-    from ..registry import Registry
+    from ..core.registry import Registry
     from ..running import exchange, plan
     from ..running.progress import progress_bar
 

@@ -10,7 +10,7 @@ from ..errors import InputError
 from . import common
 
 if TYPE_CHECKING:
-    from ..tasks.interp.outlook import Outlook
+    from ..repair.outlook import Outlook
 
 
 @click.command()
@@ -64,13 +64,13 @@ def interpolate(
 
     IN and OUT are WAV, FLAC, MAT, NPY, NPZ or SOFA files, or folders of mono files.
     """
+    from ..core.registry import Registry
     from ..formats.arrays import read_array
     from ..formats.output import Output
-    from ..registry import Registry
+    from ..repair.outlook import outlook
+    from ..repair.repairing import Repair, channel_list, examine, output_shape
     from ..running.progress import progress_bar
     from ..running.solving import Solver
-    from ..tasks.interp.outlook import outlook
-    from ..tasks.interp.repair import Repair, channel_list, examine, output_shape
 
     common.check_free(target, force)
     picture = common.picture_path(plot, target.absolute().with_suffix(".png"), force)
@@ -131,7 +131,7 @@ def _channels(text: str) -> list[int]:
 def _describe(expected: Outlook, match_energy: bool) -> str:
     from tabulate import tabulate
 
-    from ..tasks.interp.outlook import HOLDS_BELOW
+    from ..repair.outlook import HOLDS_BELOW
 
     rows = [(centre, error, expected.levels[centre]) for centre, error in expected.errors.items()]
     lines = [tabulate(rows, ["Octave (Hz)", "Error (dB)", "Level (dB)"], floatfmt="+z.1f"), ""]

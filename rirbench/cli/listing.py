@@ -10,7 +10,7 @@ def list_command(kind: str | None, plugins: tuple[str, ...]) -> None:
     """List the methods, suites and tasks."""
     from tabulate import tabulate
 
-    from ..registry import Registry
+    from ..core.registry import Registry
 
     registry = Registry(plugins)
     tables: dict[str, tuple[list[str], list[tuple[str, ...]]]] = {

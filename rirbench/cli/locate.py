@@ -51,7 +51,7 @@ def locate(
     **reading: Any,
 ) -> None:
     """Find the direction of a source from two microphones near a surface."""
-    from ..registry import Registry
+    from ..core.registry import Registry
     from ..running.solving import Solver
     from ..tasks.ssl.recordings import checked_problem, read_pair
 

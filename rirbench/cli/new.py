@@ -12,10 +12,10 @@ from . import common
 @common.plugins
 def new(name: str, task: str, plugins: tuple[Path, ...]) -> None:
     """Start an installable plugin package, with a working method and a test, in the folder NAME."""
-    from ..atomic import write_text
-    from ..method import check_name
-    from ..registry import Registry
-    from ..scaffold import package_files
+    from ..api.scaffold import package_files
+    from ..core.method import check_name
+    from ..core.registry import Registry
+    from ..formats.atomic import write_text
 
     check_name("method", name)
     registry = Registry(plugins)

@@ -4,12 +4,12 @@ import logging
 
 import click
 
+from ..core.registry import Registry
 from ..ranking.board import Scoreboard
-from ..records import Results
-from ..registry import Registry
 from ..reports import folder, markdown
 from ..reports.failures import log_failures
-from ..running.store import Store
+from ..results.records import Results
+from ..results.store import Store
 
 log = logging.getLogger(__name__)
 

@@ -21,9 +21,9 @@ def publish(
     folder: Path, target: Path, suite: str, methods: str, replace: bool, plugins: tuple[Path, ...]
 ) -> None:
     """Add results to a folder of leaderboards, and write all of its tables anew."""
-    from ..registry import Registry
+    from ..core.registry import Registry
     from ..reports import choosing, publishing
-    from ..running.store import Store
+    from ..results.store import Store
 
     registry = Registry(plugins)
     found = choosing.choose_suites(Store(folder).all_results(), suite)

@@ -49,11 +49,11 @@ def report(
     plugins: tuple[Path, ...],
 ) -> None:
     """Show stored or published results as tables, data, a paper's parts or a web site."""
-    from ..options import split_outside_brackets
-    from ..registry import Registry
+    from ..core.options import split_outside_brackets
+    from ..core.registry import Registry
     from ..reports import choosing, rendering
     from ..reports.folder import with_published as add_published
-    from ..running.store import Store
+    from ..results.store import Store
 
     registry, store = Registry(plugins), Store(folder)
     found = choosing.choose_suites(store.all_results(), suite)

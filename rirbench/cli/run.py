@@ -49,14 +49,14 @@ def run(
     **options: Any,
 ) -> None:
     """Run methods on a suite, and rank them."""
-    from ..options import split_outside_brackets
-    from ..registry import Registry
+    from ..core.options import split_outside_brackets
+    from ..core.registry import Registry
     from ..reports.folder import check_folder
+    from ..results.store import Store
     from ..running.own_data import suite_for_data
     from ..running.plan import make_plan
     from ..running.runner import Execution, execute
     from ..running.slurm import parse_options
-    from ..running.store import Store
     from .outcome import show_outcome
 
     workers = {name: options.pop(name) for name in ("jobs", "threads", "timeout", "device")}

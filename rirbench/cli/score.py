@@ -28,14 +28,14 @@ def score(
     plugins: tuple[Path, ...],
 ) -> None:
     """Score the estimates for exported problems, and rank them as self-reported."""
-    from ..method import check_name
-    from ..registry import Registry
+    from ..core.method import check_name
+    from ..core.registry import Registry
     from ..reports.folder import check_folder
+    from ..results.store import Store
     from ..running import exchange
     from ..running.plan import expand, make_plan
     from ..running.progress import progress_bar
     from ..running.runner import Execution, execute
-    from ..running.store import Store
     from .outcome import show_outcome
 
     check_name("method", name)

@@ -22,8 +22,8 @@ def train(method: str, out: Path, jobs: int | None, device: str, plugins: tuple[
     """Train METHOD, as in mirage or 'mirage[scenes=5000]'. Run it again to resume."""
     import numpy as np
 
-    from ..options import call, convert_options, split_label
-    from ..registry import Registry
+    from ..core.options import call, convert_options, split_label
+    from ..core.registry import Registry
     from ..running.devices import one_device
     from ..running.pool import available_cores
     from ..running.progress import progress_bar

@@ -18,7 +18,7 @@ from . import common
 @common.plugins
 def verify(method: str, suite: str | None, device: str, plugins: tuple[Path, ...]) -> None:
     """Check that METHOD keeps the contract: shapes, determinism, scale and untouched input."""
-    from ..registry import Registry
+    from ..core.registry import Registry
     from ..running import contract
     from ..running.plan import expand
 

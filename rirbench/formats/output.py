@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..atomic import replacing
 from ..errors import InputError
 from . import audio, variables
 from .arrays import check_suffix
+from .atomic import replacing
 from .loaded import Loaded
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.suite import Level
+from ..core.task import Metric, Task
 from ..errors import unknown
-from ..records import MethodEntry, Results
-from ..suite import Level
-from ..task import Metric, Task
+from ..results.records import MethodEntry, Results
 from .statistics import Summary, summarise_function, summarise_mean
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from ..core.options import split_label, split_outside_brackets
+from ..core.registry import Registry
+from ..core.selection import Where, matching
 from ..errors import InputError, unknown
-from ..options import split_label, split_outside_brackets
-from ..records import Results
-from ..registry import Registry
-from ..selection import Where, matching
+from ..results.records import Results
 
 
 def stored_labels(text: str, all_results: Sequence[Results]) -> list[str]:

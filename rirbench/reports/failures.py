@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ..errors import abridged
-from ..records import Record
+from ..results.records import Record
 
 log = logging.getLogger(__name__)
 

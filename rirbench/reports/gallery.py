@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..core.method import resolve
+from ..core.registry import Registry
+from ..core.selection import Where, matching
+from ..core.suite import Suite
 from ..errors import InputError
-from ..method import resolve
 from ..ranking.board import Scoreboard
-from ..records import Record
-from ..registry import Registry
+from ..results.records import Record
+from ..results.store import Store, method_stem
 from ..running.bench import Bench
 from ..running.plan import Case, Job, expand
-from ..running.store import Store, method_stem
-from ..selection import Where, matching
-from ..suite import Suite
 from .pictures import new_figure, save_figure
 
 log = logging.getLogger(__name__)

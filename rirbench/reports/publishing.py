@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from ..atomic import write_text
+from ..core.registry import Registry
 from ..errors import InputError
+from ..formats.atomic import write_text
 from ..ranking.board import Board, Scoreboard
-from ..records import Record, Results
-from ..registry import Registry
-from ..running.fingerprint import scorer_fingerprint
-from ..running.store import Store
+from ..results.fingerprint import scorer_fingerprint
+from ..results.records import Record, Results
+from ..results.store import Store
 from . import markdown, wording
 from .folder import check_replaceable, write_markdown, write_suite_page
 

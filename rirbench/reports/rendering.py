@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..core.registry import Registry
 from ..errors import unknown
 from ..ranking.board import Scoreboard
-from ..records import Results
-from ..registry import Registry
-from ..running.store import Store
+from ..results.records import Results
+from ..results.store import Store
 from . import markdown, tabular
 from .folder import write_markdown, write_report
 

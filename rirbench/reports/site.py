@@ -4,7 +4,7 @@ from pathlib import Path
 
 import jinja2
 
-from ..atomic import write_text
+from ..formats.atomic import write_text
 from ..running.progress import progress_bar
 from . import wording
 from .charts import method_styles, suite_charts

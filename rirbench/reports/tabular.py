@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ..ranking.board import Scoreboard
-from ..records import FORMAT, Results
+from ..results.records import FORMAT, Results
 
 CSV_SIGNATURE = "suite,case,method,status,seconds"
 JSON_SIGNATURE = '{\n "generator": "rirbench"'

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from ..method import Progress, no_progress
-from ..options import Variant
-from ..records import Record
-from ..registry import Registry
+from ..core.options import Variant
+from ..core.progress import Progress, no_progress
+from ..core.registry import Registry
+from ..results.records import Record
+from ..results.store import Store
 from .plan import Case, Job
 from .solving import Guard, Solver, attempt, score, unguarded
-from .store import Store
 
 
 @dataclass

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ..core.options import Variant
+from ..core.task import Task
 from ..errors import InvalidEstimate, Unsupported
-from ..options import Variant
-from ..task import Task
 from .plan import Case
 from .solving import Solver, explain, score
 

@@ -8,17 +8,17 @@ from uuid import uuid4
 
 import numpy as np
 
-from ..atomic import replacing, write_text
+from ..core.progress import Progress
+from ..core.task import Task
 from ..errors import InputError, InvalidEstimate, unknown
+from ..formats.atomic import replacing, write_text
 from ..formats.tables import as_number, read_table
 from ..formats.variables import SUFFIXES, read_variables, write_variables
-from ..method import Progress
-from ..records import MethodEntry, Record
-from ..task import Task
-from .fingerprint import scorer_fingerprint
+from ..results.fingerprint import scorer_fingerprint
+from ..results.records import MethodEntry, Record
+from ..results.store import Store
 from .plan import Case, Job
 from .solving import score
-from .store import Store
 
 PROBLEMS, ESTIMATES, TABLE = "problems", "estimates", "estimates.csv"
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ..core.method import resolve
+from ..core.suite import Suite, suite_name_for, validated
+from ..core.task import Task
 from ..errors import InputError
-from ..method import resolve
-from ..suite import Suite, suite_name_for, validated
-from ..task import Task
 
 
 def suite_for_data(task: Task, path: Path, options: Mapping[str, Any]) -> Suite:

@@ -8,15 +8,20 @@ from typing import Any
 from uuid import uuid4
 
 from .. import data
+from ..core.options import Variant
+from ..core.registry import Registry
+from ..core.selection import Where, matching
+from ..core.suite import CaseSettings, Layout, Level, Suite, case_name
+from ..core.task import Task
 from ..errors import InputError
 from ..hashing import digest
-from ..options import Variant
-from ..records import MethodEntry, Record, Status, SuiteEntry
-from ..registry import Registry
-from ..selection import Where, matching
-from ..suite import CaseSettings, Layout, Level, Suite, case_name
-from ..task import Task
-from .fingerprint import library_versions, method_fingerprint, scorer_fingerprint, solver_imports
+from ..results.fingerprint import (
+    library_versions,
+    method_fingerprint,
+    scorer_fingerprint,
+    solver_imports,
+)
+from ..results.records import MethodEntry, Record, Status, SuiteEntry
 
 
 @dataclass(frozen=True)

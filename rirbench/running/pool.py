@@ -17,7 +17,7 @@ import psutil
 from pebble import ProcessExpired, ProcessPool
 
 from ..errors import InputError
-from ..records import Record
+from ..results.records import Record
 from .plan import Job
 from .worker import Trail, Workshop, start_worker, work
 

@@ -14,7 +14,7 @@ from rich.progress import (
     TimeElapsedColumn,
 )
 
-from .. import method
+from ..core import progress
 
 _SECONDS_BETWEEN_LINES = 20
 
@@ -65,6 +65,6 @@ class Bars:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[method.Progress]:
+def progress_bar(title: str) -> Iterator[progress.Progress]:
     with Bars(title) as bars:
         yield bars.update

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 import cloudpickle
 
-from ..records import Record, Results
-from ..registry import Registry
+from ..core.registry import Registry
+from ..results.records import Record, Results
+from ..results.store import Store
 from . import DEFAULT_TIMEOUT
 from .bench import Bench
 from .devices import gpus
@@ -16,7 +17,6 @@ from .plan import Job, Plan
 from .pool import available_cores, run_in_workers
 from .progress import Bars
 from .slurm import run_on_slurm
-from .store import Store
 from .worker import Workshop
 
 log = logging.getLogger(__name__)

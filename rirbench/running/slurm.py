@@ -10,9 +10,9 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from ..core.registry import Registry
 from ..errors import InputError
-from ..records import Record
-from ..registry import Registry
+from ..results.records import Record
 from .plan import Job
 from .pool import run_in_workers
 from .worker import Workshop

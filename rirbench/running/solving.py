@@ -14,12 +14,13 @@ from typing import Any
 
 import numpy as np
 
+from ..core.method import resolve
+from ..core.options import Variant, call
+from ..core.progress import Progress, no_progress
+from ..core.task import Task
 from ..errors import InputError, InvalidEstimate, Unsupported
 from ..hashing import seed_from
-from ..method import Progress, no_progress, resolve
-from ..options import Variant, call
-from ..records import Record
-from ..task import Task
+from ..results.records import Record
 from .devices import hardware, one_device
 from .plan import Job
 

@@ -19,12 +19,12 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core.registry import Registry
 from ..hashing import seed_from
-from ..records import Record
-from ..registry import Registry
+from ..results.records import Record
+from ..results.store import Store
 from .bench import Bench
 from .plan import Job
-from .store import Store
 
 SETUP_SECONDS = 1800.0
 _PR_SET_PDEATHSIG = 1

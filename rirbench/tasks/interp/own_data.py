@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from ...acoustics.quantities import check_rate, check_spacing
 from ...errors import InputError
 from ...formats.arrays import read_array
-from ..quantities import check_rate, check_spacing
 
 MASKS = 5
 

@@ -6,13 +6,13 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from ...acoustics.channels import dead_channels
+from ...acoustics.quantities import Position, check_rate, check_spacing, check_speed
+from ...core.suite import CaseSettings, InputFile
 from ...data import fetch
 from ...errors import InputError
 from ...hashing import seed_from
-from ...suite import CaseSettings, InputFile
-from ..quantities import Position, check_rate, check_spacing, check_speed
-from . import masks, scenes
-from .diagnosis import dead_channels
+from ...scenes import masks, shoebox
 from .problem import InterpProblem, hide
 
 
@@ -88,7 +88,7 @@ class InterpSettings(CaseSettings):
             raise InputError(f"Mask {self.mask} must keep and hide some channels that hold sound.")
         given = truth
         if self.snr is not None:
-            given = scenes.add_noise(
+            given = shoebox.add_noise(
                 truth, self.snr, np.random.default_rng(seed_from("noise", scene))
             )
         return hide(
@@ -102,9 +102,9 @@ class InterpSettings(CaseSettings):
         if self.direction is not None:
             angle = np.radians(self.direction)
             source = self.centre + np.array([np.cos(angle), np.sin(angle), 0]) * self.distance
-        microphones = scenes.array_positions(self.centre, self.microphones, self.spacing)
+        microphones = shoebox.array_positions(self.centre, self.microphones, self.spacing)
         facts = {"fs": self.fs, "speed_of_sound": self.speed_of_sound}
-        truth = scenes.simulate(
+        truth = shoebox.simulate(
             self.room_size, self.t60, source, microphones, samples=self.samples, **facts
         )
         return truth, self.fs, self.spacing

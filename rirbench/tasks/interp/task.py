@@ -1,8 +1,8 @@
 """Registers `interp`."""
 
-from ...hooks import hookimpl
-from ...task import Metric, Task
-from .acoustics import OCTAVES
+from ...acoustics.bands import OCTAVES
+from ...core.hooks import hookimpl
+from ...core.task import Metric, Task
 from .problem import InterpEstimate, InterpProblem, check_estimate, rescale
 from .settings import InterpSettings
 from .training import training_cases

@@ -1,11 +1,12 @@
 """The problem and the estimate of `ssl`. `docs/ssl.md` draws the frame."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ...errors import InvalidEstimate
+from ...scenes.geometry import bearing_of
 
 ANGLES = {"azimuth": 180.0, "elevation": 90.0, "aoa": 180.0}
 """Each angle runs from 0 to this many degrees."""
@@ -45,6 +46,10 @@ class SslEstimate:
     confidence: float | None = None
     map: np.ndarray | None = None
     note: str | None = None
+
+
+def truth_of(microphones: np.ndarray, source: np.ndarray, speed_of_sound: float) -> SslEstimate:
+    return SslEstimate(**asdict(bearing_of(microphones, source, speed_of_sound)))
 
 
 def check_estimate(problem: SslProblem, answer: Any) -> SslEstimate:

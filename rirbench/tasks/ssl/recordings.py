@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...acoustics.quantities import check_rate, check_spacing, check_speed
 from ...errors import InputError
 from ...formats.loaded import check_size
-from ..quantities import check_rate, check_spacing, check_speed
-from .geometry import check_heights
+from ...scenes.geometry import check_heights
 from .problem import SslProblem
 
 SHORTEST_SECONDS = 0.064

@@ -6,14 +6,14 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
+from ...acoustics.quantities import Position, check_spacing, check_speed
+from ...core.suite import CaseSettings, InputFile
 from ...data import fetch
 from ...errors import InputError
 from ...hashing import seed_from
-from ...suite import CaseSettings, InputFile
-from ..quantities import Position, check_spacing, check_speed
-from . import scenes, signals
-from .geometry import check_heights, truth_of
-from .problem import SslEstimate, SslProblem
+from ...scenes import signals, surface
+from ...scenes.geometry import check_heights
+from .problem import SslEstimate, SslProblem, truth_of
 from .recordings import checked_problem, read_pair
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -37,7 +37,7 @@ _RECORDING_KEYS = (
 
 class SslSettings(CaseSettings):
     spacing: float | None = None
-    speed_of_sound: float = scenes.SPEED_OF_SOUND
+    speed_of_sound: float = surface.SPEED_OF_SOUND
     mic1: Position | None = None
     mic2: Position | None = None
     source: Position | None = None
@@ -55,9 +55,9 @@ class SslSettings(CaseSettings):
 
     scene: NonNegativeInt = 0
     room_size: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
-    height_range: tuple[PositiveFloat, PositiveFloat] = scenes.Ranges.heights
-    surface_absorption: tuple[Share, Share] = scenes.Ranges.surface_absorption
-    wall_absorption: tuple[Share, Share] = scenes.Ranges.wall_absorption
+    height_range: tuple[PositiveFloat, PositiveFloat] = surface.Ranges.heights
+    surface_absorption: tuple[Share, Share] = surface.Ranges.surface_absorption
+    wall_absorption: tuple[Share, Share] = surface.Ranges.wall_absorption
     emits: Literal["noise", "speech"] = "noise"
     snr: float | None = None
     noise: Literal["white", "diffuse"] = "white"
@@ -149,23 +149,23 @@ class SslSettings(CaseSettings):
     def _rng(self, purpose: str) -> np.random.Generator:
         return np.random.default_rng(seed_from("ssl suite", purpose, self.scene))
 
-    def draw_scene(self) -> scenes.Scene:
-        ranges = scenes.Ranges(
-            spacing=self.spacing or scenes.Ranges.spacing,
+    def draw_scene(self) -> surface.Scene:
+        ranges = surface.Ranges(
+            spacing=self.spacing or surface.Ranges.spacing,
             heights=self.height_range,
             surface_absorption=self.surface_absorption,
             wall_absorption=self.wall_absorption,
         )
         size = np.array(self.room_size) if self.room_size else None
-        scene = scenes.draw_scene(self._rng("scene"), ranges, size)
+        scene = surface.draw_scene(self._rng("scene"), ranges, size)
         if self.mic1:
             pair = np.array([self.mic1, self.mic2])
-            source = scenes.draw_source(self._rng("source"), scene.size, pair)
+            source = surface.draw_source(self._rng("source"), scene.size, pair)
             scene = replace(scene, microphones=pair, source=source)
         return replace(scene, source=np.array(self.source)) if self.source else scene
 
-    def _responses(self, scene: scenes.Scene) -> np.ndarray:
-        return scenes.response_parts(
+    def _responses(self, scene: surface.Scene) -> np.ndarray:
+        return surface.response_parts(
             scene, self._rng("rays"), speed_of_sound=self.speed_of_sound
         ).sum(axis=0)
 
@@ -175,12 +175,12 @@ class SslSettings(CaseSettings):
         if self.emits == "speech":
             emitted = signals.speech_clip(self.input_files()[0], self._rng("speech"))
         else:
-            emitted = self._rng("emitted").standard_normal(scenes.FS)
+            emitted = self._rng("emitted").standard_normal(surface.FS)
         heard = signals.record(emitted, self._responses(scene))
         if self.second_talker is not None:
             rng = self._rng("second talker")
-            other = replace(scene, source=scenes.draw_source(rng, scene.size, scene.microphones))
-            speech = signals.speech_clip(self.input_files()[-1], rng, len(emitted) / scenes.FS)
+            other = replace(scene, source=surface.draw_source(rng, scene.size, scene.microphones))
+            speech = signals.speech_clip(self.input_files()[-1], rng, len(emitted) / surface.FS)
             talk = signals.record(np.resize(speech, len(emitted)), self._responses(other))
             heard = signals.mix(heard, talk, -self.second_talker)
         if self.snr is not None:
@@ -196,7 +196,7 @@ class SslSettings(CaseSettings):
         problem = SslProblem(
             # At a fixed level, since the simulator's own would tell the source's range.
             signals=0.05 * heard / heard.std(),
-            fs=float(scenes.FS),
+            fs=float(surface.FS),
             spacing=spacing,
             heights=(first, second),
             speed_of_sound=self.speed_of_sound,

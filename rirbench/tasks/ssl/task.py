@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...hooks import hookimpl
-from ...task import Metric, Task
+from ...core.hooks import hookimpl
+from ...core.task import Metric, Task
 from .problem import ANGLES, DELAYS, SslEstimate, SslProblem, check_estimate, rescale
 from .settings import SslSettings
 from .training import training_cases

@@ -2,20 +2,9 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from ...hashing import seed_from
-from . import scenes, signals
-from .geometry import truth_of
-from .problem import SslEstimate, SslProblem
-
-
-def training_rng(*purpose: object) -> np.random.Generator:
-    return np.random.default_rng(seed_from("ssl training", *purpose))
-
-
-def training_speech(rng: np.random.Generator, seconds: float | None = None) -> np.ndarray:
-    return signals.speech_clip(str(rng.choice(signals.utterances("train"))), rng, seconds)
+from ...scenes import signals, surface
+from ...scenes.signals import training_rng, training_speech
+from .problem import SslEstimate, SslProblem, truth_of
 
 
 def training_cases(
@@ -24,16 +13,16 @@ def training_cases(
     """Endless (problem, truth) like those of `surface`. Speech is that of the `train` readers."""
     rng = training_rng("cases", seed)
     while True:
-        scene = scenes.draw_scene(rng, scenes.Ranges())
-        emitted = training_speech(rng) if speech else rng.standard_normal(scenes.FS)
-        heard = signals.record(emitted, scenes.response_parts(scene, rng).sum(axis=0))
+        scene = surface.draw_scene(rng, surface.Ranges())
+        emitted = training_speech(rng) if speech else rng.standard_normal(surface.FS)
+        heard = signals.record(emitted, surface.response_parts(scene, rng).sum(axis=0))
         if snr is not None:
             heard = signals.mix(heard, rng.standard_normal(heard.shape), snr)
         first, second = map(float, scene.microphones[:, 2])
         problem = SslProblem(
             signals=0.05 * heard / heard.std(),
-            fs=float(scenes.FS),
-            spacing=scenes.Ranges.spacing,
+            fs=float(surface.FS),
+            spacing=surface.Ranges.spacing,
             heights=(first, second),
         )
-        yield problem, truth_of(scene.microphones, scene.source, scenes.SPEED_OF_SOUND)
+        yield problem, truth_of(scene.microphones, scene.source, surface.SPEED_OF_SOUND)

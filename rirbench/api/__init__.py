@@ -1,0 +1,1 @@
+"""One function for each verb, shared by the command line and Python."""

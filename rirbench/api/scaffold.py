@@ -1,0 +1,65 @@
+"""The files of a new plugin package."""
+
+from ..core.task import Task
+
+
+def package_files(name: str, task: Task) -> dict[str, str]:
+    """Each file's text, by its path within the package's folder."""
+    module = f"{name.replace('-', '_')}_plugin"
+    return {
+        "pyproject.toml": f"""\
+[build-system]
+requires = ["setuptools>=77"]
+build-backend = "setuptools.build_meta"
+
+[project]
+name = "rirbench-{name}"
+version = "0.1.0"
+requires-python = ">=3.11"
+# Install rirbench itself first, from its repository.
+dependencies = ["numpy"]
+
+[project.entry-points.rirbench]
+{name} = "{module}"
+
+[tool.setuptools]
+packages = ["{module}"]
+
+[tool.pytest.ini_options]
+pythonpath = ["."]
+""",
+        "README.md": f"""\
+# {name}
+
+A method for rirbench's task `{task.name}`. Write it in `{module}/method.py`, then:
+
+```sh
+pip install -e .
+pytest
+rirbench verify {name}
+rirbench run --task {task.name} --methods {name} --with-published
+```
+""",
+        f"{module}/__init__.py": f'''\
+from rirbench import Method, hookimpl
+
+# The function is named as text, so that `rirbench list` need not import what it uses.
+METHOD = Method("{name}", task="{task.name}", solve="{module}.method:solve", citation="")
+
+
+@hookimpl
+def rirbench_methods() -> list[Method]:
+    return [METHOD]
+''',
+        f"{module}/method.py": task.starter,
+        "tests/test_method.py": f'''\
+import rirbench
+
+from {module} import METHOD
+
+
+def test_it_answers_the_first_cases():
+    results = rirbench.run("{task.name}", [METHOD], limit=2)
+    assert list(results.status) == ["ok", "ok"], list(results.reason)
+''',
+    }

@@ -1,0 +1,11 @@
+"""Registers the suites in `datasets/`."""
+
+from pathlib import Path
+
+from ..data import shipped_folder
+from .hooks import hookimpl
+
+
+@hookimpl
+def rirbench_suites() -> list[Path]:
+    return sorted(shipped_folder("rirbench_suites").glob("*.toml"))

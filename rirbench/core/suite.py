@@ -1,0 +1,201 @@
+"""Suites, and the cases that they expand to."""
+
+import itertools
+import math
+import re
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from .. import data
+from ..errors import InputError, unknown
+from ..formats.tables import read_levels
+from ..formats.text import read_toml
+from .method import check_name
+
+MOST_CASES = 100_000
+
+Level = bool | int | float | str
+"""The value of a condition."""
+
+
+class Strict(BaseModel):
+    """A model that users type: it refuses keys that it does not know."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def validated(model: type[Model], values: Mapping[str, Any], where: str, **context: Any) -> Model:
+    """Build a model, or raise an `InputError` that names the first wrong key."""
+    for key in values:
+        if key not in model.model_fields:
+            raise InputError(f"{where}: {unknown('key', key, model.model_fields)}")
+    try:
+        return model.model_validate(values, context=context)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        message = fault["msg"].removeprefix("Value error, ").rstrip(".")
+        if fault["loc"]:
+            key = str(fault["loc"][0])
+            given = f" = {values[key]!r:.80}" if key in values else ""
+            message = f"{key}{given}: {message}"
+        raise InputError(f"{where}: {message}.") from error
+
+
+def _locate_input(reference: str, info: ValidationInfo) -> str:
+    if reference.startswith(data.PREFIX):
+        return reference
+    folder = (info.context or {}).get("folder", Path())
+    return str((folder / Path(reference.replace("\\", "/")).expanduser()).absolute())
+
+
+InputFile = Annotated[str, AfterValidator(_locate_input)]
+"""A path relative to the suite's file, or "rirbench:" and the name of a downloadable file."""
+
+
+class CaseSettings(Strict):
+    """All that defines one case. Each task has a subclass, whose fields are the suites' keys."""
+
+    def input_files(self) -> list[str]:
+        """The `InputFile`s that `build` reads."""
+        return []
+
+    def build(self) -> tuple[Any, Any]:
+        """The problem and its truth, the same on every call."""
+        raise NotImplementedError
+
+    def exactly_one(self, *keys: str) -> None:
+        if sum(getattr(self, key) is not None for key in keys) != 1:
+            raise ValueError(f"give exactly one of the keys {', '.join(keys)}")
+
+    def together(self, *keys: str) -> None:
+        if len({getattr(self, key) is None for key in keys}) > 1:
+            raise ValueError(f"the keys {' and '.join(keys)} go together")
+
+    def refuse(self, context: str, *keys: str) -> None:
+        """A key that would be ignored is an error."""
+        for key in sorted(self.model_fields_set.intersection(keys)):
+            raise ValueError(f"the key '{key}' does not apply to {context}")
+
+
+class Layout(Strict):
+    """What a suite's tables need to know of it."""
+
+    name: str
+    task: str
+    title: str = ""
+    description: str = ""
+    citation: str = ""
+    bibtex: str = ""
+    columns: list[str] = Field(default_factory=list)
+    unit: list[str] = Field(default_factory=list)
+    rank: list[str] = Field(default_factory=list)
+    units: dict[str, str] = Field(default_factory=dict)
+    meanings: dict[str, str] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_name_is_a_list(cls, values: dict[str, Any]) -> dict[str, Any]:
+        lone = [key for key in ("columns", "unit", "rank") if isinstance(values.get(key), str)]
+        return values | {key: [values[key]] for key in lone}
+
+    @model_validator(mode="after")
+    def _check_name(self) -> Self:
+        check_name("suite", self.name)
+        return self
+
+
+class Suite(Layout):
+    """A grid of cases: every combination of its conditions' levels. See `docs/suites.md`."""
+
+    version: int = 1
+    case: dict[str, Any] = Field(default_factory=dict)
+    conditions: dict[str, Any] = Field(min_length=1)
+    folder: Path = Field(default=Path(), exclude=True)
+
+    @model_validator(mode="after")
+    def _check_layout(self) -> Self:
+        for name in [*self.columns, *self.unit, *self.units]:
+            if name not in self.conditions:
+                raise unknown("condition", name, self.conditions)
+        for name in set(self.conditions) & {"suite", "case", "method", "status", "seconds"}:
+            raise ValueError(f"'{name}' is a column of the results, so it cannot name a condition")
+        return self
+
+    def grid(self, settings: type[CaseSettings]) -> list[tuple[dict[str, Level], CaseSettings]]:
+        """The conditions and the validated settings of each case."""
+        axes = [self._levels(name, settings) for name in self.conditions]
+        if (count := math.prod(map(len, axes))) > MOST_CASES:
+            raise InputError(f"Suite {self.name} has {count:,} cases; the limit is {MOST_CASES:,}.")
+        grid = []
+        for combination in itertools.product(*axes):
+            conditions = dict(
+                zip(self.conditions, [level for level, _ in combination], strict=True)
+            )
+            values = dict(self.case)
+            for _, changes in combination:
+                values |= changes
+            where = f"Suite {self.name}, case {case_name(conditions)}"
+            grid.append((conditions, validated(settings, values, where, folder=self.folder)))
+        return grid
+
+    def _levels(
+        self, name: str, settings: type[CaseSettings]
+    ) -> list[tuple[Level, dict[str, Any]]]:
+        """Each level of a condition, with the settings that it changes."""
+        levels: list[tuple[Level, dict[str, Any]]]
+        match self.conditions[name]:
+            case {"count": int(count)} if count <= MOST_CASES:
+                levels = [(index, {name: index}) for index in range(count)]
+            case {"table": str(table)}:
+                path = self.folder / table.replace("\\", "/")
+                levels = list(read_levels(path, name, list(settings.model_fields)))
+            case dict(named) if all(isinstance(changes, dict) for changes in named.values()):
+                levels = [(_as_number(level), changes) for level, changes in named.items()]
+            case list(values) if all(isinstance(value, Level) for value in values):
+                levels = [(value, {name: value}) for value in values]
+            case _:
+                raise InputError(
+                    f"Suite {self.name}: condition '{name}' must be a list of numbers or words, "
+                    f'{{count = N}} up to {MOST_CASES:,}, {{table = "file.csv"}}, '
+                    "or a table of named settings."
+                )
+        if not levels or len({level for level, _ in levels}) < len(levels):
+            raise InputError(f"Suite {self.name}: condition '{name}' is empty or repeats a level.")
+        return levels
+
+
+def _as_number(level: str) -> Level:
+    """TOML keys are text, but a level such as 33 should sort and plot as a number."""
+    return int(level) if level.isdecimal() and str(int(level)) == level else level
+
+
+def case_name(conditions: Mapping[str, Level]) -> str:
+    """A case's name, which `--where` also takes."""
+    return ",".join(f"{name}={level}" for name, level in conditions.items())
+
+
+def read_suite(path: Path) -> Suite:
+    values = {"name": suite_name_for(path.stem), **read_toml(path)}
+    return validated(Suite, values | {"folder": path.absolute().parent}, str(path))
+
+
+def suite_name_for(stem: str) -> str:
+    """A valid suite name made from a file's name."""
+    text = unicodedata.normalize("NFKD", stem).encode("ascii", "ignore")
+    name = "-".join(re.findall(r"[a-z0-9]+", text.decode().lower()))
+    return name if name[:1].isalpha() else f"data-{name}".rstrip("-")

@@ -1,0 +1,96 @@
+"""What a task declares, which is all that running, ranking and reports know of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from ..errors import unknown
+from .method import Function, check_name
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from .suite import CaseSettings
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A figure in a table, and how it comes from the cases' scores.
+
+    By default it is the mean of the score of the same name, with a Student-t interval. Any other
+    statistic is a function of means, and gets a bootstrap interval: `terms` takes one array
+    (cases,) for each of `scores` and returns the arrays to average, and `combine` takes their
+    means. Raise `version` whenever the score of the same name changes its meaning.
+    """
+
+    name: str
+    label: str
+    unit: str = ""
+    better: Literal["lower", "higher"] = "lower"
+    decimals: int = 2
+    scores: Sequence[str] = ()
+    terms: Callable[..., Sequence[np.ndarray]] | None = None
+    combine: Callable[..., np.ndarray] | None = None
+    version: int = 1
+    description: str = ""
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(self.scores) or [self.name]
+
+    @property
+    def heading(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adapter:
+    """How a task's methods also answer the problems of the other task `task`.
+
+    `problem` turns the other task's problem into one of this task. `estimate` takes the other
+    task's problem and this task's checked estimate, and returns the other task's estimate.
+    """
+
+    task: str
+    problem: Function
+    estimate: Function
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """A kind of problem. `docs/tasks.md` describes each field."""
+
+    name: str
+    title: str
+    settings: type[CaseSettings]
+    problem: type
+    estimate: type
+    check: Callable[[Any, Any], Any]
+    score: Function
+    metrics: Sequence[Metric]
+    rank: Sequence[str]
+    default_suite: str
+    chance: str
+    tolerances: Mapping[str, float]
+    misses: Mapping[str, float] = field(default_factory=dict)
+    version: int = 1
+    training_cases: Callable[..., Iterator[tuple[Any, Any]]] | None = None
+    draw: Function | None = None
+    data_suite: Function | None = None
+    rescale: Callable[[Any, Any, float], tuple[Any, Any]] | None = None
+    starter: str = ""
+    description: str = ""
+    data_options: Mapping[str, str] = field(default_factory=dict)
+    libraries: Sequence[str] = ()
+    adapters: Sequence[Adapter] = ()
+
+    def __post_init__(self) -> None:
+        check_name("task", self.name)
+
+    def metric(self, name: str) -> Metric:
+        for metric in self.metrics:
+            if metric.name == name:
+                return metric
+        raise unknown("metric", name, (metric.name for metric in self.metrics))

@@ -1,0 +1,1 @@
+"""Locating sources in a user's own recording."""

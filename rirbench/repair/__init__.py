@@ -1,0 +1,1 @@
+"""Inspecting and repairing a user's own array."""

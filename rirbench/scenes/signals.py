@@ -1,0 +1,99 @@
+"""What the sources emit, and what disturbs a recording. Time is the last axis."""
+
+from functools import cache, lru_cache
+from typing import Literal
+
+import numpy as np
+
+from .. import data
+from ..hashing import seed_from
+from .surface import FS, SPEED_OF_SOUND
+
+
+@cache
+def utterances(split: Literal["train", "test"]) -> list[str]:
+    """One `InputFile` for each reader. Only `train` may be used to train or tune a method."""
+    rows = data.shipped_table("speakers.csv")
+    return [f"{data.PREFIX}librispeech/{row['file']}" for row in rows if row["split"] == split]
+
+
+@lru_cache(maxsize=64)
+def _utterance(reference: str) -> np.ndarray:
+    """The speech without the silence before and after it."""
+    import soundfile
+
+    speech, _ = soundfile.read(data.fetch(reference))
+    frame = FS // 50
+    power = np.mean(speech[: len(speech) // frame * frame].reshape(-1, frame) ** 2, axis=1)
+    active = np.flatnonzero(power > 0.03 * power.mean())
+    return speech[active[0] * frame : (active[-1] + 1) * frame]
+
+
+def speech_clip(
+    reference: str, rng: np.random.Generator, seconds: float | None = None
+) -> np.ndarray:
+    """1 to 6 s at 16 kHz, with at least half of the utterance's mean power."""
+    speech = _utterance(reference)
+    length = min(round((seconds or rng.uniform(1, 6)) * FS), len(speech))
+    while True:
+        start = rng.integers(len(speech) - length + 1)
+        clip = speech[start : start + length]
+        if clip @ clip / length >= 0.5 * (speech @ speech) / len(speech):
+            return clip
+
+
+def record(source: np.ndarray, responses: np.ndarray) -> np.ndarray:
+    """(2, time), as long as the source sounds."""
+    from scipy import fft
+
+    size = fft.next_fast_len(len(source) + responses.shape[1], real=True)
+    return fft.irfft(fft.rfft(source, size) * fft.rfft(responses, size), size)[:, : len(source)]
+
+
+def mix(signals: np.ndarray, disturbance: np.ndarray, ratio: float) -> np.ndarray:
+    """Add the disturbance `ratio` dB below the signals' mean power."""
+    return signals + disturbance * np.sqrt(
+        np.mean(signals**2) / np.mean(disturbance**2) / 10 ** (ratio / 10)
+    )
+
+
+def make_diffuse(
+    independent: np.ndarray, spacing: float, speed_of_sound: float = SPEED_OF_SOUND
+) -> np.ndarray:
+    """Give two independent signals the coherence sin(kd)/(kd) of a diffuse field."""
+    from scipy import fft
+
+    size = fft.next_fast_len(independent.shape[1], real=True)
+    spectra = fft.rfft(independent, size)
+    angle = np.arcsin(np.sinc(2 * fft.rfftfreq(size, 1 / FS) * spacing / speed_of_sound)) / 2
+    mixed = np.cos(angle) * spectra + np.sin(angle) * spectra[::-1]
+    return fft.irfft(mixed, size)[:, : independent.shape[1]]
+
+
+def mismatch(
+    signals: np.ndarray, gain: float, phase: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Filter microphone 2 by a response that wanders within ±`gain` dB and ±`phase` degrees."""
+    from scipy import fft
+
+    size = fft.next_fast_len(signals.shape[1], real=True)
+    frequencies, knots = fft.rfftfreq(size, 1 / FS), [125, 500, 2000, 8000]
+    decibels = np.interp(frequencies, knots, rng.uniform(-gain, gain, len(knots)))
+    degrees = np.interp(frequencies, knots, rng.uniform(-phase, phase, len(knots)))
+    response = 10 ** (decibels / 20) * np.exp(1j * np.radians(degrees))
+    second = fft.irfft(fft.rfft(signals[1], size) * response, size)
+    return np.stack([signals[0], second[: signals.shape[1]]])
+
+
+def training_rng(*purpose: object) -> np.random.Generator:
+    return np.random.default_rng(seed_from("ssl training", *purpose))
+
+
+def fetch_training_speech() -> None:
+    """Download it once, before several processes each try to."""
+    for reference in utterances("train"):
+        data.fetch(reference)
+
+
+def training_speech(rng: np.random.Generator, seconds: float | None = None) -> np.ndarray:
+    return speech_clip(str(rng.choice(utterances("train"))), rng, seconds)

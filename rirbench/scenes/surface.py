@@ -1,0 +1,103 @@
+"""Random shoebox rooms with a pair of microphones near the floor, and their responses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..acoustics.rooms import impulse_responses, simulator
+from ..errors import InputError
+
+FS = 16_000
+SPEED_OF_SOUND = 343.0
+
+Range = tuple[float, float]
+
+_ATTEMPTS = 10_000
+_WALLS = ("west", "east", "south", "north", "ceiling", "floor")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranges:
+    """What scenes are drawn from. The defaults are those of the suite `surface`."""
+
+    spacing: float = 0.10
+    heights: Range = (0.02, 0.30)
+    surface_absorption: Range = (0.0, 0.5)
+    wall_absorption: Range = (0.5, 1.0)
+    scattering: float = 0.5
+    nearest: float = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scene:
+    """`microphones` is (2, 3). `absorption` has a value for each wall, the surface last."""
+
+    size: np.ndarray
+    microphones: np.ndarray
+    source: np.ndarray
+    absorption: np.ndarray
+    scattering: float
+
+
+def draw_scene(rng: np.random.Generator, ranges: Ranges, size: np.ndarray | None = None) -> Scene:
+    # A stream for each part, so that changing one range leaves the other parts as they were.
+    room_rng, pair_rng, source_rng = rng.spawn(3)
+    drawn_size = room_rng.uniform([3, 3, 2], [9, 9, 4])
+    size = drawn_size if size is None else size
+    absorption = np.r_[
+        room_rng.uniform(*ranges.wall_absorption, 5), room_rng.uniform(*ranges.surface_absorption)
+    ]
+    microphones = _draw_pair(pair_rng, size, ranges)
+    return Scene(
+        size=size,
+        microphones=microphones,
+        source=draw_source(source_rng, size, microphones, ranges.nearest),
+        absorption=absorption,
+        scattering=ranges.scattering,
+    )
+
+
+def _draw_pair(rng: np.random.Generator, size: np.ndarray, ranges: Ranges) -> np.ndarray:
+    low = np.array([0.5, 0.5, ranges.heights[0]])
+    high = np.array([size[0] - 0.5, size[1] - 0.5, ranges.heights[1]])
+    # The direction is kept while a place is sought, or level pairs would be favoured.
+    for attempt in range(_ATTEMPTS):
+        if attempt % 100 == 0:
+            axis = rng.standard_normal(3)
+        half = axis * ranges.spacing / 2 / np.linalg.norm(axis)
+        pair = low + (high - low) * rng.random(3) + np.array([-half, half])
+        if ((pair >= low) & (pair <= high)).all():
+            return pair
+    raise InputError("The pair does not fit into the room at those heights, 0.5 m from the walls.")
+
+
+def draw_source(
+    rng: np.random.Generator, size: np.ndarray, microphones: np.ndarray, nearest: float = 1.0
+) -> np.ndarray:
+    for _ in range(_ATTEMPTS):
+        source = 0.3 + (size - 0.6) * rng.random(3)
+        if np.linalg.norm(source - microphones.mean(axis=0)) >= nearest:
+            return source
+    raise InputError(f"The room is too small for a source {nearest:g} m from the microphones.")
+
+
+def response_parts(
+    scene: Scene, rng: np.random.Generator, speed_of_sound: float = SPEED_OF_SOUND
+) -> np.ndarray:
+    """(2 parts, 2 microphones, time): the images to order 3, and the ray-traced rest."""
+    with simulator(speed_of_sound, high_pass=False) as pra:
+        pra.random.seed(int(rng.integers(2**31)))
+        materials = {
+            wall: pra.Material(float(absorption), float(scene.scattering))
+            for wall, absorption in zip(_WALLS, scene.absorption, strict=True)
+        }
+        room = pra.ShoeBox(scene.size, fs=FS, materials=materials, max_order=3, ray_tracing=True)
+        room.set_ray_tracing(n_rays=2000)
+        room.add_source(scene.source).add_microphone_array(scene.microphones.T)
+        whole = impulse_responses(room)
+        room.unset_ray_tracing()
+        images = impulse_responses(room, whole.shape[1])
+    # The ray tracer puts a spike of random sign on each direct arrival, which no room does.
+    arrivals = np.linalg.norm(scene.microphones - scene.source, axis=1) / speed_of_sound
+    is_late = np.arange(whole.shape[1]) / FS >= arrivals[:, None] + 0.002
+    return np.stack([images, (whole - images) * is_late])

@@ -1,0 +1,5 @@
+"""The training kit: examples made in parallel and kept, checkpoints, and weights."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
