@@ -3,6 +3,8 @@ from . import metrics as metrics
 from . import scenes as scenes
 from . import training as training
 from .api.locate import locate as locate
+from .api.locate import track as track
+from .api.repair import inspect as inspect
 from .api.repair import interpolate as interpolate
 from .api.run import run as run
 from .api.run import training_cases as training_cases
@@ -20,6 +22,9 @@ from .core.task import Task as Task
 from .errors import InputError as InputError
 from .errors import InvalidEstimate as InvalidEstimate
 from .errors import Unsupported as Unsupported
+from .repair.faults import Fault as Fault
+from .tasks.field.problem import FieldEstimate as FieldEstimate
+from .tasks.field.problem import FieldProblem as FieldProblem
 from .tasks.interp.problem import InterpEstimate as InterpEstimate
 from .tasks.interp.problem import InterpProblem as InterpProblem
 from .tasks.ssl.problem import SslEstimate as SslEstimate
