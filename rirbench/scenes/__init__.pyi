@@ -1,3 +1,9 @@
+from .arrays import arc as arc
+from .arrays import circle as circle
+from .arrays import grid as grid
+from .arrays import line as line
+from .arrays import sphere as sphere
+from .arrays import uneven_line as uneven_line
 from .geometry import MIRROR as MIRROR
 from .geometry import Bearing as Bearing
 from .geometry import aoa_of as aoa_of

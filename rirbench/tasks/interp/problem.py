@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InvalidEstimate
+from ..responses.estimates import checked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,36 +36,7 @@ def hide(truth: np.ndarray, observed: np.ndarray, **facts: float) -> InterpProbl
 
 
 def check_estimate(problem: InterpProblem, answer: Any) -> InterpEstimate:
-    estimate = answer if isinstance(answer, InterpEstimate) else InterpEstimate(rirs=answer)
-    rirs = _real_array("estimate", estimate.rirs, problem.rirs.shape)
-    if estimate.variance is None:
-        return InterpEstimate(rirs=rirs)
-    variance = _real_array("variance", estimate.variance, problem.rirs.shape)
-    if (variance < 0).any():
-        raise InvalidEstimate("The variance has negative values.")
-    return InterpEstimate(rirs=rirs, variance=variance)
-
-
-def _real_array(name: str, value: Any, shape: tuple[int, ...]) -> np.ndarray:
-    try:
-        array = np.asarray(value)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise InvalidEstimate(f"The {name} cannot be read as an array: {error}") from error
-    if array.dtype.kind not in "fiu":
-        found = "complex" if array.dtype.kind == "c" else f"of type {type(value).__name__}"
-        raise InvalidEstimate(f"The {name} must be an array of real numbers, but is {found}.")
-    if array.shape != shape:
-        hint = " It is transposed." if array.shape == shape[::-1] else ""
-        raise InvalidEstimate(
-            f"The {name} has shape {array.shape}, but must be the whole array, "
-            f"(channel, time) = {shape}.{hint}"
-        )
-    if len(bad := np.flatnonzero(~(np.abs(array, dtype=float) < 1e100).all(axis=1))):
-        raise InvalidEstimate(
-            f"The {name} holds NaN or infinite values in {len(bad)} channels, "
-            f"first in row {bad[0]} (counted from 0)."
-        )
-    return array.astype(float)
+    return checked(InterpEstimate, answer, problem.rirs.shape, "the whole array, (channel, time)")
 
 
 def rescale(

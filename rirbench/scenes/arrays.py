@@ -1,0 +1,49 @@
+"""Positions of microphones, (N, 3) in m. Each shape is centred on `centre`."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+ORIGIN = (0.0, 0.0, 0.0)
+
+
+def uneven_line(
+    gaps: ArrayLike, centre: ArrayLike = ORIGIN, along: ArrayLike = (1, 0, 0)
+) -> np.ndarray:
+    """One point more than there are gaps, in the direction `along`."""
+    places = np.r_[0.0, np.cumsum(gaps)]
+    axis = np.divide(along, np.linalg.norm(np.asarray(along)))
+    return np.add(centre, np.outer(places - places[-1] / 2, axis))
+
+
+def line(
+    count: int, spacing: float, centre: ArrayLike = ORIGIN, along: ArrayLike = (1, 0, 0)
+) -> np.ndarray:
+    """Evenly spaced, in the direction `along`."""
+    return uneven_line(np.full(count - 1, spacing), centre, along)
+
+
+def arc(
+    count: int, radius: float, centre: ArrayLike = ORIGIN, start: float = 0, stop: float = 180
+) -> np.ndarray:
+    """A level arc with a point at each end. The angles are degrees from +x towards +y."""
+    angles = np.radians(np.linspace(start, stop, count))
+    return np.add(centre, radius * np.c_[np.cos(angles), np.sin(angles), np.zeros(count)])
+
+
+def circle(count: int, radius: float, centre: ArrayLike = ORIGIN) -> np.ndarray:
+    """A level circle that starts on +x."""
+    return arc(count, radius, centre, stop=360 * (count - 1) / count)
+
+
+def grid(counts: tuple[int, ...], spacing: float, centre: ArrayLike = ORIGIN) -> np.ndarray:
+    """A level plane for two counts (x, y), or a box for three. x varies fastest."""
+    axes = [(np.arange(count) - (count - 1) / 2) * spacing for count in (*counts, 1)[:3]]
+    z, y, x = np.meshgrid(*axes[::-1], indexing="ij")
+    return np.add(centre, np.c_[x.ravel(), y.ravel(), z.ravel()])
+
+
+def sphere(count: int, radius: float, centre: ArrayLike = ORIGIN) -> np.ndarray:
+    """An open sphere, covered almost evenly by a Fibonacci spiral."""
+    height = 1 - (2 * np.arange(count) + 1) / count
+    angles, ring = np.pi * (3 - np.sqrt(5)) * np.arange(count), np.sqrt(1 - height**2)
+    return np.add(centre, radius * np.c_[ring * np.cos(angles), ring * np.sin(angles), height])

@@ -1,0 +1,1 @@
+"""Responses at any points, from microphones at any points."""

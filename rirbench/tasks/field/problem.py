@@ -1,0 +1,59 @@
+"""The problem and the estimate of `field`."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..interp.problem import InterpEstimate, InterpProblem
+from ..responses.estimates import checked
+
+
+@dataclass(frozen=True, kw_only=True)
+class FieldProblem:
+    """Microphones at any points, and the points at which responses are wanted.
+
+    `rirs` is (known, time), `positions` (known, 3) and `targets` (wanted, 3), in m. `fs` is in Hz
+    and `speed_of_sound` in m/s. Time 0 need not be the emission.
+    """
+
+    rirs: np.ndarray
+    positions: np.ndarray
+    targets: np.ndarray
+    fs: float
+    speed_of_sound: float = 343.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class FieldEstimate:
+    """The responses at the targets (wanted, time), and optionally each sample's error variance."""
+
+    rirs: np.ndarray
+    variance: np.ndarray | None = None
+
+
+def check_estimate(problem: FieldProblem, answer: Any) -> FieldEstimate:
+    shape = (len(problem.targets), problem.rirs.shape[1])
+    return checked(FieldEstimate, answer, shape, "one row for each target, (wanted, time)")
+
+
+def rescale(
+    problem: FieldProblem, truth: np.ndarray, factor: float
+) -> tuple[FieldProblem, np.ndarray]:
+    return replace(problem, rirs=problem.rirs * factor), truth * factor
+
+
+def from_interp(problem: InterpProblem) -> FieldProblem:
+    """The line along x. Every channel is a target, the kept ones too, so denoising counts."""
+    points = np.outer(np.arange(len(problem.rirs)) * problem.spacing, [1, 0, 0])
+    return FieldProblem(
+        rirs=problem.rirs[problem.observed],
+        positions=points[problem.observed],
+        targets=points,
+        fs=problem.fs,
+        speed_of_sound=problem.speed_of_sound,
+    )
+
+
+def to_interp(problem: InterpProblem, estimate: FieldEstimate) -> InterpEstimate:
+    return InterpEstimate(rirs=estimate.rirs, variance=estimate.variance)

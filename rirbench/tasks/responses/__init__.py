@@ -1,0 +1,1 @@
+"""What `interp` and `field` share: both estimate impulse responses."""

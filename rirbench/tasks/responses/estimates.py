@@ -1,0 +1,44 @@
+"""Checking the responses that a method returns."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ...errors import InvalidEstimate
+
+Estimate = TypeVar("Estimate")
+
+
+def checked(kind: type[Estimate], answer: Any, shape: tuple[int, ...], meaning: str) -> Estimate:
+    """`kind` has the fields `rirs` and `variance`, and `meaning` says what `shape` stands for."""
+    given = vars(answer) if isinstance(answer, kind) else {"rirs": answer, "variance": None}
+    arrays = {"rirs": _real_array("estimate", given["rirs"], shape, meaning)}
+    if given["variance"] is not None:
+        arrays["variance"] = _real_array("variance", given["variance"], shape, meaning)
+        if (arrays["variance"] < 0).any():
+            raise InvalidEstimate("The variance has negative values.")
+    return kind(**arrays)
+
+
+def _real_array(name: str, value: Any, shape: tuple[int, ...], meaning: str) -> np.ndarray:
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InvalidEstimate(f"The {name} cannot be read as an array: {error}") from error
+    if array.dtype.kind not in "fiu":
+        found = "complex" if array.dtype.kind == "c" else f"of type {type(value).__name__}"
+        raise InvalidEstimate(f"The {name} must be an array of real numbers, but is {found}.")
+    # A MAT file does not keep a single row apart from a vector.
+    if shape[0] == 1 and array.shape == shape[1:]:
+        array = array[None]
+    if array.shape != shape:
+        hint = " It is transposed." if array.shape == shape[::-1] else ""
+        raise InvalidEstimate(
+            f"The {name} has shape {array.shape}, but must be {meaning} = {shape}.{hint}"
+        )
+    if len(bad := np.flatnonzero(~(np.abs(array, dtype=float) < 1e100).all(axis=1))):
+        raise InvalidEstimate(
+            f"The {name} holds NaN or infinite values in {len(bad)} channels, "
+            f"first in row {bad[0]} (counted from 0)."
+        )
+    return array.astype(float)
