@@ -175,7 +175,7 @@ def test_sofa_positions_must_be_an_even_line(array):
     positions[4, 1] = 0.005
     save_sofa("bent.sofa", array, positions)
     with pytest.raises(InputError, match=r"number 5 is 5\.0 mm"):
-        read_array(Path("bent.sofa"))
+        read_array(Path("bent.sofa")).spacing_or(0.03)
 
 
 @pytest.mark.parametrize("over", ["receivers", "measurements"])
@@ -188,7 +188,7 @@ def test_a_repaired_sofa_file_keeps_its_metadata_and_delays(cli, array, over):
         ]
     )
     save_sofa("in.sofa", stored * (np.arange(12) != 4)[:, None], over=over, delays=delays + 100)
-    assert np.array_equal(read_array(Path("in.sofa")).samples[7, 20:420], array[7])
+    assert np.array_equal(read_array(Path("in.sofa")).samples[7, 120:520], array[7])
     cli("interpolate", "in.sofa", "out.sofa", "--method", "li")
     before, after = (
         sofar.read_sofa(name, verify=True, verbose=False) for name in ("in.sofa", "out.sofa")

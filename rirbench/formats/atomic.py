@@ -14,6 +14,11 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield draft
         draft.replace(path)
+    except OSError as error:
+        # A full disk's error names no file, and any other the draft, which the user never sees.
+        if error.errno and str(error.filename or draft) == str(draft):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     finally:
         draft.unlink(missing_ok=True)
 

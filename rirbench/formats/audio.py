@@ -1,43 +1,64 @@
-"""WAV and FLAC files, and folders of mono ones."""
+"""Audio files, through libsndfile."""
 
-import re
+import io
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import soundfile
-from natsort import natsorted, ns
 
 from ..errors import InputError
+from .chunks import check_length
 from .loaded import Loaded, check_size
 
-CONTAINERS = {".wav": ("WAV", "WAVEX", "RF64", "W64"), ".flac": ("FLAC",)}
-_UNKNOWN_LENGTH = 0x7FFF0000
-"""A recorder that streams cannot go back to its header, and writes at least this there."""
+_WAVE = ("WAV", "WAVEX", "RF64", "W64")
+CONTAINERS = {
+    ".wav": _WAVE,
+    ".bwf": _WAVE,
+    ".rf64": ("RF64", *_WAVE),
+    ".w64": ("W64", *_WAVE),
+    ".flac": ("FLAC",),
+    ".aiff": ("AIFF",),
+    ".aif": ("AIFF",),
+    ".aifc": ("AIFF",),
+    ".caf": ("CAF",),
+}
+"""The formats that a file with each suffix may hold. The first is the one that is written."""
+
+_UNKNOWN_FRAMES = 2**62
+"""libsndfile gives more than this as the length of a FLAC stream that states none."""
 
 
 def open_audio(path: Path) -> soundfile.SoundFile:
-    """The open file, once its header has proved to be of its kind, and whole."""
-    try:
-        file = soundfile.SoundFile(path)
-    except soundfile.LibsndfileError as error:
-        kind = path.suffix[1:].upper()
-        raise InputError(
-            f"'{path}' is not a {kind} file, or is damaged: {error.error_string}"
-        ) from error
-    # libsndfile reads what is left of a truncated WAV file, and says so only in its log.
-    sizes = re.findall(r"data\s*: (\d+) \(should be (\d+)\)", file.extra_info)
-    if any(int(found) < int(promised) < _UNKNOWN_LENGTH for promised, found in sizes):
-        file.close()
-        raise InputError(f"'{path}' is truncated: it is shorter than its header says.")
-    if file.format not in CONTAINERS[path.suffix.lower()]:
-        file.close()
-        raise InputError(f"'{path}' holds {file.format} data, which is not what its name says.")
+    """The open file, once it has proved to be of its kind, and as long as its header says."""
+    check_length(path)
+    with ExitStack() as on_failure:
+        try:
+            file = on_failure.enter_context(soundfile.SoundFile(path))
+        except soundfile.LibsndfileError as error:
+            kind = path.suffix[1:].upper()
+            raise InputError(
+                f"'{path}' is not a {kind} file, or is damaged: {error.error_string}"
+            ) from error
+        if file.format not in CONTAINERS[path.suffix.lower()]:
+            raise InputError(f"'{path}' holds {file.format} data, which is not what its name says.")
+        if file.frames > _UNKNOWN_FRAMES:
+            raise InputError(
+                f"'{path}' does not state its length, as when it was written to a stream. "
+                "Encode it again into a file, as with `ffmpeg -i IN.flac OUT.flac`."
+            )
+        if file.format == "FLAC" and file.frames:  # Only its last frame shows that it is whole.
+            read_frames(file, 1, start=file.frames - 1)
+            read_frames(file, 0, start=0)
+        on_failure.pop_all()
     return file
 
 
-def read_frames(file: soundfile.SoundFile, frames: int) -> np.ndarray:
-    """(channel, time) from the current position."""
+def read_frames(file: soundfile.SoundFile, frames: int, start: int | None = None) -> np.ndarray:
+    """(channel, time), from frame `start` or else from the current position."""
     try:
+        if start is not None:
+            file.seek(start)
         samples = file.read(frames, always_2d=True)
     except soundfile.LibsndfileError as error:
         raise InputError(f"'{file.name}' is truncated or damaged: {error.error_string}") from error
@@ -50,57 +71,6 @@ def read_audio(path: Path) -> Loaded:
     with open_audio(path) as file:
         check_size(path, file.frames * file.channels, file.channels)
         return Loaded(path, read_frames(file, file.frames), float(file.samplerate))
-
-
-def channel_files(folder: Path) -> list[Path]:
-    """The folder's audio files in natural order: mic2 before mic10."""
-    files = [f for f in folder.iterdir() if f.suffix.lower() in CONTAINERS and f.name[0] != "."]
-    if not files:
-        raise InputError(f"The folder '{folder}' holds no WAV or FLAC files.")
-    return natsorted(files, key=lambda file: file.stem, alg=ns.IGNORECASE)
-
-
-def read_folder(folder: Path) -> Loaded:
-    files = channel_files(folder)
-    _check_numbering(folder, files)
-    headers = []
-    for path in files:
-        with open_audio(path) as file:
-            headers.append((file.samplerate, file.frames))
-            if file.channels != 1:
-                raise InputError(
-                    f"'{path}' has {file.channels} channels, but a folder's files must be mono."
-                )
-        if headers[-1] != headers[0]:
-            raise InputError(
-                "'{}' has {} Hz and {} samples, but '{}' has {} Hz and {}. They must match.".format(
-                    path.name, *headers[-1], files[0].name, *headers[0]
-                )
-            )
-    fs, frames = headers[0]
-    check_size(folder, frames * len(files), len(files))
-    return Loaded(folder, np.concatenate([read_audio(path).samples for path in files]), float(fs))
-
-
-def _check_numbering(folder: Path, files: list[Path]) -> None:
-    """A missing or stray file would move every later microphone, and the result would look fine."""
-    numbers = [list(map(int, re.findall(r"\d+", file.stem))) for file in files]
-    if not any(numbers):
-        return
-    if len(set(map(len, numbers))) > 1:
-        odd = min(
-            files, key=lambda f: [len(n) for n in numbers].count(len(numbers[files.index(f)]))
-        )
-        raise InputError(
-            f"'{odd}' is not numbered like the other files. Move it out, or rename it."
-        )
-    counters = [np.diff(column) for column in np.array(numbers).T if np.ptp(column)]
-    if len(counters) == 1 and len(uneven := np.flatnonzero(counters[0] != counters[0].min())):
-        before, after = files[uneven[0]].name, files[uneven[0] + 1].name
-        raise InputError(
-            f"The numbering in '{folder}' jumps from {before} to {after}. "
-            "Add a silent file for each microphone that has none."
-        )
 
 
 def lossless_subtype(suffix: str, channels: int, fs: float, exact: np.ndarray) -> str:
@@ -126,7 +96,11 @@ def write_audio(path: Path, samples: np.ndarray, fs: float, subtype: str) -> Non
                 "The result passes full scale, and FLAC would clip it. Write WAV instead."
             )
         samples = steps.astype(np.int32) << 8
+    # Through memory: libsndfile does not name a full disk, nor notice one as it closes a file.
+    content = io.BytesIO()
     try:
-        soundfile.write(path, samples.T, round(fs), subtype)
+        container = CONTAINERS[path.suffix.lower()][0]
+        soundfile.write(content, samples.T, round(fs), subtype, format=container)
     except soundfile.LibsndfileError as error:
         raise InputError(f"Could not write the audio: {error.error_string}") from error
+    path.write_bytes(content.getbuffer())

@@ -1,6 +1,7 @@
-"""SOFA files (AES69) that hold one linear array, spread over the measurements or the receivers."""
+"""SOFA files (AES69) that hold one array, spread over the measurements or the receivers."""
 
-import shutil
+import io
+import tempfile
 from pathlib import Path
 
 import h5py
@@ -9,10 +10,11 @@ from scipy import fft
 
 from ..errors import InputError
 from .loaded import Loaded, check_size
+from .sofa_geometry import microphones, text_attribute
 from .variables import reading
 
-_TOLERANCE = 0.05
-"""How far a microphone may lie from its place on an even line, as a share of the spacing."""
+_HERTZ = {"": 1, "hertz": 1, "hz": 1, "kilohertz": 1000, "khz": 1000}
+_CREDITS = ("Title", "AuthorContact", "Organization", "License", "References", "DatabaseName")
 
 
 def read_sofa(path: Path) -> Loaded:
@@ -20,81 +22,53 @@ def read_sofa(path: Path) -> Loaded:
         if "Data.IR" not in file:
             raise InputError(f"'{path}' holds no impulse responses: it has no Data.IR.")
         stored = file["Data.IR"]
-        measurements, receivers, length, *emitters = stored.shape
-        if min(measurements, receivers) > 1 or any(count > 1 for count in emitters):
-            raise InputError(
-                f"'{path}' has {measurements} measurements, {receivers} receivers and "
-                f"{max(emitters, default=1)} emitters. "
-                "Save one array and one source in a file of their own."
-            )
-        channels = measurements * receivers
+        channels, length = _count_channels(path, file), stored.shape[2]
         check_size(path, stored.size, channels)
-        spacing = _spacing(path, _microphones(path, file, measurements))
-        rates = np.unique(file["Data.SamplingRate"][()])
-        if len(rates) != 1:
-            raise InputError(f"'{path}' has more than one sampling rate.")
+        positions, rate = microphones(path, file), _rate(path, file)
         samples = stored[()].reshape(channels, length).astype(float)
         samples[np.abs(samples) > 1e36] = np.nan  # netCDF's mark for a value never written.
         delays = _delays(file, channels)
-        check_size(path, channels * (length + int(delays.max())))
-    return Loaded(
-        path,
-        _delayed(samples, delays, length + int(np.ceil(delays.max()))),
-        float(rates[0]),
-        spacing,
-    )
+        if not np.isfinite(delays).all():
+            raise InputError(f"The Data.Delay of '{path}' holds NaN or infinite values.")
+        length += int(np.ceil(delays.max()))
+        check_size(path, channels * length)
+    return Loaded(path, _delayed(samples, delays, length), rate, positions=positions)
 
 
-def _positions(file: h5py.File, name: str) -> np.ndarray:
-    """(point, 3), Cartesian."""
-    if name not in file:
-        return np.zeros((1, 3))
-    points = np.asarray(file[name][()], float)
-    points = np.moveaxis(points, 1, -1).reshape(-1, 3) if points.ndim > 1 else points[None]
-    if "spherical" in str(file[name].attrs.get("Type", "")).lower():
-        azimuth, elevation = np.radians(points[:, :2].T)
-        flat = np.cos(elevation)
-        return (
-            points[:, 2:] * np.c_[flat * np.cos(azimuth), flat * np.sin(azimuth), np.sin(elevation)]
-        )
-    return points
+def read_microphones(path: Path) -> np.ndarray:
+    """(channel, 3) in m, without reading the responses."""
+    with reading(path), h5py.File(path) as file:
+        positions = microphones(path, file)
+    if positions is None:
+        raise InputError(f"'{path}' gives all of its microphones one and the same position.")
+    return positions
 
 
-def _microphones(path: Path, file: h5py.File, measurements: int) -> np.ndarray:
-    receivers = _positions(file, "ReceiverPosition")
-    if measurements == 1:
-        return receivers
-    listeners, sources = _positions(file, "ListenerPosition"), _positions(file, "SourcePosition")
-    if np.ptp(sources, axis=0).any():
+def _count_channels(path: Path, file: h5py.File) -> int:
+    measurements, receivers, _, *emitters = file["Data.IR"].shape
+    if min(measurements, receivers) > 1 or any(count > 1 for count in emitters):
         raise InputError(
-            f"The source moves between the measurements of '{path}', so they are no array."
+            f"'{path}' has {measurements} measurements, {receivers} receivers and "
+            f"{max(emitters, default=1)} emitters. "
+            "Save one array and one source in a file of their own."
         )
-    # Receivers are in the listener's frame, so the two add only if the listener never turns.
-    turns = np.ptp(_positions(file, "ListenerView"), axis=0).any() and receivers.any()
-    if turns or (np.ptp(receivers, axis=0).any() and np.ptp(listeners, axis=0).any()):
-        raise InputError(
-            f"In '{path}' the receiver moves on a moving listener, which is not supported."
-        )
-    return listeners + receivers
+    return measurements * receivers
 
 
-def _spacing(path: Path, points: np.ndarray) -> float:
-    line = np.linspace(points[0], points[-1], len(points))
-    spacing = float(np.linalg.norm(points[-1] - points[0])) / max(len(points) - 1, 1)
-    strays = np.linalg.norm(points - line, axis=1)
-    if not spacing or not strays.max() <= _TOLERANCE * spacing:
-        detail = f"number {strays.argmax() + 1} is {strays.max() * 1000:.1f} mm from its place"
-        raise InputError(
-            f"The microphones of '{path}' are not evenly spaced on a line, in order: "
-            f"{detail if spacing else 'the first and the last are at the same place'}."
-        )
-    return round(spacing, 9)
+def _rate(path: Path, file: h5py.File) -> float:
+    rates = np.unique(file["Data.SamplingRate"][()])
+    if len(rates) != 1:
+        raise InputError(f"'{path}' has more than one sampling rate.")
+    unit = text_attribute(file["Data.SamplingRate"], "Units").lower()
+    if unit not in _HERTZ:
+        raise InputError(f"The sampling rate of '{path}' is in '{unit}', and must be in hertz.")
+    return float(rates[0]) * _HERTZ[unit]
 
 
 def _delays(file: h5py.File, channels: int) -> np.ndarray:
-    """Each channel's Data.Delay in samples, less the delay that they share."""
+    """Each channel's Data.Delay in samples. If one is negative, all move so that none is."""
     delays = np.ravel(file["Data.Delay"][()]) if "Data.Delay" in file else np.zeros(1)
-    return np.broadcast_to(delays - delays.min(), channels)
+    return np.broadcast_to(delays - min(delays.min(), 0), channels)
 
 
 def _delayed(samples: np.ndarray, delays: np.ndarray, length: int) -> np.ndarray:
@@ -114,24 +88,35 @@ def _delayed(samples: np.ndarray, delays: np.ndarray, length: int) -> np.ndarray
 
 def rewrite_sofa(path: Path, samples: np.ndarray, original: Loaded) -> None:
     """A copy of the original file, in which only the channels that differ are written."""
-    shutil.copyfile(original.path, path)
     changed = (samples != original.samples).any(axis=1)
-    with h5py.File(path, "r+") as file:
+    content = io.BytesIO(original.path.read_bytes())  # HDF5 does not recover from a full disk.
+    with h5py.File(content, "r+") as file:
         stored = file["Data.IR"]
         rirs = stored[()].reshape(len(samples), stored.shape[2])
         delays = _delays(file, len(samples))[changed]
         rirs[changed] = _delayed(samples[changed], -delays, rirs.shape[1])
         stored[...] = rirs.reshape(stored.shape)
+    path.write_bytes(content.getbuffer())
 
 
-def write_sofa(path: Path, samples: np.ndarray, fs: float, spacing: float) -> None:
-    """A new GeneralFIR file, with the receivers along x. The source's place is not known."""
+def write_sofa(path: Path, samples: np.ndarray, positions: np.ndarray, original: Loaded) -> None:
+    """A new GeneralFIR file, with the title, licence and credits of an original SOFA file."""
     import sofar
 
     sofa = sofar.Sofa("GeneralFIR")
-    sofa.Data_IR, sofa.Data_SamplingRate = samples[None], fs
+    sofa.Data_IR, sofa.Data_SamplingRate = samples[None], original.rate
     sofa.Data_Delay = np.zeros((1, len(samples)))
-    sofa.ReceiverPosition = np.outer(np.arange(len(samples)) * spacing, [1, 0, 0])
+    sofa.ReceiverPosition = positions
     sofa.GLOBAL_Comment = "SourcePosition is the convention's default, not a measured value."
-    sofar.write_sofa(str(path.with_suffix(".sofa")), sofa)
-    path.with_suffix(".sofa").replace(path)  # sofar insists on a lower-case suffix.
+    if original.path.suffix.lower() == ".sofa":
+        with h5py.File(original.path) as file:
+            for name in _CREDITS:
+                if hasattr(sofa, f"GLOBAL_{name}") and (text := text_attribute(file, name)):
+                    setattr(sofa, f"GLOBAL_{name}", text)
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+        draft = Path(scratch, "draft.sofa")  # sofar insists on a lower-case suffix.
+        try:
+            sofar.write_sofa(str(draft), sofa)
+        except RuntimeError as error:  # netCDF does not pass the system's error on.
+            raise OSError(f"the disk may be full ({error})") from error
+        draft.replace(path)

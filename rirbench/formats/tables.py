@@ -2,8 +2,9 @@
 
 import csv
 import io
+import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,31 @@ from .text import read_text
 _REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 
+Row = tuple[int, list[str]]
+"""A line's number, and its cells."""
+
+log = logging.getLogger(__name__)
+
+
+def split_rows(path: Path, text: str, delimiter: str) -> list[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        return [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    except csv.Error as error:
+        raise InputError(f"'{path}', line {reader.line_num}: {error}.") from error
+
 
 def read_table(path: Path, columns: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
     """The line number and the filled cells of each row. Each heading must be one of `columns`."""
+    return _read_headed(path, columns)[1]
+
+
+def _read_headed(
+    path: Path, columns: Sequence[str]
+) -> tuple[list[str], list[tuple[int, dict[str, str]]]]:
     text = read_text(path)
     line, delimiter = _find_header(path, text, columns)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    rows = split_rows(path, text, delimiter)
     headings = dict(rows)[line]
     header = ["" if name in _REMARKS else name for name in map(_column_name, headings)]
     for name in filter(None, header):
@@ -39,7 +58,7 @@ def read_table(path: Path, columns: Sequence[str]) -> list[tuple[int, dict[str, 
         if cells != headings:
             named = zip(header, cells, strict=False)
             table.append((number, {n: c for n, c in named if n and c.lower() not in _BLANKS}))
-    return [(number, cells) for number, cells in table if cells]
+    return header, [(number, cells) for number, cells in table if cells]
 
 
 def _find_header(path: Path, text: str, columns: Sequence[str]) -> tuple[int, str]:
@@ -71,15 +90,18 @@ def as_number(cell: str) -> float | None:
 
 
 def read_levels(
-    path: Path, condition: str, settings: Sequence[str]
+    path: Path, condition: str, settings: Sequence[str], given: Collection[str] = ()
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """One level of a condition for each row: its name, and the settings that it changes.
 
     The name comes from the column named as the condition, or else from the first word.
-    Three columns that end in _x, _y and _z make one position.
+    Three columns that end in _x, _y and _z make one position. `given` has the settings that the
+    suite makes elsewhere. Unless `file` is among them, a row with no file would be a simulated
+    room: so a mere name is skipped, and in a table of files any other such row is refused.
     """
     axes = [f"{setting}_{axis}" for setting in settings for axis in "xyz"]
-    for line, cells in read_table(path, [condition, *settings, *axes]):
+    header, rows = _read_headed(path, [condition, *settings, *axes])
+    for line, cells in rows:
         words = (cell for cell in cells.values() if as_number(cell) is None)
         name = cells.get(condition) or next(words, f"line-{line}")
         values: dict[str, Any] = {
@@ -87,6 +109,14 @@ def read_levels(
             for column, cell in cells.items()
             if column != condition or condition in settings
         }
+        if "file" not in values and "file" not in given:
+            if not values:
+                log.info(f"'{path}', line {line}: skipped '{name}', which has only a name.")
+                continue
+            if "file" in header:
+                raise InputError(
+                    f"'{path}', line {line}: the row has no file. Give it one, or remove the row."
+                )
         for position in {column[:-2] for column in values if column in axes}:
             values[position] = [values.pop(f"{position}_{axis}", None) for axis in "xyz"]
             if None in values[position]:

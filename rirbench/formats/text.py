@@ -4,8 +4,6 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-
 from ..errors import InputError
 
 MOST_BYTES = 20_000_000
@@ -16,10 +14,13 @@ def read_text(path: Path) -> str:
         raise InputError(f"There is no file '{path}'.")
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"'{path}' is larger than the limit for text, {MOST_BYTES // 10**6} MB.")
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
+    from bs4 import UnicodeDammit
+
+    # By its byte-order mark, or else the first that fits. Statistics misjudge short UTF-8 files.
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(f"'{path}' is not plain text. Save it as UTF-8 (a table as CSV).")
-    return "\n".join(str(text).splitlines())
+    return "\n".join(text.splitlines())
 
 
 def read_toml(path: Path) -> dict[str, Any]:

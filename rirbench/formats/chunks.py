@@ -1,0 +1,101 @@
+"""Comparing an audio file's length with the one that its header states.
+
+libsndfile reads the shorter of the two without an error, and its log of the header is too short
+to show the difference once there are many channels. So the chunks are walked here.
+"""
+
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from ..errors import InputError
+
+
+@dataclass(frozen=True)
+class _Layout:
+    first_chunk: int
+    header: struct.Struct
+    """A chunk's name and size."""
+    alignment: int = 2
+    samples: bytes = b"data"
+    counts_header: bool = False
+
+
+_RIFF = _Layout(12, struct.Struct("<4sI"))
+_LAYOUTS = {
+    b"RIFF": _RIFF,
+    b"RF64": _RIFF,
+    b"RIFX": _Layout(12, struct.Struct(">4sI")),
+    b"FORM": _Layout(12, struct.Struct(">4sI"), samples=b"SSND"),
+    b"riff": _Layout(40, struct.Struct("<4s12xQ"), alignment=8, counts_header=True),
+    b"caff": _Layout(8, struct.Struct(">4sQ"), alignment=1),
+}
+_UNKNOWN_SIZES = (0x7F000000, 2**31, 2**32, 2**63, 2**64)
+"""A recorder that streams cannot go back to its header, and writes about one of these there."""
+_TAGS = (b"ID3", b"TAG", b"APETAGEX")
+_MOST_CHUNKS = 10_000
+_MOST_PADDING = 1 << 20
+
+
+def check_length(path: Path) -> None:
+    """Refuse a file that ends before its samples do, or has samples past their stated end."""
+    total = path.stat().st_size
+    with path.open("rb") as file:
+        layout = _LAYOUTS.get(file.read(4))
+        if layout is None or (found := _find_samples(file, layout, total)) is None:
+            return  # libsndfile says what is wrong with it.
+        start, size = found
+        if start + size > total:
+            if not any(abs(size - mark) < 1 << 16 for mark in _UNKNOWN_SIZES):
+                raise InputError(
+                    f"'{path}' is truncated: it holds {(total - start) * 100 // size}% "
+                    "of the samples that its header states."
+                )
+        elif not any(
+            _is_no_sound(file, layout, start + size + padding, total)
+            for padding in (-size % layout.alignment, 0, size % 2)
+        ):
+            share = size * 100 // (total - start)
+            raise InputError(
+                f"The header of '{path}' states the length of only {share}% of its samples, "
+                "as when a recorder streams or is cut off. Mend the header first: "
+                "for WAV, `sox --ignore-length IN.wav OUT.wav` does it."
+            )
+
+
+def _find_samples(file: BinaryIO, layout: _Layout, total: int) -> tuple[int, int] | None:
+    """The first byte of the chunk of samples, and its stated size."""
+    position, long_size = layout.first_chunk, None
+    for _ in range(_MOST_CHUNKS):
+        if position + layout.header.size > total:
+            break
+        name, size = _chunk_at(file, layout, position)
+        position += layout.header.size
+        if name == layout.samples:
+            return position, size if long_size is None else long_size
+        if name == b"ds64":  # RF64 keeps the size of its samples here, after that of the file.
+            long_size = int.from_bytes(file.read(16)[8:], "little")
+        position += size + -size % layout.alignment
+    return None
+
+
+def _chunk_at(file: BinaryIO, layout: _Layout, position: int) -> tuple[bytes, int]:
+    file.seek(position)
+    name, size = layout.header.unpack(file.read(layout.header.size))
+    return name, max(size - layout.header.size, 0) if layout.counts_header else size
+
+
+def _is_no_sound(file: BinaryIO, layout: _Layout, position: int, total: int) -> bool:
+    """Whether the rest of the file is metadata or padding."""
+    left = total - position - layout.header.size
+    if left < 0:
+        return True
+    name, size = _chunk_at(file, layout, position)
+    # Wave64 names its chunks by GUIDs, not all of which begin with letters.
+    is_name = layout.counts_header or all(32 <= letter < 127 for letter in name)
+    if is_name and any(name) and size <= left + 1:
+        return True
+    file.seek(position)
+    rest = file.read(_MOST_PADDING + 1)
+    return rest.startswith(_TAGS) or (len(rest) <= _MOST_PADDING and not any(rest))

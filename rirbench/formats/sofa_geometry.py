@@ -1,0 +1,97 @@
+"""Where a SOFA file's microphones are in the room.
+
+Receivers are given in the frame of the listener, whose x is along its view, and z towards its up.
+"""
+
+import re
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from ..errors import InputError
+from .units import metres_per
+
+_STILL = 1e-6
+"""A change of a coordinate that counts as no movement."""
+_SOURCE = {"SourcePosition": 0, "SourceView": 0, "SourceUp": 0, "EmitterPosition": 2}
+"""What places the source, and the axis over which each has the measurements."""
+_DEGREES = {"degree": 1.0, "deg": 1.0, "radian": 180 / np.pi, "rad": 180 / np.pi}
+
+
+def microphones(path: Path, file: h5py.File) -> np.ndarray | None:
+    """(channel, 3) in m. None if the file leaves them all at one place, as it is by default."""
+    for name, measurements in _SOURCE.items():
+        values = file[name][()] if name in file else np.zeros(0)
+        if values.ndim > max(measurements, 1) and np.ptp(values, axis=measurements).max() > _STILL:
+            raise InputError(
+                f"The source moves or turns between the measurements of '{path}' ({name}), "
+                "so they are no array."
+            )
+    points = _receivers(path, file)
+    if np.ptp(points.reshape(-1, 3), axis=0).max() <= _STILL:
+        return None
+    shape = file["Data.IR"].shape[:2] if "Data.IR" in file else points.shape[:2]
+    return np.broadcast_to(points, (*shape, 3)).reshape(-1, 3).copy()
+
+
+def text_attribute(item: h5py.HLObject, name: str) -> str:
+    value = item.attrs.get(name, "")
+    if isinstance(value, np.ndarray) and value.size:
+        value = value.flat[0]
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    return value.strip() if isinstance(value, str) else ""
+
+
+def _receivers(path: Path, file: h5py.File) -> np.ndarray:
+    """(measurement, receiver, 3) in the room. Either count may be 1 for all."""
+    listeners = _vectors(path, file, "ListenerPosition", [0, 0, 0]).reshape(-1, 1, 3)
+    offsets = _vectors(path, file, "ReceiverPosition", [0, 0, 0])
+    offsets = offsets.reshape(len(offsets), -1, 3).swapaxes(0, 1)
+    if not offsets.any():
+        return listeners + offsets
+    view = _vectors(path, file, "ListenerView", [1, 0, 0])
+    left = np.cross(_vectors(path, file, "ListenerUp", [0, 0, 1], "ListenerView"), view)
+    axes = np.stack(np.broadcast_arrays(view, left, np.cross(view, left)), axis=1)
+    lengths = np.linalg.norm(axes, axis=2, keepdims=True)
+    if not lengths.all():
+        raise InputError(
+            f"The ListenerView and ListenerUp of '{path}' are zero or parallel, "
+            "so its receivers have no place in the room."
+        )
+    return listeners + offsets @ (axes / lengths)
+
+
+def _vectors(
+    path: Path, file: h5py.File, name: str, default: list[int], described_by: str = ""
+) -> np.ndarray:
+    """Cartesian and in m, with the coordinates last: (row, 3) or (row, measurement, 3)."""
+    if name not in file:
+        return np.array([default], float)
+    values = np.moveaxis(np.atleast_2d(np.asarray(file[name][()], float)), 1, -1)
+    described = file[name] if "Type" in file[name].attrs else file.get(described_by or name)
+    kind, units = (
+        "" if described is None else text_attribute(described, key).lower()
+        for key in ("Type", "Units")
+    )
+    if "harmonic" in kind and name == "ReceiverPosition":
+        raise InputError(f"The channels of '{path}' are spherical harmonics, not microphones.")
+    words = re.findall(r"[^\s,]+", units) or ["metre"]
+    if spherical := "spherical" in kind:
+        words = ["degree", "degree", *words][-3:]
+        sizes = [*(_DEGREES.get(word.rstrip("s")) for word in words[:2]), metres_per(words[2])]
+    else:
+        sizes = [metres_per(word) for word in words]
+    if None in sizes or len(sizes) not in (1, 3):
+        raise InputError(
+            f"The {name} of '{path}' is in '{units}', which is no unit of "
+            f"{kind or 'cartesian'} coordinates that rirbench knows. Save it in metres."
+        )
+    values = values * np.array(sizes, float)
+    if not spherical:
+        return values
+    azimuth, elevation = np.radians(values[..., 0]), np.radians(values[..., 1])
+    flat = np.cos(elevation)
+    directions = [flat * np.cos(azimuth), flat * np.sin(azimuth), np.sin(elevation)]
+    return (values[..., 2:] * np.stack(directions, axis=-1)).round(12)
