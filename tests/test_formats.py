@@ -197,3 +197,143 @@ def test_a_repaired_sofa_file_keeps_its_metadata_and_delays(cli, array, over):
     assert sofar.equals(before, after, verbose=False)
     assert np.array_equal(np.delete(rirs, 4, axis=0), np.delete(stored, 4, axis=0))
     assert rirs[4, 16:416] == pytest.approx((array[3] + array[5]) / 2)
+
+
+def test_a_delay_that_all_channels_share_is_applied(array):
+    save_sofa("a.sofa", array, delays=np.full(12, 200.0))
+    assert np.array_equal(read_array(Path("a.sofa")).samples, np.pad(array, [(0, 0), (200, 0)]))
+
+
+def change_sofa(path, **variables):
+    """Replace variables by (values, Type, Units), which sofar would not write."""
+    with h5py.File(path, "r+") as file:
+        for name, (values, kind, units) in variables.items():
+            file.pop(name, None)
+            file[name] = np.asarray(values, float)
+            file[name].attrs.update(Type=np.bytes_(kind), Units=np.bytes_(units))
+
+
+@pytest.mark.parametrize(
+    ("values", "kind", "units"),
+    [
+        ([[0, 100, 0], [0, 0, 50]], "cartesian", "centimetre"),
+        ([[0, 1000, 0], [0, 0, 500]], "Cartesian", "mm, mm, mm"),
+        ([[0, 1, 0], [0, 0, 0.5]], "cartesian", "Meters"),
+        ([[90, 0, 100], [0, 90, 50]], "spherical", "degree, degree, cm"),
+        ([[np.pi / 2, 0, 1], [0, np.pi / 2, 0.5]], "spherical", "radian radian meter"),
+    ],
+)
+def test_sofa_units_are_converted(array, values, kind, units):
+    save_sofa("a.sofa", array[:2])
+    change_sofa("a.sofa", ReceiverPosition=(values, kind, units))
+    assert read_array(Path("a.sofa")).positions == pytest.approx(np.array([[0, 1, 0], [0, 0, 0.5]]))
+
+
+def test_sofa_receivers_move_and_turn_with_their_listener(array):
+    """A microphone on a turntable, 0.5 m ahead of its centre, 0.1 m to the left and 0.2 m up."""
+    save_sofa("a.sofa", array[:3], over="measurements")
+    change_sofa(
+        "a.sofa",
+        ReceiverPosition=([[0.5, 0.1, 0.2]], "cartesian", "metre"),
+        ListenerPosition=([[2, 3, 1]], "cartesian", "metre"),
+        ListenerView=([[0, 0, 1], [90, 0, 1], [180, 0, 2]], "spherical", "degree, degree, metre"),
+    )
+    expected = np.array([[2.5, 3.1, 1.2], [1.9, 3.5, 1.2], [1.5, 2.9, 1.2]])
+    assert read_array(Path("a.sofa")).positions == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind", "units", "cause"),
+    [
+        ("SourcePosition", np.eye(3), "cartesian", "metre", "source moves"),
+        ("SourceView", np.eye(3), "cartesian", "metre", "source moves or turns"),
+        ("EmitterPosition", np.eye(3)[None], "cartesian", "metre", "source moves"),
+        ("ListenerPosition", np.eye(3), "cartesian", "furlong", "is in 'furlong'"),
+        ("ReceiverPosition", [[0, 0, 0]], "spherical harmonics", "metre", "not microphones"),
+        ("Data.Delay", [[np.nan]], "", "", "NaN"),
+    ],
+)
+def test_a_sofa_file_that_is_no_array_is_refused(array, name, values, kind, units, cause):
+    save_sofa("a.sofa", array[:3], over="measurements")
+    change_sofa("a.sofa", **{name: (values, kind, units)})
+    with pytest.raises(InputError, match=cause):
+        read_array(Path("a.sofa"))
+
+
+def test_a_sofa_file_with_no_positions_takes_the_users_spacing(array):
+    save_sofa("a.sofa", array, np.zeros((12, 3)))
+    loaded = read_array(Path("a.sofa"))
+    assert loaded.positions is None and loaded.spacing_or(0.04) == 0.04
+
+
+def test_doubles_that_matlab_stored_as_integers_are_not_scaled(array):
+    savemat("a.mat", {"h": (array * 32768).astype(np.int16)})
+    content = bytearray(Path("a.mat").read_bytes())
+    assert content[144] == 10  # The first variable's class: int16. That of double is 6.
+    content[144] = 6
+    Path("a.mat").write_bytes(content)
+    assert np.array_equal(read_array(Path("a.mat")).samples, array * 32768)
+
+
+def cells_of(items):
+    cells = np.empty((1, len(items)), object)
+    for index, item in enumerate(items):
+        cells[0, index] = item
+    return cells
+
+
+def test_cells_and_struct_arrays_of_vectors_are_matrices(array):
+    structs = np.array([(rir, 8000.0) for rir in array], [("ir", object), ("fs", object)])
+    savemat("cells.mat", {"h": cells_of(array), "names": cells_of(["a", "bc"]), "fs": 8000})
+    savemat("structs.mat", {"mics": structs})
+    save_mat73("hdf.mat", fs=8000)
+    with h5py.File("hdf.mat", "r+") as file:
+        rows = [file.create_dataset(f"#refs#/{n}", data=rir[None]) for n, rir in enumerate(array)]
+        file.create_dataset("h", data=[[row.ref] for row in rows], dtype=h5py.ref_dtype)
+        file["labels"] = np.full((2, 40, 4), 97, np.uint16)
+        for name, kind in [("h", "cell"), ("labels", "char")]:
+            file[name].attrs["MATLAB_class"] = np.bytes_(kind)
+    for name in ("cells.mat", "structs.mat", "hdf.mat"):
+        loaded = read_array(Path(name))
+        assert np.array_equal(loaded.samples, array) and loaded.rate == 8000
+
+
+def test_cells_of_matrices_are_chosen_by_number_and_uneven_ones_are_named(array):
+    savemat("a.mat", {"takes": cells_of([array, -array]), "h": cells_of([array[0], array[1, :9]])})
+    assert np.array_equal(read_array(Path("a.mat"), variable="takes{2}").samples, -array)
+    with pytest.raises(InputError, match=r"one length, but are \(400,\), \(9,\)"):
+        read_array(Path("a.mat"), variable="h")
+
+
+def test_a_complex_matrix_never_loses_its_imaginary_part(array):
+    savemat("a.mat", {"h": array, "spectra": np.fft.fft(array)})
+    assert np.array_equal(read_array(Path("a.mat"), variable="h").samples, array)
+    with pytest.raises(InputError, match="must be a real matrix"):
+        read_array(Path("a.mat"), variable="spectra")
+
+
+def test_three_channels_are_a_rival_but_the_channels_positions_are_none():
+    np.savez("rivals.npz", h=np.ones((2000, 3)), noise=np.ones((2000, 2)))
+    with pytest.raises(InputError, match=r"h \(2000, 3\), noise \(2000, 2\)\. Choose"):
+        read_array(Path("rivals.npz"))
+    np.savez("one.npz", h=np.ones((2000, 64)), xyz=np.ones((3, 64)), meta={"room": "a"})
+    assert read_array(Path("one.npz")).variable == "h"
+
+
+def test_a_files_spacing_in_centimetres_yields_to_the_same_in_metres(array):
+    savemat("a.mat", {"h": array, "spacing": 3})
+    assert read_array(Path("a.mat")).spacing_or(0.03) == 0.03
+
+
+@pytest.mark.needs("octave")
+@pytest.mark.parametrize("version", ["-v6", "-v7"])
+def test_a_workspace_that_octave_saved(shell, version):
+    script = (
+        "h = int16(reshape(1:800, 400, 2)); s(1).fs = 8000; s(2).fs = 8000; e = {}; none = [];"
+        "mask = sparse(eye(40)); note = ['abc'; 'def']; deep = {{1, 'x'}, struct('a', 1)};"
+        f"save {version} a.mat"
+    )
+    shell("octave", "--no-gui", "--norc", "--eval", script)
+    loaded = read_array(Path("a.mat"))
+    assert np.array_equal(loaded.samples * 32768, np.arange(1, 801).reshape(2, 400))
+    assert loaded.rate == 8000
