@@ -92,15 +92,24 @@ def test_metadata_after_the_samples_is_no_fault(tail):
     assert np.array_equal(samples("a.wav"), noise(2))
 
 
+def test_wave64s_metadata_is_not_read_as_sound():
+    soundfile.write("a.w64", noise(2, 1000), 8000)
+    chunk = b"list" + bytes(12) + struct.pack("<Q", 24 + 96) + b"a" * 96
+    Path("a.w64").write_bytes(Path("a.w64").read_bytes() + chunk)
+    assert np.array_equal(samples("a.w64"), noise(2, 1000))
+
+
 def test_flac_with_no_length_or_no_end_is_refused_as_it_opens():
-    for name in ("cut.flac", "stream.flac"):
+    for name in ("cut.flac", "stream.flac", "short.flac"):
         soundfile.write(name, noise(2, 20_000), 8000)
     os.truncate("cut.flac", Path("cut.flac").stat().st_size - 100)
     overwrite("stream.flac", b"fLaC", bytes(4), skip=18)
+    overwrite("short.flac", b"fLaC", struct.pack(">I", 8192), skip=18)
     with pytest.raises(InputError, match="truncated"):
         open_audio(Path("cut.flac"))
-    with pytest.raises(InputError, match="does not state its length"):
-        open_audio(Path("stream.flac"))
+    for name, cause in [("stream.flac", "does not state its length"), ("short.flac", "holds more")]:
+        with pytest.raises(InputError, match=cause):
+            open_audio(Path(name))
 
 
 def read_named(names):

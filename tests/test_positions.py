@@ -61,6 +61,10 @@ TABLES = {
     "numbers in the title": "Room,5,4,3\nx,y,z,\n" + PLAIN,
     "a title and no headings": "Positions of the microphones\n\n" + PLAIN,
     "comments": "# taken 1, 2, 3 May\n" + PLAIN + "% 9,9,9\n",
+    "a total": "name,x,y,z\n" + lines("m{n},{x},{y},{z}") + "Total,2.05,1.05,4.65",
+    "thousands set apart": "x/mm;y/mm;z/mm\n"
+    + lines("{x};{y};{z}", 1000).replace("1200", "1\u00a0200"),
+    "markdown": "```\n| x | y | z |\n|---|---|---|\n" + lines("| {x} | {y} | {z} |") + "```",
     "by channel": "Channel,x,y,z\n" + lines("{n},{x},{y},{z}", order=[2, 0, 3, 1]),
     "a row for each axis": savetxt(POINTS.T, delimiter=","),
     "a named row for each axis": pd.DataFrame(POINTS.T, index=[*"xyz"]).to_csv(),
@@ -108,6 +112,7 @@ def test_one_point():
         ("x,y,z\n" + PLAIN.replace("0.3", ""), "line 3: y is empty"),
         ("x,y,z\n0.1,,\n" + PLAIN, "line 2: y is empty"),
         (PLAIN.replace("0.3", "O.3"), "line 2: y is 'O.3'"),
+        ("#REF!,0.1,0.2\n" + PLAIN, "line 1: x is '#REF!'"),
         ("0.1,NaN,NaN\n" + PLAIN, "line 1: y is 'NaN'"),
         ("name,x,y,z\nmic0,,,\n" + lines("mic{n},{x},{y},{z}"), "line 2: x is empty"),
         (lines("mic{n},{x},{y},{z}", order=[0, 2, 1, 3]), "line 3: 'mic2' is out of order"),

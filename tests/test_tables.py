@@ -35,3 +35,7 @@ def test_the_suites_own_file_serves_the_rows_that_have_none():
 
 def test_short_utf_8_is_never_taken_for_another_encoding():
     assert levels("take;file;snr\n;;\na;a.wav;−1\n;;") == {"a": {"file": "a.wav", "snr": -1}}
+
+
+def test_a_spreadsheets_error_is_no_comment():
+    assert levels("file,snr\n#a.wav,1\n#REF!,2") == {"#REF!": {"file": "#REF!", "snr": 2}}

@@ -1,6 +1,7 @@
 """Audio files, through libsndfile."""
 
 import io
+import mmap
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 import soundfile
 
 from ..errors import InputError
-from .chunks import check_length
+from .chunks import checked_end
 from .loaded import Loaded, check_size
 
 _WAVE = ("WAV", "WAVEX", "RF64", "W64")
@@ -29,12 +30,31 @@ _UNKNOWN_FRAMES = 2**62
 """libsndfile gives more than this as the length of a FLAC stream that states none."""
 
 
+class _AudioFile(soundfile.SoundFile):
+    """Its samples end at byte `end`: libsndfile takes the metadata after Wave64's for sound."""
+
+    def __init__(self, path: Path, end: int) -> None:
+        self._frames: int | None = None
+        super().__init__(path)
+        if self.format == "W64":
+            with (
+                path.open("rb") as raw,
+                mmap.mmap(raw.fileno(), end, access=mmap.ACCESS_READ) as view,
+                soundfile.SoundFile(view) as trimmed,
+            ):
+                self._frames = trimmed.frames
+
+    @property
+    def frames(self) -> int:
+        return super().frames if self._frames is None else self._frames
+
+
 def open_audio(path: Path) -> soundfile.SoundFile:
     """The open file, once it has proved to be of its kind, and as long as its header says."""
-    check_length(path)
+    end = checked_end(path)
     with ExitStack() as on_failure:
         try:
-            file = on_failure.enter_context(soundfile.SoundFile(path))
+            file = on_failure.enter_context(_AudioFile(path, end))
         except soundfile.LibsndfileError as error:
             kind = path.suffix[1:].upper()
             raise InputError(
@@ -42,16 +62,36 @@ def open_audio(path: Path) -> soundfile.SoundFile:
             ) from error
         if file.format not in CONTAINERS[path.suffix.lower()]:
             raise InputError(f"'{path}' holds {file.format} data, which is not what its name says.")
-        if file.frames > _UNKNOWN_FRAMES:
-            raise InputError(
-                f"'{path}' does not state its length, as when it was written to a stream. "
-                "Encode it again into a file, as with `ffmpeg -i IN.flac OUT.flac`."
-            )
-        if file.format == "FLAC" and file.frames:  # Only its last frame shows that it is whole.
-            read_frames(file, 1, start=file.frames - 1)
-            read_frames(file, 0, start=0)
+        if file.format == "FLAC":
+            _check_flac_length(path, file)
         on_failure.pop_all()
     return file
+
+
+def _check_flac_length(path: Path, file: soundfile.SoundFile) -> None:
+    """Only a seek to its last sample, and one past it, show that a FLAC file's header is true."""
+    if file.frames > _UNKNOWN_FRAMES:
+        raise InputError(
+            f"'{path}' does not state its length, as when it was written to a stream. "
+            "Encode it again into a file, as with `sox IN.flac OUT.flac`."
+        )
+    if _has_more_samples(path, file.frames):
+        raise InputError(f"'{path}' holds more samples than its header states. Encode it again.")
+    read_frames(file, 1, start=file.frames - 1)
+    read_frames(file, 0, start=0)
+
+
+def _has_more_samples(path: Path, frames: int) -> bool:
+    """libsndfile stops at the stated length, so it gets a private view that states one more."""
+    with path.open("rb") as raw, mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_COPY) as view:
+        start = view.find(b"fLaC") + 18  # Of the 64 bits whose last 36 are the length.
+        view[start : start + 8] = (int.from_bytes(view[start : start + 8]) + 1).to_bytes(8)
+        view.seek(0)
+        try:
+            with soundfile.SoundFile(view) as longer:
+                return longer.seek(frames) == frames
+        except soundfile.LibsndfileError:
+            return False
 
 
 def read_frames(file: soundfile.SoundFile, frames: int, start: int | None = None) -> np.ndarray:

@@ -38,13 +38,13 @@ _MOST_CHUNKS = 10_000
 _MOST_PADDING = 1 << 20
 
 
-def check_length(path: Path) -> None:
-    """Refuse a file that ends before its samples do, or has samples past their stated end."""
+def checked_end(path: Path) -> int:
+    """The byte at which the samples end. A file that ends sooner, or has more, is refused."""
     total = path.stat().st_size
     with path.open("rb") as file:
         layout = _LAYOUTS.get(file.read(4))
         if layout is None or (found := _find_samples(file, layout, total)) is None:
-            return  # libsndfile says what is wrong with it.
+            return total  # FLAC has no chunks, and otherwise libsndfile names the fault.
         start, size = found
         if start + size > total:
             if not any(abs(size - mark) < 1 << 16 for mark in _UNKNOWN_SIZES):
@@ -52,7 +52,7 @@ def check_length(path: Path) -> None:
                     f"'{path}' is truncated: it holds {(total - start) * 100 // size}% "
                     "of the samples that its header states."
                 )
-        elif not any(
+        elif (not size and start < total) or not any(
             _is_no_sound(file, layout, start + size + padding, total)
             for padding in (-size % layout.alignment, 0, size % 2)
         ):
@@ -62,6 +62,7 @@ def check_length(path: Path) -> None:
                 "as when a recorder streams or is cut off. Mend the header first: "
                 "for WAV, `sox --ignore-length IN.wav OUT.wav` does it."
             )
+    return min(start + size, total)
 
 
 def _find_samples(file: BinaryIO, layout: _Layout, total: int) -> tuple[int, int] | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from .tables import Row, as_number, split_rows
+from .tables import COMMENT, Row, as_number, split_rows
 from .text import read_text
 from .units import metres_per
 
@@ -16,6 +16,7 @@ MOST_POINTS = 100_000
 _DELIMITERS = "\t;|, "
 _FILLERS = {"pos", "position", "coord", "coordinate", "axis", "value", "mic", "microphone"}
 _CHANNEL = re.compile(r"(ch|chan|channel)\W*(#|no|nr|number|index)?\W*", re.IGNORECASE)
+_TOTALS = ("total", "sum", "mean", "average", "min", "max")
 _MOST_TITLES = 50
 _NO_POINTS = "has no row with the three numbers x, y and z."
 _HEADINGS = "Put the headings x, y and z above them."
@@ -45,7 +46,7 @@ def _filled_rows(path: Path, text: str) -> list[Row]:
     """With the delimiter that gives the most rows of coordinates, and without comments."""
     # A comment that names the axes, as NumPy's savetxt writes it, is the row of headings.
     text = re.sub(r"(?im)^[ \t]*[#%]+[ \t]*(?=(\w+\W+)?x([\W_]\S*\W+|\W)\W*y[\W_])", "", text)
-    text = re.sub(r'(?m)^[ \t]*"?(#(?![,;|\t\d"])|%|//).*', "", text)
+    text = re.sub(rf'(?m)^[ \t]*"?({COMMENT}(?![,;|\t\d"])|%|//).*', "", text)
     start = "\n".join(line[:10_000] for line in text.split("\n", 200)[:200])
 
     def merit(delimiter: str) -> list[int]:
@@ -99,8 +100,10 @@ def _cell(cells: list[str], index: int) -> str:
 
 
 def _is_remark(row: Row) -> bool:
-    """A lone text. "mic3" is none: it is a microphone that lacks its place."""
+    """A lone text, a rule or a total. "mic3" is none: it is a microphone that lacks its place."""
     filled = [cell for cell in row[1] if cell]
+    if filled[0].lower().rstrip(":") in _TOTALS or not re.search(r"[^\W_]", "".join(filled)):
+        return True
     return len(filled) == 1 and not re.fullmatch(r"[\d\W]+|[a-zA-Z_-]* ?\d+", filled[0])
 
 

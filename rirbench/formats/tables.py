@@ -14,6 +14,9 @@ from .text import read_text
 _REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 
+COMMENT = r"#(?!(?:DIV/0|REF|VALUE|NUM|NULL)!|N/A|NAME\?)"
+"""How a comment begins. A spreadsheet's error, such as #REF!, is none."""
+
 Row = tuple[int, list[str]]
 """A line's number, and its cells."""
 
@@ -48,7 +51,7 @@ def _read_headed(
             raise InputError(f"'{path}', line {line}: there are two columns '{name}'.")
     table = []
     for number, cells in rows:
-        if number <= line or not any(cells) or cells[0].startswith("#"):
+        if number <= line or not any(cells) or re.match(COMMENT, cells[0]):
             continue
         if any(cells[len(header) :]):
             raise InputError(
@@ -84,6 +87,7 @@ def _column_name(heading: str) -> str:
 def as_number(cell: str) -> float | None:
     """The number in a cell, with a decimal point or comma, or None if it holds other text."""
     text = cell.replace("−", "-").removesuffix("°").strip()
+    text = re.sub(r"(?<=\d)[\u00a0\u202f](?=\d{3}\b)", "", text)  # Thousands, set apart.
     if not re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text):
         return None
     return float(text.replace(",", "."))
