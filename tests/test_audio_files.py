@@ -12,6 +12,8 @@ from rirbench import InputError
 from rirbench.formats.arrays import read_array
 from rirbench.formats.audio import open_audio
 
+pytestmark = pytest.mark.filterwarnings("error")  # So that libsndfile's callbacks can fail.
+
 CONTAINERS = [
     ("a.wav", "WAV", "FILE"),
     ("a.wav", "WAV", "BIG"),

@@ -1,9 +1,9 @@
 """Audio files, through libsndfile."""
 
 import io
-import mmap
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -30,6 +30,27 @@ _UNKNOWN_FRAMES = 2**62
 """libsndfile gives more than this as the length of a FLAC stream that states none."""
 
 
+class _View(io.FileIO):
+    """A file as libsndfile is to see it: it ends at byte `end`, and has `changes` to its bytes."""
+
+    def __init__(self, path: Path, end: int, changes: dict[int, int] | None = None) -> None:
+        super().__init__(path)
+        self.end, self.changes = end, changes or {}
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        if whence == io.SEEK_END:
+            return super().seek(self.end + offset)
+        return super().seek(offset, whence)
+
+    def readinto(self, buffer: Any, /) -> int:
+        start = self.tell()
+        count = super().readinto(buffer) or 0
+        for place, value in self.changes.items():
+            if start <= place < start + count:
+                memoryview(buffer)[place - start] = value
+        return count
+
+
 class _AudioFile(soundfile.SoundFile):
     """Its samples end at byte `end`: libsndfile takes the metadata after Wave64's for sound."""
 
@@ -37,11 +58,7 @@ class _AudioFile(soundfile.SoundFile):
         self._frames: int | None = None
         super().__init__(path)
         if self.format == "W64":
-            with (
-                path.open("rb") as raw,
-                mmap.mmap(raw.fileno(), end, access=mmap.ACCESS_READ) as view,
-                soundfile.SoundFile(view) as trimmed,
-            ):
+            with _View(path, end) as view, soundfile.SoundFile(view) as trimmed:
                 self._frames = trimmed.frames
 
     @property
@@ -83,15 +100,18 @@ def _check_flac_length(path: Path, file: soundfile.SoundFile) -> None:
 
 def _has_more_samples(path: Path, frames: int) -> bool:
     """libsndfile stops at the stated length, so it gets a private view that states one more."""
-    with path.open("rb") as raw, mmap.mmap(raw.fileno(), 0, access=mmap.ACCESS_COPY) as view:
-        start = view.find(b"fLaC") + 18  # Of the 64 bits whose last 36 are the length.
-        view[start : start + 8] = (int.from_bytes(view[start : start + 8]) + 1).to_bytes(8)
-        view.seek(0)
-        try:
-            with soundfile.SoundFile(view) as longer:
-                return longer.seek(frames) == frames
-        except soundfile.LibsndfileError:
-            return False
+    with path.open("rb") as raw:
+        head = raw.read(1 << 20)  # Tags may come first.
+    start = head.find(b"fLaC") + 18  # Of the 64 bits whose last 36 are the length.
+    longer = (int.from_bytes(head[start : start + 8]) + 1).to_bytes(9)[1:]
+    try:
+        with (
+            _View(path, path.stat().st_size, dict(enumerate(longer, start))) as view,
+            soundfile.SoundFile(view) as file,
+        ):
+            return file.seek(frames) == frames and file.frames > frames
+    except soundfile.LibsndfileError:
+        return False
 
 
 def read_frames(file: soundfile.SoundFile, frames: int, start: int | None = None) -> np.ndarray:
