@@ -1,4 +1,38 @@
-from .cli import main
+"""The program. It imports little, so that an early Ctrl-C or too little memory is one line too."""
+
+import signal
+import sys
+from types import FrameType
+
+_SIGNS_OF_NO_MEMORY = ("allocate memory", "failed to map segment", "can't start new thread")
+
+
+def main() -> None:
+    interrupts = []
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        interrupts.append(number)
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
+        signal.signal(signal.SIGINT, interrupt)
+    for stream in (sys.stdout, sys.stderr):  # A code page may have no ° or µ.
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        from .cli import main as command
+
+        command()
+    except BaseException as error:
+        # An interrupted import may surface as any other error.
+        if interrupts and getattr(error, "code", None) != 130:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            print("\nInterrupted.", file=sys.stderr)
+            sys.exit(130)
+        if isinstance(error, MemoryError) or any(s in str(error) for s in _SIGNS_OF_NO_MEMORY):
+            print("Error: There is too little memory. Try fewer --jobs, or less data.", file=sys.stderr)
+            sys.exit(2)
+        raise
+
 
 if __name__ == "__main__":
     main()

@@ -1,21 +1,38 @@
-"""Comparing fresh results with stored ones, case by case."""
+"""`check`: running stored results again, to find those that got worse."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from ..core.registry import Registry
+from ..core.cases import expand, fetch_inputs
+from ..core.labels import Names, split_names
+from ..core.registry import Plugins, Registry, registry_with
+from ..core.selection import Where
 from ..core.suite import Suite
-from ..core.task import Task
+from ..errors import InputError, abridged
+from ..ranking.regressions import changes, comparable_scores, tolerances_of
+from ..results import choosing
+from ..results.comparing import differences
 from ..results.records import Record, Results
+from ..results.store import Store
 from ..running.plan import make_plan
+from ..running.reuse import loadable
 from ..running.runner import Execution, execute
+from .stored import log_set_aside
 
 
 @dataclass
 class Verdict:
+    """`set_aside` names the scores that were not compared, because their metric has changed."""
+
     compared: int = 0
     regressions: list[str] = field(default_factory=list)
     improvements: list[str] = field(default_factory=list)
+    set_aside: set[str] = field(default_factory=set)
+
+    @property
+    def has_passed(self) -> bool:
+        return self.compared > 0 and not self.regressions
 
     def lose(self, records: Sequence[Record], why: str) -> None:
         self.regressions += [f"{_name(record)}: lost, because {why}" for record in records]
@@ -25,66 +42,99 @@ def _name(record: Record) -> str:
     return f"{record.suite}, {record.method}, {record.case}"
 
 
-def _changes(
-    task: Task, tolerances: Mapping[str, float], old: Record, new: Record
-) -> Iterator[tuple[bool, str]]:
-    """Each difference beyond its tolerance, and whether it is for the worse."""
-    if old.status != "ok":
-        if new.status == "ok" or (new.failed and not old.failed):
-            yield new.failed, f"was {old.status}, is now {new.status}"
-    elif new.status != "ok":
-        yield True, f"was ok, is now {new.status}: {new.reason}"
-    else:
-        higher_wins = {metric.name for metric in task.metrics if metric.better == "higher"}
-        for name in sorted(tolerances.keys() & old.scores.keys()):
-            before, after = old.scores[name], new.scores.get(name)
-            if after is None:
-                yield True, f"{name} is no longer given"
-            elif abs(after - before) > tolerances[name]:
-                text = (
-                    f"{name} went from {before:.3f} to {after:.3f} (tolerance {tolerances[name]:g})"
-                )
-                yield (after < before) == (name in higher_wins), text
+def check(
+    against: Path,
+    how: Execution,
+    *,
+    suite: Names = (),
+    methods: Names = (),
+    where: Where = None,
+    limit: int | None = None,
+    plugins: Plugins = (),
+) -> Verdict:
+    registry, store, verdict = registry_with(plugins), Store(against), Verdict()
+    if not store.suites():
+        raise InputError(f"There are no results in '{against}'.")
+    named = {found.name: found for found in map(registry.suite, split_names(suite))}
+    stored = choosing.choose_suites(list(map(store.results, store.suites())), named)
+    log_set_aside(*stored)
+    definitions = registry.suites | named
+    # A method that has lost every record is in no table, but may still be asked for.
+    known = [label for results in stored for label in results.methods]
+    known += [entry.label for results in stored for entry in store.entries(results.layout.name)]
+    labels = choosing.stored_labels(methods, known)
+    narrowed = choosing.narrow(registry, stored, (), where, keep_chance=False)
+    for whole, part in zip(stored, narrowed, strict=True):
+        definition = definitions.get(whole.layout.name)
+        _find_losses(registry, store, whole, definition, labels, verdict)
+        records = [r for r in part.records if r.method in labels or not labels]
+        keys = set(list(dict.fromkeys(record.case_key for record in records))[:limit])
+        chosen = [r for r in records if r.case_key in keys and not whole.methods[r.method].self_reported]
+        if definition is None:
+            verdict.lose(chosen, "no plugin offers the suite")
+        elif chosen:
+            _run_again(registry, definition, whole, chosen, how, verdict)
+    return verdict
 
 
-def check_suite(
+def _find_losses(
     registry: Registry,
+    store: Store,
+    stored: Results,
     suite: Suite | None,
+    labels: set[str],
+    verdict: Verdict,
+) -> None:
+    shown = {entry.key: label for label, entry in stored.methods.items()}
+    for entry in store.entries(stored.layout.name):
+        label = shown.get(entry.key, entry.label)
+        present = {record.case_key for record in stored.records if record.method_key == entry.key}
+        if len(present) < entry.published_cases and (label in labels or not labels):
+            cases = expand(registry.task(suite.task), suite) if suite else []
+            absent = abridged([case.name for case in cases if case.key not in present], 20, "; ")
+            verdict.regressions.append(
+                f"{stored.layout.name}, {label}: published results are lost, among {absent}"
+            )
+
+
+def _run_again(
+    registry: Registry,
+    suite: Suite,
     stored: Results,
     chosen: Sequence[Record],
     how: Execution,
     verdict: Verdict,
 ) -> None:
-    """Rerun the chosen records of `stored`, but for self-reported ones, and add to the verdict."""
-    name = stored.layout.name
-    records = [record for record in chosen if not stored.methods[record.method].self_reported]
-    labels = sorted({record.method for record in records})
-    keys = {record.case_key for record in records}
-    if suite is None:
-        verdict.lose(records, "no plugin offers the suite")
-        return
-    offered = [label for label in labels if label.partition("[")[0] in registry.methods]
-    verdict.lose([r for r in records if r.method not in offered], "no plugin offers the method")
-    old = {
-        (record.case_key, record.method): record for record in records if record.method in offered
-    }
-    plan = make_plan(
-        registry, suite, [registry.variant(label, suite.task) for label in offered], keys=keys
-    )
-    for label in labels:
-        present = {record.case_key for record in stored.records if record.method == label}
-        if len(present) < stored.methods[label].published_cases:
-            absent = [case.name for case in plan.cases if case.key not in present]
-            verdict.regressions.append(
-                f"{name}, {label}: published results are lost, among {'; '.join(absent)}"
-            )
-    plan = replace(plan, jobs=[job for job in plan.jobs if (job.case.key, job.label) in old])
-    for new in execute(registry, plan, None, how).records:
-        tolerances = {**plan.task.tolerances, **plan.variants[new.method].method.tolerances}
-        before = old.pop((new.case_key, new.method))
-        verdict.compared += before.status == "ok"
-        for is_worse, text in _changes(plan.task, tolerances, before, new):
-            (verdict.regressions if is_worse else verdict.improvements).append(
-                f"{_name(new)}: {text}"
-            )
+    task = registry.task(suite.task)
+    labels = sorted({record.method for record in chosen})
+    variants = {label: loadable(registry, task, stored.methods[label]) for label in labels}
+    verdict.lose([r for r in chosen if not variants[r.method]], "no plugin offers the method")
+    old = {record.key: record for record in chosen if variants[record.method]}
+    keys, cases = {key for key, _ in old}, expand(task, suite)
+    cases_run = [case for case in cases if case.key in keys]
+    fetch_inputs(cases_run)
+    # The chance row shows whether a metric has changed.
+    chance = registry.chance(task)
+    plan = make_plan(task, suite, cases, [*filter(None, variants.values()), chance], cases_run)
+    wanted = {key for key in plan.wanted if key in old or key[1] == (chance.label, chance.shipped)}
+    fresh = execute(registry, replace(plan, wanted=wanted), None, how)
+    unlike = differences(fresh, stored, task.chance)
+    for name in sorted(unlike.scores & task.tolerances.keys()):
+        verdict.regressions.append(
+            f"{suite.name}: the metric {name} has changed, and its version was not raised"
+        )
+    for new in fresh.records:
+        if not (before := old.pop(new.key, None)):
+            continue
+        if new.case_key in unlike.cases:
+            verdict.lose([before], "the case is now built otherwise")
+            continue
+        method = plan.variants[new.method_key].method
+        same = comparable_scores(task, method, before, new)
+        other = (tolerances_of(task, method).keys() & before.scores.keys()) - set(same)
+        verdict.set_aside |= {f"{suite.name}, {before.method}: {name}" for name in other}
+        verdict.compared += before.status == "ok" and bool(same or not other)
+        for is_worse, text in changes(task, method, before, new):
+            lines = verdict.regressions if is_worse else verdict.improvements
+            lines.append(f"{_name(before)}: {text}")
     verdict.lose(list(old.values()), "the suite no longer defines the case that way")

@@ -1,48 +1,84 @@
-"""`rirbench.run` and `rirbench.training_cases`."""
+"""`run`: methods on suites."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.options import split_outside_brackets
-from ..core.registry import Registry, installed
-from ..core.selection import Where
+from ..core.cases import CaseSpec, expand, fetch_inputs
+from ..core.labels import name_of, split_names
+from ..core.method import Method
+from ..core.options import Variant
+from ..core.registry import Plugins, Registry, registry_with
+from ..core.selection import Where, matching
 from ..core.suite import Suite
+from ..core.task import Task
 from ..errors import InputError
+from ..ranking.board import Scoreboard
 from ..reports import tabular
-from ..reports.failures import log_failures
-from ..reports.folder import check_folder, rebuild_tables
-from ..reports.folder import with_published as add_published
-from ..results.fingerprint import refuse_outdated_modules, solver_imports
+from ..results.records import MethodKey, Results
 from ..results.store import Store
 from ..running import DEFAULT_TIMEOUT
-from ..running.plan import make_plan
+from ..running.plan import Plan, make_plan
 from ..running.runner import Execution, execute
+from . import stored
 from .direct import MethodLike, as_variant
+from .failures import log_failures
+from .own_data import flag, suite_for_data
 
 if TYPE_CHECKING:
     import pandas as pd
+
+log = logging.getLogger(__name__)
+
+SuiteLike = str | Path | Suite
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One suite's results, with the chance row and any published ones.
+
+    `asked` are the methods that the caller named. `lacking` counts the results that are absent.
+    """
+
+    task: Task
+    results: Results
+    asked: set[MethodKey]
+    lacking: int = 0
+
+    @property
+    def scoreboard(self) -> Scoreboard:
+        return Scoreboard(self.task, self.results)
+
+    @property
+    def is_success(self) -> bool:
+        own = [record for record in self.results.records if record.method_key in self.asked]
+        return not self.lacking and not any(record.failed for record in own)
 
 
 def run(
     task: str | None,
     methods: MethodLike | Sequence[MethodLike],
-    suite: str | Path | Suite | None = None,
+    suite: SuiteLike | Sequence[SuiteLike] | None = None,
     *,
     where: Where = None,
     limit: int | None = None,
-    plugins: Sequence[str | Path] = (),
+    plugins: Plugins = (),
     out: str | Path | None = None,
     jobs: int | None = None,
     threads: int = 1,
     timeout: float | None = None,
     device: str = "auto",
     with_published: bool = False,
+    fresh: bool = False,
     progress: bool = True,
+    data: str | Path | None = None,
+    data_options: Mapping[str, Any] | None = None,
 ) -> pd.DataFrame:
-    """Run methods on a suite, by default the task's quick one. One row a case and method.
+    """Run methods on suites, by default the task's quick one. One row a case and method.
 
     A method is a name with options, a `Method` or a plain function. The work is done in this
     process unless `jobs` gives a number of workers, and is stored only if `out` names a folder.
@@ -51,47 +87,178 @@ def run(
         raise InputError("A time-out needs worker processes. Give jobs= as well.")
     if min(jobs or 1, threads, 1 if limit is None else limit) < 1:
         raise InputError("jobs, threads and limit must be 1 or more.")
-    registry = Registry([plugins] if isinstance(plugins, str | Path) else plugins)
-    chosen_task, chosen_suite = registry.task_and_suite(task, suite)
-    if isinstance(methods, str):
-        methods = split_outside_brackets(methods)
-    listed = methods if isinstance(methods, Sequence) else [methods]
-    variants = [as_variant(registry, chosen_task.name, method) for method in listed]
-    if len({variant.label for variant in variants}) < len(variants) or not variants:
-        raise InputError(
-            f"Give one or more methods with different names, not {[v.label for v in variants]}. "
-            "Method(name, task=, solve=) gives a function any name."
-        )
-    store = None if out is None else Store(Path(out).absolute())
-    if store:
-        check_folder(store, chosen_suite.name)
-    # A stored table needs its chance row.
-    variants_run = [registry.variant(chosen_task.chance), *variants] if store else variants
-    for variant in variants if not jobs else ():
-        if registry.offers(variant.method):
-            imports = solver_imports(variant, registry.declaring_modules[variant.method.name])
-            refuse_outdated_modules(imports, registry.files)
     how = Execution(
         jobs=jobs or 0,
         threads=threads,
         timeout=timeout or DEFAULT_TIMEOUT,
         device=device,
         show_progress=progress,
+        fresh=fresh,
     )
-    results = execute(
-        registry, make_plan(registry, chosen_suite, variants_run, where, limit), store, how
+    outcomes = run_suites(
+        task,
+        methods,
+        suite,
+        how,
+        where=where,
+        limit=limit,
+        plugins=plugins,
+        out=out,
+        with_published=with_published,
+        data=data,
+        data_options=data_options or {},
     )
-    if store:
-        rebuild_tables(registry, store, chosen_suite.name, published=with_published)
-    labels = {variant.label for variant in variants}
-    results = results.only([record for record in results.records if record.method in labels])
-    log_failures(results.records)
-    return tabular.frame([add_published(results) if with_published else results]).infer_objects()
+    tables = []
+    for outcome in outcomes:
+        results, task_chance = outcome.results, outcome.results.chance_label(outcome.task.chance)
+        shown = [
+            record
+            for record in results.records
+            if with_published or record.method != task_chance or record.method_key in outcome.asked
+        ]
+        tables.append(results.only(shown))
+    return tabular.frame(tables).infer_objects()
 
 
-def training_cases(task: str, seed: int = 0, **options: Any) -> Iterator[tuple[Any, Any]]:
-    """Yield (problem, truth) without end, from random rooms that no suite uses."""
-    source = installed().task(task).training_cases
-    if source is None:
-        raise InputError(f"The task {task} offers no training cases.")
-    return source(seed, **options)
+def run_suites(
+    task: str | None,
+    methods: MethodLike | Sequence[MethodLike],
+    suite: SuiteLike | Sequence[SuiteLike] | None,
+    how: Execution,
+    *,
+    where: Where,
+    limit: int | None,
+    plugins: Plugins,
+    out: str | Path | None,
+    with_published: bool,
+    data: str | Path | None,
+    data_options: Mapping[str, Any],
+) -> Iterator[Outcome]:
+    """Yield each suite's outcome as it ends. A wrong call fails before any work."""
+    registry, store = registry_with(plugins), None if out is None else Store(Path(out).absolute())
+    if data is None:
+        for name in data_options:
+            raise InputError(f"{flag(name)} applies only with --data.")
+        suites = _named_suites(registry, task, suite)
+    elif task is None or suite:
+        raise InputError("--data goes with --task, and takes the place of --suite.")
+    else:
+        suites = [suite_for_data(registry.task(task), Path(data), data_options, store)]
+    variants = _variants_by_task(registry, methods, [suite.task for suite in suites])
+    plans = []
+    for definition, cases, chosen in _chosen_cases(registry, suites, where, limit):
+        own_task = registry.task(definition.task)
+        # A stored table needs its chance row, and published rows are checked against it.
+        chance = [registry.chance(own_task)] if store or with_published else []
+        plan = make_plan(own_task, definition, cases, [*variants[own_task.name], *chance], chosen)
+        if store:
+            stored.check_writable(registry, store, definition, cases)
+            plan = in_store(plan, store, definition, chance[0])
+        plans.append(plan)
+    for plan in plans:
+        keys = {key for key, _ in plan.wanted}
+        fetch_inputs([case for case in plan.cases if case.key in keys])
+    for plan in plans:
+        asked = {(variant.label, variant.shipped) for variant in variants[plan.task.name]}
+        results = execute(registry, plan, store, how)
+        lacking = len(plan.wanted) - len(results.records)
+        keys = {key for key, method in plan.wanted if method in asked}
+        results = results.only(record for record in results.records if record.case_key in keys)
+        yield conclude(registry, store, Outcome(plan.task, results, asked, lacking), with_published)
+
+
+def in_store(plan: Plan, store: Store, suite: Suite, chance: Variant) -> Plan:
+    """The plan with its origin, and with a chance row for every case that had one."""
+    key = chance.label, chance.shipped
+    stems = [entry.stem for entry in store.entries(suite.name) if entry.key == key]
+    had = {
+        (case.key, key)
+        for stem in stems
+        for case in plan.cases
+        if store.record_file(suite.name, stem, case.key).exists()
+    }
+    entry = plan.suite.model_copy(update={"origin": stored.origin_in(store, suite)})
+    return replace(plan, suite=entry, wanted=plan.wanted | had)
+
+
+def conclude(registry: Registry, store: Store | None, outcome: Outcome, with_published: bool) -> Outcome:
+    """Rebuild the folder's tables, add the published rows, and say what went wrong."""
+    own = outcome.results
+    shown = stored.add_published(registry, own) if with_published else own
+    whole = stored.rebuild_tables(registry, store, own.layout.name, with_published) if store else shown
+    if with_published and len(shown.methods) == len(own.methods):
+        log.warning("No other method has published results on these cases.")
+    log_failures(own.records)
+    stored.log_set_aside(whole)
+    if outcome.lacking:
+        log.warning(
+            "%d results are lacking, as their jobs ended early or their code changed meanwhile. "
+            "The same command does the rest.",
+            outcome.lacking,
+        )
+    return replace(outcome, results=shown)
+
+
+def _named_suites(
+    registry: Registry, task: str | None, suite: SuiteLike | Sequence[SuiteLike] | None
+) -> list[Suite]:
+    names: Sequence[SuiteLike | None]
+    if isinstance(suite, str):
+        names = [suite] if Path(suite).is_file() else split_names(suite)
+    else:
+        names = suite if isinstance(suite, Sequence) else [suite]
+    suites: dict[str, Suite] = {}
+    for name in names or [None]:
+        found = registry.task_and_suite(task, name)[1]
+        if suites.setdefault(found.name, found) != found:
+            raise InputError(f"Two suites have the name {found.name}. Give one another.")
+    return list(suites.values())
+
+
+def _variants_by_task(
+    registry: Registry, methods: MethodLike | Sequence[MethodLike], tasks: Sequence[str]
+) -> dict[str, list[Variant]]:
+    """With suites of several tasks, each method runs on those that it is for."""
+    listed: Sequence[MethodLike]
+    if isinstance(methods, str):
+        listed = list(dict.fromkeys(split_names(methods)))
+    else:
+        listed = methods if isinstance(methods, Sequence) else [methods]
+    if not listed:
+        raise InputError("--methods names no method. `rirbench list methods` shows them.")
+
+    def is_for(method: MethodLike, task: str) -> bool:
+        if isinstance(method, str):
+            return registry.find(name_of(method).strip(), task) is not None
+        return not isinstance(method, Method) or registry.adapted(Variant(method), task) is not None
+
+    variants: dict[str, list[Variant]] = {task: [] for task in tasks}
+    for method in listed:
+        for task in [task for task in variants if is_for(method, task)] or tasks[:1]:
+            variants[task].append(as_variant(registry, task, method))
+    for task, found in variants.items():
+        if not found:
+            raise InputError(f"None of those methods is for the task {task}.")
+        first: dict[MethodKey, Method] = {}
+        for variant in found:
+            if first.setdefault((variant.label, variant.shipped), variant.method) is not variant.method:
+                raise InputError(
+                    f"Give methods with different names, not {variant.label} twice. "
+                    "Method(name, task=, solve=) gives a function any name."
+                )
+    return variants
+
+
+def _chosen_cases(
+    registry: Registry, suites: Sequence[Suite], where: Where, limit: int | None
+) -> list[tuple[Suite, list[CaseSpec], list[CaseSpec]]]:
+    """Each suite that has chosen cases, with all of its cases and those."""
+    every = [expand(registry.task(suite.task), suite) for suite in suites]
+    wanted = iter(matching([case.conditions for cases in every for case in cases], where))
+    chosen = [[case for case in cases if next(wanted)][:limit] for cases in every]
+    if not any(chosen):
+        raise InputError("No case meets all of those conditions.")
+    for suite, some in zip(suites, chosen, strict=True):
+        if not some:
+            log.warning("%s is left out: no case of it meets all of those conditions.", suite.name)
+    return [triple for triple in zip(suites, every, chosen, strict=True) if triple[2]]

@@ -21,42 +21,18 @@ from . import common
 @common.limit
 @common.plugins
 @common.workers
-def check(
-    *,
-    against: Path,
-    suite: str,
-    methods: str,
-    where: str,
-    limit: int | None,
-    plugins: tuple[Path, ...],
-    **workers: Any,
-) -> None:
+def check(*, against: Path, jobs: int | None, threads: int, timeout: float, device: str, **choices: Any) -> None:
     """Rerun methods, and exit 1 if any case is worse than its stored result."""
-    from ..api.check import Verdict, check_suite
-    from ..core.options import split_outside_brackets
-    from ..core.registry import Registry
-    from ..core.selection import matching
-    from ..reports import choosing
-    from ..results.store import Store
+    from ..api.check import check as compare
     from ..running.runner import Execution
 
-    registry, verdict = Registry(plugins), Verdict()
-    named = {found.name: found for found in map(registry.suite, split_outside_brackets(suite))}
-    stored = choosing.choose_suites(Store(against).all_results(), ",".join(named))
-    labels = choosing.stored_labels(methods, stored)
-    wanted = iter(matching([r.conditions for results in stored for r in results.records], where))
-    for results in stored:
-        records = [
-            r for r in results.records if next(wanted) and (r.method in labels or not labels)
-        ]
-        keys = set(list(dict.fromkeys(record.case_key for record in records))[:limit])
-        definition = named.get(results.layout.name) or registry.suites.get(results.layout.name)
-        chosen = [record for record in records if record.case_key in keys]
-        check_suite(registry, definition, results, chosen, Execution(**workers), verdict)
+    how = Execution(jobs=jobs, threads=threads, timeout=timeout, device=device)
+    verdict = compare(against, how, **choices)
+    for line in sorted(verdict.set_aside):
+        click.echo(f"set aside: {line}, whose metric has a new version")
     for label, lines in [("better", verdict.improvements), ("WORSE", verdict.regressions)]:
         for line in lines:
             click.echo(f"{label}: {line}")
-    has_passed = verdict.compared > 0 and not verdict.regressions
     counts = f"{verdict.compared} results compared, {len(verdict.regressions)} regressions"
-    click.echo(f"{'Passed' if has_passed else 'Failed'}: {counts}.")
-    sys.exit(0 if has_passed else 1)
+    click.echo(f"{'Passed' if verdict.has_passed else 'Failed'}: {counts}.")
+    sys.exit(0 if verdict.has_passed else 1)

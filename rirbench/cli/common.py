@@ -39,6 +39,7 @@ plugins = click.option(
 where = list_option(
     "--where", metavar="COND=LEVEL,...", help="Only these cases, as in room=Balder,mask=0,1."
 )
+task = click.option("--task", help="Whose method it is, where several tasks have the name.")
 limit = click.option("--limit", type=COUNT, help="Only the first N cases.")
 out = click.option(
     "--out", type=PATH, default="results", show_default=True, help="The folder of results."

@@ -10,26 +10,8 @@ def list_command(kind: str | None, plugins: tuple[str, ...]) -> None:
     """List the methods, suites and tasks."""
     from tabulate import tabulate
 
-    from ..core.registry import Registry
+    from ..api.catalogue import offers
 
-    registry = Registry(plugins)
-    tables: dict[str, tuple[list[str], list[tuple[str, ...]]]] = {
-        "methods": (
-            ["Method", "Task", "Summary"],
-            [(m.name, m.task, m.summary or m.citation) for m in registry.methods.values()],
-        ),
-        "suites": (
-            ["Suite", "Task", "Conditions", "Title"],
-            [(s.name, s.task, ", ".join(s.conditions), s.title) for s in registry.suites.values()],
-        ),
-        "tasks": (
-            ["Task", "Default suite", "Title"],
-            [(t.name, t.default_suite, t.title) for t in registry.tasks.values()],
-        ),
-    }
+    tables = offers(plugins)
     shown = [tables[kind]] if kind else tables.values()
-    click.echo(
-        "\n\n".join(
-            tabulate(sorted(rows, key=lambda row: row[1::-1]), head) for head, rows in shown
-        )
-    )
+    click.echo("\n\n".join(tabulate(table, "firstrow") for table in shown))

@@ -1,6 +1,8 @@
 import logging
 from pathlib import Path
 
+from typing import Any
+
 import click
 
 from . import common
@@ -17,16 +19,8 @@ log = logging.getLogger(__name__)
     "--replace", is_flag=True, help="Allow dropping published results that are out of date."
 )
 @common.plugins
-def publish(
-    folder: Path, target: Path, suite: str, methods: str, replace: bool, plugins: tuple[Path, ...]
-) -> None:
+def publish(*, folder: Path, target: Path, **options: Any) -> None:
     """Add results to a folder of leaderboards, and write all of its tables anew."""
-    from ..core.registry import Registry
-    from ..reports import choosing, publishing
-    from ..results.store import Store
+    from ..api.publish import publish as add
 
-    registry = Registry(plugins)
-    found = choosing.choose_suites(Store(folder).all_results(), suite)
-    found = choosing.choose_results(registry, found, methods, None, keep_chance=True)
-    publishing.publish(registry, found, Store(target), replace=replace)
-    log.info("Published %s to '%s'.", ", ".join(results.layout.name for results in found), target)
+    log.info("Published %s to '%s'.", ", ".join(add(folder, target, **options)), target)

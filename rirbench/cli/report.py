@@ -1,6 +1,8 @@
 import logging
 from pathlib import Path
 
+from typing import Any
+
 import click
 
 from . import common
@@ -12,7 +14,6 @@ log = logging.getLogger(__name__)
 @click.argument("folder", type=common.PATH, default="results")
 @click.option(
     "--format",
-    "kind",
     type=click.Choice(["md", "csv", "json", "latex", "html"]),
     default="md",
     show_default=True,
@@ -34,41 +35,11 @@ log = logging.getLogger(__name__)
 )
 @common.with_published
 @common.plugins
-def report(
-    *,
-    folder: Path,
-    kind: str,
-    output: Path | None,
-    suite: str,
-    methods: str,
-    metrics: str,
-    where: str,
-    by: str,
-    pictures: str,
-    with_published: bool,
-    plugins: tuple[Path, ...],
-) -> None:
+def report(**options: Any) -> None:
     """Show stored or published results as tables, data, a paper's parts or a web site."""
-    from ..core.options import split_outside_brackets
-    from ..core.registry import Registry
-    from ..reports import choosing, rendering
-    from ..reports.folder import with_published as add_published
-    from ..results.store import Store
+    from ..api.report import report as make
 
-    registry, store = Registry(plugins), Store(folder)
-    found = choosing.choose_suites(store.all_results(), suite)
-    if with_published:
-        found = list(map(add_published, found))
-    found = choosing.choose_results(registry, found, methods, where, keep_chance=kind != "csv")
-    request = rendering.Request(
-        registry,
-        store,
-        found,
-        split_outside_brackets(metrics),
-        split_outside_brackets(by),
-        pictures,
-    )
-    if output is None and kind != "html":
-        click.echo(rendering.text_of(request, kind), nl=False)
+    if isinstance(made := make(**options), Path):
+        log.info("Wrote '%s'.", made)
     else:
-        log.info("Wrote '%s'.", rendering.write(request, kind, output or Path("site")))
+        click.echo(made, nl=False)

@@ -1,90 +1,68 @@
-import logging
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..errors import InputError
+from ..errors import InputError, unknown
 from . import common
 
-log = logging.getLogger(__name__)
+
+class _WithDataOptions(click.Command):
+    """Each task declares its own options for --data, so they are known only once it is loaded."""
+
+    def format_epilog(self, context: click.Context, formatter: click.HelpFormatter) -> None:
+        from ..core.registry import installed
+
+        for task in installed().tasks.values():
+            rows = [(f"--{k.replace('_', '-')} VALUE", text) for k, text in task.data_options.items()]
+            if rows:
+                with formatter.section(f"With --data, for {task.name}"):
+                    formatter.write_dl(rows)
 
 
-@click.command()
-@click.option("--task", help="The task, whose quick suite is the default.")
-@common.list_option(
-    "--methods", required=True, metavar="NAME,...", help="As in 'li,kernel[ridge=0.1]'."
+@click.command(
+    cls=_WithDataOptions, context_settings={"ignore_unknown_options": True, "allow_extra_args": True}
 )
-@click.option("--suite", metavar="NAME|FILE.toml", help="The suite, which implies its task.")
+@click.option("--task", help="The task, whose quick suite is the default.")
+@common.list_option("--methods", required=True, metavar="NAME,...", help="As in 'li,kernel[ridge=0.1]'.")
+@common.list_option("--suite", metavar="NAME|FILE.toml,...", help="Suites, which imply their task.")
 @common.where
 @common.limit
 @common.plugins
 @common.out
 @common.workers
 @common.with_published
-@click.option(
-    "--slurm", metavar="KEY=VALUE,...", help="Run on Slurm, as in partition=cpu,time=4:00:00."
-)
-@click.option(
-    "--data", type=common.PATH, help="Your own array (interp), or table of recordings (ssl)."
-)
-@click.option("--spacing", type=float, help="With --data: metres between microphones.")
-@common.list_option("--keep", metavar="N,...", help="With --data: how many channels to keep.")
-@click.option("--heights", metavar="H1,H2", help="With --data: the microphones' heights in m.")
-@click.option("--speed-of-sound", type=float, help="With --data: in m/s.")
-@common.reading
-def run(
-    *,
-    task: str | None,
-    methods: str,
-    suite: str | None,
-    where: str,
-    limit: int | None,
-    plugins: tuple[Path, ...],
-    out: Path,
-    with_published: bool,
-    slurm: str | None,
-    data: Path | None,
-    **options: Any,
-) -> None:
-    """Run methods on a suite, and rank them."""
-    from ..core.options import split_outside_brackets
-    from ..core.registry import Registry
-    from ..reports.folder import check_folder
-    from ..results.store import Store
-    from ..running.own_data import suite_for_data
-    from ..running.plan import make_plan
-    from ..running.runner import Execution, execute
-    from ..running.slurm import parse_options
-    from .outcome import show_outcome
+@click.option("--fresh", is_flag=True, help="Solve every case again, whatever is stored.")
+@click.option("--slurm", metavar="KEY=VALUE,...", help="Run on Slurm, as in partition=cpu,time=4:00:00.")
+@click.option("--data", type=common.PATH, help="Your own measurements, in place of a suite.")
+@click.pass_context
+def run(context: click.Context, /, *, slurm: str | None, **options: Any) -> None:
+    """Run methods on suites, and rank them."""
+    data_options = _data_options(context, has_data=options["data"] is not None)
 
-    workers = {name: options.pop(name) for name in ("jobs", "threads", "timeout", "device")}
+    from ..api.run import run_suites
+    from ..running.runner import Execution
+    from ..running.slurm import parse_options
+    from .outcome import show_and_exit
+
+    workers = {name: options.pop(name) for name in ("jobs", "threads", "timeout", "device", "fresh")}
     how = Execution(**workers, slurm=None if slurm is None else parse_options(slurm))
-    about_data = {name: value for name, value in options.items() if value not in (None, "")}
-    registry = Registry(plugins)
-    if data is None:
-        for name in about_data:
-            raise InputError(f"--{name.replace('_', '-')} applies only with --data.")
-        chosen_task, chosen_suite = registry.task_and_suite(task, suite)
-    elif task is None or suite is not None:
-        raise InputError("--data goes with --task, and takes the place of --suite.")
-    else:
-        chosen_task = registry.task(task)
-        chosen_suite = suite_for_data(chosen_task, data, about_data)
-    if not (labels := split_outside_brackets(methods)):
-        raise InputError("--methods names no method. `rirbench list methods` shows them.")
-    variants = [
-        registry.variant(label, chosen_task.name) for label in [*labels, chosen_task.chance]
-    ]
-    store = Store(out.absolute())
-    check_folder(store, chosen_suite.name)
-    plan = make_plan(registry, chosen_suite, variants, where, limit)
-    results = execute(registry, plan, store, how)
-    is_good = bool(results.records) and show_outcome(registry, store, results, with_published)
-    if undone := len(plan.jobs) - len(results.records):
-        log.warning(
-            "%d results are lacking, as their jobs ended early. The same command does the rest.",
-            undone,
-        )
-    sys.exit(0 if is_good and not undone else 1)
+    show_and_exit(run_suites(how=how, data_options=data_options, **options), options["out"])
+
+
+def _data_options(context: click.Context, has_data: bool) -> dict[str, str]:
+    """The words that are none of the command's own. An option given twice holds both values."""
+    options: dict[str, str] = {}
+    words = iter(context.args)
+    for word in words:
+        flag, equals, value = word.partition("=")
+        if not flag.startswith("--"):
+            raise InputError(f"Cannot read '{word}'. A list takes commas, and no spaces.")
+        if not has_data:
+            own = [name for parameter in context.command.params for name in parameter.opts]
+            raise InputError(f"{unknown('option', flag, own)} A task's own apply only with --data.")
+        if not equals and not (value := next(words, "")):
+            raise InputError(f"{flag} needs a value.")
+        name = flag[2:].replace("-", "_")
+        options[name] = f"{options[name]},{value}" if name in options else value
+    return options

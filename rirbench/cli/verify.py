@@ -2,6 +2,8 @@ import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from typing import Any
+
 import click
 
 from . import common
@@ -14,23 +16,16 @@ from . import common
     metavar="NAME|FILE.toml",
     help="Whose first case to use.  [default: the task's quick suite]",
 )
+@common.task
 @common.device
 @common.plugins
-def verify(method: str, suite: str | None, device: str, plugins: tuple[Path, ...]) -> None:
+def verify(**options: Any) -> None:
     """Check that METHOD keeps the contract: shapes, determinism, scale and untouched input."""
-    from ..core.registry import Registry
-    from ..running import contract
-    from ..running.plan import expand
+    from ..api.verify import verify as checks
 
-    registry, stdout, has_failed = Registry(plugins), sys.stdout, False
-    variant = registry.variant(method)
-    task, chosen = registry.task_and_suite(variant.method.task, suite)
+    stdout, has_failed = sys.stdout, False
     with redirect_stdout(sys.stderr):  # For the method's own prints.
-        for check, outcome, reason in contract.verify(
-            task, variant, expand(task, chosen)[0], device
-        ):
-            click.echo(
-                f"{outcome:8}{variant.label} {check}" + f"\n        {reason}" * bool(reason), stdout
-            )
+        for check, outcome, reason in checks(**options):
+            click.echo(f"{outcome:8}{check}" + f"\n        {reason}" * bool(reason), stdout)
             has_failed |= outcome == "FAILED"
     sys.exit(int(has_failed))

@@ -7,48 +7,58 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, PydanticUserError, TypeAdapter, ValidationError
+from pydantic import Field, NonNegativeInt, PydanticUserError, TypeAdapter, ValidationError
 
 from ..errors import InputError, unknown
+from ..hashing import seed_from
+from .labels import join_label
+from .task import Adapter, Task
 from .method import Function, Method, resolve
 
 SUPPLIED = ("rng", "device", "progress", "state", "jobs", "out")
 """Parameters that the harness fills, which are therefore no options."""
+
+Option = tuple[Callable[..., Any], inspect.Parameter]
 
 _NumberOrText = Annotated[int | float | str | None, Field(union_mode="left_to_right")]
 
 
 @dataclass(frozen=True)
 class Variant:
-    """A method and its explicit options."""
+    """A method and its explicit options.
+
+    `module` is the plugin that offers it, or empty for a caller's own function. `home` is the
+    method's own task, where it is to answer another task's problems.
+    """
 
     method: Method
     options: Mapping[str, Any] = field(default_factory=dict)
+    module: str = ""
+    shipped: bool = False
+    home: Task | None = None
 
     @property
     def label(self) -> str:
         """Its name in tables. Parsing the label gives the same variant."""
-        options = ",".join(f"{name}={value}" for name, value in sorted(self.options.items()))
-        return f"{self.method.name}[{options}]" if options else self.method.name
+        return join_label(self.method.name, self.options)
+
+    def adapter(self, task: str) -> Adapter | None:
+        return self.home.adapter(task) if self.home else None
+
+    def seed_for(self, *case: str) -> int:
+        """The same whatever the options, so that ablations are paired."""
+        repeat = [str(self.options["seed"])] if "seed" in self.options else []
+        return seed_from(*case, self.method.name, *repeat)
 
 
-def split_outside_brackets(text: str) -> list[str]:
-    parts = re.split(r",(?![^\[]*\])", text)
-    return [part.strip() for part in parts if part.strip()]
-
-
-def split_label(label: str) -> tuple[str, dict[str, str]]:
-    """The method's name, and the text of each option."""
-    match = re.fullmatch(r"\s*([^\[\]]+?)\s*(?:\[(.*)\])?\s*", label)
-    pairs = [
-        pair.partition("=") for pair in ((match and match[2]) or "").split(",") if pair.strip()
-    ]
-    if not match or not all(equals for _, equals, _ in pairs):
-        raise InputError(f"Cannot read the method '{label}'. Write it as name[option=value,...].")
-    options = {name.strip(): value.strip() for name, _, value in pairs}
-    if len(options) < len(pairs):
-        raise InputError(f"'{label}' sets an option twice.")
-    return match[1], options
+def keyword_parameters(functions: Sequence[Function], *, positional: bool = False) -> dict[str, Option]:
+    """Each keyword-only parameter, with the function that takes it. This imports them."""
+    return {
+        parameter.name: (function, parameter)
+        for function in map(resolve, functions)
+        for parameter in inspect.signature(function).parameters.values()
+        if positional or parameter.kind is parameter.KEYWORD_ONLY
+    }
 
 
 def convert_options(
@@ -58,20 +68,19 @@ def convert_options(
     if not texts:
         return {}
     try:
-        parameters = {
-            parameter.name: (function, parameter)
-            for function in map(resolve, functions)
-            for parameter in inspect.signature(function).parameters.values()
-            if parameter.kind is parameter.KEYWORD_ONLY and parameter.name not in SUPPLIED
-        }
+        named = keyword_parameters(functions)
+        draws = any("rng" in inspect.signature(resolve(f)).parameters for f in functions)
     except (Exception, SystemExit) as error:
         raise InputError(f"Method '{name}' failed to import: {error!r}") from error
+    parameters = keyword_parameters([_repeat] * draws) | {
+        key: option for key, option in named.items() if key not in SUPPLIED
+    }
     options = {}
     for option, text in texts.items():
         if option not in parameters:
             raise unknown(f"option of {name},", option, parameters)
         try:
-            options[option] = _convert(text, *parameters[option])
+            options[option] = convert(text, *parameters[option])
         except ValidationError as error:
             problem = error.errors()[0]["msg"]
             raise InputError(f"Option {option}={text} of {name}: {problem}.") from error
@@ -84,7 +93,11 @@ def convert_options(
     return options
 
 
-def _convert(text: str, function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
+def _repeat(*, seed: NonNegativeInt) -> None:
+    """The option that the harness accepts for any function that names `rng`."""
+
+
+def convert(text: str, function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
     annotation = parameter.annotation
     if isinstance(annotation, str):
         # Only this annotation: the others may name types imported for type checkers alone.

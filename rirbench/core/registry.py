@@ -3,10 +3,10 @@
 import importlib.util
 import logging
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
 from functools import cache, partial
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,10 +15,12 @@ import pluggy
 
 from ..errors import InputError, unknown
 from ..hashing import digest
-from . import hooks
+from dataclasses import replace
+from . import hooks, watching
+from .labels import SHIPPED_MARK, name_of, split_label
 from .imports import trace_imports
 from .method import Method
-from .options import Variant, convert_options, split_label
+from .options import Variant, convert_options
 from .suite import Suite, read_suite
 from .task import Task
 
@@ -33,41 +35,42 @@ class Registry:
 
     def __init__(self, plugin_files: Iterable[str | Path] = ()) -> None:
         self.files = list(dict.fromkeys(Path(file).resolve() for file in plugin_files))
-        self.methods: dict[str, Method] = {}
+        self.offered: list[Variant] = []
         self.suites: dict[str, Suite] = {}
         self.tasks: dict[str, Task] = {}
         self.broken: dict[str, str] = {}
-        self.declaring_modules: dict[str, str] = {}
-        self._sources: dict[tuple[str, str], str] = {}
-        for entry in sorted(entry_points(group="rirbench"), key=lambda entry: entry.name):
-            self._add(entry.value, entry.load)
+        self._sources: dict[tuple[object, ...], str] = {}
+        watching.install()
+        for entry in sorted(entry_points(group="rirbench"), key=_loading_order):
+            self._add(entry.value, entry.load, shipped=entry.dist.name == "rirbench")  # type: ignore[union-attr]
         for file in self.files:
             if not file.is_file() or file.suffix != ".py":
                 raise InputError(f"The plugin '{file}' does not exist or is not a .py file.")
             self._add(str(file), partial(_import_file, file))
         self._refuse_shared_helper_names()
 
-    def _add(self, source: str, load: Callable[[], Any]) -> None:
+    def _add(self, source: str, load: Callable[[], Any], *, shipped: bool = False) -> None:
         try:
-            with redirect_stdout(sys.stderr):  # Only results go to stdout.
+            with redirect_stdout(sys.stderr), watching.paused():  # Only results go to stdout.
                 plugin = load()
                 offers = _offers(plugin)
+        except MemoryError:
+            raise
         except (Exception, SystemExit) as error:
             self.broken[source] = f"{type(error).__name__}: {error}"
             log.warning("The plugin %s failed to load. %s", source, self.broken[source])
             return
         for offer in offers:
             kind = type(offer).__name__.lower()
-            if other := self._sources.get((kind, offer.name)):
+            scope = (offer.task, shipped) if isinstance(offer, Method) else ()
+            if other := self._sources.get((kind, offer.name, *scope)):
                 raise InputError(
                     f"Two plugins offer the {kind} '{offer.name}': {other} and {source}."
                 )
-            self._sources[kind, offer.name] = source
+            self._sources[kind, offer.name, *scope] = source
             if isinstance(offer, Method):
-                self.methods[offer.name] = offer
-                self.declaring_modules[offer.name] = getattr(
-                    plugin, "__name__", plugin.__class__.__module__
-                )
+                module = getattr(plugin, "__name__", plugin.__class__.__module__)
+                self.offered.append(Variant(offer, module=module, shipped=shipped))
             elif isinstance(offer, Suite):
                 self.suites[offer.name] = offer
             else:
@@ -86,10 +89,6 @@ class Registry:
                         f"The plugin {file} imports '{name}', but another plugin's {used} has "
                         "the same name. Rename one, or run the plugins one at a time."
                     )
-
-    def offers(self, method: Method) -> bool:
-        """False for a caller's own function, even if it has the name of a plugin's method."""
-        return self.methods.get(method.name) is method
 
     def task(self, name: str) -> Task:
         if name not in self.tasks:
@@ -122,23 +121,51 @@ class Registry:
             raise InputError(f"Suite {chosen.name} belongs to the task {chosen.task}, not {task}.")
         return self.task(chosen.task), chosen
 
-    def method(self, name: str, task: str | None = None) -> Method:
-        if name not in self.methods:
-            names = [other.name for other in self.methods.values() if task in (None, other.task)]
-            failures = "".join(
-                f"\n{source} failed to load. {why}" for source, why in self.broken.items()
-            )
-            raise InputError(f"{unknown('method', name, names)}{failures}")
-        method = self.methods[name]
-        if task not in (None, method.task):
-            raise InputError(f"Method {name} is for the task {method.task}, not {task}.")
-        return method
+    def find(self, name: str, task: str | None, shipped: bool | None = None) -> Variant | None:
+        """The user's method before a shipped one, and the task's own before an adapted one.
 
-    def variant(self, label: str, task: str | None = None) -> Variant:
+        With no task, the method is that of the first task that has the name.
+        """
+        order = [task, *self.tasks]
+        named = [v for v in self.offered if v.method.name == name and shipped in (None, v.shipped)]
+        adapted = list(filter(None, (self.adapted(v, task) for v in named))) if task else named
+        return min(
+            adapted,
+            key=lambda v: (v.shipped, [*order, v.method.task].index(v.method.task)),
+            default=None,
+        )
+
+    def adapted(self, variant: Variant, task: str) -> Variant | None:
+        """The variant as it answers that task's problems, or None if it cannot."""
+        if variant.method.task == task:
+            return variant
+        home = self.tasks.get(variant.method.task)
+        return replace(variant, home=home) if home and home.adapter(task) else None
+
+    def variant(self, label: str, task: str | None = None, shipped: bool | None = None) -> Variant:
         """The method and options that a label such as `kernel[ridge=0.1]` names."""
         name, texts = split_label(label)
-        method = self.method(name, task)
-        return Variant(method, convert_options(name, method.functions, texts))
+        found = self.named(name, task, True if label.endswith(SHIPPED_MARK) else shipped)
+        return replace(found, options=convert_options(name, found.method.functions, texts))
+
+    def named(self, name: str, task: str | None = None, shipped: bool | None = None) -> Variant:
+        if found := self.find(name, task, shipped):
+            return found
+        if other := self.find(name, None, shipped):
+            raise InputError(f"Method {name} is for the task {other.method.task}, not {task}.")
+        names = [v.method.name for v in self.offered if not task or self.adapted(v, task)]
+        failures = "".join(f"\n{source} failed to load. {why}" for source, why in self.broken.items())
+        raise InputError(f"{unknown('method', name, names)}{failures}")
+
+    def chance(self, task: Task) -> Variant:
+        """The shipped method of the chance row, even if a user's has its name."""
+        is_shipped = self.find(name_of(task.chance), task.name, shipped=True) is not None
+        return self.variant(task.chance, task.name, is_shipped)
+
+
+def _loading_order(entry: EntryPoint) -> tuple[bool, str]:
+    """`interp` comes first, so that a name that several tasks share means its method."""
+    return entry.name != "interp", entry.name
 
 
 def _offers(plugin: object) -> list[Method | Suite | Task]:
@@ -188,3 +215,14 @@ def _import_file(file: Path) -> ModuleType:
 def installed() -> Registry:
     """The installed plugins, loaded once."""
     return Registry()
+
+
+Plugins = str | Path | Sequence[str | Path]
+"""The paths of plugin files."""
+
+
+def registry_with(plugins: Plugins) -> Registry:
+    """Plugin files are loaded anew each time, so that an edit counts."""
+    if not plugins:
+        return installed()
+    return Registry([plugins] if isinstance(plugins, str | Path) else plugins)

@@ -126,13 +126,14 @@ class Suite(Layout):
     case: dict[str, Any] = Field(default_factory=dict)
     conditions: dict[str, Any] = Field(min_length=1)
     folder: Path = Field(default=Path(), exclude=True)
+    origin: Path | None = Field(default=None, exclude=True)
 
     @model_validator(mode="after")
     def _check_layout(self) -> Self:
         for name in [*self.columns, *self.unit, *self.units]:
             if name not in self.conditions:
                 raise unknown("condition", name, self.conditions)
-        for name in set(self.conditions) & {"suite", "case", "method", "status", "seconds"}:
+        for name in set(self.conditions) & {"suite", "case", "method", "status", "seconds", "cpu_seconds"}:
             raise ValueError(f"'{name}' is a column of the results, so it cannot name a condition")
         return self
 
@@ -191,7 +192,7 @@ def case_name(conditions: Mapping[str, Level]) -> str:
 
 def read_suite(path: Path) -> Suite:
     values = {"name": suite_name_for(path.stem), **read_toml(path)}
-    return validated(Suite, values | {"folder": path.absolute().parent}, str(path))
+    return validated(Suite, values | {"folder": path.absolute().parent, "origin": path.resolve()}, str(path))
 
 
 def suite_name_for(stem: str) -> str:

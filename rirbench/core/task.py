@@ -89,6 +89,18 @@ class Task:
     def __post_init__(self) -> None:
         check_name("task", self.name)
 
+    def adapter(self, task: str) -> Adapter | None:
+        return next((adapter for adapter in self.adapters if adapter.task == task), None)
+
+    @property
+    def score_versions(self) -> dict[str, int]:
+        """Of the scores that are past version 1: that of the metric of the same name, or else the
+        highest of the metrics that read the score."""
+        rising = sorted(self.metrics, key=lambda metric: metric.version)
+        versions = {score: metric.version for metric in rising for score in metric.inputs}
+        versions |= {metric.name: metric.version for metric in rising if metric.name in versions}
+        return {score: version for score, version in versions.items() if version != 1}
+
     def metric(self, name: str) -> Metric:
         for metric in self.metrics:
             if metric.name == name:

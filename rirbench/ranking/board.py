@@ -9,7 +9,9 @@ from ..core.suite import Level
 from ..core.task import Metric, Task
 from ..errors import unknown
 from ..results.records import MethodEntry, Results
-from .statistics import Summary, summarise_function, summarise_mean
+from .statistics import Summary, summarise_function, summarise_mean, summarise_share, summarise_share_of_some
+from collections import defaultdict
+from ..core.labels import without_seed
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,10 @@ class Cell:
 
 @dataclass(frozen=True)
 class Row:
+    """`labels` are those of its records: several where a method was repeated with other seeds."""
+
     method: MethodEntry
+    labels: list[str]
     cells: list[Cell]
     seconds: float | None
     is_chance: bool
@@ -47,10 +52,20 @@ class Board:
     rows: list[Row]
     units: int
     unit_name: str
+    interval: str
 
     @property
     def is_empty(self) -> bool:
         return all(row.overall.value is None for row in self.rows)
+
+
+@dataclass(frozen=True)
+class _Terms:
+    """A row's `values` (term, case), where they are `known`. Counted terms are true or false."""
+
+    values: np.ndarray
+    known: np.ndarray
+    is_counted: bool
 
 
 class Scoreboard:
@@ -69,8 +84,11 @@ class Scoreboard:
         self._shape = (len(rows), len(columns))
         self._ok = self._spread([record.status == "ok" for record in results.records]) == 1
         self._failed = self._spread([record.failed for record in results.records]) == 1
-        self._seconds = self._spread([record.seconds for record in results.records])
+        self._seconds = self._spread([record.shown_seconds for record in results.records])
         self._units = self._groups(self.layout.unit or list(self.conditions[0]))[1]
+        self._repeats = _repeats(list(results.methods.values()))
+        self.methods = {entry.label: entry for entry, _ in self._repeats}
+        """The method of each row, by its label."""
 
     def _spread(self, values: Sequence[float | None]) -> np.ndarray:
         array = np.full(self._shape, np.nan)
@@ -92,8 +110,10 @@ class Scoreboard:
         scores = self._spread([record.scores.get(name) for record in self.results.records])
         if name in self.task.misses:
             # Only for a method that estimates it, as far as its answers show.
-            estimates = np.isfinite(scores).any(axis=1) | ~self._ok.any(axis=1)
-            scores[self._failed & estimates[:, None]] = self.task.misses[name]
+            given = np.isfinite(scores)
+            estimates = given.any(axis=1) | ~self._ok.any(axis=1)
+            withheld = self._ok & ~given & given.any(axis=0)
+            scores[(self._failed | withheld) & estimates[:, None]] = self.task.misses[name]
         return scores
 
     @property
@@ -119,17 +139,24 @@ class Scoreboard:
         applies = (known & self._ok).any(axis=0) | ~self._ok.any(axis=0)
         levels, groups = self._groups(by) if by else ([], np.array([]))
         selections = [applies & (groups == index) for index in range(len(levels))] + [applies]
-        columns = [self._column(metric, scores, known, cases) for cases in selections]
+        terms = [self._terms(metric, scores, known, repeats) for _, repeats in self._repeats]
+        summaries = [
+            [_summarise(metric, row, cases, self._units) for row in terms] for cases in selections
+        ]
+        columns = [
+            self._column(metric, column, terms, cases)
+            for column, cases in zip(summaries, selections, strict=True)
+        ]
+        labels, chance = list(self.results.methods), self.results.chance_label(self.task.chance)
         rows = [
             Row(
                 entry,
+                [labels[repeat] for repeat in repeats],
                 [column[index] for column in columns],
-                float(np.nanmean(seconds)) if np.isfinite(seconds).any() else None,
-                label == self.task.chance,
+                _mean_of_known(self._seconds[repeats]),
+                entry.label == chance,
             )
-            for index, ((label, entry), seconds) in enumerate(
-                zip(self.results.methods.items(), self._seconds, strict=True)
-            )
+            for index, (entry, repeats) in enumerate(self._repeats)
         ]
         sign = 1 if metric.better == "lower" else -1
         rows.sort(
@@ -143,7 +170,19 @@ class Scoreboard:
             "All" if by else metric.heading
         ]
         unit_name = " × ".join(self.layout.unit) or "case"
-        return Board(metric, by, levels, headings, rows, len(set(self._units[applies])), unit_name)
+        interval = next((summary.interval for summary in summaries[-1] if summary), "Student-t")
+        units = len(set(self._units[applies]))
+        return Board(metric, by, levels, headings, rows, units, unit_name, interval)
+
+    def _terms(self, metric: Metric, scores: np.ndarray, known: np.ndarray, repeats: list[int]) -> _Terms:
+        """A row's terms, averaged over its repeats. One that failed leaves the case lacking."""
+        own, has = scores[:, repeats], known[repeats]
+        parts = list(metric.terms(*own[:, has])) if metric.terms else list(own[:, has])
+        sums = np.zeros((len(parts), *has.shape))
+        sums[:, has] = np.array(parts, float)
+        whole = has.any(axis=0) & ~(self._failed[repeats] & ~has).any(axis=0)
+        is_counted = all(np.asarray(part).dtype == bool for part in parts)
+        return _Terms(sums.sum(axis=1) / np.maximum(has.sum(axis=0), 1), whole, is_counted)
 
     def _heading(self, by: Sequence[str], level: tuple[Level, ...]) -> str:
         units = [self.layout.units.get(name, "") for name in by]
@@ -155,20 +194,17 @@ class Scoreboard:
         )
 
     def _column(
-        self, metric: Metric, scores: np.ndarray, known: np.ndarray, cases: np.ndarray
+        self, metric: Metric, summaries: list[Summary | None], terms: list[_Terms], cases: np.ndarray
     ) -> list[Cell]:
         total = int(cases.sum())
-        summaries = [
-            _summarise(metric, scores[:, row, has & cases], self._units[has & cases])
-            for row, has in enumerate(known)
-        ]
-        counts = (known & cases).sum(axis=1)
+        counts = [np.sum(row.known & cases) for row in terms]
+        answered = [self._ok[repeats].any(axis=0) for _, repeats in self._repeats]
         ranked = [
             summary if summary and count == total and summary.low is not None else None
             for summary, count in zip(summaries, counts, strict=True)
         ]
         cells = []
-        for summary, rankable, count, ok in zip(summaries, ranked, counts, self._ok, strict=True):
+        for summary, rankable, count, ok in zip(summaries, ranked, counts, answered, strict=True):
             if summary is None:
                 cells.append(Cell() if (ok & cases).any() else Cell(total=total))
                 continue
@@ -181,10 +217,34 @@ class Scoreboard:
         return cells
 
 
-def _summarise(metric: Metric, scores: np.ndarray, units: np.ndarray) -> Summary | None:
+def _repeats(entries: list[MethodEntry]) -> list[tuple[MethodEntry, list[int]]]:
+    """Each row's method, and which entries it stands for. Repeats must be of the same code."""
+    groups = defaultdict(list)
+    for index, entry in enumerate(entries):
+        groups[without_seed(entry.label)].append(index)
+    rows = []
+    for label, group in groups.items():
+        if len(group) > 1 and len({entries[index].fingerprint for index in group}) == 1:
+            rows.append((entries[group[0]].model_copy(update={"label": label}), group))
+        else:
+            rows += [(entries[index], [index]) for index in group]
+    return rows
+
+
+def _mean_of_known(values: np.ndarray) -> float | None:
+    return float(np.nanmean(values)) if np.isfinite(values).any() else None
+
+
+def _summarise(metric: Metric, row: _Terms, cases: np.ndarray, units: np.ndarray) -> Summary | None:
+    terms, units = row.values[:, row.known & cases], units[row.known & cases]
     if not len(units):
         return None
-    terms = np.array(metric.terms(*scores) if metric.terms else scores, float)
     if metric.combine is None:
         return summarise_mean(terms[0], units)
+    if row.is_counted and len(terms) == 1:
+        return summarise_share(terms[0], units, metric.combine)
+    if row.is_counted and len(terms) == 2 and (terms[0] <= terms[1]).all():
+        whole, half = metric.combine(np.array([0.3, 0.15]), np.array([0.8, 0.4]))
+        if np.isclose(whole, half):  # Then it depends on their ratio alone.
+            return summarise_share_of_some(terms, units, metric.combine)
     return summarise_function(terms, units, metric.combine)

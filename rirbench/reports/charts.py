@@ -31,7 +31,7 @@ def method_styles(scoreboards: Sequence[Scoreboard]) -> Styles:
     """One look for each task and method, the same in every chart."""
     styles: Styles = {}
     for task in {scoreboard.task.name: scoreboard.task for scoreboard in scoreboards}.values():
-        labels = {label for s in scoreboards if s.task is task for label in s.results.methods}
+        labels = {label for s in scoreboards if s.task is task for label in s.methods}
         for label, colour, marker in zip(
             sorted(labels - {task.chance}), cycle(_COLOURS), cycle(_MARKERS)
         ):

@@ -42,30 +42,11 @@ def write_suite_page(folder: Path, scoreboard: Scoreboard) -> None:
     )
 
 
-def with_published(results: Results) -> Results:
-    """Add the shipped results of other methods on the same cases."""
-    shipped = Store(shipped_folder("rirbench_leaderboards"))
-    if results.layout.name not in shipped.suites():
-        return results
-    return results.joined_with(shipped.results(results.layout.name))
-
-
-def check_folder(store: Store, suite: str) -> None:
+def check_tables(folder: Path, suite: str) -> None:
     """Fail before a run, not after it, if its tables cannot be written."""
-    if store.is_published():
-        raise InputError(f"'{store.folder}' holds published results. Run into another folder.")
-    check_replaceable(store.folder / f"{suite}.md", markdown.SIGNATURE)
-    check_replaceable(store.folder / "results.csv", tabular.CSV_SIGNATURE)
+    check_replaceable(folder / f"{suite}.md", markdown.SIGNATURE)
+    check_replaceable(folder / "results.csv", tabular.CSV_SIGNATURE)
 
 
-def rebuild_tables(
-    registry: Registry, store: Store, suite: str, *, published: bool = False
-) -> None:
-    """Write `<suite>.md` and `results.csv` from the whole store."""
-    everything: Sequence[Results] = store.all_results()
-    if published:
-        everything = [with_published(r) if r.layout.name == suite else r for r in everything]
-    for results in everything:
-        if results.layout.name == suite:
-            write_suite_page(store.folder, Scoreboard(registry.task(results.layout.task), results))
-    write_report(store.folder / "results.csv", tabular.csv_text(everything), tabular.CSV_SIGNATURE)
+def write_case_table(folder: Path, everything: Sequence[Results]) -> None:
+    write_report(folder / "results.csv", tabular.csv_text(everything), tabular.CSV_SIGNATURE)

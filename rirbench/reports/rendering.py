@@ -1,6 +1,7 @@
 """A report in any of the formats."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from .pictured import PicturedCase
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,18 +18,15 @@ from .folder import write_markdown, write_report
 class Request:
     """Suites that lack one of the `metrics`, or of the conditions `by`, are left out.
 
-    `pictured` chooses, as `--where` does, the cases that the web site has pictures of.
+    `pictured` gives, for the web site, the cases of a suite that are to be drawn.
     """
 
-    registry: Registry
-    store: Store
-    results: Sequence[Results]
+    scoreboards: list[Scoreboard]
     metrics: Sequence[str]
     by: Sequence[str]
-    pictured: str = ""
+    pictured: Callable[[Scoreboard], Iterable[PicturedCase]]
 
     def __post_init__(self) -> None:
-        self.scoreboards = [Scoreboard(self.registry.task(r.layout.task), r) for r in self.results]
         self.scoreboards.sort(key=lambda scoreboard: scoreboard.task.name)
         for name in self.metrics:
             self._keep("metric", name, [[m.name for m in s.task.metrics] for s in self.scoreboards])

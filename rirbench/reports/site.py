@@ -47,9 +47,7 @@ def write_site(request: Request, folder: Path) -> Path:
                 boards=boards,
                 others=[] if metrics else scoreboard.other_boards(by),
                 charts=charts,
-                pictures=draw_cases(
-                    request.registry, request.store, scoreboard, request.pictured, folder / ASSETS
-                ),
+                pictures=draw_cases(scoreboard, request.pictured(scoreboard), folder / ASSETS),
             )
             write_report(folder / f"suite-{scoreboard.layout.name}.html", text, SIGNATURE)
             suites.append({"task": scoreboard.task, "scoreboard": scoreboard, "board": boards[0]})

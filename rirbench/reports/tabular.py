@@ -26,6 +26,7 @@ def frame(all_results: Sequence[Results], scores: Sequence[str] = ()) -> pd.Data
         if m.self_reported
     }
     tail: dict[str, Any] = {"reason": [record.reason for record in records]}
+    tail["cpu_seconds"] = pd.Series([record.cpu_seconds for record in records], dtype=float)
     if reported:
         tail["self_reported"] = [(record.suite, record.method) in reported for record in records]
     parts = [
@@ -54,7 +55,7 @@ def json_text(scoreboards: Sequence[Scoreboard], metrics: Sequence[str], by: Seq
     suites = [
         {
             **scoreboard.layout.model_dump(),
-            "methods": [entry.model_dump() for entry in scoreboard.results.methods.values()],
+            "methods": [entry.model_dump(exclude={"files"}) for entry in scoreboard.results.methods.values()],
             "tables": [
                 {
                     "metric": board.metric.name,
@@ -72,7 +73,8 @@ def json_text(scoreboards: Sequence[Scoreboard], metrics: Sequence[str], by: Seq
                 }
                 for board in scoreboard.boards(metrics, by)
             ],
-            "results": [record.model_dump() for record in scoreboard.results.records],
+            "set_aside": scoreboard.results.set_aside,
+            "results": [record.model_dump(exclude={"probe", "files"}) for record in scoreboard.results.records],
         }
         for scoreboard in scoreboards
     ]

@@ -29,7 +29,7 @@ def seconds(value: float | None) -> str:
 
 def method_name(row: Row) -> str:
     marks = " (chance)" * row.is_chance + " (self-reported)" * row.method.self_reported
-    return row.method.label + marks
+    return row.method.label + f" ({len(row.labels)} seeds)" * (len(row.labels) > 1) + marks
 
 
 def suite_title(scoreboard: Scoreboard) -> str:
@@ -51,9 +51,8 @@ def board_title(board: Board) -> str:
 def statistics_note(board: Board) -> str:
     if board.units < 2:
         return f"With a single {board.unit_name} there are no intervals and no ranks."
-    kind = "Student-t" if board.metric.combine is None else "bootstrap"
     return (
-        f"95% {kind} intervals, with the {board.unit_name} as the unit of replication "
+        f"95% {board.interval} intervals, with the {board.unit_name} as the unit of replication "
         f"(n = {board.units}). "
         "A rank is 1 plus the number of methods that are significantly better."
     )
@@ -63,11 +62,13 @@ def source_notes(scoreboard: Scoreboard) -> list[str]:
     """Where the data and the methods come from, what failed, and what the times were taken on."""
     results = scoreboard.results
     notes = [f"Data: {results.layout.citation}."] if results.layout.citation else []
+    notes = [*results.set_aside, *notes]
     hardware = set()
     for label, entry in results.methods.items():
         records = [record for record in results.records if record.method == label]
         facts = [entry.citation] if entry.citation else []
         facts += [f"trained on {entry.trained_on}"] if entry.trained_on else []
+        facts += [entry.caveat.rstrip(".")] if entry.caveat else []
         facts += ["self-reported: scored from files, not run by the harness"] * entry.self_reported
         for status in sorted({record.status for record in records} - {"ok"}):
             reasons = [record.reason for record in records if record.status == status]
@@ -78,5 +79,8 @@ def source_notes(scoreboard: Scoreboard) -> list[str]:
             if environment:
                 hardware.add(f"{environment['hardware']} ({environment['threads']} thread(s))")
     if hardware:
-        notes.append(f"Seconds are the mean for a case, on {', '.join(sorted(hardware))}.")
+        timed = [record for record in results.records if record.seconds is not None]
+        by_clock = sorted({record.method for record in timed if record.cpu_seconds is None})
+        kind = "CPU time" + f" (wall time for {', '.join(by_clock)})" * bool(by_clock)
+        notes.append(f"Seconds are the mean {kind} of a case, on {', '.join(sorted(hardware))}.")
     return notes

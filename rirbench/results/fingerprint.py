@@ -1,25 +1,70 @@
-"""Fingerprints: hashes of the code behind a result, which decide whether it can be reused."""
+"""Fingerprints: hashes of the code and the files behind a result."""
 
 import functools
-import sys
-from collections.abc import Container, Iterable
+import inspect
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
 from typing import Any
 
-from ..core.imports import Imports, trace_imports
+from ..core.imports import PUBLIC, Imports, trace_imports
 from ..core.method import Function
 from ..core.options import Variant
 from ..core.task import Task
+from ..core.watching import ABSENT, file_hash, loaded_hash
 from ..errors import InputError
-from ..hashing import content_hash, digest
+from ..hashing import digest
+
+_TASK_CODE = (*PUBLIC, "tasks", "formats", "data", "hashing")
 
 
-def _module_of(function: Function) -> str:
+@dataclass(frozen=True)
+class Sources:
+    """Modules by name and files, each with its hash on disk, and whatever else counts."""
+
+    modules: dict[str, tuple[Path, str]] = field(default_factory=dict)
+    files: dict[Path, str] = field(default_factory=dict)
+    libraries: dict[str, str] = field(default_factory=dict)
+    facts: Any = None
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        return self._digest(self.modules.values(), self.files.values())
+
+    def as_loaded(self) -> str:
+        """The fingerprint of what this process runs, which differs after an edit during a run."""
+        modules = [
+            (path, loaded_hash(name, path) or planned)
+            for name, (path, planned) in self.modules.items()
+        ]
+        files = [file_hash(str(path)) for path in self.files]
+        if modules == list(self.modules.values()) and files == list(self.files.values()):
+            return self.fingerprint
+        return self._digest(modules, files)
+
+    def _digest(self, modules: Iterable[tuple[Path, str]], files: Iterable[str]) -> str:
+        # Without folders, so that a project may move.
+        code = sorted((path.name, value) for path, value in modules)
+        return digest(code, list(files), self.libraries, self.facts)
+
+    def is_known_here(self, reloaded: Iterable[Path] = ()) -> bool:
+        """Whether this process is sure to run the code on disk. It is an error if it does not."""
+        hashes = {path: (loaded_hash(name, path), now) for name, (path, now) in self.modules.items()}
+        for path, (loaded, now) in hashes.items():
+            if loaded and loaded != now and path not in reloaded:
+                raise InputError(
+                    f"'{path}' has changed since this process imported it. "
+                    "Restart Python, or pass jobs=1."
+                )
+        return all(loaded != "" for loaded, _ in hashes.values())
+
+
+def module_of(function: Function) -> str:
     if isinstance(function, str):
         return function.partition(":")[0]
     if isinstance(function, functools.partial):
-        return _module_of(function.func)
+        return module_of(function.func)
     return function.__module__
 
 
@@ -33,48 +78,57 @@ def library_versions(libraries: Iterable[str]) -> dict[str, str]:
     return {name: version(name) for name in sorted(names)}
 
 
-def _code_hash(imports: Imports) -> str:
-    return digest(
-        sorted(map(content_hash, imports.files.values())), library_versions(imports.libraries)
+def sources_of(imports: Imports, files: Iterable[Path] = (), facts: Any = None) -> Sources:
+    return Sources(
+        {name: (path, file_hash(str(path))) for name, path in imports.files.items()},
+        {path: file_hash(str(path)) for path in files},
+        library_versions(imports.libraries),
+        facts,
     )
 
 
-def solver_imports(variant: Variant, declaring_module: str) -> Imports:
+def declared_files(variant: Variant) -> list[Path]:
+    paths = [value for _, value in sorted(variant.options.items()) if isinstance(value, Path)]
+    return [*map(Path, variant.method.files), *paths]
+
+
+def method_imports(variant: Variant, task: str) -> Imports:
     functions = variant.method.functions
-    modules = list(map(_module_of, functions))
-    if not all(isinstance(function, str) for function in functions):
-        modules.append(declaring_module)  # It may have bound arguments to the function.
+    modules = list(map(module_of, functions))
+    if variant.module and not all(isinstance(function, str) for function in functions):
+        modules.append(variant.module)  # It may have bound arguments to the function.
+    if adapter := variant.adapter(task):
+        modules += map(module_of, [adapter.problem, adapter.estimate])
     return trace_imports(modules)
 
 
-def method_fingerprint(variant: Variant, imports: Imports) -> str:
+def method_sources(variant: Variant, task: str) -> Sources:
     method = variant.method
-    options: Iterable[Any] = variant.options.values()
-    files = [*map(Path, method.files), *(value for value in options if isinstance(value, Path))]
-    for file in files:
-        if not file.exists():
+    facts = [f if isinstance(f, str) else _plain_defaults(f) for f in method.functions]
+    sources = sources_of(method_imports(variant, task), declared_files(variant), facts)
+    for file, value in sources.files.items():
+        if value == ABSENT:
             raise InputError(f"Method {method.name} needs the file '{file}', which is missing.")
-    names = [function for function in method.functions if isinstance(function, str)]
-    return digest(_code_hash(imports), names, list(map(content_hash, files)))
+    return sources
 
 
-def scorer_fingerprint(task: Task) -> str:
-    return _code_hash(trace_imports([_module_of(task.score)]))
+def _plain_defaults(function: Any) -> dict[str, Any]:
+    """A default may be computed, as from an environment variable."""
+    return {
+        name: parameter.default
+        for name, parameter in inspect.signature(function).parameters.items()
+        if isinstance(parameter.default, int | float | str)
+    }
 
 
-_FIRST_SEEN: dict[Path, str] = {}
+def builder_sources(task: Task) -> Sources:
+    """A change here only has the cases built again and compared, so it may cover too much."""
+    classes = [kind for kind in task.settings.__mro__ if "build" in vars(kind)][:-1]
+    imports = trace_imports({kind.__module__ for kind in [task.settings, *classes]}, _TASK_CODE)
+    imports.libraries.update(task.libraries)
+    return sources_of(imports)
 
 
-def refuse_outdated_modules(imports: Imports, reloaded: Container[Path]) -> None:
-    """This process keeps running a module as it was imported, whatever its file now holds."""
-    for name, path in imports.files.items():
-        current = content_hash(path)
-        if (
-            _FIRST_SEEN.setdefault(path, current) != current
-            and name in sys.modules
-            and path not in reloaded
-        ):
-            raise InputError(
-                f"'{path}' has changed since this process imported it. "
-                "Restart Python, or pass jobs=1."
-            )
+def scorer_sources(task: Task) -> Sources:
+    facts = [task.score if isinstance(task.score, str) else None, task.score_versions]
+    return sources_of(trace_imports([module_of(task.score)], _TASK_CODE), facts=facts)

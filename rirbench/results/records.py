@@ -1,15 +1,22 @@
 """What is stored about a suite, a method and a result. `docs/results.md` gives the format."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from ..core.labels import SHIPPED_MARK, name_of
 from ..core.suite import Layout, Level
 
-FORMAT = 1
+FORMAT = 2
 
 Status = Literal["ok", "error", "timeout", "crashed", "invalid", "skipped"]
+
+Probe = dict[str, list[float] | str]
+"""A few numbers for each part of a built case. See `probes.py`."""
+
+MethodKey = tuple[str, bool]
+"""A label, and whether the method ships with rirbench. A user's may have the same label."""
 
 
 class Stored(BaseModel):
@@ -19,28 +26,59 @@ class Stored(BaseModel):
 
 
 class SuiteEntry(Stored):
-    """A suite as last run. Results of any other definition of its cases stay out of tables."""
+    """A suite as last run. Results of any other cases or metrics stay out of tables.
+
+    `builder` and `scorer` are the fingerprints of the code that builds and scores the cases.
+    `origin` is the user's file that defines the suite, relative to the folder of results.
+    """
 
     layout: Layout
     case_keys: list[str]
     definition: dict[str, Any] | None = None
+    origin: str = ""
+    builder: str = ""
+    scorer: str = ""
 
 
 class MethodEntry(Stored):
-    """A method as last run on a suite. Results of any other fingerprint stay out of tables."""
+    """A method as last run on a suite. Results of any other fingerprint stay out of tables.
+
+    The fingerprint follows from the code if it is `tracked`. `files` has the hashes of the files
+    that it reads without declaring them. `stem` names its files in the store.
+    """
 
     label: str
     fingerprint: str
+    shipped: bool = False
+    tracked: bool = False
+    files: dict[str, str] = Field(default_factory=dict)
+    summary: str = ""
+    description: str = ""
+    caveat: str = ""
     citation: str = ""
     bibtex: str = ""
     trained_on: str = ""
+    tuned_on: str = ""
     self_reported: bool = False
     published_cases: int = 0
     environments: list[dict[str, Any]] = Field(default_factory=list)
+    stem: str = Field(default="", exclude=True)
+
+    @property
+    def key(self) -> MethodKey:
+        return self.label.removesuffix(SHIPPED_MARK), self.shipped
+
+    @property
+    def is_published(self) -> bool:
+        return self.published_cases > 0
 
 
 class Record(Stored):
-    """One method's result on one case."""
+    """One method's result on one case.
+
+    `cpu_seconds` is None for work on a GPU. `versions` has the scores that are past version 1.
+    `doubt` says why running it again might give another result, whatever the hashes say.
+    """
 
     suite: str
     case: str
@@ -50,42 +88,81 @@ class Record(Stored):
     status: Status
     reason: str = ""
     seconds: float | None = None
+    cpu_seconds: float | None = None
     scores: dict[str, float] = Field(default_factory=dict)
+    versions: dict[str, int] = Field(default_factory=dict)
+    probe: Probe = Field(default_factory=dict)
+    problem_hash: str = ""
     fingerprint: str = ""
+    files: dict[str, str] = Field(default_factory=dict)
+    doubt: str = ""
+    builder: str = ""
     scorer: str = ""
     environment: dict[str, Any] = Field(default_factory=dict)
+    shipped: bool = Field(default=False, exclude=True)
+    stem: str = Field(default="", exclude=True)
 
     @property
     def failed(self) -> bool:
         return self.status not in ("ok", "skipped")
 
+    @property
+    def method_key(self) -> MethodKey:
+        return self.method.removesuffix(SHIPPED_MARK), self.shipped
 
-@dataclass
+    @property
+    def key(self) -> tuple[str, MethodKey]:
+        return self.case_key, self.method_key
+
+    @property
+    def shown_seconds(self) -> float | None:
+        """CPU time where there is one, since wall time doubles on a busy machine."""
+        return self.seconds if self.cpu_seconds is None else self.cpu_seconds
+
+
 class Results:
-    """The current results of one suite, in the order of its cases."""
+    """The current results of one suite, in the order of its cases.
 
-    suite: SuiteEntry
-    methods: dict[str, MethodEntry] = field(default_factory=dict)
-    records: list[Record] = field(default_factory=list)
+    `methods` is keyed by the label that tables show, which each record and entry then carries.
+    `set_aside` has a sentence on each group of results or scores that was left out.
+    """
 
-    def __post_init__(self) -> None:
-        order = {key: index for index, key in enumerate(self.suite.case_keys)}
-        self.records = sorted(
-            (r for r in self.records if r.case_key in order and r.method in self.methods),
-            key=lambda record: (order[record.case_key], record.method),
+    def __init__(
+        self,
+        suite: SuiteEntry,
+        methods: Iterable[MethodEntry] = (),
+        records: Iterable[Record] = (),
+        set_aside: Iterable[str] = (),
+    ) -> None:
+        self.suite, self.set_aside = suite, list(dict.fromkeys(set_aside))
+        order = {key: index for index, key in enumerate(suite.case_keys)}
+        entries = {entry.key: entry for entry in methods}
+        kept = [r for r in records if r.case_key in order and r.method_key in entries]
+        present = {record.method_key for record in kept}
+        own_names = {name_of(label) for label, shipped in present if not shipped}
+        labels = {
+            (label, shipped): label + SHIPPED_MARK
+            if shipped and name_of(label) in own_names
+            else entries[label, shipped].label
+            for label, shipped in present
+        }
+        self.methods = {
+            labels[key]: entries[key].model_copy(update={"label": labels[key]})
+            for key in sorted(present, key=labels.__getitem__)
+        }
+        shown = (
+            r if r.method == (label := labels[r.method_key]) else r.model_copy(update={"method": label})
+            for r in kept
         )
-        present = {record.method for record in self.records}
-        self.methods = {label: self.methods[label] for label in sorted(present)}
+        self.records = sorted(shown, key=lambda record: (order[record.case_key], record.method))
 
     @property
     def layout(self) -> Layout:
         return self.suite.layout
 
-    def only(self, records: list[Record]) -> "Results":
-        return Results(self.suite, self.methods, records)
+    def only(self, records: Iterable[Record], *set_aside: str) -> "Results":
+        return Results(self.suite, self.methods.values(), records, [*self.set_aside, *set_aside])
 
-    def joined_with(self, other: "Results") -> "Results":
-        """These results, and those of the methods that only `other` has, on the same cases."""
-        cases = {record.case_key for record in self.records}
-        added = [r for r in other.records if r.method not in self.methods and r.case_key in cases]
-        return Results(self.suite, other.methods | self.methods, self.records + added)
+    def chance_label(self, name: str) -> str:
+        """The label of the task's chance method, which is never a user's namesake."""
+        return name + SHIPPED_MARK if name + SHIPPED_MARK in self.methods else name

@@ -1,30 +1,33 @@
-"""A folder of results: either a run's own, with estimates, or a published one, without.
+"""A folder of results: either a run's own, with estimates, or a published one.
 
 Every file is written atomically, so a kill loses only the work in flight, and several runs may
 share a folder.
 """
 
-import dataclasses
 import json
 import logging
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
-from zipfile import BadZipFile
+from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
+from ..data import shipped_folder
 from ..errors import InputError
 from ..formats.atomic import replacing, write_text
 from ..hashing import digest
-from .records import FORMAT, MethodEntry, Record, Results, Stored, SuiteEntry
+from .comparing import current_results, newest_scores
+from .estimates import from_arrays, to_arrays
+from .migration import parse
+from .records import FORMAT, MethodEntry, Probe, Record, Results, SuiteEntry
 
 log = logging.getLogger(__name__)
 
-Entry = TypeVar("Entry", bound=Stored)
-
-_SUITE_FILE = "_suite.json"
+_SUITE_FILE, _PROBES_FILE = "_suite.json", "_probes.json"
+_DAMAGE = (BadZipFile, EOFError, KeyError, ValueError, NotImplementedError, zlib.error, OSError)
 
 
 def method_stem(label: str) -> str:
@@ -40,11 +43,15 @@ class Store:
     def suite_folder(self, suite: str) -> Path:
         return self.folder / "records" / suite
 
-    def published_file(self, suite: str, label: str) -> Path:
-        return self.suite_folder(suite) / f"{method_stem(label)}.jsonl"
+    def published_file(self, suite: str, stem: str) -> Path:
+        return self.suite_folder(suite) / f"{stem}.jsonl"
 
-    def _record_file(self, suite: str, label: str, case_key: str) -> Path:
-        return self.suite_folder(suite) / method_stem(label) / f"{case_key}.npz"
+    def record_file(self, suite: str, stem: str, case_key: str) -> Path:
+        return self.suite_folder(suite) / stem / f"{case_key}.npz"
+
+    def pictured_file(self, record: Record) -> Path:
+        """Where a published folder keeps the estimate of a case that its site shows."""
+        return self.folder / "estimates" / record.suite / record.stem / f"{record.case_key}.npz"
 
     def suites(self) -> list[str]:
         return sorted(file.parent.name for file in self.folder.glob(f"records/*/{_SUITE_FILE}"))
@@ -52,87 +59,131 @@ class Store:
     def is_published(self) -> bool:
         return any(self.folder.glob("records/*/*.jsonl"))
 
-    def declare(self, suite: SuiteEntry, methods: list[MethodEntry]) -> None:
-        """Say which cases and which code are current."""
+    def suite_entry(self, suite: str) -> SuiteEntry | None:
+        file = self.suite_folder(suite) / _SUITE_FILE
+        return parse(SuiteEntry, file.read_bytes(), file) if file.exists() else None
+
+    def entries(self, suite: str) -> list[MethodEntry]:
+        folder = self.suite_folder(suite)
+        for file in folder.glob("*.jsonl"):
+            if not file.with_suffix(".json").exists():
+                raise InputError(f"'{file}' has lost its {file.stem}.json. Restore or remove it.")
+        return [
+            parse(MethodEntry, file.read_bytes(), file).model_copy(update={"stem": file.stem})
+            for file in sorted(folder.glob("[a-z]*.json"))
+        ]
+
+    def placed(self, suite: str, methods: Iterable[MethodEntry]) -> list[MethodEntry]:
+        """The entries with their stems. Of two namesakes, the first keeps the plain one."""
+        stems = {entry.key: entry.stem for entry in self.entries(suite)}
+        placed = []
+        for entry in methods:
+            stem = method_stem(entry.key[0])
+            if stem in stems.values():
+                stem += "+rirbench" if entry.shipped else "+own"
+            placed.append(entry.model_copy(update={"stem": stems.setdefault(entry.key, stem)}))
+        return placed
+
+    def declare(self, suite: SuiteEntry, methods: Iterable[MethodEntry]) -> None:
+        """Say which cases and which code are current. The entries must have been placed."""
         folder = self.suite_folder(suite.layout.name)
-        write_text(folder / _SUITE_FILE, suite.model_dump_json(indent=1) + "\n")
-        for method in methods:
-            file = folder / f"{method_stem(method.label)}.json"
-            write_text(file, method.model_dump_json(indent=1) + "\n")
+        files: dict[str, SuiteEntry | MethodEntry] = {_SUITE_FILE: suite}
+        files |= {f"{m.stem}.json": m.model_copy(update={"label": m.key[0]}) for m in methods}
+        for name, entry in files.items():
+            text = entry.model_copy(update={"format": FORMAT}).model_dump_json(indent=1)
+            write_text(folder / name, text + "\n")
 
     def write(self, record: Record, estimate: Any = None) -> None:
-        fields = dataclasses.fields(estimate) if estimate is not None else ()
-        values = {field.name: getattr(estimate, field.name) for field in fields}
-        arrays = {f"estimate.{name}": value for name, value in values.items() if value is not None}
-        with replacing(self._record_file(record.suite, record.method, record.case_key)) as draft:
-            text = np.array(record.model_dump_json().encode())
-            np.savez(draft, allow_pickle=False, record=text, **arrays)
+        arrays: dict[str, Any] = {} if estimate is None else dict(to_arrays(estimate))
+        stored = record.model_copy(update={"format": FORMAT, "method": record.method_key[0]})
+        with replacing(self.record_file(record.suite, record.stem, record.case_key)) as draft:
+            np.savez(draft, record=np.array(stored.model_dump_json().encode()), **arrays)
 
-    def read(self, suite: str, label: str, case_key: str) -> Record | None:
-        file = self._record_file(suite, label, case_key)
-        return _read_record(file) if file.exists() else None
+    def read(self, suite: str, entry: MethodEntry, case_key: str) -> Record | None:
+        file = self.record_file(suite, entry.stem, case_key)
+        return _read_record(file, entry) if file.exists() else None
 
-    def stamp(self, suite: str, label: str, case_key: str) -> tuple[Path, int | None]:
-        """A value that changes whenever that record is written."""
-        file = self._record_file(suite, label, case_key)
-        return file, file.stat().st_mtime_ns if file.exists() else None
+    def is_intact(self, record: Record) -> bool:
+        """Whether the checksums of its estimate hold."""
+        file = self.record_file(record.suite, record.stem, record.case_key)
+        try:
+            with ZipFile(file) as archive:
+                is_intact = archive.testzip() is None
+        except _DAMAGE:
+            is_intact = False
+        if not is_intact:
+            _warn_of_damage(file)
+        return is_intact
 
     def estimate(self, record: Record, kind: type) -> Any | None:
-        """The stored estimate as a dataclass of that kind. Published results have none."""
-        file = self._record_file(record.suite, record.method, record.case_key)
-        if record.status != "ok" or not file.exists():
+        """The stored estimate as a dataclass of that kind, or None if there is no whole one."""
+        files = [self.record_file(record.suite, record.stem, record.case_key), self.pictured_file(record)]
+        file = next((file for file in files if file.exists()), None)
+        if record.status != "ok" or file is None:
             return None
-        with np.load(file) as stored:
-            arrays = {
-                key.removeprefix("estimate."): stored[key] for key in stored if key != "record"
-            }
-        return kind(
-            **{name: array if array.ndim else array.item() for name, array in arrays.items()}
-        )
+        try:
+            with np.load(file) as stored:
+                return from_arrays(kind, dict(stored))
+        except _DAMAGE:
+            _warn_of_damage(file)
+            return None
+
+    def probes(self, suite: str) -> dict[str, Probe]:
+        """A published suite has one for each case, which all of its rows share."""
+        file = self.suite_folder(suite) / _PROBES_FILE
+        try:
+            return json.loads(file.read_bytes()) if file.exists() else {}
+        except ValueError as error:
+            raise InputError(f"'{file}' is damaged: {error}") from error
+
+    def write_probes(self, suite: str, probes: dict[str, Probe]) -> None:
+        lines = (f'"{key}":{json.dumps(probe, separators=(",", ":"))}' for key, probe in probes.items())
+        write_text(self.suite_folder(suite) / _PROBES_FILE, "{\n" + ",\n".join(lines) + "\n}\n")
+
+    def records(self, suite: str, entries: Iterable[MethodEntry]) -> Iterator[Record]:
+        """Every record of those methods, current or not."""
+        probes = self.probes(suite)
+        for entry in entries:
+            if (published := self.published_file(suite, entry.stem)).exists():
+                for line in filter(bytes.strip, published.read_bytes().splitlines()):
+                    record = parse(Record, line, published)
+                    yield _of(entry, record, probe=probes.get(record.case_key, {}))
+            for file in sorted((self.suite_folder(suite) / entry.stem).glob("[0-9a-f]*.npz")):
+                if found := _read_record(file, entry):
+                    yield found
 
     def results(self, suite: str) -> Results:
-        folder = self.suite_folder(suite)
-        entry = _parse(SuiteEntry, (folder / _SUITE_FILE).read_bytes(), folder / _SUITE_FILE)
-        methods = {}
-        records: list[Record] = []
-        for file in folder.glob("[a-z]*.json"):
-            method = _parse(MethodEntry, file.read_bytes(), file)
-            methods[method.label] = method
-            records += _method_records(file, method.fingerprint)
-        return Results(entry, methods, records)
+        """The results that may share a table."""
+        entry, methods = self.suite_entry(suite), self.entries(suite)
+        if entry is None:
+            raise InputError(f"There are no results of {suite} in '{self.folder}'.")
+        return newest_scores(current_results(entry, methods, self.records(suite, methods)))
 
     def all_results(self) -> list[Results]:
-        found = [results for results in map(self.results, self.suites()) if results.records]
-        if not found:
-            raise InputError(f"There are no results in '{self.folder}'.")
+        everything = list(map(self.results, self.suites()))
+        if not (found := [results for results in everything if results.records]):
+            notes = [note for results in everything for note in results.set_aside]
+            raise InputError(" ".join([f"There are no results in '{self.folder}'.", *notes]))
         return found
 
 
-def _method_records(entry_file: Path, fingerprint: str) -> Iterator[Record]:
-    if (published := entry_file.with_suffix(".jsonl")).exists():
-        for line in filter(bytes.strip, published.read_bytes().splitlines()):
-            yield _parse(Record, line, published)
-    for file in entry_file.with_suffix("").glob("[0-9a-f]*.npz"):
-        record = _read_record(file)
-        if record is not None and record.fingerprint == fingerprint:
-            yield record
+def shipped_store() -> Store:
+    return Store(shipped_folder("rirbench_leaderboards"))
 
 
-def _read_record(file: Path) -> Record | None:
+def _of(entry: MethodEntry, record: Record, **more: Any) -> Record:
+    return record.model_copy(update={"shipped": entry.shipped, "stem": entry.stem, **more})
+
+
+def _warn_of_damage(file: Path) -> None:
+    log.warning("The result '%s' is damaged. The next run of its case replaces it.", file)
+
+
+def _read_record(file: Path, entry: MethodEntry) -> Record | None:
     try:
         with np.load(file) as stored:
             text = stored["record"].item()
-    except (BadZipFile, EOFError, KeyError, ValueError):
-        log.warning("The result '%s' is damaged. The next run of its case replaces it.", file)
+    except _DAMAGE:
+        _warn_of_damage(file)
         return None
-    return _parse(Record, text, file)
-
-
-def _parse(kind: type[Entry], text: bytes, file: Path) -> Entry:
-    try:
-        values = json.loads(text)
-        if values["format"] <= FORMAT:
-            return kind.model_validate(values)
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"'{file}' is damaged: {error}") from error
-    raise InputError(f"'{file}' has format {values['format']}, which needs a newer rirbench.")
+    return _of(entry, parse(Record, text, file))

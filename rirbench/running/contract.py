@@ -9,18 +9,19 @@ import numpy as np
 from ..core.options import Variant
 from ..core.task import Task
 from ..errors import InvalidEstimate, Unsupported
-from .plan import Case
+from ..core.cases import CaseSpec
+from ..results.estimates import to_arrays
 from .solving import Solver, explain, score
 
 SCALES = (1e-6, 1e6)
 
 
 def _is_same(first: Any, second: Any) -> bool:
-    pairs = zip(dataclasses.astuple(first), dataclasses.astuple(second), strict=True)
-    return all(np.array_equal(a, b) for a, b in pairs)
+    one, other = dict(to_arrays(first)), dict(to_arrays(second))
+    return one.keys() == other.keys() and all(np.array_equal(one[key], other[key]) for key in one)
 
 
-def verify(task: Task, variant: Variant, case: Case, device: str) -> Iterator[tuple[str, str, str]]:
+def verify(task: Task, variant: Variant, case: CaseSpec, device: str) -> Iterator[tuple[str, str, str]]:
     """Yield each check's name, its outcome ("ok", "skipped" or "FAILED") and a reason."""
     problem, truth = case.settings.build()
     check = f"answers {case.suite}, {case.name}, and leaves its input untouched"

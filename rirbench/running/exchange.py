@@ -1,7 +1,9 @@
 """Problems as files for a method in another language, and its estimates back."""
 
 import dataclasses
+import json
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -15,15 +17,19 @@ from ..formats.atomic import replacing, write_text
 from ..formats.tables import as_number, read_table
 from ..formats.variables import SUFFIXES, read_variables, write_variables
 from ..results.fingerprint import scorer_fingerprint
-from ..results.records import MethodEntry, Record
+from ..results.records import MethodEntry, Probe, Record
 from ..results.store import Store
-from .plan import Case, Job
+from ..core.cases import CaseSpec
+from ..results.probes import exact_hash, probe_of, probes_agree
+from .plan import Job, Plan
 from .solving import score
 
 PROBLEMS, ESTIMATES, TABLE = "problems", "estimates", "estimates.csv"
+PROBES = ".probes.json"
+"""Of the problems alone, so that `score` notices if they have since been built otherwise."""
 
 
-def file_stems(cases: Sequence[Case]) -> dict[str, str]:
+def file_stems(cases: Sequence[CaseSpec]) -> dict[str, str]:
     """A name for each case's key. It shows no condition, since one may be the truth."""
     return {
         case.key: f"case-{index:04d}-{case.key[:8]}" for index, case in enumerate(cases, start=1)
@@ -34,17 +40,24 @@ def _names(kind: type) -> list[str]:
     return [field.name for field in dataclasses.fields(kind)]
 
 
+def _exported_probes(folder: Path) -> dict[str, Probe]:
+    return json.loads((folder / PROBES).read_bytes()) if (folder / PROBES).exists() else {}
+
+
 def export(
-    task: Task, cases: Mapping[str, Case], folder: Path, suffix: str, progress: Progress
+    task: Task, cases: Mapping[str, CaseSpec], folder: Path, suffix: str, progress: Progress
 ) -> None:
     """`cases` maps each file's stem to its case."""
+    probes = _exported_probes(folder)
     for done, (stem, case) in enumerate(cases.items(), start=1):
-        problem = dataclasses.asdict(case.settings.build()[0])
+        built = case.settings.build()[0]
+        problem, probes[stem] = dataclasses.asdict(built), probe_of(built, None)
         with replacing(folder / PROBLEMS / f"{stem}{suffix}") as draft:
             write_variables(
                 draft, {name: value for name, value in problem.items() if value is not None}
             )
         progress(done / len(cases))
+    write_text(folder / PROBES, json.dumps(probes))
     (folder / ESTIMATES).mkdir(exist_ok=True)
     write_text(
         folder / "README.txt",
@@ -62,6 +75,7 @@ class Answers:
 
     def __init__(self, task: Task, folder: Path, stems: Sequence[str]) -> None:
         self.task, self.names = task, [*_names(task.estimate), "seconds"]
+        self.probes = _exported_probes(folder)
         self.files: dict[str, list[Path]] = {}
         self.rows: dict[str, dict[str, str]] = {}
         for file in (folder / ESTIMATES).glob("*"):
@@ -115,21 +129,31 @@ class Answers:
 
 def score_answers(
     answers: Answers,
-    cases: Mapping[str, Case],
+    cases: Mapping[str, CaseSpec],
     entry: MethodEntry,
+    plan: Plan,
     store: Store,
     progress: Progress,
 ) -> list[Record]:
-    task, scorer, records = answers.task, scorer_fingerprint(answers.task), []
+    task, records = answers.task, []
     for stem, case in cases.items():
-        job = Job(case, entry.label, entry.fingerprint, scorer, {})
         problem, truth = case.settings.build()
+        if not probes_agree(answers.probes.get(stem, {}), probe_of(problem, None)):
+            raise InputError(f"The problem {stem} is now built otherwise. Export the suite again.")
+        record_as = partial(
+            Job(case, entry).record,
+            versions=task.score_versions,
+            probe=probe_of(problem, truth),
+            problem_hash=exact_hash(problem),
+            builder=plan.suite.builder,
+            scorer=plan.suite.scorer,
+        )
         try:
             answer, seconds = answers.read(stem)
             estimate = task.check(problem, answer)
-            record = job.record("ok", seconds=seconds, scores=score(task, problem, truth, estimate))
+            record = record_as("ok", seconds=seconds, scores=score(task, problem, truth, estimate))
         except (InvalidEstimate, InputError) as error:
-            record, estimate = job.record("invalid", reason=f"{stem}: {error}"), None
+            record, estimate = record_as("invalid", reason=f"{stem}: {error}"), None
         store.write(record, estimate)
         records.append(record)
         progress(len(records) / len(cases))

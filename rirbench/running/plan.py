@@ -1,54 +1,59 @@
 """Turning a suite and some methods into jobs."""
 
-from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 from uuid import uuid4
 
-from .. import data
+from ..core.cases import CaseSpec
 from ..core.options import Variant
-from ..core.registry import Registry
-from ..core.selection import Where, matching
-from ..core.suite import CaseSettings, Layout, Level, Suite, case_name
+from ..core.suite import Layout, Suite
 from ..core.task import Task
-from ..errors import InputError
-from ..hashing import digest
 from ..results.fingerprint import (
+    Sources,
+    builder_sources,
     library_versions,
-    method_fingerprint,
-    scorer_fingerprint,
-    solver_imports,
+    method_sources,
+    scorer_sources,
 )
-from ..results.records import MethodEntry, Record, Status, SuiteEntry
+from ..results.records import MethodEntry, MethodKey, Record, Status, SuiteEntry
+
+_DESCRIPTIVE = ("summary", "description", "caveat", "citation", "bibtex", "trained_on", "tuned_on")
 
 
 @dataclass(frozen=True)
-class Case:
-    """`key` hashes the suite, the protocol version, the definition and the input files."""
+class PlannedMethod:
+    """`packages` has the versions that its results depend on."""
 
-    suite: str
+    entry: MethodEntry
+    sources: Sources
+    packages: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The code that a suite's jobs are to run. `own` has the methods that no plugin offers."""
+
     task: str
-    conditions: dict[str, Level]
-    settings: CaseSettings
-    key: str
-
-    @property
-    def name(self) -> str:
-        return case_name(self.conditions)
+    builder: Sources
+    scorer: Sources
+    methods: dict[MethodKey, PlannedMethod]
+    own: dict[MethodKey, Variant]
 
 
 @dataclass(frozen=True)
 class Job:
-    """One method on one case. With `rescore`, the stored estimate is scored again instead."""
+    """One method on one case. A `review` solves nothing, but checks the stored result against the
+    case as it is now built, and scores its estimate again."""
 
-    case: Case
-    label: str
-    fingerprint: str
-    scorer: str
-    packages: dict[str, str]
-    rescore: bool = False
+    case: CaseSpec
+    method: MethodEntry
+    review: bool = False
+
+    @property
+    def key(self) -> tuple[str, MethodKey]:
+        return self.case.key, self.method.key
 
     def record(self, status: Status, **details: Any) -> Record:
         return Record(
@@ -56,119 +61,84 @@ class Job:
             case=self.case.name,
             case_key=self.case.key,
             conditions=self.case.conditions,
-            method=self.label,
-            fingerprint=self.fingerprint,
-            scorer=self.scorer,
+            method=self.method.key[0],
+            shipped=self.method.shipped,
+            stem=self.method.stem,
             status=status,
-            **details,
+            **{"fingerprint": self.method.fingerprint, **details},
         )
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`cases` are all of the suite's; `jobs` cover the chosen ones."""
+    """`cases` are all of the suite's, and `wanted` the keys of the results that were asked for."""
 
     task: Task
     suite: SuiteEntry
-    cases: list[Case]
-    variants: dict[str, Variant]
-    methods: list[MethodEntry]
-    jobs: list[Job]
-    scorer: str
+    cases: list[CaseSpec]
+    variants: dict[MethodKey, Variant]
+    recipe: Recipe
+    wanted: set[tuple[str, MethodKey]]
 
+    @property
+    def entries(self) -> list[MethodEntry]:
+        return [method.entry for method in self.recipe.methods.values()]
 
-def expand(task: Task, suite: Suite) -> list[Case]:
-    for metric in suite.rank:
-        task.metric(metric)
-    input_hash = cache(data.input_hash)
-    return [
-        Case(
-            suite.name,
-            task.name,
-            conditions,
-            settings,
-            _key(task, suite, conditions, settings, input_hash),
-        )
-        for conditions, settings in suite.grid(task.settings)
-    ]
+    def jobs(self) -> list[Job]:
+        """Case by case, so that a worker can reuse the scene that it has just built."""
+        entries = self.entries
+        jobs = (Job(case, entry) for case in self.cases for entry in entries)
+        return [job for job in jobs if job.key in self.wanted]
 
-
-def _key(
-    task: Task,
-    suite: Suite,
-    conditions: dict[str, Level],
-    settings: CaseSettings,
-    input_hash: Callable[[str], str],
-) -> str:
-    # Without defaults, so that a new field keeps old keys; without paths, so that files may move.
-    files = settings.input_files()
-    values = settings.model_dump(mode="json", exclude_defaults=True)
-    definition = {name: value for name, value in values.items() if value not in files}
-    protocol = [task.name, task.version, suite.name, suite.version]
-    return digest(protocol, conditions, definition, list(map(input_hash, files)))
-
-
-def choose(cases: Sequence[Case], where: Where = None, limit: int | None = None) -> list[Case]:
-    wanted = matching([case.conditions for case in cases], where)
-    chosen = [case for case, keep in zip(cases, wanted, strict=True) if keep][:limit]
-    if not chosen:
-        raise InputError("No case meets all of those conditions.")
-    return chosen
-
-
-def fetch_inputs(cases: Sequence[Case]) -> None:
-    """Download and check the files first, so that a bad one stops a run before any work."""
-    for reference in dict.fromkeys(file for case in cases for file in case.settings.input_files()):
-        data.fetch(reference)
-
-
-def suite_entry(suite: Suite, cases: Sequence[Case]) -> SuiteEntry:
-    layout = Layout(**suite.model_dump(include=set(Layout.model_fields)))
-    definition = suite.model_dump() | {"folder": suite.folder.absolute()}
-    return SuiteEntry(layout=layout, case_keys=[case.key for case in cases], definition=definition)
+    def with_entries(self, entries: Sequence[MethodEntry]) -> "Plan":
+        methods = {e.key: replace(self.recipe.methods[e.key], entry=e) for e in entries}
+        return replace(self, recipe=replace(self.recipe, methods=methods))
 
 
 def make_plan(
-    registry: Registry,
+    task: Task,
     suite: Suite,
+    cases: Sequence[CaseSpec],
     variants: Sequence[Variant],
-    where: Where = None,
-    limit: int | None = None,
-    keys: Container[str] | None = None,
+    chosen: Sequence[CaseSpec],
 ) -> Plan:
-    """Jobs for the cases that `where` and `limit` choose, or else for those with the given keys."""
-    task = registry.task(suite.task)
-    cases = expand(task, suite)
-    by_label = {variant.label: variant for variant in variants}
-    entries = [_describe(registry, variant) for variant in by_label.values()]
-    scorer = scorer_fingerprint(task)
-    chosen = choose(cases, where, limit) if keys is None else [c for c in cases if c.key in keys]
-    fetch_inputs(chosen)
-    # Case by case, so that a worker can reuse the scene that it has just built.
-    jobs = [
-        Job(case, entry.label, entry.fingerprint, scorer, packages)
-        for case in chosen
-        for entry, packages in entries
-    ]
-    methods = [entry for entry, _ in entries]
-    return Plan(task, suite_entry(suite, cases), cases, by_label, methods, jobs, scorer)
+    """Each variant on the `chosen` ones of the suite's `cases`."""
+    by_key = {(variant.label, variant.shipped): variant for variant in variants}
+    builder, scorer = builder_sources(task), scorer_sources(task)
+    recipe = Recipe(
+        task.name,
+        builder,
+        scorer,
+        {key: plan_method(task, variant) for key, variant in by_key.items()},
+        {key: variant for key, variant in by_key.items() if not variant.module},
+    )
+    entry = SuiteEntry(
+        layout=Layout(**suite.model_dump(include=set(Layout.model_fields))),
+        case_keys=[case.key for case in cases],
+        definition=suite.model_dump() | {"folder": suite.folder.absolute()},
+        builder=builder.fingerprint,
+        scorer=scorer.fingerprint,
+    )
+    wanted = {(case.key, key) for case in chosen for key in by_key}
+    return Plan(task, entry, list(cases), by_key, recipe, wanted)
 
 
-def _describe(registry: Registry, variant: Variant) -> tuple[MethodEntry, dict[str, str]]:
-    """A method's entry, and the versions of the packages that its results depend on."""
-    method = variant.method
-    packages = {name: version(name) for name in ("rirbench", "numpy", "scipy", "pyroomacoustics")}
-    if registry.offers(method):
-        imports = solver_imports(variant, registry.declaring_modules[method.name])
-        fingerprint = digest(method_fingerprint(variant, imports), packages)
-        packages |= library_versions(imports.libraries)
-    else:
-        fingerprint = uuid4().hex  # No hash sees the globals that a plain function reads.
+def plan_method(task: Task, variant: Variant) -> PlannedMethod:
+    # No hash sees the globals that a plain function reads, so it never matches an earlier run.
+    sources = method_sources(variant, task.name) if variant.module else Sources(facts=uuid4().hex)
+    packages = {"rirbench": version("rirbench")} | library_versions(["numpy", *task.libraries])
     entry = MethodEntry(
         label=variant.label,
-        fingerprint=fingerprint,
-        citation=method.citation,
-        bibtex=method.bibtex,
-        trained_on=method.trained_on,
+        shipped=variant.shipped,
+        fingerprint=sources.fingerprint,
+        tracked=bool(variant.module),
+        **{name: getattr(variant.method, name) for name in _DESCRIPTIVE},
     )
-    return entry, packages
+    return PlannedMethod(entry, sources, packages | sources.libraries)
+
+
+def untracked(method: PlannedMethod) -> PlannedMethod:
+    """For code that this process may hold in another version than the one on disk."""
+    sources = replace(method.sources, facts=uuid4().hex)
+    entry = method.entry.model_copy(update={"fingerprint": sources.fingerprint, "tracked": False})
+    return replace(method, entry=entry, sources=sources)

@@ -19,82 +19,55 @@ from pebble import ProcessExpired, ProcessPool
 from ..errors import InputError
 from ..results.records import Record
 from .plan import Job
-from .worker import Trail, Workshop, start_worker, work
+from .processes import shielded_from_ctrl_c, worker_environment
+from .worker import StatusFiles, WorkerSetup, start_worker, work
 
 Watcher = Callable[[list[tuple[Job, float]]], None]
 """Is told the jobs in flight and how far each is."""
 
-_THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "NUMEXPR_NUM_THREADS",
-)
-
-_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(10**9)}
-"""Otherwise glibc returns freed arrays to the kernel, at a fifth of a deep prior's time."""
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@contextmanager
-def worker_environment(threads: int) -> Iterator[None]:
-    """Set what libraries read only once, as a new process starts."""
-    wanted = dict.fromkeys(_THREAD_VARIABLES, str(threads))
-    wanted |= {name: os.environ.get(name, value) for name, value in _KEEP_MEMORY.items()}
-    before = {name: os.environ.get(name) for name in wanted}
-    os.environ.update(wanted)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                del os.environ[name]
-            else:
-                os.environ[name] = value
-
-
 class _Slot:
     """One worker, in a pool of its own, so that it keeps its device and its death is traceable."""
 
-    def __init__(self, workshop: Workshop, trail: Trail, device: str) -> None:
-        self.workshop, self.trail, self.device = workshop, trail, device
+    def __init__(self, setup: WorkerSetup, status: StatusFiles, device: str) -> None:
+        self.setup, self.status, self.device = setup, status, device
         self.pool: ProcessPool | None = None
 
-    def start(self, job: Job) -> Future[Record]:
-        if self.pool is None:
-            context = multiprocessing.get_context("spawn")
-            self.pool = ProcessPool(1, initializer=start_worker, context=context)
+    def start(self, job: Job) -> Future[Record | None]:
         self.job = job
-        self.trail.clear()
-        return self.pool.schedule(work, [self.workshop, self.trail, self.device, pickle.dumps(job)])
+        self.status.clear()
+        arguments = [self.setup, self.status, self.device, pickle.dumps(job)]
+        with shielded_from_ctrl_c():
+            if self.pool is None:
+                context = multiprocessing.get_context("spawn")
+                self.pool = ProcessPool(1, initializer=start_worker, context=context)
+            return self.pool.schedule(work, arguments)
 
     def has_vanished(self) -> bool:
         """pebble overlooks a worker that exits with status 0 in mid-job."""
-        pid = self.trail.state()[0]
+        pid = self.status.state()[0]
         return bool(pid) and not psutil.pid_exists(pid)
 
-    def finish(self, future: Future[Record]) -> Record:
+    def finish(self, future: Future[Record | None]) -> Record | None:
         try:
             return future.result(timeout=0.5)
         except (ProcessExpired, BrokenProcessPool, TimeoutError) as error:
             self.stop()
             record = self._post_mortem(getattr(error, "exitcode", 0))
-        if self.workshop.store and not self.job.rescore:
-            self.workshop.store.write(record)
+        if self.job.review:
+            return None
+        record = record.model_copy(update={"builder": self.setup.builder})
+        if self.setup.store:
+            self.setup.store.write(record)
         return record
 
     def _post_mortem(self, code: int) -> Record:
-        pid, stage, _ = self.trail.state()
+        pid, stage, _ = self.status.state()
         if not pid:
             raise InputError(
                 "A worker could not start. A script that passes jobs= must do so under "
                 '`if __name__ == "__main__":`.'
             )
-        log = self.trail.fault_file.read_text(errors="replace")
+        log = self.status.fault_file.read_text(errors="replace")
         # The main thread comes last in the log, and its innermost frame first.
         frames = re.findall(r'File "(.*)", line (\d+) in (.*)', log.rpartition("most recent")[2])
         harness = Path(__file__).parents[1]
@@ -104,7 +77,7 @@ class _Slot:
                 break
             place += f"\n  {Path(file).name}, line {line}, in {function}"
         if log.startswith("Timeout"):
-            limit = f"{self.workshop.timeout:g} s (--timeout)" if stage == "solve" else "its limit"
+            limit = f"{self.setup.timeout:g} s (--timeout)" if stage == "solve" else "its limit"
             return self.job.record(
                 "timeout", reason=f"No answer from {stage} within {limit}.{place}"
             )
@@ -123,17 +96,17 @@ class _Slot:
 
 def run_in_workers(
     jobs: Sequence[Job],
-    workshop: Workshop,
+    setup: WorkerSetup,
     devices: Sequence[str],
     threads: int,
     watch: Watcher = lambda running: None,
-) -> Iterator[Record]:
+) -> Iterator[Record | None]:
     """Yield each job's record as it ends, from one worker for each entry of `devices`."""
     waiting = deque(jobs)
-    running: dict[Future[Record], _Slot] = {}
+    running: dict[Future[Record | None], _Slot] = {}
     with tempfile.TemporaryDirectory(prefix="rirbench-") as scratch, worker_environment(threads):
         slots = [
-            _Slot(workshop, Trail(Path(scratch, str(index))), device)
+            _Slot(setup, StatusFiles(Path(scratch, str(index))), device)
             for index, device in enumerate(devices)
         ]
         try:
@@ -146,7 +119,7 @@ def run_in_workers(
                     if future.done() or slot.has_vanished():
                         del running[future]
                         yield slot.finish(future)
-                watch([(slot.job, slot.trail.state()[2]) for slot in running.values()])
+                watch([(slot.job, slot.status.state()[2]) for slot in running.values()])
         finally:
             for slot in slots:
                 slot.stop()

@@ -1,23 +1,26 @@
 """Carrying out a plan: reuse what is stored, and do the rest here, in workers or on a cluster."""
 
 import logging
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cloudpickle
 
+from ..core.cases import fetch_inputs
 from ..core.registry import Registry
+from ..results.comparing import current_results
 from ..results.records import Record, Results
 from ..results.store import Store
-from . import DEFAULT_TIMEOUT
-from .bench import Bench
+from . import DEFAULT_TIMEOUT, reuse
 from .devices import gpus
-from .plan import Job, Plan
-from .pool import available_cores, run_in_workers
+from .jobs import JobRunner
+from .plan import Job, Plan, untracked
+from .pool import run_in_workers
+from .processes import available_cores
 from .progress import Bars
 from .slurm import run_on_slurm
-from .worker import Workshop
+from .worker import WorkerSetup
 
 log = logging.getLogger(__name__)
 
@@ -32,100 +35,132 @@ class Execution:
     device: str = "auto"
     slurm: Mapping[str, str] | None = None
     show_progress: bool = True
+    fresh: bool = False
 
 
 def execute(registry: Registry, plan: Plan, store: Store | None, how: Execution) -> Results:
-    """The results of the plan's jobs. One is absent only if a cluster lost its job."""
+    """The wanted results. One is absent if a cluster lost its job, or an edit overtook it."""
     if how.device not in ("auto", "cpu") and how.slurm is None:
         gpus(how.device)
-    records: dict[tuple[str, str], Record] = {}
-    pending = plan.jobs
+    if how.jobs == 0:
+        plan = _for_this_process(registry, plan)
+    reused: list[Record] = []
     if store:
-        pending = _resume(plan, store, records)
-    if pending:
-        with (
-            Bars(plan.suite.layout.name, visible=how.show_progress) as bars,
-            closing(_Run(registry, plan, store, how, pending, bars).records()) as finished,
-        ):
-            records |= {(record.case_key, record.method): record for record in finished}
-    wanted = [(job.case.key, job.label) for job in plan.jobs]
-    methods = {method.label: method for method in plan.methods}
-    return Results(plan.suite, methods, [records[key] for key in wanted if key in records])
+        plan, reused = _resume(registry, plan, store, how)
+    done = {record.key for record in reused}
+    pending = [job for job in plan.jobs() if job.key not in done]
+    if store:
+        log.info("%s: %d to solve, %d in the store.", plan.suite.layout.name, len(pending), len(done))
+    solved = _Batch(registry, plan, store, how, pending).records()
+    return current_results(plan.suite, plan.entries, [*reused, *solved])
 
 
-def _resume(plan: Plan, store: Store, reused: dict[tuple[str, str], Record]) -> list[Job]:
-    """Put the reusable records into `reused`, and return the jobs that are left."""
-    store.declare(plan.suite, plan.methods)
-    stored = store.results(plan.suite.layout.name).records
-    cases = {case.key: case for case in plan.cases}
-    # Other methods too, or a table would set old scores beside new ones.
-    stale = [
-        Job(
-            cases[record.case_key], record.method, record.fingerprint, plan.scorer, {}, rescore=True
-        )
-        for record in stored
-        if record.status == "ok" and record.scorer != plan.scorer and record.case_key in cases
+def _for_this_process(registry: Registry, plan: Plan) -> Plan:
+    """This process keeps running a module as it was imported, whatever its file now holds."""
+    recipe = plan.recipe
+    for sources in (recipe.builder, recipe.scorer):
+        sources.is_known_here(registry.files)
+    methods = {
+        key: method if method.sources.is_known_here(registry.files) else untracked(method)
+        for key, method in recipe.methods.items()
+    }
+    return replace(plan, recipe=replace(recipe, methods=methods))
+
+
+def _resume(registry: Registry, plan: Plan, store: Store, how: Execution) -> tuple[Plan, list[Record]]:
+    """Bring the whole stored suite up to date, or a table would set old scores beside new ones.
+
+    Returns the plan with its methods placed in the store, and the records that it can reuse.
+    """
+    name = plan.suite.layout.name
+    earlier = store.entries(name)
+    stored = {record.key: record for record in store.records(name, earlier)}
+    groups = reuse.by_method(stored.values())
+    asked = [
+        reuse.with_files_now(entry, plan.variants[entry.key], groups[entry.key])
+        for entry in store.placed(name, plan.entries)
     ]
-    reused |= {(record.case_key, record.method): record for record in stored if not record.failed}
-    unsolved = [job for job in plan.jobs if (job.case.key, job.label) not in reused]
-    log.info(
-        "%s: %d to solve, %d in the store%s.",
-        plan.suite.layout.name,
-        len(unsolved),
-        len(plan.jobs) - len(unsolved),
-        f", {len(stale)} to score again" if stale else "",
-    )
-    return stale + unsolved
+    others = [
+        reuse.as_now(registry, plan.task, entry, groups[entry.key])
+        for entry in earlier
+        if entry.key not in plan.variants
+    ]
+    plan, entries = plan.with_entries(asked), {entry.key: entry for entry in [*asked, *others]}
+    if how.fresh:  # First, so that a run that is killed leaves no old result among the new.
+        for record in filter(None, (stored.pop(key, None) for key in plan.wanted)):
+            store.record_file(name, record.stem, record.case_key).unlink(missing_ok=True)
+    store.declare(plan.suite, [*asked, *(entry for entry in others if entry not in earlier)])
+
+    stale = {r.key for r in reuse.to_review(plan.suite, [*asked, *others], stored.values())}
+    if stale:
+        log.info("%s: %d to score again.", name, len(stale))
+        reviews = [
+            Job(case, entry, review=True)
+            for case in plan.cases
+            for entry in entries.values()
+            if (case.key, entry.key) in stale
+        ]
+        fetch_inputs([job.case for job in reviews])
+        reviewed = _Batch(registry, plan, store, replace(how, slurm=None), reviews).records()
+        stored |= {record.key: record for record in reviewed}
+
+    wanted = [stored[key] for key in plan.wanted if key in stored and not stored[key].failed]
+    current = {record.key for record in current_results(plan.suite, asked, wanted).records}
+    candidates = [record for record in wanted if record.key in current]
+    for label, doubt in sorted({(r.method, r.doubt) for r in candidates if r.doubt}):
+        log.warning("%s is run again, because %s", label, doubt)
+    return plan, [record for record in candidates if not record.doubt and store.is_intact(record)]
 
 
 @dataclass
-class _Run:
+class _Batch:
+    """Jobs that are done together, under one progress bar."""
+
     registry: Registry
     plan: Plan
     store: Store | None
     how: Execution
-    jobs: list[Job]
-    bars: Bars
+    jobs: Sequence[Job]
     done: int = 0
     parts: dict[str, float] | None = None
 
-    def records(self) -> Generator[Record, None, None]:
-        with closing(self._source()) as source:
+    def records(self) -> list[Record]:
+        if not self.jobs:
+            return []
+        records = []
+        self.bars = Bars(self.plan.suite.layout.name, visible=self.how.show_progress)
+        with self.bars, closing(self._source()) as source:
             for record in source:
                 self.done += 1
                 self._show()
-                yield record
+                records += [record] if record else []
+        return records
 
-    def _source(self) -> Generator[Record, None, None]:
-        unregistered = {
-            label: variant
-            for label, variant in self.plan.variants.items()
-            if not self.registry.offers(variant.method)
-        }
-        how = self.how
+    def _source(self) -> Generator[Record | None, None, None]:
+        how, recipe = self.how, self.plan.recipe
         if how.jobs == 0:
-            yield from map(Bench(self.registry, unregistered, self.store, how.device).do, self.jobs)
+            yield from map(JobRunner(self.registry, recipe, self.store, how.device).do, self.jobs)
             return
         files = tuple(self.registry.files)
-        workshop = Workshop(files, cloudpickle.dumps(unregistered), self.store, how.timeout)
+        builder = recipe.builder.fingerprint
+        setup = WorkerSetup(files, cloudpickle.dumps(recipe), builder, self.store, how.timeout)
         if how.slurm is not None:
-            yield from run_on_slurm(self.jobs, workshop, how.slurm, how.device, how.threads)
+            yield from run_on_slurm(self.jobs, setup, how.slurm, how.device, how.threads)
         else:
-            yield from run_in_workers(
-                self.jobs, workshop, self._devices(), how.threads, self._watch
-            )
+            yield from run_in_workers(self.jobs, setup, self._devices(), how.threads, self._watch)
 
     def _devices(self) -> list[str]:
         """One entry for each worker."""
-        how = self.how
-        uses_torch = any("torch" in job.packages for job in self.jobs)
-        found = gpus(how.device) if uses_torch or how.device != "auto" else []
+        how, methods = self.how, self.plan.recipe.methods
+        solving = {job.method.key for job in self.jobs if not job.review}
+        uses_torch = any("torch" in methods[key].packages for key in solving)
+        found = gpus(how.device) if solving and (uses_torch or how.device != "auto") else []
         count = how.jobs or len(found) or max(available_cores() // how.threads, 1)
         devices = found or [how.device]
         return [devices[index % len(devices)] for index in range(count)]
 
     def _watch(self, running: list[tuple[Job, float]]) -> None:
-        self.parts = {f"{job.label} {job.case.name}": share for job, share in running}
+        self.parts = {f"{job.method.label} {job.case.name}": share for job, share in running}
         self._show(sum(self.parts.values()))
 
     def _show(self, in_flight: float = 0.0) -> None:

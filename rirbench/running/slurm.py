@@ -13,39 +13,52 @@ from pathlib import Path
 from ..core.registry import Registry
 from ..errors import InputError
 from ..results.records import Record
+import os
 from .plan import Job
+from .processes import environment
 from .pool import run_in_workers
-from .worker import Workshop
+from .worker import WorkerSetup
 
 log = logging.getLogger(__name__)
 
 DEFAULT_TASKS = 50
 _POLL_SECONDS = 2
 
+_FLAGS = {
+    *("contiguous", "exclusive", "get-user-env", "hold", "ignore-pbs", "nice", "no-kill"),
+    *("no-requeue", "overcommit", "oversubscribe", "propagate", "reboot", "requeue"),
+    *("spread-job", "use-min-nodes"),
+}
+"""The options of sbatch that need no value."""
 
-def _run_share(workshop: Workshop, pickled_jobs: bytes, device: str, threads: int) -> None:
+_IS_OF_ALLOCATION = re.compile(r"(SLURMD?|SRUN)_(?!CONF|JWT$|CLUSTERS$).*")
+"""Variables that an enclosing job would pass on, unlike those that say where Slurm is."""
+
+
+def _run_share(setup: WorkerSetup, pickled_jobs: bytes, device: str, threads: int) -> None:
     """One task of the array. It has a worker of its own, so a crash still costs one case."""
     # submitit ignores SIGTERM, so a cancelled task would go on until Slurm kills it.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    Registry(workshop.plugin_files)  # The jobs may hold a plugin's classes.
-    for record in run_in_workers(pickle.loads(pickled_jobs), workshop, [device], threads):
+    Registry(setup.plugin_files)  # The jobs may hold a plugin's classes.
+    for record in run_in_workers(pickle.loads(pickled_jobs), setup, [device], threads):
+        assert record is not None
         print(record.method, record.case, record.status, flush=True)
 
 
-def _is_queued(array_id: str) -> bool:
+def _is_queued(array_id: str, where: Sequence[str]) -> bool:
     """Asks squeue, since sacct needs accounting, which a cluster may lack."""
     answer = subprocess.run(
-        ["squeue", "--noheader", "--format=%i", f"--jobs={array_id}"],
+        ["squeue", "--noheader", "--format=%i", f"--jobs={array_id}", *where],
         capture_output=True,
         text=True,
     )
     if answer.returncode:  # A busy controller is no sign that the array has ended.
         return "Invalid job id" not in answer.stderr
-    return bool(answer.stdout.strip())
+    return any(line.strip().startswith(array_id) for line in answer.stdout.splitlines())
 
 
 def run_on_slurm(
-    jobs: Sequence[Job], workshop: Workshop, options: Mapping[str, str], device: str, threads: int
+    jobs: Sequence[Job], setup: WorkerSetup, options: Mapping[str, str], device: str, threads: int
 ) -> Iterator[Record]:
     """Yield records as they appear in the store, until no task of the array is left.
 
@@ -54,63 +67,87 @@ def run_on_slurm(
     """
     import submitit
 
-    store = workshop.store
+    store = setup.store
     assert store is not None
     if not shutil.which("sbatch"):
         raise InputError("--slurm needs Slurm's sbatch, which is not on the PATH.")
-    sbatch = {name.replace("_", "-"): value for name, value in options.items()}
+    sbatch = dict(options)
     sizes = [sbatch.pop("tasks", str(DEFAULT_TASKS)), sbatch.pop("parallel", "256")]
     if not all(size.isdecimal() and int(size) > 0 for size in sizes):
         raise InputError("--slurm: tasks and parallel must be positive whole numbers.")
     count = min(int(sizes[0]), len(jobs))
     logs = Path(store.folder, "slurm")
     executor = submitit.SlurmExecutor(logs)
+    # Under submitit's own keys, or it would write both lines, and the later would win.
+    fixed = {"job-name": "rirbench", "time": "24:00:00"}
+    fixed |= {} if "cpus-per-gpu" in sbatch else {"cpus-per-task": str(threads)}
     executor.update_parameters(
-        job_name="rirbench",
-        cpus_per_task=threads,
         array_parallelism=int(sizes[1]),
         signal_delay_s=1,
-        additional_parameters={"time": "24:00:00", **sbatch},
+        additional_parameters={
+            name.replace("-", "_"): value or True for name, value in (fixed | sbatch).items()
+        },
     )
     # Sorted by method and dealt out, so that each task gets its part of the slow methods.
-    dealt = sorted(jobs, key=lambda job: job.label)
-    stamps = {store.stamp(job.case.suite, job.label, job.case.key) for job in jobs}
+    dealt = sorted(jobs, key=lambda job: job.method.key)
+    stamps = {job.key: _stamp(store, job) for job in jobs}
+    inherited = [name for name in os.environ if _IS_OF_ALLOCATION.fullmatch(name)]
     try:
-        with executor.batch():
+        with environment(dict.fromkeys(inherited)), executor.batch():
             array = [
-                executor.submit(
-                    _run_share, workshop, pickle.dumps(dealt[i::count]), device, threads
-                )
+                executor.submit(_run_share, setup, pickle.dumps(dealt[i::count]), device, threads)
                 for i in range(count)
             ]
     except submitit.core.utils.FailedJobError as error:
         raise InputError(f"Slurm refused the job: {error}") from error
+    # With the name, since another of several clusters may have a job of the same number.
+    where = [f"--name={(fixed | sbatch)['job-name']}"]
+    where += [f"--clusters={sbatch[name]}" for name in ("clusters", "cluster") if name in sbatch]
     array_id = array[0].job_id.partition("_")[0]
     log.info("Submitted Slurm job %s with %d tasks. Its logs are in '%s'.", array_id, count, logs)
     waiting, queued = list(jobs), True
     try:
         while queued:
             time.sleep(_POLL_SECONDS)
-            queued = _is_queued(array_id)
+            queued = _is_queued(array_id, where)
             unfinished = []
             for job in waiting:
-                key = job.case.suite, job.label, job.case.key
-                if store.stamp(*key) not in stamps and (record := store.read(*key)):
+                is_new = _stamp(store, job) != stamps[job.key]
+                if is_new and (record := store.read(job.case.suite, job.method, job.case.key)):
                     yield record
                 else:
                     unfinished.append(job)
             waiting = unfinished
     finally:
         if queued:
-            subprocess.run(["scancel", array_id], check=False)
+            subprocess.run(["scancel", *where, array_id], check=False)
+
+
+def _stamp(store: Store, job: Job) -> int | None:
+    """A value that changes whenever that record is written."""
+    file = store.record_file(job.case.suite, job.method.stem, job.case.key)
+    return file.stat().st_mtime_ns if file.exists() else None
 
 
 def parse_options(text: str) -> dict[str, str]:
-    """Read "partition=a,b,time=60": a comma starts a new option only before a name and "="."""
-    pairs = [part.partition("=") for part in re.split(r",\s*(?=[\w-]+=)", text.strip()) if part]
-    for name, equals, value in pairs:
-        if not re.fullmatch(r"[\w-]+", name) or not equals or not value.isprintable():
-            raise InputError(
-                f"Cannot read --slurm '{text}'. Write it as partition=cpu,time=4:00:00."
-            )
-    return {name: value for name, _, value in pairs}
+    """Read "partition=a,b,exclusive,time=60". A flag has an empty value.
+
+    A word with no "=" goes on the list before it, unless it is one of sbatch's flags or starts
+    with dashes.
+    """
+    options: dict[str, str] = {}
+    last = ""
+    for part in filter(None, map(str.strip, text.split(","))):
+        word, equals, value = part.partition("=")
+        name = word.lstrip("-").replace("_", "-")
+        is_name = re.fullmatch(r"[A-Za-z][\w-]+", name) is not None
+        is_flag = name in _FLAGS or word.startswith("--")
+        if part.isprintable() and is_name and (value if equals else is_flag):
+            options[last := name] = value
+        elif part.isprintable() and options.get(last) and not (is_name and equals):
+            options[last] += f",{part}"
+        else:
+            raise InputError(f"Cannot read --slurm '{text}'. Write it as partition=cpu,time=4:00:00.")
+    for name in options.keys() & {"array", "wrap"}:
+        raise InputError(f"--slurm cannot set {name}. `tasks` and `parallel` size the array.")
+    return options

@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,20 +22,27 @@ from ..errors import InputError, InvalidEstimate, Unsupported
 from ..hashing import seed_from
 from ..results.records import Record
 from .devices import hardware, one_device
-from .plan import Job
+from ..core import watching
+from ..results.fingerprint import declared_files, method_imports
 
-Guard = Callable[[str], AbstractContextManager[None]]
-"""Wraps the stages "setup" and "solve", in which a plugin's code runs."""
+class Times(NamedTuple):
+    """`cpu_seconds` covers all threads and the child processes that ended. A GPU has none."""
+
+    seconds: float
+    cpu_seconds: float | None
 
 
-def unguarded(stage: str) -> AbstractContextManager[None]:
-    return nullcontext()
+def _cpu_time() -> float:
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
-def _read_only(problem: Any) -> Any:
-    for array in _arrays(problem).values():
-        array.flags.writeable = False
-    return problem
+def read_only(value: Any) -> Any:
+    """An array, or the arrays of a dataclass."""
+    for array in _arrays(value).values() if dataclasses.is_dataclass(value) else [value]:
+        if isinstance(array, np.ndarray):
+            array.flags.writeable = False
+    return value
 
 
 def _arrays(problem: Any) -> dict[str, np.ndarray]:
@@ -47,7 +54,11 @@ class Solver:
     """A method, set up on a device."""
 
     def __init__(self, task: Task, variant: Variant, device: str = "auto") -> None:
-        self.task, self.options = task, variant.options
+        self.task, self.variant, self.options = task, variant, variant.options
+        self._adapter = variant.adapter(task.name)
+        if (caller := watching.current()) and variant.module:  # One method may call another.
+            for path in [*method_imports(variant, task.name).files.values(), *declared_files(variant)]:
+                caller.note(str(path))
         functions = list(map(resolve, variant.method.functions))
         wants_device = any("device" in inspect.signature(f).parameters for f in functions)
         self.device = one_device(device) if wants_device else "cpu"
@@ -58,24 +69,37 @@ class Solver:
         supplied = {"rng": np.random.default_rng(seed), "device": self.device, "state": self.state}
         return call(self.function, problem, progress=progress, **supplied, **self.options)
 
-    def timed(self, problem: Any, seed: int, progress: Progress = no_progress) -> tuple[Any, float]:
-        """The checked estimate, and the seconds that the method took."""
-        given = _read_only(copy.deepcopy(problem))  # Its arrays then lead to no other array.
-        start = time.perf_counter()
+    def _posed(self, problem: Any) -> Any:
+        """The problem as the method's own task poses it."""
+        return resolve(self._adapter.problem)(problem) if self._adapter else problem
+
+    def _checked(self, problem: Any, posed: Any, answer: Any) -> Any:
+        if self._adapter and self.variant.home:
+            answer = resolve(self._adapter.estimate)(problem, self.variant.home.check(posed, answer))
+        return self.task.check(problem, answer)
+
+    def timed(self, problem: Any, seed: int, progress: Progress = no_progress) -> tuple[Any, Times]:
+        """The checked estimate, and the time that the method took."""
+        posed = self._posed(problem)
+        given = read_only(copy.deepcopy(posed))  # Its arrays then lead to no other array.
+        start, cpu_start = time.perf_counter(), _cpu_time()
         answer = self._call(given, seed, progress)
-        seconds = time.perf_counter() - start
+        seconds, cpu_seconds = time.perf_counter() - start, _cpu_time() - cpu_start
         # torch and C code write through the read-only flag.
-        for name, array in _arrays(problem).items():
-            if not np.array_equal(array, getattr(given, name)):
+        for name, array in _arrays(posed).items():
+            if array.tobytes() != getattr(given, name).tobytes():
                 raise InvalidEstimate(f"The method wrote to problem.{name}. Work on a copy of it.")
-        return self.task.check(problem, answer), seconds
+        times = Times(seconds, cpu_seconds if self.device == "cpu" else None)
+        return self._checked(problem, posed, answer), times
 
     def for_user(self, problem: Any, progress: Progress = no_progress) -> Any:
         """The estimate for a user's own data, which may be too large to copy."""
-        views = {name: array.view() for name, array in _arrays(problem).items()}
+        posed = self._posed(problem)
+        views = {name: array.view() for name, array in _arrays(posed).items()}
+        seed = self.variant.seed_for() if "seed" in self.options else 0
         try:
-            answer = self._call(_read_only(dataclasses.replace(problem, **views)), 0, progress)
-            return self.task.check(problem, answer)
+            answer = self._call(read_only(dataclasses.replace(posed, **views)), seed, progress)
+            return self._checked(problem, posed, answer)
         except (Unsupported, InvalidEstimate) as error:
             raise InputError(str(error)) from error
 
@@ -84,35 +108,6 @@ def score(task: Task, problem: Any, truth: Any, estimate: Any) -> dict[str, floa
     """The case's scores, without those that are undefined for it."""
     scores = resolve(task.score)(problem, truth, estimate)
     return {name: float(x) for name, x in scores.items() if x is not None and math.isfinite(x)}
-
-
-def attempt(
-    job: Job,
-    scene: tuple[Any, Any],
-    make_solver: Callable[[], Solver],
-    guard: Guard = unguarded,
-    progress: Progress = no_progress,
-) -> tuple[Record, Any]:
-    """The record and the estimate of a job. Whatever the method raises goes into the record."""
-    problem, truth = scene
-    try:
-        with guard("setup"):
-            solver = make_solver()
-        with guard("solve"):
-            estimate, seconds = solver.timed(problem, seed_from(job.case.key, job.label), progress)
-    except Unsupported as error:
-        return job.record("skipped", reason=str(error)), None
-    except InvalidEstimate as error:
-        return job.record("invalid", reason=str(error)), None
-    except (Exception, SystemExit) as error:
-        return job.record("error", reason=explain(error)), None
-    environment = {
-        "packages": job.packages,
-        "hardware": hardware(solver.device),
-        "threads": int(os.environ.get("OMP_NUM_THREADS", "").split(",")[0] or os.cpu_count() or 1),
-    }
-    scores = score(solver.task, problem, truth, estimate)
-    return job.record("ok", seconds=seconds, scores=scores, environment=environment), estimate
 
 
 def explain(error: BaseException) -> str:

@@ -23,25 +23,30 @@ from ..core.registry import Registry
 from ..hashing import seed_from
 from ..results.records import Record
 from ..results.store import Store
-from .bench import Bench
+from .jobs import JobRunner
+from .processes import start_child
+from ..core.watching import paused
+from ..core.labels import name_of, split_label
 from .plan import Job
 
 SETUP_SECONDS = 1800.0
-_PR_SET_PDEATHSIG = 1
+
 
 
 @dataclass(frozen=True)
-class Workshop:
-    """All that a worker needs besides its jobs. `unregistered` is pickled by value."""
+class WorkerSetup:
+    """All that a worker needs besides its jobs. The `Recipe` is pickled, since it may hold classes
+    that only the plugins define. `builder` is its fingerprint for the record of a crash."""
 
     plugin_files: tuple[Path, ...]
-    unregistered: bytes
+    recipe: bytes
+    builder: str
     store: Store | None
     timeout: float
 
 
 @dataclass(frozen=True)
-class Trail:
+class StatusFiles:
     """Two files through which a worker can be watched, and read after it has died."""
 
     folder: Path
@@ -55,7 +60,8 @@ class Trail:
         return self.folder / "fault"
 
     def mark(self, stage: str, share: float = 0.0) -> None:
-        with self.state_file.open("r+") as file:  # In place: a reader never finds it empty.
+        # In place, so that a reader never finds it empty.
+        with paused(), self.state_file.open("r+") as file:
             file.write(f"{os.getpid():12d} {stage:8} {share:5.3f}")
 
     def clear(self) -> None:
@@ -71,36 +77,22 @@ class Trail:
 def start_worker() -> None:
     os.dup2(2, 1)  # A plugin's prints must stay out of the results on stdout.
     logging.getLogger("rirbench").setLevel(logging.ERROR)  # The parent has named broken plugins.
-    die_with_parent()
-
-
-def die_with_parent() -> None:
-    """Have this child process end when its parent does, even by SIGKILL."""
-    if sys.platform == "linux":  # The kernel can end even a process that holds the GIL.
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-
-    def watch() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent is not None
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+    start_child()
 
 
 class _Worker:
-    def __init__(self, workshop: Workshop, trail: Trail, device: str) -> None:
-        self.trail, self.timeout = trail, workshop.timeout
-        self.faults = trail.fault_file.open("w")
+    def __init__(self, setup: WorkerSetup, status: StatusFiles, device: str) -> None:
+        self.status, self.timeout = status, setup.timeout
+        self.faults = status.fault_file.open("w")
         faulthandler.enable(self.faults, all_threads=False)
-        registry = Registry(workshop.plugin_files)
-        self.bench = Bench(registry, pickle.loads(workshop.unregistered), workshop.store, device)
+        registry = Registry(setup.plugin_files)
+        self.runner = JobRunner(registry, pickle.loads(setup.recipe), setup.store, device)
         self.seed, self.last_mark = 0, 0.0
 
     @contextmanager
     def guard(self, stage: str) -> Iterator[None]:
         """End the process if the stage overruns. The timer needs no GIL, and logs where it hung."""
-        self.trail.mark(stage)
+        self.status.mark(stage)
         # Methods that ignore `rng` then still give the same figures for any number of workers.
         random.seed(self.seed)
         np.random.seed(self.seed)
@@ -113,20 +105,22 @@ class _Worker:
         finally:
             faulthandler.cancel_dump_traceback_later()
             sys.stdout.flush()
-            self.trail.mark("score", 1.0)
+            self.status.mark("score", 1.0)
 
     def progress(self, share: float) -> None:
         if time.monotonic() - self.last_mark > 0.2:
             self.last_mark = time.monotonic()
-            self.trail.mark("solve", min(max(float(share), 0.0), 1.0))
+            self.status.mark("solve", min(max(float(share), 0.0), 1.0))
 
 
 _worker = cache(_Worker)
 
 
-def work(workshop: Workshop, trail: Trail, device: str, pickled_job: bytes) -> Record:
-    trail.mark("build")
-    worker = _worker(workshop, trail, device)
+def work(setup: WorkerSetup, status: StatusFiles, device: str, pickled_job: bytes) -> Record | None:
+    status.mark("build")
+    worker = _worker(setup, status, device)
     job: Job = pickle.loads(pickled_job)  # Only now are the plugins' classes importable.
-    worker.seed = seed_from("global", job.case.key, job.label) % 2**32
-    return worker.bench.do(job, worker.guard, worker.progress)
+    name, options = split_label(job.method.label)
+    repeat = [options["seed"]] if "seed" in options else []
+    worker.seed = seed_from("global", job.case.key, name, *repeat) % 2**32
+    return worker.runner.do(job, worker.guard, worker.progress)

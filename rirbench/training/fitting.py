@@ -1,6 +1,9 @@
 """A training loop that resumes after an interruption, for the methods that learn."""
 
+import copy
 import json
+import logging
+from safetensors import safe_open
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,9 +13,14 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from ..core.progress import Progress
+from ..core.progress import Progress, no_progress
+from .provenance import code_of
 from ..formats.atomic import replacing
 from ..hashing import digest
+
+log = logging.getLogger(__name__)
+
+_WITNESSES = 4
 
 
 def fit(
@@ -21,19 +29,29 @@ def fit(
     examples: int,
     recipe: Mapping[str, Any],
     folder: Path,
-    progress: Progress,
+    progress: Progress = no_progress,
 ) -> None:
     """AdamW with a one-cycle rate. `loss_of` takes the indices of a batch of examples.
 
     The recipe gives `epochs`, `batch`, `rate`, `decay` and `seed`, and names the checkpoint. Each
-    epoch has its own seed, so that a resumed run ends with the weights of an unbroken one.
+    epoch has its own seed, so that a resumed run ends with the weights of an unbroken one. A
+    checkpoint of other code or other examples is not resumed.
     """
     epochs, batch = recipe["epochs"], min(recipe["batch"], examples)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=recipe["decay"], fused=True)
     checkpoint = folder / f"checkpoint-{digest(dict(recipe))[:16]}.safetensors"
-    first = _resume(network, optimiser, checkpoint) if checkpoint.exists() else 0
-    network.train()
+    code = code_of(loss_of, type(network)).fingerprint
+
+    def witness() -> Tensor:
+        """The losses of a few fixed batches, which other examples would change."""
+        network.eval()
+        torch.manual_seed(0)
+        chosen = torch.linspace(0, examples - 1, _WITNESSES * batch).long().view(-1, batch)
+        return torch.stack([loss_of(indices).detach().cpu() for indices in chosen])
+
+    first = _resume(network, optimiser, checkpoint, code, witness) if checkpoint.exists() else 0
     for epoch in range(first, epochs):
+        network.train()
         torch.manual_seed(recipe["seed"] * 10_000 + epoch)
         batches = torch.randperm(examples)[: examples // batch * batch].view(-1, batch)
         for index, chosen in enumerate(batches):
@@ -49,21 +67,38 @@ def fit(
         state = {f"network/{name}": value for name, value in network.state_dict().items()}
         for index, moments in optimiser.state_dict()["state"].items():
             state |= {f"{index}/{name}": value for name, value in moments.items()}
-        _save(state | {"done/epochs": torch.tensor(epoch + 1)}, checkpoint)
+        state |= {"done/epochs": torch.tensor(epoch + 1), "done/witness": witness()}
+        _save(state, checkpoint, made_by={"code": code})
     network.eval()
 
 
-def _resume(network: nn.Module, optimiser: torch.optim.Optimizer, checkpoint: Path) -> int:
+def _resume(
+    network: nn.Module,
+    optimiser: torch.optim.Optimizer,
+    checkpoint: Path,
+    code: str,
+    witness: Callable[[], Tensor],
+) -> int:
     """The number of epochs that are done."""
+    with safe_open(checkpoint, "pt") as file:
+        made_by = json.loads((file.metadata() or {}).get("made_by", "{}"))
     groups: dict[str, dict[str, Tensor]] = {}
     for key, value in load_file(checkpoint).items():
         group, _, name = key.partition("/")
         groups.setdefault(group, {})[name] = value
-    network.load_state_dict(groups.pop("network"))
-    done = int(groups.pop("done")["epochs"])
+    start, saved, done = copy.deepcopy(network.state_dict()), groups.pop("network"), groups.pop("done")
+    shapes = [{name: value.shape for name, value in state.items()} for state in (start, saved)]
+    is_current = made_by.get("code") == code and shapes[0] == shapes[1]
+    if is_current:
+        network.load_state_dict(saved)
+        is_current = torch.allclose(witness(), done["witness"], rtol=1e-4, atol=0)
+    if not is_current:
+        log.info("The checkpoint is of other code or examples, so training starts afresh.")
+        network.load_state_dict(start)
+        return 0
     state = {int(index): moments for index, moments in groups.items()}
     optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
-    return done
+    return int(done["epochs"])
 
 
 def _save(tensors: Mapping[str, Tensor], path: Path, **facts: Mapping[str, Any]) -> None:

@@ -1,6 +1,8 @@
 """Making training data in parallel, in pieces that outlive an interruption."""
 
+import json
 import multiprocessing
+import pickle
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import as_completed
 from pathlib import Path
@@ -10,40 +12,75 @@ import numpy as np
 from pebble import ProcessPool
 
 from ..core.progress import Progress, no_progress
-from ..formats.atomic import replacing
+from ..core.watching import Reads, file_hash, watched
+from ..formats.atomic import replacing, write_text
 from ..hashing import digest
-from ..running.pool import worker_environment
-from ..running.worker import die_with_parent
+from ..results.fingerprint import Sources
+from ..running.processes import shielded_from_ctrl_c, start_child, worker_environment
+from .provenance import code_of, pickled
 
 Maker = Callable[..., Mapping[str, np.ndarray]]
 
 
-def _write_shard(file: Path, make: Maker, arguments: Sequence[Any]) -> None:
-    arrays = make(*arguments)
+def _write_shard(file: Path, make: Maker | bytes, arguments: Sequence[Any], code: Sources) -> None:
+    """Beside the shard goes what it was made from."""
+    reads = Reads()
+    for path in arguments:
+        if isinstance(path, Path):
+            reads.note(str(path))
+    with watched(reads):
+        arrays: Any = (pickle.loads(make) if isinstance(make, bytes) else make)(*arguments)
+    file.with_suffix(".json").unlink(missing_ok=True)
     with replacing(file) as draft:
-        np.savez(draft, allow_pickle=False, **arrays)
+        np.savez(draft, **arrays)
+    own = {str(path) for path, _ in code.modules.values()}
+    files = {n: h for n, h in reads.hashes.items() if n not in own and not reads.is_scratch(n)}
+    write_text(file.with_suffix(".json"), json.dumps({"code": code.as_loaded(), "files": files}))
+
+
+def _is_current(file: Path, code: Sources) -> bool:
+    if not (file.exists() and file.with_suffix(".json").exists()):
+        return False
+    made = json.loads(file.with_suffix(".json").read_bytes())
+    files = made["files"].items()
+    return made["code"] == code.fingerprint and all(file_hash(name) == old for name, old in files)
 
 
 def make_shards(
     make: Maker,
     calls: Sequence[Sequence[Any]],
     folder: Path,
-    jobs: int,
+    jobs: int = 1,
     progress: Progress = no_progress,
 ) -> list[Path]:
-    """One NPZ file of `make(*arguments)` for each call. Those that exist are not made again."""
-    names = [[part.name if isinstance(part, Path) else part for part in call] for call in calls]
-    files = [folder / f"{make.__name__}-{digest(name)[:16]}.npz" for name in names]
-    context = multiprocessing.get_context("spawn")
-    pool = ProcessPool(jobs, initializer=die_with_parent, context=context)
+    """One NPZ file of `make(*arguments)` for each call. Arguments are numbers, text and paths.
+
+    A file is made again only if the code, or a file that it read, has changed.
+    """
+
+    def plain(part: Any) -> Any:
+        if isinstance(part, Path):
+            return part.name if part.parent == folder else str(part)
+        return part.item() if isinstance(part, np.generic) else part
+
+    name, code = getattr(make, "__name__", "shard").strip("<>"), code_of(make, by_value=make)
+    files = [folder / f"{name}-{digest(list(map(plain, call)))[:16]}.npz" for call in calls]
+    pending = {f: call for f, call in zip(files, calls, strict=True) if not _is_current(f, code)}
+    first = len(files) - len(pending) + 1
+    if jobs == 1 or not pending:
+        for done, (file, call) in enumerate(pending.items(), first):
+            _write_shard(file, make, call, code)
+            progress(done / len(files))
+        return files
+    pool = ProcessPool(jobs, initializer=start_child, context=multiprocessing.get_context("spawn"))
     with worker_environment(1):
         try:
-            futures = [
-                pool.schedule(_write_shard, [file, make, call])
-                for file, call in zip(files, calls, strict=True)
-                if not file.exists()
-            ]
-            for done, future in enumerate(as_completed(futures), len(files) - len(futures) + 1):
+            with shielded_from_ctrl_c():
+                futures = [
+                    pool.schedule(_write_shard, [file, pickled(make), call, code])
+                    for file, call in pending.items()
+                ]
+            for done, future in enumerate(as_completed(futures), first):
                 future.result()
                 progress(done / len(files))
         finally:

@@ -1,9 +1,28 @@
-"""The files of a new plugin package."""
+"""`new`: the files of a new plugin package."""
 
+from pathlib import Path
+from ..core.method import check_name
+from ..core.registry import Plugins, registry_with
+from ..errors import InputError
+from ..formats.atomic import write_text
 from ..core.task import Task
 
 
-def package_files(name: str, task: Task) -> dict[str, str]:
+def new(name: str, task: str, plugins: Plugins = ()) -> None:
+    """Write a package with a working method and a test into the folder `name`."""
+    check_name("method", name)
+    registry = registry_with(plugins)
+    if not registry.task(task).starter:
+        raise InputError(f"The task {task} offers no method to start from.")
+    if registry.find(name, task, shipped=False):
+        raise InputError(f"A plugin has the name '{name}' already.")
+    if Path(name).exists():
+        raise InputError(f"'{name}' exists. Choose another name, or move it.")
+    for path, text in _package_files(name, registry.task(task)).items():
+        write_text(Path(name, path), text)
+
+
+def _package_files(name: str, task: Task) -> dict[str, str]:
     """Each file's text, by its path within the package's folder."""
     module = f"{name.replace('-', '_')}_plugin"
     return {

@@ -1,0 +1,80 @@
+"""`export` and `score`: methods in other languages."""
+
+from pathlib import Path
+
+from ..core.cases import choose, expand, fetch_inputs
+from ..core.method import check_name
+from ..core.registry import Plugins, registry_with
+from ..core.selection import Where
+from ..errors import InputError
+from ..results.store import Store
+from ..running import exchange
+from ..running.plan import make_plan
+from ..running.progress import progress_bar
+from ..running.runner import Execution, execute
+from .run import Outcome, conclude, in_store
+from .stored import check_writable
+
+
+def export(
+    folder: Path,
+    suite: str,
+    *,
+    format: str = "mat",
+    where: Where = None,
+    limit: int | None = None,
+    force: bool = False,
+    plugins: Plugins = (),
+) -> int:
+    """Write the suite's problems as files, and return how many."""
+    if not force and folder.exists() and any(folder.iterdir()):
+        raise InputError(f"'{folder}' is not empty. Choose another folder, or write into it with --force.")
+    task, definition = registry_with(plugins).task_and_suite(None, suite)
+    cases = expand(task, definition)
+    stems, chosen = exchange.file_stems(cases), choose(cases, where, limit)
+    fetch_inputs(chosen)
+    with progress_bar("Exporting") as progress:
+        exchange.export(task, {stems[c.key]: c for c in chosen}, folder, f".{format}", progress)
+    return len(chosen)
+
+
+def score_exported(
+    folder: Path,
+    suite: str,
+    *,
+    name: str,
+    citation: str = "",
+    trained_on: str = "",
+    out: Path,
+    with_published: bool = False,
+    plugins: Plugins = (),
+) -> Outcome:
+    """Score the estimates in an exported folder, and store them as self-reported."""
+    check_name("method", name)
+    registry, store = registry_with(plugins), Store(out.absolute())
+    task, definition = registry.task_and_suite(None, suite)
+    if registry.find(name, task.name, shipped=False):
+        raise InputError(f"A plugin has the name '{name}'. Choose another, such as {name}-outside.")
+    every_case = expand(task, definition)
+    check_writable(registry, store, definition, every_case)
+    stems = exchange.file_stems(every_case)
+    exported = {file.stem for file in (folder / exchange.PROBLEMS).glob("case-*")}
+    if exported - set(stems.values()):
+        raise InputError(
+            f"The problems in '{folder}' were not exported from the suite "
+            f"{definition.name} as it is now."
+        )
+    cases = {stems[c.key]: c for c in every_case if stems[c.key] in exported or not exported}
+    answers = exchange.Answers(task, folder, list(cases))
+    fetch_inputs(list(cases.values()))
+    chance = registry.chance(task)
+    plan = make_plan(task, definition, every_case, [chance], list(cases.values()))
+    plan = in_store(plan, store, definition, chance)
+    execute(registry, plan, store, Execution(jobs=0))
+    (entry,) = store.placed(definition.name, [exchange.self_reported(name, citation, trained_on)])
+    with progress_bar("Scoring") as progress:
+        exchange.score_answers(answers, cases, entry, plan, store, progress)
+    store.declare(plan.suite, [entry])
+    stored, keys = store.results(definition.name), {case.key for case in cases.values()}
+    results = stored.only(record for record in stored.records if record.case_key in keys)
+    return conclude(registry, store, Outcome(task, results, {entry.key}), with_published)

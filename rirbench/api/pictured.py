@@ -1,0 +1,82 @@
+"""Finding the estimates of the cases that a report draws, or making them again."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
+import sys
+
+from ..core.cases import CaseSpec
+from ..core.registry import Registry
+from ..core.selection import Where, matching
+from ..errors import InputError
+from ..ranking.board import Scoreboard
+from ..reports.pictured import Answer, PicturedCase
+from ..results.probes import probe_of, probes_agree
+from ..results.records import Record
+from ..results.store import Store, shipped_store
+from ..running.reuse import loadable
+from ..running.solving import Solver, score
+from .stored import stored_cases
+
+log = logging.getLogger(__name__)
+
+MOST_CASES = 24
+QUICK_SECONDS = 20.0
+"""A method that took less than this is run again, where its estimate was not kept."""
+
+
+def first_and_last(cases: Sequence[CaseSpec]) -> list[CaseSpec]:
+    return list(cases[:: max(len(cases) - 1, 1)])
+
+
+def is_quick(record: Record) -> bool:
+    return (record.shown_seconds or 0) < QUICK_SECONDS
+
+
+def pictured_cases(
+    registry: Registry, store: Store, where: Where, scoreboard: Scoreboard
+) -> Iterator[PicturedCase]:
+    """Those that `where` picks, by default the first and the last."""
+    if scoreboard.task.draw is None:
+        return
+    present = {record.case_key for record in scoreboard.results.records}
+    try:
+        cases = [c for c in stored_cases(registry, scoreboard.results) if c.key in present]
+        wanted = matching([case.conditions for case in cases], where)
+        chosen = [case for case, keep in zip(cases, wanted, strict=True) if keep]
+        for case in chosen[:MOST_CASES] if where else first_and_last(cases):
+            yield _pictured(registry, store, scoreboard, case)
+    except InputError as error:
+        log.warning("%s has no pictures of cases. %s", scoreboard.layout.name, error)
+
+
+def _pictured(registry: Registry, store: Store, scoreboard: Scoreboard, case: CaseSpec) -> PicturedCase:
+    task, results = scoreboard.task, scoreboard.results
+    problem, truth = case.settings.build()
+    probe, answers, absent = probe_of(problem, truth), [], {}
+    records = {record.method: record for record in results.records if record.case_key == case.key}
+    for row in (row for row in scoreboard.boards()[0].rows if not row.is_chance):
+        label, record = row.method.label, next(filter(None, map(records.get, row.labels)), None)
+        if record is None or record.status != "ok":
+            absent[label] = f"Its result is {record.status}." if record else "It was not run on it."
+            continue
+        entry = results.methods[record.method]
+        source = shipped_store() if entry.is_published and not store.is_published() else store
+        is_same = probes_agree(record.probe, probe)
+        estimate = source.estimate(record, task.estimate) if is_same else None
+        if estimate is not None:
+            answers.append(Answer(record, estimate, is_rerun=False))
+        elif not is_quick(record):
+            absent[label] = "Its estimate was not kept, and it is too slow to run again here."
+        elif not (variant := loadable(registry, task, entry)):
+            absent[label] = "Its estimate was not kept, and its plugin is not loaded."
+        else:
+            try:
+                with redirect_stdout(sys.stderr):
+                    estimate = Solver(task, variant, "cpu").timed(problem, variant.seed_for(case.key))[0]
+            except (Exception, SystemExit) as error:
+                absent[label] = f"Its estimate was not kept, and it now fails: {error}"
+                continue
+            again = record.model_copy(update={"scores": score(task, problem, truth, estimate)})
+            answers.append(Answer(again, estimate, is_rerun=True))
+    return PicturedCase(case.key, case.name, problem, truth, answers, absent)

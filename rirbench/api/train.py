@@ -1,0 +1,50 @@
+"""`train`: a method's own training function, with what the harness supplies."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.labels import SHIPPED_MARK, split_label
+from ..core.method import Method
+from ..core.options import call, convert_options
+from ..core.registry import Plugins, registry_with
+from ..errors import InputError
+from ..running.devices import one_device
+from ..running.processes import available_cores
+from ..running.progress import Bars
+
+
+def train(
+    method: str | Method,
+    *,
+    out: str | Path = "training",
+    task: str | None = None,
+    jobs: int | None = 1,
+    device: str = "auto",
+    plugins: Plugins = (),
+    progress: bool = True,
+) -> Any:
+    """Train a method, as in "mirage[scenes=5000]", and return what its `train` returns.
+
+    The same call resumes. `jobs` is the number of processes, or None for one a core.
+    """
+    registry, texts = registry_with(plugins), dict[str, str]()
+    if isinstance(method, str):
+        name, texts = split_label(method)
+        owner = task and registry.task(task).name
+        method = registry.named(name, owner, method.endswith(SHIPPED_MARK) or None).method
+    if method.train is None:
+        trainable = ", ".join(v.method.name for v in registry.offered if v.method.train)
+        raise InputError(f"Method {method.name} has nothing to train. These have: {trainable}.")
+    options = convert_options(method.name, [method.train], texts)
+    seed = options.get("seed", 0)
+    supplied = {
+        "out": Path(out).absolute(),
+        "jobs": jobs or available_cores(),
+        "device": one_device(device),
+        "rng": np.random.default_rng(seed if isinstance(seed, int) and seed > 0 else 0),
+    }
+    Path(out).mkdir(parents=True, exist_ok=True)
+    with Bars(f"Training {method.name}", visible=progress) as bars:
+        return call(method.train, progress=bars.update, **supplied, **options)

@@ -1,0 +1,47 @@
+"""Labels such as `kernel[ridge=0.1]`, which name a method and its options."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..errors import InputError
+
+SHIPPED_MARK = " (rirbench)"
+"""Follows the label of a shipped method whose name a user's method has too."""
+
+Names = str | Iterable[str]
+"""Several names, or one text with commas between them."""
+
+
+def split_names(names: Names) -> list[str]:
+    """Commas within brackets separate options, not names."""
+    parts = re.split(r",(?![^\[]*\])", names) if isinstance(names, str) else names
+    return [part.strip() for part in parts if part.strip()]
+
+
+def split_label(label: str) -> tuple[str, dict[str, str]]:
+    """The method's name, and the text of each option."""
+    match = re.fullmatch(r"\s*([^\[\]]+?)\s*(?:\[(.*)\])?\s*", label.removesuffix(SHIPPED_MARK))
+    pairs = [
+        pair.partition("=") for pair in ((match and match[2]) or "").split(",") if pair.strip()
+    ]
+    if not match or not all(equals for _, equals, _ in pairs):
+        raise InputError(f"Cannot read the method '{label}'. Write it as name[option=value,...].")
+    options = {name.strip(): value.strip() for name, _, value in pairs}
+    if len(options) < len(pairs):
+        raise InputError(f"'{label}' sets an option twice.")
+    return match[1], options
+
+
+def join_label(name: str, options: Mapping[str, Any]) -> str:
+    text = ",".join(f"{option}={value}" for option, value in sorted(options.items()))
+    return f"{name}[{text}]" if text else name
+
+
+def name_of(label: str) -> str:
+    return label.removesuffix(SHIPPED_MARK).partition("[")[0]
+
+
+def without_seed(label: str) -> str:
+    """What the repeats of a method have in common."""
+    return re.sub(r"\[seed=[^,\]]*\]|,seed=[^,\]]*|(?<=\[)seed=[^,\]]*,", "", label)
