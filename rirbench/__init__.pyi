@@ -6,8 +6,18 @@ from .api.locate import locate as locate
 from .api.locate import track as track
 from .api.repair import inspect as inspect
 from .api.repair import interpolate as interpolate
+from .api.report import report as report
+from .api.research import Case as Case
+from .api.research import cases as cases
+from .api.research import plot as plot
+from .api.research import score as score
+from .api.research import solve as solve
+from .api.research import training_cases as training_cases
 from .api.run import run as run
-
+from .api.stored import load as load
+from .api.stored import load_estimate as load_estimate
+from .api.train import train as train
+from .api.version import __version__ as __version__
 from .core.hooks import hookimpl as hookimpl
 from .core.method import Method as Method
 from .core.progress import Progress as Progress
@@ -29,14 +39,3 @@ from .tasks.interp.problem import InterpEstimate as InterpEstimate
 from .tasks.interp.problem import InterpProblem as InterpProblem
 from .tasks.ssl.problem import SslEstimate as SslEstimate
 from .tasks.ssl.problem import SslProblem as SslProblem
-from .api.research import Case as Case
-from .api.research import cases as cases
-from .api.research import solve as solve
-from .api.research import score as score
-from .api.research import plot as plot
-from .api.research import training_cases as training_cases
-from .api.stored import load as load
-from .api.stored import load_estimate as load_estimate
-from .api.report import report as report
-from .api.train import train as train
-from .api.version import __version__ as __version__

@@ -29,7 +29,10 @@ def main() -> None:
             print("\nInterrupted.", file=sys.stderr)
             sys.exit(130)
         if isinstance(error, MemoryError) or any(s in str(error) for s in _SIGNS_OF_NO_MEMORY):
-            print("Error: There is too little memory. Try fewer --jobs, or less data.", file=sys.stderr)
+            print(
+                "Error: There is too little memory. Try fewer --jobs, or less data.",
+                file=sys.stderr,
+            )
             sys.exit(2)
         raise
 

@@ -73,7 +73,7 @@ def shell():
 
     def run(*arguments, status=0, **options):
         done = subprocess.run(list(map(str, arguments)), capture_output=True, text=True, **options)
-        assert done.returncode == status, done.stdout + done.stderr
+        assert status in (None, done.returncode), done.stdout + done.stderr
         return done
 
     return run

@@ -1,6 +1,7 @@
 """The command line's messages, and the Python interface."""
 
 import http.server
+import os
 import shutil
 import sys
 import threading
@@ -43,12 +44,9 @@ def test_a_wrong_call_names_its_cause(cli, arguments, message):
 
 
 def test_two_plugins_cannot_share_a_name(cli, root):
-    Path("twin.py").write_text(
-        (root / "examples/nearest.py").read_text().replace('"nearest"', '"li"')
-    )
-    assert (
-        "Two plugins offer the method 'li'" in cli("list", "--plugin", "twin.py", status=2).stderr
-    )
+    shutil.copy(root / "examples/nearest.py", "twin.py")
+    plugins = ["--plugin", "twin.py", "--plugin", root / "examples/nearest.py"]
+    assert "Two plugins offer the method 'nearest'" in cli("list", *plugins, status=2).stderr
 
 
 def test_two_plugins_cannot_share_a_helpers_name(shell, root):
@@ -111,8 +109,11 @@ def test_options_are_converted_by_their_annotations():
         "limit": None,
         "bare": 0.5,
     }
+    assert convert_options("m", [solve], {"seed": "1"}) == {"seed": 1}
     with pytest.raises(rirbench.InputError, match="Unknown option"):
         convert_options("m", [solve], {"rng": "1"})
+    with pytest.raises(rirbench.InputError, match="Unknown option"):
+        installed().variant("li[seed=1]")
     assert (
         installed().variant("cs[threshold=.10, iterations=5]").label
         == "cs[iterations=5,threshold=0.1]"
@@ -191,6 +192,59 @@ def test_a_moved_file_keeps_its_results_and_an_edited_one_does_not(cli, array):
     cli(*run, "a.npz")
     shutil.move("a.npz", "elsewhere")
     assert "0 to solve" in cli(*run, "elsewhere/a.npz").stderr
-    np.savez("a.npz", rirs=array[::-1], fs=8000)
-    assert "10 to solve" in cli(*run, "a.npz").stderr
+    np.savez("elsewhere/a.npz", rirs=array[::-1], fs=8000)
+    assert "10 to solve" in cli(*run, "elsewhere/a.npz").stderr
     assert len(Path("results/results.csv").read_text().splitlines()) == 11
+
+    np.savez("a.npz", rirs=array, fs=8000)  # Another file of the same name.
+    assert "data-a-npz-2: 10 to solve" in cli(*run, "a.npz").stderr
+    assert len(Path("results/results.csv").read_text().splitlines()) == 21
+    assert "data-a-npz: 0 to solve" in cli(*run, "elsewhere/a.npz").stderr
+
+
+def test_a_suite_never_hides_the_results_of_a_namesake(cli, root):
+    for day, direction in [("day1", "10,"), ("day2", "11,")]:
+        Path(day).mkdir()
+        text = (root / "datasets/sim-quick.toml").read_text()
+        Path(day, "lab.toml").write_text(
+            text.replace("[10, 42, 74, 106, 138, 170]", f"[{direction}]")
+        )
+    cli("run", "--suite", "day1/lab.toml", "--methods", "li")
+    refusal = cli("run", "--suite", "day2/lab.toml", "--methods", "li", status=2).stderr
+    assert "another suite named lab" in refusal and len(rirbench.load("results")) == 2
+
+
+def test_several_suites_take_the_methods_of_their_tasks(cli):
+    suites = "sim-quick,sim-doa,surface-quick"
+    cli("run", "--suite", suites, "--methods", "li,gcc-phat", "--limit", "2", "--jobs", "1")
+    counts = rirbench.load("results", methods="li,gcc-phat").groupby(["suite", "method"]).size()
+    expected = [("sim-doa", "li"), ("sim-quick", "li"), ("surface-quick", "gcc-phat")]
+    assert counts.to_dict() == dict.fromkeys(expected, 2)
+    assert "None of those" in cli("run", "--suite", suites, "--methods", "li", status=2).stderr
+
+
+@pytest.mark.parametrize("module", ["click", "numpy", "rirbench.running.runner"])
+@pytest.mark.parametrize(
+    ("fault", "status", "line"),
+    [
+        ("os.kill(os.getpid(), 2)", 130, "Interrupted."),
+        ("bytearray(2**60)", 2, "too little memory"),
+    ],
+)
+def test_ctrl_c_or_no_memory_while_starting_is_one_line(shell, module, fault, status, line):
+    script = (
+        "import os, signal, sys; signal.signal(2, signal.default_int_handler)\n"
+        f"sys.addaudithook(lambda e, a: e == 'import' and a[0] == '{module}' and {fault})\n"
+        "from rirbench.__main__ import main; main()"
+    )
+    run = ["run", "--task", "interp", "--methods", "li"]
+    message = shell(sys.executable, "-c", script, *run, status=status).stderr.strip()
+    assert line in message and "\n" not in message
+
+
+def test_a_code_page_without_a_sign_costs_only_that_sign(shell):
+    variables = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = shell(
+        "rirbench", "run", "--task", "interp", "--methods", "li", "--limit", "2", env=variables
+    )
+    assert "| li " in done.stdout

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+import rirbench
+
 PLUGIN = """
 import numpy as np, rirbench
 from rirbench_plugins.li import li
@@ -30,8 +32,6 @@ def write(restore="return li(problem)", turn=0):
 
 @pytest.fixture(autouse=True)
 def _published(_own_folder, cli):
-    import rirbench
-
     write()
     for task, method in [("interp", "restore"), ("ssl", "point")]:
         rirbench.run(task, method, limit=3, plugins="mine.py", out="results")
@@ -66,6 +66,15 @@ def test_it_names_lost_cases(cli):
     stored = Path("boards/records/sim-quick/restore.jsonl")
     stored.write_text("".join(stored.read_text().splitlines(keepends=True)[1:]))
     assert "lost, among direction=10" in cli(*CHECK, "--methods", "restore", status=1).stdout
+    cli("publish", "results", "--to", "boards", "--methods", "point")
+    rirbench.run("interp", "li", limit=3, out="other")
+    cli("publish", "other", "--to", "boards")
+    assert "lost, among direction=10" in cli(*CHECK, "--methods", "restore", status=1).stdout
+    stored.unlink()
+    assert (
+        "restore: published results are lost"
+        in cli(*CHECK, "--methods", "li,restore", status=1).stdout
+    )
     assert (
         "no plugin offers the method"
         in cli("check", "--against", "boards", "--methods", "point", status=1).stdout

@@ -55,9 +55,10 @@ def test_an_absent_or_malformed_estimate_fails_its_own_case(cli):
         "not exported from"
         in cli("score", "--suite", "sim-doa", "work", "--name", "mine", status=2).stderr
     )
+    cli("run", "--task", "interp", "--methods", "li", "--limit", "1")
     assert (
-        "A plugin has the name"
-        in cli("score", "--suite", "sim-quick", "work", "--name", "li", status=2).stderr
+        "li (rirbench)"
+        in cli("score", "--suite", "sim-quick", "work", "--name", "li", status=1).stdout
     )
     assert "not empty" in cli("export", "--suite", "sim-quick", "work", status=2).stderr
 

@@ -5,9 +5,9 @@ import runpy
 import shutil
 from pathlib import Path
 
+from rirbench.core.cases import expand
 from rirbench.core.registry import installed
 from rirbench.results.store import Store
-from rirbench.running.plan import expand
 
 
 def test_the_leaderboards_follow_from_their_records(cli, root):

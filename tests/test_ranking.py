@@ -9,7 +9,7 @@ from scipy import stats
 from rirbench.core.registry import installed
 from rirbench.core.suite import Layout
 from rirbench.ranking.board import Scoreboard
-from rirbench.ranking.statistics import summarise_function, summarise_mean
+from rirbench.ranking.statistics import summarise_function, summarise_mean, summarise_share
 from rirbench.results.records import MethodEntry, Record, Results, SuiteEntry
 
 
@@ -30,7 +30,7 @@ def board(task, metric, **methods):
         if scores is not None
     ]
     suite = SuiteEntry(layout=Layout(name="s", task=task), case_keys=list(map(str, range(1000))))
-    entries = {label: MethodEntry(label=label, fingerprint="") for label in methods}
+    entries = [MethodEntry(label=label, fingerprint="") for label in methods]
     rows = Scoreboard(installed().task(task), Results(suite, entries, records)).board(metric).rows
     return {row.method.label: row.overall for row in rows}
 
@@ -49,12 +49,63 @@ def test_means_agree_with_scipy(seed, count):
     assert a.is_below(b) == (stats.ttest_rel(first, second, alternative="less").pvalue < 0.025)
 
 
-def test_a_shares_interval_is_near_the_binomial_one():
+def flips(hits, count=50):
+    return summarise_share(np.arange(count) < hits, np.arange(count), lambda share: share)
+
+
+def test_a_bootstrap_interval_is_near_the_binomial_one():
     share = summarise_function(np.array([np.arange(200) < 120]), np.arange(200), lambda hits: hits)
-    assert share.value == 0.6
     assert (share.low, share.high) == pytest.approx(
         stats.binomtest(120, 200).proportion_ci(), abs=0.01
     )
+
+
+@pytest.mark.parametrize("share", [0.5, 0.98])
+def test_a_shares_interval_covers_the_truth(share):
+    """Over every outcome of 50 flips, weighted by its probability."""
+    summaries = list(map(flips, range(51)))
+    for hits, summary in enumerate(summaries):
+        expected = stats.binomtest(hits, 50).proportion_ci(method="wilson")
+        assert (summary.low, summary.high) == pytest.approx(expected)
+    covers = [summary.low <= share <= summary.high for summary in summaries]
+    assert stats.binom.pmf(range(51), 50, share) @ covers >= 0.92
+
+
+@pytest.mark.parametrize("share", [0.5, 0.98])
+@pytest.mark.parametrize("cases_in_a_unit", [1, 3])
+def test_equal_shares_are_seldom_told_apart(share, cases_in_a_unit):
+    units = np.repeat(np.arange(50), cases_in_a_unit)
+    draws = np.random.default_rng(0).random((1000, 2, len(units))) < share
+    pairs = [[summarise_share(hits, units, lambda x: x) for hits in pair] for pair in draws]
+    assert np.mean([a.is_below(b) or b.is_below(a) for a, b in pairs]) <= 0.05
+
+
+def test_shares_differ_from_six_wins_to_none():
+    assert flips(44).is_below(flips(50)) and not flips(45).is_below(flips(50))
+
+
+def test_no_share_has_an_interval_of_no_width():
+    sure = [{"azimuth_error": 1, "elevation_error": 1, "confidence": p} for p in [0.9, 0.1] * 10]
+    for metric, count in [("both_under_10", 20), ("confident_under_10", 10)]:
+        cell = board("ssl", metric, m=sure)["m"]
+        low = stats.binomtest(count, count).proportion_ci(method="wilson").low
+        assert (cell.value, cell.low) == pytest.approx((100, 100 * low))
+
+
+def test_repeats_share_a_row():
+    repeats = {"m": nmse([-1, -2]), "m[seed=1]": nmse([-3, -6]), "m[a=1,seed=1]": nmse([0, 0])}
+    values = {label: cell.value for label, cell in board("interp", "nmse", **repeats).items()}
+    assert values == {"m": -3, "m[a=1,seed=1]": 0}
+    assert board("interp", "nmse", **repeats | {"m": ["error", *nmse([-2])]})["m"].count == 1
+    # Hits are averaged, not errors: 1° and 15° are half a hit, though their mean is under 10°.
+    errors = {f"m[seed={s}]": [{"aoa_error": error}] * 2 for s, error in enumerate([1, 15])}
+    assert board("ssl", "aoa_under_10", **errors)["m"].value == 50
+
+
+def test_an_angle_that_is_withheld_is_a_miss():
+    hit = {"azimuth_error": 1, "elevation_error": 2}
+    cell = board("ssl", "both_under_10", shy=[hit, {"elevation_error": 2}], bold=[hit, hit])["shy"]
+    assert (cell.value, cell.count) == (50, 2)
 
 
 def test_methods_that_cannot_be_told_apart_share_a_rank():

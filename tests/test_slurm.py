@@ -1,5 +1,7 @@
 """Runs on the one-machine Slurm of tools/local-slurm."""
 
+import os
+import re
 import shlex
 from pathlib import Path
 
@@ -11,8 +13,34 @@ from rirbench.running.slurm import parse_options
 
 def test_options_may_hold_commas():
     assert parse_options("partition=a,b,time=1:00:00") == {"partition": "a,b", "time": "1:00:00"}
+    assert parse_options("partition=a,exclusive,--test-only") == {
+        "partition": "a",
+        "exclusive": "",
+        "test-only": "",
+    }
     with pytest.raises(InputError, match="Cannot read"):
         parse_options("time=1\nreboot")
+
+
+def test_the_users_options_reach_slurm_and_an_allocations_do_not(toy, shell):
+    Path("bin").mkdir()
+    for name, body in {
+        "sbatch": 'cp "$1" script; env > variables; echo Submitted batch job 7 on cluster far',
+        "squeue": 'echo "$@" > asked; echo CLUSTER: far',
+        "srun": "",
+        "sacct": "",
+    }.items():
+        Path("bin", name).write_text(f"#!/bin/sh\n{body}\n")
+        Path("bin", name).chmod(0o755)
+    given = {"PATH": f"{Path('bin').absolute()}:{os.environ['PATH']}", "SLURM_CONF": "kept"}
+    options = "cpus-per-task=8,job-name=mine,nodes=2,clusters=far,exclusive"
+    variables = os.environ | given | {"SLURM_MEM_PER_CPU": "1", "SLURM_CPU_BIND": "none"}
+    shell(*toy.command("mean", "--slurm", options), status=1, env=variables, timeout=120)
+    lines = re.findall(r"#SBATCH --(.*)", Path("script").read_text())
+    assert set(lines) >= set(options.split(","))
+    assert len({line.partition("=")[0] for line in lines}) == len(lines)
+    assert "--clusters=far" in Path("asked").read_text()
+    assert re.findall(r"^SLURM_.*", Path("variables").read_text(), re.M) == ["SLURM_CONF=kept"]
 
 
 @pytest.mark.needs("slurmctld", "slurmd", "sbatch")
@@ -39,5 +67,7 @@ def test_a_cancelled_job_is_finished_by_the_same_command(toy, shell, root):
     assert done.stderr.count(" 0 in the store") == 1
     shell(*toy.command("slow", "--out", "local"))
     assert (
-        toy.results().drop(columns="seconds").equals(toy.results("local").drop(columns="seconds"))
+        toy.results()
+        .drop(columns=["seconds", "cpu_seconds"])
+        .equals(toy.results("local").drop(columns=["seconds", "cpu_seconds"]))
     )

@@ -1,11 +1,11 @@
 """What is reused, what is run again, and what is published."""
 
-import json
-import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
+
+import rirbench
 
 
 def calls(name):
@@ -41,6 +41,12 @@ def test_an_edit_reruns_that_method_alone(toy, shell):
     add_counted(toy, "second", "return 3")
     assert rerun() == (0, 8)
 
+    # Neither words nor layout count.
+    Path("deeper.py").write_text('"""A docstring."""\n\nOFFSET = (5)  # A comment.\n')
+    assert rerun() == (0, 0)
+    shell(*toy.command("second", "--fresh"))
+    assert calls("second") == 8
+
     # A changed metric scores every stored method again, even one that was not asked for.
     metrics = Path("toy_metrics.py")
     metrics.write_text(metrics.read_text().replace("abs(", "10 * abs("))
@@ -69,6 +75,98 @@ def test_failed_and_damaged_results_are_tried_again(toy, shell):
     assert calls("flaky") == 1
 
 
+def test_a_damaged_estimate_is_solved_again(cli):
+    run = ["run", "--task", "interp", "--methods", "li", "--limit", "1", "--jobs", "1"]
+    cli(*run)
+    (file,) = Path("results/records/sim-quick/li").iterdir()
+    with file.open("r+b") as stored:
+        stored.seek(20_000)
+        stored.write(bytes(range(64)))
+    assert "damaged" in cli("report", "--format", "html").stderr
+    assert "1 to solve" in cli(*run).stderr and "0 to solve" in cli(*run).stderr
+
+
+@pytest.mark.parametrize(
+    ("body", "parameters", "declared"),
+    [
+        ("return state", "problem, *, state", "setup=lambda: float(Path('w/1').read_text())"),
+        ("return np.fromfile(weights, sep=' ')[0]", "problem, *, weights=Path('w/1')", ""),
+        ("return float(max(Path('w').iterdir()).read_text())", "problem", ""),
+        ("return __import__('loads_early').W", "problem", ""),
+    ],
+)
+def test_weights_count_without_being_declared(toy, shell, body, parameters, declared):
+    Path("w").mkdir()
+    Path("w/1").write_text("1")
+    Path("loads_early.py").write_text("W = float(open('w/1').read())\n")
+    toy.add("net", body, parameters, declared)
+    run = toy.command("net", "--limit", "1", "--jobs", "1")
+    shell(*run)
+    assert "0 to solve" in shell(*run).stderr
+    Path("w/2" if "max" in body else "w/1").write_text("7")
+    assert "net has changed" in shell("rirbench", "publish", *toy.plugins, status=2).stderr
+    shell(*run)
+    assert list(toy.results().query("method == 'net'").miss) == [7]
+
+
+def test_a_setup_that_shows_no_file_is_never_trusted(toy, shell):
+    Path("w").write_text("1")
+    toy.add(
+        "blind",
+        "return state",
+        "problem, *, state",
+        "setup=lambda: float(os.popen('cat w').read())",
+    )
+    run = toy.command("blind", "--limit", "1")
+    shell(*run)
+    again = shell(*run).stderr
+    assert "1 to solve" in again and "no file of it was declared or seen" in again
+    shell("rirbench", "publish", *toy.plugins)
+    Path("w").write_text("2")
+    assert "no longer gives" in shell("rirbench", "publish", *toy.plugins, status=2).stderr
+
+
+def test_a_result_is_stored_under_the_code_that_made_it(toy, shell):
+    Path("late.py").write_text("ANSWER = 1\n")
+    toy.add("editor", "os.system('echo ANSWER = 50 > late.py')\nreturn 0")
+    toy.add("mine", "import late\nreturn late.ANSWER")
+    run = toy.command("editor,mine", "--limit", "1", "--jobs", "1")
+    assert "mine: 1 results are set aside" in shell(*run, status=1).stderr
+    Path("late.py").write_text("ANSWER = 1\n")
+    shell(*run)
+    assert list(toy.results().query("method == 'mine'").miss) == [1]
+
+
+def test_a_users_method_is_kept_apart_from_its_shipped_namesake(cli, root):
+    def li(problem):
+        return 0 * problem.rirs
+
+    rirbench.run("interp", "li", limit=2, out="results")
+    joined = rirbench.run("interp", [li], limit=2, out="results", with_published=True)
+    for table in (joined, rirbench.load("results")):
+        means = table.groupby("method").nmse.mean()
+        assert means["li"] == 0 and means["li (rirbench)"] < -4
+
+    Path("mine.py").write_text(
+        (root / "examples/nearest.py").read_text().replace('"nearest"', '"zero"')
+    )
+    table = cli("run", "--task", "interp", "--methods", "zero", "--plugin", "mine.py").stdout
+    assert "| zero (rirbench) (chance)" in table and "| zero  " in table
+    cli("publish", "--methods", "zero", "--plugin", "mine.py")
+    assert "12 results compared" in cli("check", "--plugin", "mine.py").stdout
+
+
+def test_options_leave_the_random_stream_alone_and_a_seed_changes_it(toy, shell):
+    toy.add("dice", "return rng.random() + shift", "problem, *, rng, shift=0.0")
+    table = shell(*toy.command("dice,dice[shift=1],dice[seed=1]", "--limit", "1")).stdout
+    miss = toy.results().set_index("method").miss
+    assert (
+        miss["dice[shift=1]"] == pytest.approx(miss["dice"] + 1)
+        and miss["dice[seed=1]"] != miss["dice"]
+    )
+    assert "dice (2 seeds)" in table
+
+
 def test_publishing_keeps_scores_and_loses_nothing_unasked(toy, shell):
     toy.add("mine", "return 1")
     shell(*toy.command("mine,mean"))
@@ -93,20 +191,3 @@ def test_no_file_of_the_users_is_replaced(cli):
         in cli("run", "--task", "interp", "--methods", "li", "--out", ".", status=2).stderr
     )
     assert Path("results.csv").read_text() == "my own\n"
-
-
-@pytest.mark.parametrize("kind", ["run", "published"])
-def test_format_1_opens_whole(cli, root, kind):
-    """These folders stand for users' results. They never change; a new format adds its own."""
-    report = json.loads(cli("report", root / "tests/format-1" / kind, "--format", "json").stdout)
-    scores = {(r["method"], r["case"]): r["scores"]["nmse"] for r in report["suites"][0]["results"]}
-    assert scores == pytest.approx(
-        {("li", "direction=10"): -5.0689, ("zero", "direction=10"): -3.0103}, abs=1e-3
-    )
-
-
-def test_a_newer_format_is_refused(cli, root):
-    shutil.copytree(root / "tests/format-1/published", "future")
-    entry = Path("future/records/sim-quick/li.json")
-    entry.write_text(entry.read_text().replace('"format": 1', '"format": 2'))
-    assert "newer rirbench" in cli("report", "future", status=2).stderr

@@ -54,6 +54,40 @@ def test_a_resumed_fit_ends_as_an_unbroken_one(tmp_path):
     assert fit(tmp_path / "broken") == fit(tmp_path / "whole")
 
 
+LEARNER = """
+from pathlib import Path
+import numpy as np, torch, rirbench
+from rirbench import training
+def make(shard):
+    open("made", "a").write("x")
+    return {{"y": np.full(8, {slope} * float(Path("gain").read_text()), np.float32)}}
+def train(*, out, jobs, progress):
+    y = torch.from_numpy(training.load_shards(training.make_shards(make, [[0], [1]], out, jobs))["y"])
+    torch.manual_seed(0)
+    network = torch.nn.Linear(1, 1)
+    recipe = dict(epochs=40, batch=4, rate=0.3, decay=0.0, seed=0)
+    training.fit(network, lambda i: (network.bias - y[i]).square().mean(), 16, recipe, out)
+    return network.bias.item()
+@rirbench.hookimpl
+def rirbench_methods():
+    return [rirbench.Method("learner", task="ssl", solve=print, train=train)]
+"""
+
+
+def test_other_examples_are_made_and_fitted_anew():
+    def train(slope, gain, jobs=1):
+        Path("learner.py").write_text(LEARNER.format(slope=slope))
+        Path("gain").write_text(str(gain))
+        Path("made").write_text("")
+        learned = rirbench.train("learner", plugins="learner.py", jobs=jobs, device="cpu")
+        return round(learned, 1), len(Path("made").read_text())
+
+    assert train(1, 1, jobs=2) == (1, 2)
+    assert train(1, 1) == (1, 0)
+    assert train(2, 1) == (2, 2)
+    assert train(2, -1) == (-2, 2)
+
+
 def test_any_plugin_can_offer_training(cli):
     Path("learner.py").write_text(
         "import rirbench\n"
@@ -68,7 +102,7 @@ def test_any_plugin_can_offer_training(cli):
 
 @pytest.mark.parametrize("name", ["mirage", "mirage-noisy", "echo-search"])
 def test_shipped_weights_are_small_and_state_their_recipe(name):
-    (file,) = installed().method(name).files
+    (file,) = installed().named(name).method.files
     with safe_open(file, "numpy") as weights:
         facts = {key: json.loads(text) for key, text in weights.metadata().items()}
     assert file.stat().st_size < 5e6 and facts["validation"]

@@ -69,6 +69,7 @@ def test_figures_do_not_depend_on_the_number_of_workers(toy, shell):
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_run_leaves_no_worker_and_resumes(toy, shell, stop):
     body = """
+        open("calls", "a").write("x")
         if problem.values.mean() > 1.5 and Path("stall").exists():
             Path("stalled").touch()
             ctypes.PyDLL(None).sleep(1000)
@@ -91,13 +92,40 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(toy, shell, stop):
     assert len(workers) >= 2 and not alive
 
     Path("stall").unlink()
-    assert " 0 in the store" not in shell(*toy.command("slow")).stderr
+    done = len(list(Path("results/records/toy-quick/slow").glob("[0-9a-f]*.npz")))
+    Path("calls").unlink()
+    shell(*toy.command("slow"))
+    assert done >= 3 and len(Path("calls").read_text()) == 8 - done
     shell(*toy.command("slow", "--out", "unbroken"))
     assert (
         toy.results()
-        .drop(columns="seconds")
-        .equals(toy.results("unbroken").drop(columns="seconds"))
+        .drop(columns=["seconds", "cpu_seconds"])
+        .equals(toy.results("unbroken").drop(columns=["seconds", "cpu_seconds"]))
     )
+
+
+@pytest.mark.parametrize("end", ["time.sleep(1000)", "os._exit(1)"])
+def test_the_processes_that_a_method_starts_end_with_it(toy, shell, end):
+    body = f"""
+        import subprocess
+        quiet = dict(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        started = [subprocess.Popen(["sleep", "90"], start_new_session=s, **quiet) for s in (0, 1)]
+        if not (forked := os.fork()):
+            time.sleep(90)
+        Path("pids").write_text(" ".join(map(str, [forked, *(p.pid for p in started)])))
+        {end}
+    """
+    toy.add("parent", body)
+    shell(*toy.command("parent", "--limit", "1", "--timeout", "2"), status=1, timeout=60)
+    pids = [pid for pid in map(int, Path("pids").read_text().split()) if psutil.pid_exists(pid)]
+    assert not [pid for pid in pids if _is_alive(psutil.Process(pid))]
+
+
+def test_cpu_seconds_leave_out_waiting(toy, shell):
+    toy.add("idle", "time.sleep(0.3)\nreturn 0")
+    shell(*toy.command("idle", "--limit", "1"))
+    (row,) = toy.results().query("method == 'idle'").itertuples()
+    assert row.cpu_seconds < 0.1 < 0.3 <= row.seconds
 
 
 def _is_alive(process):

@@ -24,7 +24,10 @@ def offers(plugins: Plugins = ()) -> dict[str, Table]:
     tasks = [(task.name, task.default_suite, task.title) for task in registry.tasks.values()]
     return {
         "methods": [("Method", "Task", "Summary"), *sorted(methods, key=lambda row: row[1::-1])],
-        "suites": [("Suite", "Task", "Conditions", "Title"), *sorted(suites, key=lambda row: row[1::-1])],
+        "suites": [
+            ("Suite", "Task", "Conditions", "Title"),
+            *sorted(suites, key=lambda row: row[1::-1]),
+        ],
         "tasks": [("Task", "Default suite", "Title"), *sorted(tasks)],
     }
 

@@ -69,7 +69,9 @@ def check(
         _find_losses(registry, store, whole, definition, labels, verdict)
         records = [r for r in part.records if r.method in labels or not labels]
         keys = set(list(dict.fromkeys(record.case_key for record in records))[:limit])
-        chosen = [r for r in records if r.case_key in keys and not whole.methods[r.method].self_reported]
+        chosen = [
+            r for r in records if r.case_key in keys and not whole.methods[r.method].self_reported
+        ]
         if definition is None:
             verdict.lose(chosen, "no plugin offers the suite")
         elif chosen:

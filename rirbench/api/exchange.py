@@ -28,7 +28,9 @@ def export(
 ) -> int:
     """Write the suite's problems as files, and return how many."""
     if not force and folder.exists() and any(folder.iterdir()):
-        raise InputError(f"'{folder}' is not empty. Choose another folder, or write into it with --force.")
+        raise InputError(
+            f"'{folder}' is not empty. Choose another folder, or write into it with --force."
+        )
     task, definition = registry_with(plugins).task_and_suite(None, suite)
     cases = expand(task, definition)
     stems, chosen = exchange.file_stems(cases), choose(cases, where, limit)

@@ -1,11 +1,12 @@
 """`new`: the files of a new plugin package."""
 
 from pathlib import Path
+
 from ..core.method import check_name
 from ..core.registry import Plugins, registry_with
+from ..core.task import Task
 from ..errors import InputError
 from ..formats.atomic import write_text
-from ..core.task import Task
 
 
 def new(name: str, task: str, plugins: Plugins = ()) -> None:

@@ -21,7 +21,9 @@ def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-def suite_for_data(task: Task, path: Path, options: Mapping[str, Any], store: Store | None) -> Suite:
+def suite_for_data(
+    task: Task, path: Path, options: Mapping[str, Any], store: Store | None
+) -> Suite:
     """Text among the options is converted by the annotations of the task's `data_suite`."""
     if task.data_suite is None:
         raise InputError(f"The task {task.name} takes no --data. Write a suite as TOML instead.")

@@ -1,9 +1,9 @@
 """Finding the estimates of the cases that a report draws, or making them again."""
 
 import logging
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stdout
-import sys
 
 from ..core.cases import CaseSpec
 from ..core.registry import Registry
@@ -50,7 +50,9 @@ def pictured_cases(
         log.warning("%s has no pictures of cases. %s", scoreboard.layout.name, error)
 
 
-def _pictured(registry: Registry, store: Store, scoreboard: Scoreboard, case: CaseSpec) -> PicturedCase:
+def _pictured(
+    registry: Registry, store: Store, scoreboard: Scoreboard, case: CaseSpec
+) -> PicturedCase:
     task, results = scoreboard.task, scoreboard.results
     problem, truth = case.settings.build()
     probe, answers, absent = probe_of(problem, truth), [], {}
@@ -73,7 +75,9 @@ def _pictured(registry: Registry, store: Store, scoreboard: Scoreboard, case: Ca
         else:
             try:
                 with redirect_stdout(sys.stderr):
-                    estimate = Solver(task, variant, "cpu").timed(problem, variant.seed_for(case.key))[0]
+                    estimate = Solver(task, variant, "cpu").timed(
+                        problem, variant.seed_for(case.key)
+                    )[0]
             except (Exception, SystemExit) as error:
                 absent[label] = f"Its estimate was not kept, and it now fails: {error}"
                 continue

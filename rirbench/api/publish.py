@@ -86,7 +86,9 @@ def _vouched_for(registry: Registry, store: Store, results: Results) -> Results:
     return results
 
 
-def _cases_of(registry: Registry, results: Results, records: Sequence[Record]) -> dict[str, CaseSpec]:
+def _cases_of(
+    registry: Registry, results: Results, records: Sequence[Record]
+) -> dict[str, CaseSpec]:
     cases = {case.key: case for case in stored_cases(registry, results)} if records else {}
     if any(record.case_key not in cases for record in records):
         raise InputError(f"The cases of {results.layout.name} have changed. Run it again.")
@@ -116,7 +118,9 @@ def _spot_check(registry: Registry, results: Results, recipe: Recipe, variant: V
     task, key = registry.task(recipe.task), (variant.label, variant.shipped)
     records = [r for r in results.records if r.method_key == key and r.status == "ok"]
     spent = accumulate((record.shown_seconds or 0 for record in records), initial=0.0)
-    chosen = {r.key: r for r, so_far in zip(records, spent, strict=False) if so_far < _SPOT_CHECK_SECONDS}
+    chosen = {
+        r.key: r for r, so_far in zip(records, spent, strict=False) if so_far < _SPOT_CHECK_SECONDS
+    }
     cases = list(_cases_of(registry, results, records).values())
     recipe = replace(recipe, methods={key: plan_method(task, variant)})
     plan = Plan(task, results.suite, cases, {key: variant}, recipe, set(chosen))

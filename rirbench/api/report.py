@@ -33,7 +33,9 @@ def report(
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
     registry, store = registry_with(plugins), Store(Path(folder))
-    found = open_results(registry, store, suite, methods, where, with_published, keep_chance=format != "csv")
+    found = open_results(
+        registry, store, suite, methods, where, with_published, keep_chance=format != "csv"
+    )
     request = rendering.Request(
         [scoreboard_of(registry, results) for results in found],
         split_names(metrics),

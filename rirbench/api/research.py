@@ -61,7 +61,9 @@ def cases(
     return [Case(spec, registry) for spec in choose(specs, where, limit)]
 
 
-def solve(method: MethodLike, case: Case | Any, *, device: str = "auto", plugins: Plugins = ()) -> Any:
+def solve(
+    method: MethodLike, case: Case | Any, *, device: str = "auto", plugins: Plugins = ()
+) -> Any:
     """The checked estimate for a case, which is the one that `run` gets, or for any problem.
 
     Whatever the method raises is raised here.

@@ -181,11 +181,15 @@ def in_store(plan: Plan, store: Store, suite: Suite, chance: Variant) -> Plan:
     return replace(plan, suite=entry, wanted=plan.wanted | had)
 
 
-def conclude(registry: Registry, store: Store | None, outcome: Outcome, with_published: bool) -> Outcome:
+def conclude(
+    registry: Registry, store: Store | None, outcome: Outcome, with_published: bool
+) -> Outcome:
     """Rebuild the folder's tables, add the published rows, and say what went wrong."""
     own = outcome.results
     shown = stored.add_published(registry, own) if with_published else own
-    whole = stored.rebuild_tables(registry, store, own.layout.name, with_published) if store else shown
+    whole = (
+        stored.rebuild_tables(registry, store, own.layout.name, with_published) if store else shown
+    )
     if with_published and len(shown.methods) == len(own.methods):
         log.warning("No other method has published results on these cases.")
     log_failures(own.records)
@@ -241,7 +245,10 @@ def _variants_by_task(
             raise InputError(f"None of those methods is for the task {task}.")
         first: dict[MethodKey, Method] = {}
         for variant in found:
-            if first.setdefault((variant.label, variant.shipped), variant.method) is not variant.method:
+            if (
+                first.setdefault((variant.label, variant.shipped), variant.method)
+                is not variant.method
+            ):
                 raise InputError(
                     f"Give methods with different names, not {variant.label} twice. "
                     "Method(name, task=, solve=) gives a function any name."

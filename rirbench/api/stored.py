@@ -71,7 +71,9 @@ def displaced_origin(store: Store, suite: Suite, cases: Sequence[CaseSpec]) -> P
     return None if is_same else other
 
 
-def check_writable(registry: Registry, store: Store, suite: Suite, cases: Sequence[CaseSpec]) -> None:
+def check_writable(
+    registry: Registry, store: Store, suite: Suite, cases: Sequence[CaseSpec]
+) -> None:
     """Fail before a run, not after it."""
     if store.is_published():
         raise InputError(f"'{store.folder}' holds published results. Run into another folder.")

@@ -21,7 +21,9 @@ from . import common
 @common.limit
 @common.plugins
 @common.workers
-def check(*, against: Path, jobs: int | None, threads: int, timeout: float, device: str, **choices: Any) -> None:
+def check(
+    *, against: Path, jobs: int | None, threads: int, timeout: float, device: str, **choices: Any
+) -> None:
     """Rerun methods, and exit 1 if any case is worse than its stored result."""
     from ..api.check import check as compare
     from ..running.runner import Execution

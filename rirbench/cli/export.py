@@ -1,19 +1,15 @@
 from pathlib import Path
-
 from typing import Any
 
 import click
 
-from ..errors import InputError
 from . import common
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=common.PATH)
 @click.option("--suite", required=True, metavar="NAME|FILE.toml")
-@click.option(
-    "--format", type=click.Choice(["mat", "npz"]), default="mat", show_default=True
-)
+@click.option("--format", type=click.Choice(["mat", "npz"]), default="mat", show_default=True)
 @common.where
 @common.limit
 @common.plugins

@@ -2,7 +2,6 @@ from pathlib import Path
 
 import click
 
-from ..errors import InputError
 from . import common
 
 

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 import click
@@ -14,17 +13,22 @@ class _WithDataOptions(click.Command):
         from ..core.registry import installed
 
         for task in installed().tasks.values():
-            rows = [(f"--{k.replace('_', '-')} VALUE", text) for k, text in task.data_options.items()]
+            rows = [
+                (f"--{k.replace('_', '-')} VALUE", text) for k, text in task.data_options.items()
+            ]
             if rows:
                 with formatter.section(f"With --data, for {task.name}"):
                     formatter.write_dl(rows)
 
 
 @click.command(
-    cls=_WithDataOptions, context_settings={"ignore_unknown_options": True, "allow_extra_args": True}
+    cls=_WithDataOptions,
+    context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
 )
 @click.option("--task", help="The task, whose quick suite is the default.")
-@common.list_option("--methods", required=True, metavar="NAME,...", help="As in 'li,kernel[ridge=0.1]'.")
+@common.list_option(
+    "--methods", required=True, metavar="NAME,...", help="As in 'li,kernel[ridge=0.1]'."
+)
 @common.list_option("--suite", metavar="NAME|FILE.toml,...", help="Suites, which imply their task.")
 @common.where
 @common.limit
@@ -33,7 +37,9 @@ class _WithDataOptions(click.Command):
 @common.workers
 @common.with_published
 @click.option("--fresh", is_flag=True, help="Solve every case again, whatever is stored.")
-@click.option("--slurm", metavar="KEY=VALUE,...", help="Run on Slurm, as in partition=cpu,time=4:00:00.")
+@click.option(
+    "--slurm", metavar="KEY=VALUE,...", help="Run on Slurm, as in partition=cpu,time=4:00:00."
+)
 @click.option("--data", type=common.PATH, help="Your own measurements, in place of a suite.")
 @click.pass_context
 def run(context: click.Context, /, *, slurm: str | None, **options: Any) -> None:
@@ -45,7 +51,9 @@ def run(context: click.Context, /, *, slurm: str | None, **options: Any) -> None
     from ..running.slurm import parse_options
     from .outcome import show_and_exit
 
-    workers = {name: options.pop(name) for name in ("jobs", "threads", "timeout", "device", "fresh")}
+    workers = {
+        name: options.pop(name) for name in ("jobs", "threads", "timeout", "device", "fresh")
+    }
     how = Execution(**workers, slurm=None if slurm is None else parse_options(slurm))
     show_and_exit(run_suites(how=how, data_options=data_options, **options), options["out"])
 

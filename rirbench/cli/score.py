@@ -1,11 +1,7 @@
-import sys
-from pathlib import Path
-
 from typing import Any
 
 import click
 
-from ..errors import InputError
 from . import common
 
 

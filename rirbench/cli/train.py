@@ -1,10 +1,7 @@
-from pathlib import Path
-
 from typing import Any
 
 import click
 
-from ..errors import InputError
 from . import common
 
 

@@ -1,7 +1,5 @@
 import sys
 from contextlib import redirect_stdout
-from pathlib import Path
-
 from typing import Any
 
 import click

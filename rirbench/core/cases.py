@@ -58,7 +58,9 @@ def _key(
     return digest(protocol, conditions, definition, list(map(input_hash, files)))
 
 
-def choose(cases: Sequence[CaseSpec], where: Where = None, limit: int | None = None) -> list[CaseSpec]:
+def choose(
+    cases: Sequence[CaseSpec], where: Where = None, limit: int | None = None
+) -> list[CaseSpec]:
     wanted = matching([case.conditions for case in cases], where)
     chosen = [case for case, keep in zip(cases, wanted, strict=True) if keep][:limit]
     if not chosen:
@@ -70,5 +72,3 @@ def fetch_inputs(cases: Sequence[CaseSpec]) -> None:
     """Download and check the files first, so that a bad one stops a run before any work."""
     for reference in dict.fromkeys(file for case in cases for file in case.settings.input_files()):
         data.fetch(reference)
-
-

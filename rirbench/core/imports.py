@@ -4,17 +4,16 @@ import ast
 import hashlib
 import importlib.util
 import os
-from functools import cache, lru_cache
 import site
 import sys
 import sysconfig
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 import numpy as np
-
 
 PUBLIC = ("acoustics", "metrics", "scenes", "training")
 """The packages of rirbench that compute for a method."""
@@ -81,7 +80,8 @@ def imported_names(source: bytes, package: str | None) -> list[str]:
         nodes = list(ast.walk(ast.parse(source)))
     except (SyntaxError, ValueError):  # Compiled or broken; running it will say which.
         return []
-    names, bound = [], {}
+    names: list[str] = []
+    bound: dict[str, str] = {}
     for node in nodes:
         if isinstance(node, ast.Import):
             bound |= {alias.asname or alias.name: alias.name for alias in node.names}

@@ -1,7 +1,6 @@
 """A method with the options that a user gave it, as in `kernel[ridge=0.1]`."""
 
 import inspect
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,8 +11,8 @@ from pydantic import Field, NonNegativeInt, PydanticUserError, TypeAdapter, Vali
 from ..errors import InputError, unknown
 from ..hashing import seed_from
 from .labels import join_label
-from .task import Adapter, Task
 from .method import Function, Method, resolve
+from .task import Adapter, Task
 
 SUPPLIED = ("rng", "device", "progress", "state", "jobs", "out")
 """Parameters that the harness fills, which are therefore no options."""
@@ -51,7 +50,9 @@ class Variant:
         return seed_from(*case, self.method.name, *repeat)
 
 
-def keyword_parameters(functions: Sequence[Function], *, positional: bool = False) -> dict[str, Option]:
+def keyword_parameters(
+    functions: Sequence[Function], *, positional: bool = False
+) -> dict[str, Option]:
     """Each keyword-only parameter, with the function that takes it. This imports them."""
     return {
         parameter.name: (function, parameter)

@@ -5,6 +5,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
+from dataclasses import replace
 from functools import cache, partial
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -15,10 +16,9 @@ import pluggy
 
 from ..errors import InputError, unknown
 from ..hashing import digest
-from dataclasses import replace
 from . import hooks, watching
-from .labels import SHIPPED_MARK, name_of, split_label
 from .imports import trace_imports
+from .labels import SHIPPED_MARK, name_of, split_label
 from .method import Method
 from .options import Variant, convert_options
 from .suite import Suite, read_suite
@@ -154,7 +154,9 @@ class Registry:
         if other := self.find(name, None, shipped):
             raise InputError(f"Method {name} is for the task {other.method.task}, not {task}.")
         names = [v.method.name for v in self.offered if not task or self.adapted(v, task)]
-        failures = "".join(f"\n{source} failed to load. {why}" for source, why in self.broken.items())
+        failures = "".join(
+            f"\n{source} failed to load. {why}" for source, why in self.broken.items()
+        )
         raise InputError(f"{unknown('method', name, names)}{failures}")
 
     def chance(self, task: Task) -> Variant:

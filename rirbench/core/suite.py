@@ -133,7 +133,14 @@ class Suite(Layout):
         for name in [*self.columns, *self.unit, *self.units]:
             if name not in self.conditions:
                 raise unknown("condition", name, self.conditions)
-        for name in set(self.conditions) & {"suite", "case", "method", "status", "seconds", "cpu_seconds"}:
+        for name in set(self.conditions) & {
+            "suite",
+            "case",
+            "method",
+            "status",
+            "seconds",
+            "cpu_seconds",
+        }:
             raise ValueError(f"'{name}' is a column of the results, so it cannot name a condition")
         return self
 
@@ -192,7 +199,9 @@ def case_name(conditions: Mapping[str, Level]) -> str:
 
 def read_suite(path: Path) -> Suite:
     values = {"name": suite_name_for(path.stem), **read_toml(path)}
-    return validated(Suite, values | {"folder": path.absolute().parent, "origin": path.resolve()}, str(path))
+    return validated(
+        Suite, values | {"folder": path.absolute().parent, "origin": path.resolve()}, str(path)
+    )
 
 
 def suite_name_for(stem: str) -> str:

@@ -168,7 +168,7 @@ def _observe(event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
         return
     else:
         name = f"{Path(os.fsdecode(arguments[0] or '.'))}/"
-    if _is_users(Path(name).absolute(), reads and reads.home):
+    if _is_users(Path(name).absolute(), reads.home if reads else None):
         _attribute(name, frame, reads)
 
 

@@ -1,17 +1,23 @@
 """A leaderboard: one metric, with a row for each method and a column for each condition's level."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.labels import without_seed
 from ..core.suite import Level
 from ..core.task import Metric, Task
 from ..errors import unknown
 from ..results.records import MethodEntry, Results
-from .statistics import Summary, summarise_function, summarise_mean, summarise_share, summarise_share_of_some
-from collections import defaultdict
-from ..core.labels import without_seed
+from .statistics import (
+    Summary,
+    summarise_function,
+    summarise_mean,
+    summarise_share,
+    summarise_share_of_some,
+)
 
 
 @dataclass(frozen=True)
@@ -174,7 +180,9 @@ class Scoreboard:
         units = len(set(self._units[applies]))
         return Board(metric, by, levels, headings, rows, units, unit_name, interval)
 
-    def _terms(self, metric: Metric, scores: np.ndarray, known: np.ndarray, repeats: list[int]) -> _Terms:
+    def _terms(
+        self, metric: Metric, scores: np.ndarray, known: np.ndarray, repeats: list[int]
+    ) -> _Terms:
         """A row's terms, averaged over its repeats. One that failed leaves the case lacking."""
         own, has = scores[:, repeats], known[repeats]
         parts = list(metric.terms(*own[:, has])) if metric.terms else list(own[:, has])
@@ -194,7 +202,11 @@ class Scoreboard:
         )
 
     def _column(
-        self, metric: Metric, summaries: list[Summary | None], terms: list[_Terms], cases: np.ndarray
+        self,
+        metric: Metric,
+        summaries: list[Summary | None],
+        terms: list[_Terms],
+        cases: np.ndarray,
     ) -> list[Cell]:
         total = int(cases.sum())
         counts = [np.sum(row.known & cases) for row in terms]

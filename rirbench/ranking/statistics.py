@@ -61,7 +61,9 @@ def summarise_mean(values: np.ndarray, units: np.ndarray) -> Summary:
     mean = float(values.mean())
     if len(means) < 2:
         return Summary(mean, None, None, means, "t", "Student-t")
-    return Summary(mean, mean - _half_width(means), mean + _half_width(means), means, "t", "Student-t")
+    return Summary(
+        mean, mean - _half_width(means), mean + _half_width(means), means, "t", "Student-t"
+    )
 
 
 @lru_cache(maxsize=4)
@@ -109,7 +111,9 @@ def _wilson(hits: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def summarise_share(hits: np.ndarray, units: np.ndarray, combine: Callable[..., np.ndarray]) -> Summary:
+def summarise_share(
+    hits: np.ndarray, units: np.ndarray, combine: Callable[..., np.ndarray]
+) -> Summary:
     """A monotonic function of the share of hits (cases,), with a Wilson interval."""
     index = np.unique(units, return_inverse=True)[1]
     sums, counts = np.bincount(index, hits), np.bincount(index)

@@ -3,13 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..core.registry import Registry
-from ..data import shipped_folder
 from ..errors import InputError
 from ..formats.atomic import write_text
 from ..ranking.board import Scoreboard
 from ..results.records import Results
-from ..results.store import Store
 from . import markdown, tabular
 
 

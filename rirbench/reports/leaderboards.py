@@ -1,15 +1,9 @@
 """The tables of a published folder."""
-from pathlib import Path
 
 from collections.abc import Sequence
+from pathlib import Path
 
-from ..core.registry import Registry
-from ..errors import InputError
-from ..formats.atomic import write_text
 from ..ranking.board import Board, Scoreboard
-from ..results.fingerprint import scorer_fingerprint
-from ..results.records import Record, Results
-from ..results.store import Store
 from . import markdown, wording
 from .folder import check_replaceable, write_markdown, write_suite_page
 
@@ -37,7 +31,9 @@ def check_leaderboards(folder: Path, suites: Sequence[str]) -> None:
 def write_leaderboards(folder: Path, scoreboards: Sequence[Scoreboard]) -> None:
     for scoreboard in scoreboards:
         write_suite_page(folder, scoreboard)
-    write_markdown(folder / "README.md", f"# Leaderboards\n\n{winners(scoreboards)}\n\n{HOW_TO_SUBMIT}")
+    write_markdown(
+        folder / "README.md", f"# Leaderboards\n\n{winners(scoreboards)}\n\n{HOW_TO_SUBMIT}"
+    )
 
 
 def leaders(board: Board) -> str:

@@ -1,17 +1,14 @@
 """A report in any of the formats."""
 
 from collections.abc import Callable, Iterable, Sequence
-from .pictured import PicturedCase
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.registry import Registry
 from ..errors import unknown
 from ..ranking.board import Scoreboard
-from ..results.records import Results
-from ..results.store import Store
 from . import markdown, tabular
 from .folder import write_markdown, write_report
+from .pictured import PicturedCase
 
 
 @dataclass

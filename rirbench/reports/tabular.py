@@ -55,7 +55,9 @@ def json_text(scoreboards: Sequence[Scoreboard], metrics: Sequence[str], by: Seq
     suites = [
         {
             **scoreboard.layout.model_dump(),
-            "methods": [entry.model_dump(exclude={"files"}) for entry in scoreboard.results.methods.values()],
+            "methods": [
+                entry.model_dump(exclude={"files"}) for entry in scoreboard.results.methods.values()
+            ],
             "tables": [
                 {
                     "metric": board.metric.name,
@@ -74,7 +76,10 @@ def json_text(scoreboards: Sequence[Scoreboard], metrics: Sequence[str], by: Seq
                 for board in scoreboard.boards(metrics, by)
             ],
             "set_aside": scoreboard.results.set_aside,
-            "results": [record.model_dump(exclude={"probe", "files"}) for record in scoreboard.results.records],
+            "results": [
+                record.model_dump(exclude={"probe", "files"})
+                for record in scoreboard.results.records
+            ],
         }
         for scoreboard in scoreboards
     ]

@@ -61,7 +61,7 @@ def _without(
     records: Iterable[Record], versions: dict[str, int], changed: set[str]
 ) -> tuple[list[Record], list[str]]:
     """The records without the `changed` scores and those of other versions, and what that lost."""
-    kept, lost = [], defaultdict(set)
+    kept, lost = [], defaultdict[str, set[str]](set)
     for record in records:
         other = {n for n in record.scores if record.versions.get(n, 1) != versions.get(n, 1)}
         if dropped := other | (changed & record.scores.keys()):
@@ -91,7 +91,9 @@ def differences(reference: Results, other: Results, chance: str) -> Differences:
     probes = {record.case_key: record.probe for record in reference.records if record.probe}
     theirs = {record.case_key: record.probe for record in other.records if record.probe}
     cases = {key for key in theirs if not probes_agree(theirs[key], probes.get(key, {}))}
-    ours, old = (results.methods.get(results.chance_label(chance)) for results in (reference, other))
+    ours, old = (
+        results.methods.get(results.chance_label(chance)) for results in (reference, other)
+    )
     if not (ours and old and (ours.shipped or ours.fingerprint == old.fingerprint)):
         return Differences(cases, set())
     # The chance method gives both the same answers, so its scores differ only if a metric does.
@@ -114,8 +116,12 @@ def _differ(pairs: list[tuple[float, float]]) -> bool:
 def joined(own: Results, published: Results, chance: str) -> Results:
     """`own`, and on the same cases the methods that only `published` has, as far as they compare."""
     cases = {record.case_key for record in own.records}
-    rows = {(without_seed(label), shipped) for label, shipped in (m.key for m in own.methods.values())}
-    entries = [m for m in published.methods.values() if (without_seed(m.key[0]), m.shipped) not in rows]
+    rows = {
+        (without_seed(label), shipped) for label, shipped in (m.key for m in own.methods.values())
+    }
+    entries = [
+        m for m in published.methods.values() if (without_seed(m.key[0]), m.shipped) not in rows
+    ]
     labels = {entry.label for entry in entries}
     offered = [r for r in published.records if r.method in labels and r.case_key in cases]
     unlike = differences(own, published, chance)

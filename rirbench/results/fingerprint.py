@@ -50,7 +50,9 @@ class Sources:
 
     def is_known_here(self, reloaded: Iterable[Path] = ()) -> bool:
         """Whether this process is sure to run the code on disk. It is an error if it does not."""
-        hashes = {path: (loaded_hash(name, path), now) for name, (path, now) in self.modules.items()}
+        hashes = {
+            path: (loaded_hash(name, path), now) for name, (path, now) in self.modules.items()
+        }
         for path, (loaded, now) in hashes.items():
             if loaded and loaded != now and path not in reloaded:
                 raise InputError(

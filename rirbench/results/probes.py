@@ -43,7 +43,9 @@ def _numbers(array: np.ndarray) -> list[float] | str:
         return hashlib.sha256(array.tobytes()).hexdigest()[:12]
     parts = [array.real, array.imag] if array.dtype.kind == "c" else [array]
     values = np.nan_to_num(np.asarray(parts, float).ravel(), posinf=0, neginf=0)
-    numbers = values if len(values) == 1 else [np.linalg.norm(values), *_signs(len(values)) @ values]
+    numbers = (
+        values if len(values) == 1 else [np.linalg.norm(values), *_signs(len(values)) @ values]
+    )
     return [float(f"{number:.7g}") for number in numbers]
 
 

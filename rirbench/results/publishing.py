@@ -36,10 +36,13 @@ def merge(new: Results, target: Store, chance: str, *, replace: bool) -> Publica
     old = list(target.records(name, old_entries.values()))
     entries = old_entries | {e.key: _with_files(e, new.records) for e in new.methods.values()}
     same_code = {k for k, e in old_entries.items() if e.fingerprint == entries[k].fingerprint}
+    same_code.add((chance, True))  # Its answers are the same in every release.
     unlike = differences(new, Results(new.suite, old_entries.values(), old), chance)
     cases = set(new.suite.case_keys) - unlike.cases
     fresh = {record.key: record for record in new.records}
-    kept = [r for r in old if r.method_key in same_code and r.case_key in cases and r.key not in fresh]
+    kept = [
+        r for r in old if r.method_key in same_code and r.case_key in cases and r.key not in fresh
+    ]
     if unlike.scores and kept:
         if not replace:
             raise InputError(
@@ -62,13 +65,17 @@ def merge(new: Results, target: Store, chance: str, *, replace: bool) -> Publica
         was = old_entries.get(key, entry)
         # Records that went missing stay counted, so that `check` fails until they are back.
         is_renewed = replace and any(record.key in fresh for record in own)
-        missing = max(was.published_cases - len(before), 0) * (key in old_entries and not is_renewed)
+        missing = max(was.published_cases - len(before), 0) * (
+            key in old_entries and not is_renewed
+        )
         gained = len({r.case_key for r in own} - {r.case_key for r in before})
         count = max(len(own) + max(missing - gained, 0), entry.published_cases * (entry is not was))
         inherited = was.environments * any(record.key not in fresh for record in own)
         seen = [*inherited, *entry.environments, *(record.environment for record in own)]
         environments = [e for index, e in enumerate(seen) if e and e not in seen[:index]]
-        final.append(entry.model_copy(update={"environments": environments, "published_cases": count}))
+        final.append(
+            entry.model_copy(update={"environments": environments, "published_cases": count})
+        )
     # The rest holds paths and hashes of the machine that ran it.
     suite = SuiteEntry(layout=new.layout, case_keys=new.suite.case_keys)
     return Publication(suite, final, records)
@@ -112,7 +119,9 @@ def write_publication(publication: Publication, target: Store, estimates: dict[A
     known = target.probes(name) | {r.case_key: r.probe for r in records if r.probe}
     target.write_probes(name, {key: known[key] for key in order if key in known})
     for entry in entries:
-        own = [r.model_copy(update={"stem": entry.stem}) for r in records if r.method_key == entry.key]
+        own = [
+            r.model_copy(update={"stem": entry.stem}) for r in records if r.method_key == entry.key
+        ]
         file = target.published_file(name, entry.stem)
         if entry.published_cases:
             write_text(file, "".join(map(_line, own)))

@@ -151,7 +151,9 @@ class Results:
             for key in sorted(present, key=labels.__getitem__)
         }
         shown = (
-            r if r.method == (label := labels[r.method_key]) else r.model_copy(update={"method": label})
+            r
+            if r.method == (label := labels[r.method_key])
+            else r.model_copy(update={"method": label})
             for r in kept
         )
         self.records = sorted(shown, key=lambda record: (order[record.case_key], record.method))

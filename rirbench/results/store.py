@@ -117,7 +117,10 @@ class Store:
 
     def estimate(self, record: Record, kind: type) -> Any | None:
         """The stored estimate as a dataclass of that kind, or None if there is no whole one."""
-        files = [self.record_file(record.suite, record.stem, record.case_key), self.pictured_file(record)]
+        files = [
+            self.record_file(record.suite, record.stem, record.case_key),
+            self.pictured_file(record),
+        ]
         file = next((file for file in files if file.exists()), None)
         if record.status != "ok" or file is None:
             return None
@@ -137,7 +140,9 @@ class Store:
             raise InputError(f"'{file}' is damaged: {error}") from error
 
     def write_probes(self, suite: str, probes: dict[str, Probe]) -> None:
-        lines = (f'"{key}":{json.dumps(probe, separators=(",", ":"))}' for key, probe in probes.items())
+        lines = (
+            f'"{key}":{json.dumps(probe, separators=(",", ":"))}' for key, probe in probes.items()
+        )
         write_text(self.suite_folder(suite) / _PROBES_FILE, "{\n" + ",\n".join(lines) + "\n}\n")
 
     def records(self, suite: str, entries: Iterable[MethodEntry]) -> Iterator[Record]:

@@ -1,15 +1,14 @@
 """Checking that a method keeps the contract."""
 
-import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from ..core.cases import CaseSpec
 from ..core.options import Variant
 from ..core.task import Task
 from ..errors import InvalidEstimate, Unsupported
-from ..core.cases import CaseSpec
 from ..results.estimates import to_arrays
 from .solving import Solver, explain, score
 
@@ -21,7 +20,9 @@ def _is_same(first: Any, second: Any) -> bool:
     return one.keys() == other.keys() and all(np.array_equal(one[key], other[key]) for key in one)
 
 
-def verify(task: Task, variant: Variant, case: CaseSpec, device: str) -> Iterator[tuple[str, str, str]]:
+def verify(
+    task: Task, variant: Variant, case: CaseSpec, device: str
+) -> Iterator[tuple[str, str, str]]:
     """Yield each check's name, its outcome ("ok", "skipped" or "FAILED") and a reason."""
     problem, truth = case.settings.build()
     check = f"answers {case.suite}, {case.name}, and leaves its input untouched"

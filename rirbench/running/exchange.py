@@ -10,17 +10,16 @@ from uuid import uuid4
 
 import numpy as np
 
+from ..core.cases import CaseSpec
 from ..core.progress import Progress
 from ..core.task import Task
 from ..errors import InputError, InvalidEstimate, unknown
 from ..formats.atomic import replacing, write_text
 from ..formats.tables import as_number, read_table
 from ..formats.variables import SUFFIXES, read_variables, write_variables
-from ..results.fingerprint import scorer_fingerprint
+from ..results.probes import exact_hash, probe_of, probes_agree
 from ..results.records import MethodEntry, Probe, Record
 from ..results.store import Store
-from ..core.cases import CaseSpec
-from ..results.probes import exact_hash, probe_of, probes_agree
 from .plan import Job, Plan
 from .solving import score
 

@@ -46,7 +46,9 @@ class BuiltCase:
 class JobRunner:
     """Keeps each method set up, and the last case built."""
 
-    def __init__(self, registry: Registry, recipe: Recipe, store: Store | None, device: str) -> None:
+    def __init__(
+        self, registry: Registry, recipe: Recipe, store: Store | None, device: str
+    ) -> None:
         self.registry, self.recipe, self.store, self.device = registry, recipe, store, device
         self.task = registry.task(recipe.task)
         self._versions = self.task.score_versions
@@ -54,7 +56,9 @@ class JobRunner:
         self._watches: dict[MethodKey, InputWatch] = {}
         self._built: BuiltCase | None = None
 
-    def do(self, job: Job, guard: Guard = unguarded, progress: Progress = no_progress) -> Record | None:
+    def do(
+        self, job: Job, guard: Guard = unguarded, progress: Progress = no_progress
+    ) -> Record | None:
         """The record as stored, or None for a review of a result that no longer holds."""
         record, estimate = self.review(job) if job.review else self._solve(job, guard, progress)
         if self.store and record:
@@ -63,7 +67,10 @@ class JobRunner:
 
     def review(self, job: Job) -> tuple[Record | None, Any]:
         assert self.store is not None
-        old, built = self.store.read(job.case.suite, job.method, job.case.key), self._build(job.case)
+        old, built = (
+            self.store.read(job.case.suite, job.method, job.case.key),
+            self._build(job.case),
+        )
         if old is None or not probes_agree(old.probe, built.probe, "problem"):
             return None, None
         estimate = self.store.estimate(old, self.task.estimate)
@@ -123,7 +130,9 @@ class JobRunner:
     def _set_up(self, key: MethodKey) -> tuple[Solver, InputWatch]:
         if key not in self._solvers:
             label, shipped = key
-            variant = self.recipe.own.get(key) or self.registry.variant(label, self.task.name, shipped)
+            variant = self.recipe.own.get(key) or self.registry.variant(
+                label, self.task.name, shipped
+            )
             watch = self._watches[key] = InputWatch(variant, self.recipe.methods[key].sources)
             with watched(watch.reads):
                 watch.note_options()

@@ -1,7 +1,6 @@
 """Spreading jobs over worker processes, any of which may hang or die."""
 
 import multiprocessing
-import os
 import pickle
 import re
 import signal
@@ -10,7 +9,6 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
@@ -24,6 +22,7 @@ from .worker import StatusFiles, WorkerSetup, start_worker, work
 
 Watcher = Callable[[list[tuple[Job, float]]], None]
 """Is told the jobs in flight and how far each is."""
+
 
 class _Slot:
     """One worker, in a pool of its own, so that it keeps its device and its death is traceable."""

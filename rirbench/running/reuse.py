@@ -27,7 +27,9 @@ def with_files_now(entry: MethodEntry, variant: Variant, records: Iterable[Recor
     return entry.model_copy(update={"files": hashes_now(variant, names)})
 
 
-def as_now(registry: Registry, task: Task, entry: MethodEntry, records: Iterable[Record]) -> MethodEntry:
+def as_now(
+    registry: Registry, task: Task, entry: MethodEntry, records: Iterable[Record]
+) -> MethodEntry:
     """The entry that a run would declare now, or the stored one where that cannot be known."""
     if entry.tracked and (variant := loadable(registry, task, entry)):
         with suppress(InputError):  # A declared file is gone, so the method no longer loads.
@@ -50,7 +52,9 @@ def is_of(entry: MethodEntry, record: Record) -> bool:
     )
 
 
-def to_review(suite: SuiteEntry, entries: Sequence[MethodEntry], records: Iterable[Record]) -> list[Record]:
+def to_review(
+    suite: SuiteEntry, entries: Sequence[MethodEntry], records: Iterable[Record]
+) -> list[Record]:
     """The current records whose cases were built, or scored, by other code than the suite's."""
     cases, by_key = set(suite.case_keys), {entry.key: entry for entry in entries}
     return [
@@ -58,5 +62,8 @@ def to_review(suite: SuiteEntry, entries: Sequence[MethodEntry], records: Iterab
         for record in records
         if record.case_key in cases
         and is_of(by_key[record.method_key], record)
-        and (record.builder != suite.builder or (record.status == "ok" and record.scorer != suite.scorer))
+        and (
+            record.builder != suite.builder
+            or (record.status == "ok" and record.scorer != suite.scorer)
+        )
     ]

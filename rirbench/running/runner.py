@@ -50,7 +50,9 @@ def execute(registry: Registry, plan: Plan, store: Store | None, how: Execution)
     done = {record.key for record in reused}
     pending = [job for job in plan.jobs() if job.key not in done]
     if store:
-        log.info("%s: %d to solve, %d in the store.", plan.suite.layout.name, len(pending), len(done))
+        log.info(
+            "%s: %d to solve, %d in the store.", plan.suite.layout.name, len(pending), len(done)
+        )
     solved = _Batch(registry, plan, store, how, pending).records()
     return current_results(plan.suite, plan.entries, [*reused, *solved])
 
@@ -67,7 +69,9 @@ def _for_this_process(registry: Registry, plan: Plan) -> Plan:
     return replace(plan, recipe=replace(recipe, methods=methods))
 
 
-def _resume(registry: Registry, plan: Plan, store: Store, how: Execution) -> tuple[Plan, list[Record]]:
+def _resume(
+    registry: Registry, plan: Plan, store: Store, how: Execution
+) -> tuple[Plan, list[Record]]:
     """Bring the whole stored suite up to date, or a table would set old scores beside new ones.
 
     Returns the plan with its methods placed in the store, and the records that it can reuse.

@@ -1,6 +1,7 @@
 """Running jobs as a Slurm array, whose tasks write into the same store as a local run."""
 
 import logging
+import os
 import pickle
 import re
 import shutil
@@ -13,10 +14,10 @@ from pathlib import Path
 from ..core.registry import Registry
 from ..errors import InputError
 from ..results.records import Record
-import os
+from ..results.store import Store
 from .plan import Job
-from .processes import environment
 from .pool import run_in_workers
+from .processes import environment
 from .worker import WorkerSetup
 
 log = logging.getLogger(__name__)
@@ -147,7 +148,9 @@ def parse_options(text: str) -> dict[str, str]:
         elif part.isprintable() and options.get(last) and not (is_name and equals):
             options[last] += f",{part}"
         else:
-            raise InputError(f"Cannot read --slurm '{text}'. Write it as partition=cpu,time=4:00:00.")
+            raise InputError(
+                f"Cannot read --slurm '{text}'. Write it as partition=cpu,time=4:00:00."
+            )
     for name in options.keys() & {"array", "wrap"}:
         raise InputError(f"--slurm cannot set {name}. `tasks` and `parallel` size the array.")
     return options

@@ -7,23 +7,20 @@ import math
 import os
 import time
 import traceback
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core import watching
 from ..core.method import resolve
 from ..core.options import Variant, call
 from ..core.progress import Progress, no_progress
 from ..core.task import Task
 from ..errors import InputError, InvalidEstimate, Unsupported
-from ..hashing import seed_from
-from ..results.records import Record
-from .devices import hardware, one_device
-from ..core import watching
 from ..results.fingerprint import declared_files, method_imports
+from .devices import one_device
+
 
 class Times(NamedTuple):
     """`cpu_seconds` covers all threads and the child processes that ended. A GPU has none."""
@@ -57,7 +54,10 @@ class Solver:
         self.task, self.variant, self.options = task, variant, variant.options
         self._adapter = variant.adapter(task.name)
         if (caller := watching.current()) and variant.module:  # One method may call another.
-            for path in [*method_imports(variant, task.name).files.values(), *declared_files(variant)]:
+            for path in [
+                *method_imports(variant, task.name).files.values(),
+                *declared_files(variant),
+            ]:
                 caller.note(str(path))
         functions = list(map(resolve, variant.method.functions))
         wants_device = any("device" in inspect.signature(f).parameters for f in functions)
@@ -75,7 +75,9 @@ class Solver:
 
     def _checked(self, problem: Any, posed: Any, answer: Any) -> Any:
         if self._adapter and self.variant.home:
-            answer = resolve(self._adapter.estimate)(problem, self.variant.home.check(posed, answer))
+            answer = resolve(self._adapter.estimate)(
+                problem, self.variant.home.check(posed, answer)
+            )
         return self.task.check(problem, answer)
 
     def timed(self, problem: Any, seed: int, progress: Progress = no_progress) -> tuple[Any, Times]:

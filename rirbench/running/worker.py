@@ -1,15 +1,11 @@
 """What runs inside a worker process."""
 
-import ctypes
 import faulthandler
 import logging
-import multiprocessing
 import os
 import pickle
 import random
-import signal
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,18 +15,17 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core.labels import split_label
 from ..core.registry import Registry
+from ..core.watching import paused
 from ..hashing import seed_from
 from ..results.records import Record
 from ..results.store import Store
 from .jobs import JobRunner
-from .processes import start_child
-from ..core.watching import paused
-from ..core.labels import name_of, split_label
 from .plan import Job
+from .processes import start_child
 
 SETUP_SECONDS = 1800.0
-
 
 
 @dataclass(frozen=True)

@@ -3,20 +3,20 @@
 import copy
 import json
 import logging
-from safetensors import safe_open
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from ..core.progress import Progress, no_progress
-from .provenance import code_of
 from ..formats.atomic import replacing
 from ..hashing import digest
+from .provenance import code_of
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +86,11 @@ def _resume(
     for key, value in load_file(checkpoint).items():
         group, _, name = key.partition("/")
         groups.setdefault(group, {})[name] = value
-    start, saved, done = copy.deepcopy(network.state_dict()), groups.pop("network"), groups.pop("done")
+    start, saved, done = (
+        copy.deepcopy(network.state_dict()),
+        groups.pop("network"),
+        groups.pop("done"),
+    )
     shapes = [{name: value.shape for name, value in state.items()} for state in (start, saved)]
     is_current = made_by.get("code") == code and shapes[0] == shapes[1]
     if is_current:

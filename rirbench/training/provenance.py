@@ -27,9 +27,8 @@ def pickled(function: Callable[..., Any]) -> bytes:
 def code_of(*things: Any, by_value: Callable[..., Any] | None = None) -> Sources:
     """The modules behind those functions and classes. `by_value` counts with its bound values."""
     imports = trace_imports({module_of(thing) for thing in things}, (*PUBLIC, "tasks"))
-    is_plain = (
-        by_value is None
-        or module_of(by_value) in imports.files
+    is_plain = by_value is None or (
+        module_of(by_value) in imports.files
         and getattr(by_value, "__qualname__", "<").isidentifier()
     )
     facts = None if is_plain or not by_value else hashlib.sha256(pickled(by_value)).hexdigest()
