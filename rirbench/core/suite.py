@@ -78,6 +78,10 @@ class CaseSettings(Strict):
         """The problem and its truth, the same on every call."""
         raise NotImplementedError
 
+    def is_left_out(self) -> bool:
+        """Whether a suite drops this combination of levels, as one that its protocol omits."""
+        return False
+
     def exactly_one(self, *keys: str) -> None:
         if sum(getattr(self, key) is not None for key in keys) != 1:
             raise ValueError(f"give exactly one of the keys {', '.join(keys)}")
@@ -133,6 +137,9 @@ class Suite(Layout):
         for name in [*self.columns, *self.unit, *self.units]:
             if name not in self.conditions:
                 raise unknown("condition", name, self.conditions)
+        for key in self.meanings:
+            if key.partition("=")[0] not in self.conditions:
+                raise unknown("condition", key.partition("=")[0], self.conditions)
         for name in set(self.conditions) & {
             "suite",
             "case",
@@ -159,7 +166,15 @@ class Suite(Layout):
                 values |= changes
             where = f"Suite {self.name}, case {case_name(conditions)}"
             grid.append((conditions, validated(settings, values, where, folder=self.folder)))
-        return grid
+        if not (kept := [case for case in grid if not case[1].is_left_out()]):
+            raise InputError(f"Suite {self.name}: its task leaves out every case.")
+        return kept
+
+    def _keys(self) -> set[str]:
+        """The settings that the suite makes outside any table."""
+        named = [levels.values() for levels in self.conditions.values() if isinstance(levels, dict)]
+        changes = [change for levels in named for change in levels if isinstance(change, dict)]
+        return {*self.case, *self.conditions, *(key for change in changes for key in change)}
 
     def _levels(
         self, name: str, settings: type[CaseSettings]
@@ -171,7 +186,9 @@ class Suite(Layout):
                 levels = [(index, {name: index}) for index in range(count)]
             case {"table": str(table)}:
                 path = self.folder / table.replace("\\", "/")
-                levels = list(read_levels(path, name, list(settings.model_fields)))
+                levels = list(
+                    read_levels(path, name, list(settings.model_fields), self._keys() - {name})
+                )
             case dict(named) if all(isinstance(changes, dict) for changes in named.values()):
                 levels = [(_as_number(level), changes) for level, changes in named.items()]
             case list(values) if all(isinstance(value, Level) for value in values):

@@ -36,7 +36,12 @@ def file_stems(cases: Sequence[CaseSpec]) -> dict[str, str]:
 
 
 def _names(kind: type) -> list[str]:
-    return [field.name for field in dataclasses.fields(kind)]
+    """Without the fields that hold further estimates, which no file of variables can."""
+    return [field.name for field in dataclasses.fields(kind) if not _is_empty_tuple(field.default)]
+
+
+def _is_empty_tuple(value: Any) -> bool:
+    return isinstance(value, tuple) and not value
 
 
 def _exported_probes(folder: Path) -> dict[str, Probe]:

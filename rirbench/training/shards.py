@@ -14,6 +14,7 @@ from pebble import ProcessPool
 from ..core.progress import Progress, no_progress
 from ..core.watching import Reads, file_hash, watched
 from ..formats.atomic import replacing, write_text
+from ..formats.variables import write_npz
 from ..hashing import digest
 from ..results.fingerprint import Sources
 from ..running.processes import shielded_from_ctrl_c, start_child, worker_environment
@@ -29,10 +30,10 @@ def _write_shard(file: Path, make: Maker | bytes, arguments: Sequence[Any], code
         if isinstance(path, Path):
             reads.note(str(path))
     with watched(reads):
-        arrays: Any = (pickle.loads(make) if isinstance(make, bytes) else make)(*arguments)
+        arrays = (pickle.loads(make) if isinstance(make, bytes) else make)(*arguments)
     file.with_suffix(".json").unlink(missing_ok=True)
     with replacing(file) as draft:
-        np.savez(draft, **arrays)
+        write_npz(draft, arrays)
     own = {str(path) for path, _ in code.modules.values()}
     files = {n: h for n, h in reads.hashes.items() if n not in own and not reads.is_scratch(n)}
     write_text(file.with_suffix(".json"), json.dumps({"code": code.as_loaded(), "files": files}))
