@@ -31,3 +31,6 @@ from .surface import Scene as Scene
 from .surface import draw_scene as draw_scene
 from .surface import draw_source as draw_source
 from .surface import response_parts as response_parts
+from .images import image_method as image_method
+from .random_rooms import Room as Room
+from .random_rooms import random_room as random_room

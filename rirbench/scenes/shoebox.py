@@ -11,12 +11,29 @@ MOST_REFLECTIONS = 120
 SHORTEST_SECONDS = 0.128
 
 
-def sabine_absorption(size: Sequence[float], t60: float, speed_of_sound: float) -> float:
+def shortest_t60(size: Sequence[float], speed_of_sound: float) -> float:
+    """Sabine's T60 for walls that absorb everything."""
+    return _absorption(size, 1.0, speed_of_sound)
+
+
+def _absorption(size: Sequence[float], t60: float, speed_of_sound: float) -> float:
     x, y, z = size
-    absorption = 24 * np.log(10) * x * y * z / (speed_of_sound * 2 * (x * y + y * z + z * x) * t60)
+    return 24 * np.log(10) * x * y * z / (speed_of_sound * 2 * (x * y + y * z + z * x) * t60)
+
+
+def sabine_absorption(size: Sequence[float], t60: float, speed_of_sound: float) -> float:
+    absorption = _absorption(size, t60, speed_of_sound)
     if absorption > 1:
         raise InputError(f"No walls give this room a T60 below {t60 * absorption:.3f} s.")
     return float(absorption)
+
+
+def check_inside(size: Sequence[float], source: np.ndarray, microphones: np.ndarray) -> None:
+    for name, points in [("source", source), ("array", microphones)]:
+        if not ((points > 0) & (points < np.asarray(size))).all():
+            raise InputError(f"The {name} is not inside the room of {list(size)} m.")
+    if np.linalg.norm(microphones - source, axis=1).min() < 0.01:
+        raise InputError("The source is within 1 cm of a microphone.")
 
 
 def array_positions(centre: Sequence[float], count: int, spacing: float) -> np.ndarray:
@@ -35,11 +52,7 @@ def simulate(
     speed_of_sound: float,
 ) -> np.ndarray:
     """(microphone, time) from the moment of emission, by the image-source model alone."""
-    for name, points in [("source", source), ("array", microphones)]:
-        if not ((points > 0) & (points < np.asarray(size))).all():
-            raise InputError(f"The {name} is not inside the room of {list(size)} m.")
-    if np.linalg.norm(microphones - source, axis=1).min() < 0.01:
-        raise InputError("The source is within 1 cm of a microphone.")
+    check_inside(size, source, microphones)
     # Every image that arrives in time, or whose interpolation filter does, is within this order.
     # The high-pass also looks ahead, so a short response is cut from a longer one.
     reach = speed_of_sound * (max(samples, SHORTEST_SECONDS * fs) + 41) / fs

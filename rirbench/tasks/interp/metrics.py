@@ -1,39 +1,13 @@
-"""The scores of one `interp` case. `docs/interp.md` defines each."""
+"""The scores of one `interp` case."""
 
 import numpy as np
 
-from ... import acoustics
-from ...metrics import _energy, cosine_distance, decibels, nmse
+from ...metrics import nmse
+from ..responses.scores import response_scores
 from .problem import InterpEstimate, InterpProblem
 
 
-def _decay_errors(estimate: np.ndarray, truth: np.ndarray, fs: float) -> dict[str, float]:
-    """Both decays start at the truth's onset. A truth cut off too early gives no figure."""
-    starts = list(map(acoustics.onset, truth))
-    power = np.mean(truth[:, min(starts) :] ** 2, axis=0)
-    last_tenth, late = power[-(len(power) // 10) :].sum(), power[round(0.05 * fs) :].sum()
-    pairs = [(e[start:], t[start:]) for e, t, start in zip(estimate, truth, starts, strict=True)]
-    errors = {}
-    # An exponential decay meets these bounds when it falls 20 dB in all, and 10 dB after 50 ms.
-    if late and last_tenth < 0.006 * power.sum():
-        times = np.array([[acoustics.early_decay_time(rir, fs) for rir in pair] for pair in pairs])
-        errors["edt_error"] = 1000 * np.mean(np.abs(np.diff(times)))
-    if last_tenth < 0.03 * late:
-        clarities = np.array([[acoustics.clarity(rir, fs) for rir in pair] for pair in pairs])
-        errors["c50_error"] = np.mean(np.abs(np.diff(clarities)))
-    return errors
-
-
 def score(problem: InterpProblem, truth: np.ndarray, estimate: InterpEstimate) -> dict[str, float]:
-    scores = {"nmse": nmse(estimate.rirs, truth)}
     missing = ~problem.observed & truth.any(axis=1)
-    guess, truth = estimate.rirs[missing], truth[missing]
-    scores["nmse_missing"] = nmse(guess, truth)
-    scores["nmse_pooled"] = float(decibels(_energy(guess - truth).sum() / _energy(truth).sum()))
-    scores["cosine_distance"] = cosine_distance(guess, truth)
-    scores["level_error"] = float(np.mean(np.abs(decibels(_energy(guess) / _energy(truth)))))
-    errors = acoustics.octave_energies(guess - truth, problem.fs)
-    for centre, energy in acoustics.octave_energies(truth, problem.fs).items():
-        if energy.all():
-            scores[f"nmse_{centre}hz"] = float(decibels(np.mean(errors[centre] / energy)))
-    return scores | _decay_errors(guess, truth, problem.fs)
+    over_missing = response_scores(estimate.rirs[missing], truth[missing], problem.fs)
+    return {"nmse": nmse(estimate.rirs, truth)} | over_missing

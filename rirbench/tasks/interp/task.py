@@ -1,22 +1,18 @@
 """Registers `interp`."""
 
-from ...acoustics.bands import OCTAVES
 from ...core.hooks import hookimpl
-from ...core.task import Metric, Task
+from ...core.task import Task
+from ..responses.metrics import response_metrics
+from ..responses.own_data import OPTIONS
 from .problem import InterpEstimate, InterpProblem, check_estimate, rescale
 from .settings import InterpSettings
 from .training import training_cases
 
-METRICS = [
-    Metric("nmse", "NMSE", "dB"),
-    Metric("nmse_missing", "NMSE of the missing channels", "dB"),
-    Metric("nmse_pooled", "Pooled NMSE of the missing channels", "dB"),
-    Metric("cosine_distance", "Cosine distance", decimals=3),
-    Metric("level_error", "Level error", "dB"),
-    Metric("edt_error", "EDT error", "ms", decimals=1),
-    Metric("c50_error", "C50 error", "dB"),
-    *(Metric(f"nmse_{centre}hz", f"NMSE in the {centre} Hz octave", "dB") for centre in OCTAVES),
-]
+METRICS = response_metrics(
+    "missing channels",
+    nmse="The normalised mean squared error: the energy of the error over that of the truth, "
+    "averaged over all channels, the kept ones too. Every 10 dB less is a tenth of the error.",
+)
 
 STARTER = '''\
 import numpy as np
@@ -37,6 +33,8 @@ def rirbench_tasks() -> list[Task]:
         Task(
             name="interp",
             title="Restore the missing channels of a linear array",
+            description="A row of evenly spaced microphones has recorded a room's impulse response, but "
+            "some of them are missing. A method gets the others, and must return the whole row.",
             settings=InterpSettings,
             problem=InterpProblem,
             estimate=InterpEstimate,
@@ -50,6 +48,8 @@ def rirbench_tasks() -> list[Task]:
             training_cases=training_cases,
             draw=f"{__package__}.figures:draw_case",
             data_suite=f"{__package__}.own_data:data_suite",
+            data_options={"spacing": "Metres between microphones.", **OPTIONS},
+            libraries=["numpy", "scipy", "pyroomacoustics"],
             rescale=rescale,
             starter=STARTER,
         )

@@ -1,0 +1,106 @@
+"""The image method of Allen and Berkley (1979), as rir-generator computes it, for many points."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..errors import InputError
+from .shoebox import check_inside, sabine_absorption
+
+MOST_IMAGES = 10_000_000
+
+_HALF_PULSE = 0.004
+"""In s. Each arrival is a sinc under a Hann window of twice this length."""
+
+_FINE = 16
+"""Arrivals are laid on a grid this much finer than the samples, which costs an error of −60 dB."""
+
+
+def image_method(
+    size: Sequence[float],
+    t60: float,
+    source: np.ndarray,
+    microphones: np.ndarray,
+    *,
+    fs: float,
+    samples: int,
+    speed_of_sound: float = 343.0,
+    high_pass: float = 100.0,
+) -> np.ndarray:
+    """(microphone, time) from the emission, in a shoebox with Sabine's absorption for `t60`.
+
+    The direct sound is 1 / (4π × distance). A shorter response is the start of a longer one.
+    `high_pass` is in Hz: the images are all positive, so without it they pile up at the lowest
+    frequencies, which any method interpolates with ease.
+    """
+    from scipy import fft
+
+    check_inside(size, source, microphones)
+    half = round(_HALF_PULSE * fs)
+    steps_per_metre = _FINE * fs / speed_of_sound
+    last = _FINE * (samples + half)
+    centre = microphones.mean(axis=0)
+    offsets = microphones - centre
+    reach = last / steps_per_metre + np.linalg.norm(offsets, axis=1).max()
+    if (count := 4.19 * reach**3 / np.prod(size)) > MOST_IMAGES:
+        raise InputError(
+            f"{samples} samples in this room need {count:,.0f} image sources; "
+            f"the limit is {MOST_IMAGES:,}. Simulate fewer samples."
+        )
+    images, reflections = _images(size, source, centre, reach)
+    reflection = np.sqrt(1 - sabine_absorption(size, t60, speed_of_sound))
+    strengths = reflection**reflections * steps_per_metre / (4 * np.pi)
+    images, offsets = images * steps_per_metre, offsets * steps_per_metre
+    squares = np.sum(images**2, axis=0)
+    length = fft.next_fast_len(samples + 2 * half + 1, real=True)
+    pulse = _pulse_spectrum(half, length)
+    rirs = np.empty((len(microphones), samples))
+    for rir, offset in zip(rirs, offsets, strict=True):
+        delays = np.sqrt(squares + (offset @ offset - 2 * offset @ images))
+        fine = _lay_out(np.minimum(delays, last), strengths / delays, last)
+        # The pulse has died away well below fs, so twice the rate holds all of it.
+        spectrum = fft.rfft(fine, _FINE * length)[: length + 1] * pulse
+        rir[:] = fft.irfft(spectrum)[: 2 * samples : 2]
+    return _high_pass(rirs, high_pass / fs)
+
+
+def _images(
+    size: Sequence[float], source: np.ndarray, centre: np.ndarray, reach: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The images within `reach` of `centre`, relative to it (3, image), and their orders."""
+    places, orders = [], []
+    for side, start, middle in zip(size, source, centre, strict=True):
+        cells = np.arange(-int(reach / side) - 1, int(reach / side) + 2)
+        places.append(cells * side + np.where(cells % 2, side - start, start) - middle)
+        orders.append(np.abs(cells))
+    x, y, z = np.ix_(*places)
+    near = np.nonzero(x**2 + y**2 + z**2 <= reach**2)
+    return (
+        np.array([place[index] for place, index in zip(places, near, strict=True)]),
+        np.sum([order[index] for order, index in zip(orders, near, strict=True)], axis=0),
+    )
+
+
+def _lay_out(delays: np.ndarray, gains: np.ndarray, last: int) -> np.ndarray:
+    """Share each arrival between its two nearest steps. Step `last` takes the late ones away."""
+    steps = delays.astype(int)
+    later = np.bincount(steps, gains * (delays - steps), last + 1)
+    fine = np.bincount(steps, gains, last + 1) - later
+    fine[1:] += later[:-1]
+    return fine[:last]
+
+
+def _pulse_spectrum(half: int, length: int) -> np.ndarray:
+    """The windowed sinc, with the dulling by `_lay_out` undone, from 0 Hz to fs."""
+    times = np.fft.fftfreq(2 * length, 1 / length)
+    window = np.cos(np.pi * np.clip(times / (2 * half), -0.5, 0.5)) ** 2
+    dulling = np.sinc(np.arange(length + 1) / (_FINE * length)) ** 2
+    return np.fft.rfft(np.sinc(times) * window).real / dulling
+
+
+def _high_pass(rirs: np.ndarray, cycles_per_sample: float) -> np.ndarray:
+    from scipy.signal import lfilter
+
+    angle = 2 * np.pi * cycles_per_sample
+    radius = np.exp(-angle)
+    return lfilter([1, -1 - radius, radius], [1, -2 * radius * np.cos(angle), radius**2], rirs)

@@ -1,0 +1,129 @@
+"""Random shoebox rooms, each with a source and an array. `docs/field.md` gives the protocol."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+from . import arrays
+from .images import image_method
+
+CLEARANCE = 0.3
+"""The least distance of the source from a microphone, in m."""
+
+_ATTEMPTS = 5000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Room:
+    """`size` and `source` are (3,) and `microphones` (N, 3), in m from a corner. `t60` is in s."""
+
+    size: np.ndarray
+    t60: float
+    source: np.ndarray
+    microphones: np.ndarray
+
+    @property
+    def distances(self) -> np.ndarray:
+        return np.linalg.norm(self.microphones - self.source, axis=1)
+
+    def responses(
+        self, fs: float, samples: int, speed_of_sound: float = 343.0, high_pass: float = 100.0
+    ) -> np.ndarray:
+        """(microphone, time) from the emission."""
+        return image_method(
+            self.size.tolist(),
+            self.t60,
+            self.source,
+            self.microphones,
+            fs=fs,
+            samples=samples,
+            speed_of_sound=speed_of_sound,
+            high_pass=high_pass,
+        )
+
+
+Layout = Callable[[np.random.Generator], tuple[np.ndarray, np.ndarray]]
+"""Draws a source and microphones, relative to the room's centre."""
+
+
+def facing_line(
+    rng: np.random.Generator, count: int = 64, spacing: float | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """An even line along y, 3 m from the source."""
+    length = rng.uniform(1.28, 3)
+    line = arrays.line(count, spacing or length / (count - 1), (-1.5, 0, 0), along=(0, 1, 0))
+    return np.array([1.5, 0, 0]), line
+
+
+def uneven_line(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """An uneven line along y, level with the source."""
+    gaps = rng.uniform(0.2, 1, 63)
+    gaps *= rng.uniform(1.28, 2) / gaps.sum()
+    offset, x, y = rng.uniform(-0.9, 0.9, 3)
+    return np.array([x, y, 0]), arrays.uneven_line(gaps, (offset, 0, 0), along=(0, 1, 0))
+
+
+def around(points: np.ndarray) -> Layout:
+    """The origin of `points` lies within 0.3 m of the room's centre, and 1.5 m from the source."""
+
+    def draw(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        centre = rng.standard_normal(3)
+        centre *= 0.3 * np.cbrt(rng.random()) / np.linalg.norm(centre)
+        angle, rise = rng.uniform(0, 2 * np.pi), rng.uniform(-0.4, 0.4)
+        across = np.sqrt(1.5**2 - rise**2) * np.array([np.cos(angle), np.sin(angle)])
+        return centre + np.r_[across, rise], centre + points
+
+    return draw
+
+
+LAYOUTS: dict[str, Layout] = {
+    "uneven": uneven_line,
+    "arc": around(arrays.arc(64, 0.8)),
+    "plane": around(arrays.grid((21, 21), 0.05)),
+}
+
+
+def protocol_room(rng: np.random.Generator, layout: Layout) -> Room:
+    """A room as the suites draw it."""
+
+    def draw() -> Room:
+        size, t60 = rng.uniform([4, 4, 2.5], [8, 8, 4]), rng.uniform(0.2, 0.8)
+        source, microphones = layout(rng)
+        return Room(size=size, t60=t60, source=source + size / 2, microphones=microphones + size / 2)
+
+    return first_that_fits(draw, "The array does not fit in rooms of 4 to 8 m, clear of the source.")
+
+
+def random_room(
+    rng: np.random.Generator, points: np.ndarray, t60: tuple[float, float] = (0.2, 0.9)
+) -> Room:
+    """The array `points` (N, 3), turned about z, and a source, both anywhere in a room."""
+
+    def draw() -> Room:
+        angle = rng.uniform(0, 2 * np.pi)
+        cos, sin = np.cos(angle), np.sin(angle)
+        turned = points @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+        span = np.ptp(turned, axis=0)
+        size = np.maximum(rng.uniform([4, 3, 2.4], [10, 8, 4]), span + 1)
+        corner = rng.uniform(0.3, size - span - 0.3)
+        return Room(
+            size=size,
+            t60=rng.uniform(*t60),
+            source=rng.uniform(0.3, size - 0.3),
+            microphones=turned - turned.min(axis=0) + corner,
+        )
+
+    return first_that_fits(draw, "The array leaves no place for a source.")
+
+
+def first_that_fits(
+    draw: Callable[[], Room], failure: str, suits: Callable[[Room], bool] = lambda room: True
+) -> Room:
+    for _ in range(_ATTEMPTS):
+        room = draw()
+        is_inside = ((room.microphones > 0.1) & (room.microphones < room.size - 0.1)).all()
+        if is_inside and room.distances.min() >= CLEARANCE and suits(room):
+            return room
+    raise InputError(failure)

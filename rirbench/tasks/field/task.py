@@ -1,0 +1,61 @@
+"""Registers `field`."""
+
+from ...core.hooks import hookimpl
+from ...core.task import Adapter, Task
+from ..responses.metrics import response_metrics
+from ..responses.own_data import OPTIONS
+from .problem import FieldEstimate, FieldProblem, check_estimate, from_interp, rescale, to_interp
+from .settings import FieldSettings
+from .training import training_cases
+
+METRICS = response_metrics(
+    "targets",
+    nmse="The normalised mean squared error: the energy of the error over that of the truth, "
+    "averaged over the targets. Every 10 dB less is a tenth of the error.",
+)
+
+STARTER = '''\
+import numpy as np
+from rirbench import FieldProblem
+
+
+def solve(problem: FieldProblem, *, power: float = 2.0) -> np.ndarray:
+    """Return the responses at the targets, (wanted, time). This weighs by inverse distance."""
+    distances = np.linalg.norm(problem.targets[:, None] - problem.positions, axis=-1)
+    weights = np.maximum(distances, 1e-6) ** -power
+    return weights / weights.sum(axis=1, keepdims=True) @ problem.rirs
+'''
+
+
+@hookimpl
+def rirbench_tasks() -> list[Task]:
+    return [
+        Task(
+            name="field",
+            title="Estimate responses at any points, from microphones at any points",
+            description="Microphones on a line, an arc, a plane or any other shape have recorded a "
+            "room's impulse response. A method gets those responses and their positions, and must "
+            "return the responses at other points.",
+            settings=FieldSettings,
+            problem=FieldProblem,
+            estimate=FieldEstimate,
+            check=check_estimate,
+            score=f"{__package__}.metrics:score",
+            metrics=METRICS,
+            rank=["nmse_pooled"],
+            default_suite="field-quick",
+            chance="zero",
+            tolerances={"nmse": 0.05, "nmse_pooled": 0.05},
+            training_cases=training_cases,
+            draw=f"{__package__}.figures:draw_case",
+            data_suite=f"{__package__}.own_data:data_suite",
+            data_options={
+                "positions": "A table of the microphones' x, y and z in m, for a file that holds none.",
+                **OPTIONS,
+            },
+            libraries=["numpy", "scipy"],
+            adapters=[Adapter(task="interp", problem=from_interp, estimate=to_interp)],
+            rescale=rescale,
+            starter=STARTER,
+        )
+    ]

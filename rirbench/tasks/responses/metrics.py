@@ -1,0 +1,83 @@
+"""The metrics that the tables of `interp` and `field` can show."""
+
+from dataclasses import replace
+
+from ...acoustics.bands import OCTAVES
+from ...core.task import Metric
+
+
+def _by_octave(metric: Metric) -> list[Metric]:
+    return [
+        replace(
+            metric,
+            name=f"{metric.name}_{centre}hz",
+            label=f"{metric.label} in the {centre} Hz octave",
+        )
+        for centre in OCTAVES
+    ]
+
+
+def response_metrics(scored: str, nmse: str) -> list[Metric]:
+    """`scored` names the responses that count, and `nmse` describes the metric of that name."""
+    mean = f"It is the mean over the {scored}."
+    return [
+        Metric("nmse", "NMSE", "dB", description=nmse),
+        Metric(
+            "nmse_missing",
+            f"NMSE of the {scored}",
+            "dB",
+            description=f"The energy of the error over that of the truth, averaged over the {scored}. "
+            "Silence scores 0 dB, and every 10 dB less is a tenth of the error.",
+        ),
+        Metric(
+            "nmse_pooled",
+            f"Pooled NMSE of the {scored}",
+            "dB",
+            description=f"The energy of the error in all the {scored} over that of their truth, so "
+            "loud ones weigh more. Silence scores 0 dB, and every 10 dB less is a tenth of the error.",
+        ),
+        Metric(
+            "cosine_distance",
+            "Cosine distance",
+            decimals=3,
+            description="1 − cos² of the angle between estimate and truth, which ignores gain and "
+            f"sign: 0 for the right shape, 1 for an unrelated one. {mean}",
+        ),
+        Metric(
+            "one_minus_cos",
+            "1 − cos",
+            decimals=3,
+            description="What other papers call the cosine distance. It ignores gain: 0 for the "
+            f"right shape, 1 for an unrelated one, 2 for an inverted one. {mean}",
+        ),
+        Metric(
+            "level_error",
+            "Level error",
+            "dB",
+            description=f"How much too loud or too quiet a response is. Silence scores 100. {mean}",
+        ),
+        Metric(
+            "edt_error",
+            "EDT error",
+            "ms",
+            decimals=1,
+            description="How far off the early decay time is: the time to fall 60 dB at the rate "
+            f"of the first 10 dB, which listeners hear as reverberance. {mean}",
+        ),
+        Metric(
+            "c50_error",
+            "C50 error",
+            "dB",
+            description="How far off the clarity is: the energy of the first 50 ms over that of "
+            f"the rest, which predicts how clear speech is. {mean}",
+        ),
+        *_by_octave(
+            Metric(
+                "nmse",
+                "NMSE",
+                "dB",
+                description="The energy of the error over that of the truth in one octave, "
+                f"averaged over the {scored}. Silence scores 0 dB.",
+            )
+        ),
+    ]

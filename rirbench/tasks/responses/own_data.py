@@ -1,0 +1,47 @@
+"""`run --data FILE`: hide some of a user's channels, five ways."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from ...acoustics.quantities import check_rate
+from ...errors import InputError
+
+if TYPE_CHECKING:
+    from ...formats.loaded import Loaded
+
+MASKS = 5
+
+OPTIONS = {
+    "keep": "How many channels to keep, as in 8,12. By default half.",
+    "speed_of_sound": "In m/s.",
+    "fs": "The sampling rate in Hz, for a file that states none.",
+    "variable": "The matrix in a MAT or NPZ file, or the source in a MeshRIR folder.",
+    "time_axis": "Whether time runs along a matrix's rows or columns.",
+}
+
+
+def masked_suite(
+    array: "Loaded",
+    keep: str,
+    case: dict[str, Any],
+    more: Callable[[int], dict[str, Any]] = lambda kept: {},
+) -> dict[str, Any]:
+    """The keys of the suite. `more` gives further settings for each number kept."""
+    channels, samples = array.samples.shape
+    counts = [count.strip() for count in keep.split(",")] if keep else [str(channels // 2)]
+    if not all(count.isdecimal() and 0 < int(count) < channels for count in counts):
+        raise InputError(
+            f"'{array.path}' has {channels} channels, so --keep cannot be {','.join(counts)}."
+        )
+    levels = {count: {"kept": int(count), **more(int(count))} for count in counts}
+    return {
+        "description": f"{channels} channels of {samples} samples at {array.rate:g} Hz.",
+        "columns": ["kept"] if len(levels) > 1 else [],
+        "unit": ["mask"],
+        "meanings": {
+            "kept": "How many channels the method is given.",
+            "mask": "A random choice of the channels that are kept.",
+        },
+        "case": {"file": str(array.path), "fs": check_rate(array.rate), **case},
+        "conditions": {"kept": levels, "mask": {"count": MASKS}},
+    }
