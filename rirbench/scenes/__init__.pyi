@@ -11,8 +11,11 @@ from .geometry import bearing_of as bearing_of
 from .geometry import delays as delays
 from .geometry import direction as direction
 from .geometry import microphones_in_frame as microphones_in_frame
+from .images import image_method as image_method
 from .masks import block_mask as block_mask
 from .masks import random_mask as random_mask
+from .random_rooms import Room as Room
+from .random_rooms import random_room as random_room
 from .shoebox import add_noise as add_noise
 from .shoebox import array_positions as array_positions
 from .shoebox import simulate as simulate
@@ -31,6 +34,3 @@ from .surface import Scene as Scene
 from .surface import draw_scene as draw_scene
 from .surface import draw_source as draw_source
 from .surface import response_parts as response_parts
-from .images import image_method as image_method
-from .random_rooms import Room as Room
-from .random_rooms import random_room as random_room

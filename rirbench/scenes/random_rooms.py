@@ -91,9 +91,13 @@ def protocol_room(rng: np.random.Generator, layout: Layout) -> Room:
     def draw() -> Room:
         size, t60 = rng.uniform([4, 4, 2.5], [8, 8, 4]), rng.uniform(0.2, 0.8)
         source, microphones = layout(rng)
-        return Room(size=size, t60=t60, source=source + size / 2, microphones=microphones + size / 2)
+        return Room(
+            size=size, t60=t60, source=source + size / 2, microphones=microphones + size / 2
+        )
 
-    return first_that_fits(draw, "The array does not fit in rooms of 4 to 8 m, clear of the source.")
+    return first_that_fits(
+        draw, "The array does not fit in rooms of 4 to 8 m, clear of the source."
+    )
 
 
 def random_room(

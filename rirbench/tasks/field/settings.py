@@ -34,7 +34,9 @@ class FieldSettings(ResponseSettings):
         if panels is None and angle is None:
             return values
         if panels not in r3vival.PANELS or angle not in r3vival.ANGLES:
-            raise ValueError("r3vival_panels is 0 or 100, and r3vival_angle 0 to 330 in steps of 30")
+            raise ValueError(
+                "r3vival_panels is 0 or 100, and r3vival_angle 0 to 330 in steps of 30"
+            )
         file = r3vival.file(int(panels), int(angle))
         if values.get("file", file) != file or values.get("positions") is not None:
             raise ValueError("the keys 'file' and 'positions' do not apply to R3VIVAL")

@@ -50,7 +50,9 @@ class InterpSettings(ResponseSettings):
 
     def build(self) -> tuple[InterpProblem, np.ndarray]:
         truth, fs, spacing = self._whole_array()
-        given, observed = self.hidden(truth, [self.source, self.direction, self.distance, self.mask])
+        given, observed = self.hidden(
+            truth, [self.source, self.direction, self.distance, self.mask]
+        )
         facts = {"fs": fs, "spacing": spacing, "speed_of_sound": self.speed_of_sound}
         return hide(given, observed, **facts), truth
 

@@ -35,7 +35,9 @@ def training_cases(
         draw = masks.block_mask if rng.random() < 0.5 else masks.random_mask
         return replace(random_recipe(rng, line, draw), high_pass=_HIGH_PASS)
 
-    made = examples(rng, like, unlike, lambda case: _HIGH_PASS if case.room_size else 100, **options)
+    made = examples(
+        rng, like, unlike, lambda case: _HIGH_PASS if case.room_size else 100, **options
+    )
     return (
         (hide(each.given, each.observed, spacing=spacing_of(each.points), **each.facts), each.truth)
         for each in made

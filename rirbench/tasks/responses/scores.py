@@ -28,7 +28,9 @@ def response_scores(guess: np.ndarray, truth: np.ndarray, fs: float) -> dict[str
     scores["nmse_pooled"] = float(decibels(_energy(guess - truth).sum() / _energy(truth).sum()))
     scores["cosine_distance"] = cosine_distance(guess, truth)
     norms = np.sqrt(_energy(guess) * _energy(truth))
-    scores["one_minus_cos"] = float(np.mean(1 - np.sum(guess * truth, axis=1) / np.where(norms > 0, norms, 1)))
+    scores["one_minus_cos"] = float(
+        np.mean(1 - np.sum(guess * truth, axis=1) / np.where(norms > 0, norms, 1))
+    )
     scores["level_error"] = float(np.mean(np.abs(decibels(_energy(guess) / _energy(truth)))))
     errors = acoustics.octave_energies(guess - truth, fs)
     for centre, energy in acoustics.octave_energies(truth, fs).items():

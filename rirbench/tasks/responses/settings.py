@@ -109,7 +109,9 @@ class ResponseSettings(CaseSettings):
         if self.random_room is not None:
             scene = [*scene, self.layout()[0], self.random_room]
         alive = truth.any(axis=1)
-        observed = self.observed(len(truth), np.random.default_rng(seed_from("mask", scene))) & alive
+        observed = (
+            self.observed(len(truth), np.random.default_rng(seed_from("mask", scene))) & alive
+        )
         if not observed.any() or not (alive & ~observed).any():
             raise InputError(f"Mask {self.mask} must keep and hide some channels that hold sound.")
         if self.snr is None:
@@ -155,7 +157,9 @@ class ResponseSettings(CaseSettings):
 
 # Cases that share a room or a file are near each other in a suite, and so share this work.
 @lru_cache(maxsize=4)
-def _simulate(size: bytes, t60: float, source: bytes, microphones: bytes, *facts: Any) -> np.ndarray:
+def _simulate(
+    size: bytes, t60: float, source: bytes, microphones: bytes, *facts: Any
+) -> np.ndarray:
     room = Room(
         size=np.frombuffer(size),
         t60=t60,

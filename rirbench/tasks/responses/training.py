@@ -100,7 +100,9 @@ def examples(
         return replace(_recipe_like(cases[index], rng), high_pass=high_pass(cases[index]))
 
     def example() -> Example:
-        return _example(imitation(int(rng.integers(len(cases)))) if cases else unlike(fixed), fixed, rng)
+        return _example(
+            imitation(int(rng.integers(len(cases)))) if cases else unlike(fixed), fixed, rng
+        )
 
     return iter(example, None)
 
@@ -126,7 +128,11 @@ def _recipe_like(settings: ResponseSettings, rng: np.random.Generator) -> Recipe
 
 
 def _example(recipe: Recipe, fixed: Options, rng: np.random.Generator) -> Example:
-    fs, samples, speed = fixed.fs or recipe.fs, fixed.samples or recipe.samples, recipe.speed_of_sound
+    fs, samples, speed = (
+        fixed.fs or recipe.fs,
+        fixed.samples or recipe.samples,
+        recipe.speed_of_sound,
+    )
 
     def draw() -> Room:
         return replace(recipe.room(), t60=rng.uniform(*fixed.t60)) if fixed.t60 else recipe.room()

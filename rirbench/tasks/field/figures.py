@@ -1,0 +1,154 @@
+"""The picture of one `field` case: where its points lie, and its truth, estimate and error."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import FigureBase
+from scipy.spatial import KDTree
+
+from ..responses.figures import COLOURS, draw_images, early_part
+from .problem import FieldEstimate, FieldProblem
+
+_MOST_WAVEFORMS = 2
+_KNOWN = {"marker": "o", "color": "black", "linestyle": "", "label": "Microphones"}
+_WANTED = {"marker": "x", "color": "#d55e00", "linestyle": "", "label": "Targets"}
+
+
+@dataclass(frozen=True)
+class View:
+    """The points as seen from one side, (N, 2) in m. `is_flat` if none lies out of that plane."""
+
+    known: np.ndarray
+    wanted: np.ndarray
+    labels: tuple[str, str]
+    is_flat: bool
+
+    @property
+    def points(self) -> np.ndarray:
+        return np.r_[self.known, self.wanted]
+
+
+def draw_case(
+    figure: FigureBase, problem: FieldProblem, truth: np.ndarray, estimate: FieldEstimate
+) -> None:
+    view = _view(problem)
+    arrays = {"Truth": truth, "Estimate": estimate.rirs, "Error": estimate.rirs - truth}
+    if _fills_a_plane(view):
+        _draw_snapshots(figure, view, problem, arrays)
+        return
+    above, below = figure.subfigures(2, height_ratios=[1, 2.6])
+    _draw_geometry(above.subplots(), view)
+    if len(truth) <= _MOST_WAVEFORMS:
+        _draw_waveforms(below, arrays, problem.fs)
+    else:
+        draw_images(below, arrays, problem.fs, rows="Target")
+
+
+def _view(problem: FieldProblem) -> View:
+    """Along the user's own axes where they show all, and else along the array's widest."""
+    points = np.r_[problem.positions, problem.targets]
+    centred = points - points.mean(axis=0)
+    spans = np.ptp(points, axis=0)
+    principal = np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
+    is_flat = bool(np.ptp(centred @ principal[:, 2]) < 0.02 * spans.max())
+    if spans.min() < 0.02 * spans.max():
+        first, second = np.argsort(-np.round(spans / spans.max(), 1), kind="stable")[:2]
+        seen, labels = points[:, [first, second]], ("xyz"[first], "xyz"[second])
+    elif is_flat:
+        seen, labels = centred @ principal[:, :2], ("Along", "Across")
+    else:
+        # From a slant, so that points behind each other do not coincide.
+        seen, labels = points @ np.array([[1, 0], [0.4, 0.3], [0, 1]]), ("x + 0.4 y", "z + 0.3 y")
+    known, wanted = np.split(seen, [len(problem.positions)])
+    return View(known, wanted, (f"{labels[0]} (m)", f"{labels[1]} (m)"), is_flat)
+
+
+def _fills_a_plane(view: View) -> bool:
+    """On a curve, a point's nearest neighbours lie in a row. On a plane they lie all around."""
+    points = view.points
+    if not view.is_flat or len(points) < 25:
+        return False
+    patches = points[KDTree(points).query(points, 6)[1]]
+    spreads = np.linalg.svd(patches - patches.mean(axis=1, keepdims=True), compute_uv=False)
+    return bool(np.mean(spreads[:, 1] > 0.45 * spreads[:, 0]) > 0.5)
+
+
+def _draw_geometry(axes: Axes, view: View) -> None:
+    axes.plot(*view.known.T, markersize=3, **_KNOWN)  # type: ignore[arg-type]
+    axes.plot(*view.wanted.T, markersize=3.5, markeredgewidth=0.8, **_WANTED)  # type: ignore[arg-type]
+    axes.set(xlabel=view.labels[0], ylabel=view.labels[1])
+    axes.margins(0.05, 0.12)
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.legend(
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=2,
+        frameon=False,
+        borderpad=0,
+        borderaxespad=0.2,
+        handletextpad=0,
+        columnspacing=0.5,
+    )
+
+
+def _draw_waveforms(figure: FigureBase, arrays: Mapping[str, np.ndarray], fs: float) -> None:
+    truth = arrays["Truth"]
+    part, limit = early_part(truth), 1.15 * np.abs(truth).max()
+    times = 1000 * np.arange(part.start, part.stop) / fs
+    panels = figure.subplots(len(arrays), sharex=True, sharey=True)
+    for axes, (title, rirs) in zip(panels, arrays.items(), strict=True):
+        for rir, colour in zip(rirs, ["black", "#e69f00"], strict=False):
+            axes.plot(times, rir[part], color=colour, linewidth=0.7)
+        axes.set_title(title, loc="left", fontsize="medium", pad=3)
+        axes.set(ylim=(-limit, limit), xlim=times[[0, -1]])
+    panels[1].set_ylabel("Pressure")
+    panels[-1].set_xlabel("Time (ms)")
+
+
+def _draw_snapshots(
+    figure: FigureBase, view: View, problem: FieldProblem, arrays: Mapping[str, np.ndarray]
+) -> None:
+    """The pressure over the plane as the direct sound crosses it, and among the first echoes."""
+    truth = arrays["Truth"]
+    size = np.abs(truth)
+    direct = int(np.median(np.argmax(size >= 0.5 * size.max(axis=1, keepdims=True), axis=1)))
+    power = np.sum(truth**2, axis=0)
+    crossing = np.linalg.norm(np.ptp(view.points, axis=0)) / problem.speed_of_sound * problem.fs
+    later = min(direct + max(round(0.01 * problem.fs), round(crossing)), len(power) - 1)
+    moments = [direct, later + int(power[later:].argmax())]
+    cells, extent = _cells(view.points)
+    limit = np.quantile(size[:, moments], 0.99) or size.max()
+    panels = figure.subplots(len(arrays), len(moments), sharex=True, sharey=True)
+    for row, (title, rirs) in zip(panels, arrays.items(), strict=True):
+        for axes, moment in zip(row, moments, strict=True):
+            given = problem.rirs[:, moment] * (title != "Error")
+            pressure = np.r_[given, rirs[:, moment], np.nan][cells]
+            shown = axes.imshow(
+                pressure,
+                COLOURS,
+                vmin=-limit,
+                vmax=limit,
+                origin="lower",
+                extent=extent,
+                interpolation="nearest",
+            )
+            axes.plot(*view.known.T, "o", ms=2.2, mfc="white", mec="black", mew=0.4)
+            time = 1000 * moment / problem.fs
+            axes.set_title(f"{title}, {time:.0f} ms", loc="left", fontsize="medium", pad=3)
+        row[0].set_ylabel(view.labels[1])
+    for axes in panels[-1]:
+        axes.set_xlabel(view.labels[0])
+    label = "Pressure (dots are microphones)"
+    figure.colorbar(shown, ax=panels, label=label, aspect=40, extend="both")
+
+
+def _cells(points: np.ndarray) -> tuple[np.ndarray, tuple[float, float, float, float]]:
+    """Each pixel's nearest point, or len(points) far from all, and the picture's extent."""
+    tree = KDTree(points)
+    step = np.median(tree.query(points, [2])[0])
+    low, high = points.min(axis=0) - step / 2, points.max(axis=0) + step / 2
+    x, y = (low + np.outer((np.arange(210) + 0.5) / 210, high - low)).T
+    cells = tree.query(np.stack(np.meshgrid(x, y), axis=-1), distance_upper_bound=2.5 * step)[1]
+    return cells, (low[0], high[0], low[1], high[1])
