@@ -38,7 +38,8 @@ def draw_case(
     if _fills_a_plane(view):
         _draw_snapshots(figure, view, problem, arrays)
         return
-    above, below = figure.subfigures(2, height_ratios=[1, 2.6])
+    rows = figure.add_gridspec(2, height_ratios=[1, 2.6])
+    above, below = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
     _draw_geometry(above.subplots(), view)
     if len(truth) <= _MOST_WAVEFORMS:
         _draw_waveforms(below, arrays, problem.fs)
@@ -135,11 +136,10 @@ def _draw_snapshots(
                 interpolation="nearest",
             )
             axes.plot(*view.known.T, "o", ms=2.2, mfc="white", mec="black", mew=0.4)
-            time = 1000 * moment / problem.fs
-            axes.set_title(f"{title}, {time:.0f} ms", loc="left", fontsize="medium", pad=3)
-        row[0].set_ylabel(view.labels[1])
-    for axes in panels[-1]:
-        axes.set_xlabel(view.labels[0])
+        row[0].set_ylabel(f"{title}\n{view.labels[1]}")
+    for top, bottom, moment in zip(panels[0], panels[-1], moments, strict=True):
+        top.set_title(f"At {1000 * moment / problem.fs:.1f} ms", fontsize="medium", pad=3)
+        bottom.set_xlabel(view.labels[0])
     label = "Pressure (dots are microphones)"
     figure.colorbar(shown, ax=panels, label=label, aspect=40, extend="both")
 

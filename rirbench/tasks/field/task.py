@@ -50,7 +50,7 @@ def rirbench_tasks() -> list[Task]:
             draw=f"{__package__}.figures:draw_case",
             data_suite=f"{__package__}.own_data:data_suite",
             data_options={
-                "positions": "A table of the microphones' x, y and z in m, for a file that holds none.",
+                "positions": "A table of the microphones' x, y and z in m, if the file has none.",
                 **OPTIONS,
             },
             libraries=["numpy", "scipy"],

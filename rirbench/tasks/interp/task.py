@@ -33,8 +33,8 @@ def rirbench_tasks() -> list[Task]:
         Task(
             name="interp",
             title="Restore the missing channels of a linear array",
-            description="A row of evenly spaced microphones has recorded a room's impulse response, but "
-            "some of them are missing. A method gets the others, and must return the whole row.",
+            description="A row of evenly spaced microphones has recorded a room's impulse "
+            "response, but some are missing. A method gets the others, and must return them all.",
             settings=InterpSettings,
             problem=InterpProblem,
             estimate=InterpEstimate,

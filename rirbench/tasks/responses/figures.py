@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 
 import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import FigureBase
 
-COLOURS = "cividis"
+COLOURS = LinearSegmentedColormap.from_list(
+    "pressure", ["#06204d", "#3a6db0", "#a6a6a6", "#f7c65c", "#fffde8"]
+)
 """Its lightness rises throughout, so the pressure's sign survives in greyscale."""
 
 _SHOWN_SAMPLES = 300

@@ -26,15 +26,15 @@ def response_metrics(scored: str, nmse: str) -> list[Metric]:
             "nmse_missing",
             f"NMSE of the {scored}",
             "dB",
-            description=f"The energy of the error over that of the truth, averaged over the {scored}. "
-            "Silence scores 0 dB, and every 10 dB less is a tenth of the error.",
+            description=f"The energy of the error over that of the truth, averaged over the "
+            f"{scored}. Silence scores 0 dB, and every 10 dB less is a tenth of the error.",
         ),
         Metric(
             "nmse_pooled",
             f"Pooled NMSE of the {scored}",
             "dB",
             description=f"The energy of the error in all the {scored} over that of their truth, so "
-            "loud ones weigh more. Silence scores 0 dB, and every 10 dB less is a tenth of the error.",
+            "loud ones weigh more. Silence scores 0 dB, and 10 dB less is a tenth of the error.",
         ),
         Metric(
             "cosine_distance",
