@@ -5,8 +5,12 @@ import runpy
 import shutil
 from pathlib import Path
 
+import pytest
+
+import rirbench
 from rirbench.core.cases import expand
 from rirbench.core.registry import installed
+from rirbench.results.probes import probe_of, probes_agree
 from rirbench.results.store import Store
 
 
@@ -35,6 +39,17 @@ def test_every_suite_is_published_as_it_is_now_defined(root):
         suite = installed().suite(file.stem)
         keys = [case.key for case in expand(installed().task(suite.task), suite)]
         assert Store(root / "leaderboards").results(suite.name).suite.case_keys == keys
+
+
+@pytest.mark.data
+@pytest.mark.parametrize("suite", sorted(installed().suites))
+def test_every_suite_builds_the_cases_that_were_published(root, suite):
+    probes, cases = Store(root / "leaderboards").probes(suite), rirbench.cases(suite)
+    assert probes.keys() == {case.key for case in cases}
+    for case in cases[:: -(-len(cases) // 3) + 1] + cases[-1:]:
+        assert probes_agree(probes[case.key], probe_of(case.problem, case.truth)), (
+            f"{case} has changed. Raise the version of its suite or task, and publish it again."
+        )
 
 
 def test_the_docs_links_lead_somewhere(root):

@@ -88,6 +88,17 @@ def test_other_examples_are_made_and_fitted_anew():
     assert train(2, -1) == (-2, 2)
 
 
+def test_the_docs_example_trains(cli, root):
+    page = (root / "docs/plugins.md").read_text(encoding="utf-8")
+    Path("net.py").write_text(
+        re.findall(r"```python\n(.*?)```", page, re.S)[1]
+        + "@rirbench.hookimpl\ndef rirbench_methods():\n"
+        "    return [rirbench.Method('my-net', task='interp', solve=print, train=train)]\n"
+    )
+    said = cli("train", "my-net[shards=1]", "--plugin", "net.py", "--jobs", "1").stdout
+    assert Path(re.search(r"weights=(.*)]", said)[1]).exists()
+
+
 def test_any_plugin_can_offer_training(cli):
     Path("learner.py").write_text(
         "import rirbench\n"

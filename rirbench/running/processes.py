@@ -73,7 +73,7 @@ def worker_environment(threads: int) -> Iterator[None]:
 
 @contextmanager
 def shielded_from_ctrl_c() -> Iterator[None]:
-    """Processes started here do not hear Ctrl-C while they import, which would print a traceback."""
+    """Processes started here do not hear Ctrl-C while they import, and so print no traceback."""
     if sys.platform == "win32":
         yield
         return
@@ -102,7 +102,10 @@ def start_child() -> None:
 
 
 def _start_reaper() -> None:
-    os.setpgid(0, 0)
+    os.setpgid(0, 0)  # From here on, the terminal's Ctrl-C reaches only the parent.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # This discards one that is waiting.
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # It may still print to the terminal.
     mark = uuid4().hex
     reaper = subprocess.Popen([sys.executable, "-P", "-c", _REAPER, mark], stdin=subprocess.PIPE)

@@ -124,4 +124,6 @@ def save_weights(
     path = out / f"{name}-{digest(dict(recipe))[:8]}.safetensors"
     _save(tensors, path, recipe=recipe, validation=validation)
     figures = ", ".join(f"{figure} {value:.3f}" for figure, value in validation.items())
-    return f"Validation: {figures}\nUse the weights as '{name}[weights={path}]'"
+    return (
+        f"Validation: {figures}\n" * bool(figures) + f"Use the weights as '{name}[weights={path}]'"
+    )
