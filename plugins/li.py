@@ -15,4 +15,14 @@ def li(problem: InterpProblem) -> np.ndarray:
 
 @hookimpl
 def rirbench_methods() -> list[Method]:
-    return [Method("li", task="interp", solve=li, summary="Linear interpolation")]
+    return [
+        Method(
+            "li",
+            task="interp",
+            solve=li,
+            summary="Linear interpolation",
+            description="Each missing sample lies on the straight line between the "
+            "nearest kept channels on either side. Beyond the last kept channel, that channel is "
+            "repeated. It is right only for wavelengths much longer than the gap.",
+        )
+    ]

@@ -18,4 +18,14 @@ def lowpass(problem: InterpProblem) -> np.ndarray:
 @hookimpl
 def rirbench_methods() -> list[Method]:
     summary = "Zero-filling, then a low-pass in wavenumber"
-    return [Method("lowpass", task="interp", solve=lowpass, summary=summary)]
+    return [
+        Method(
+            "lowpass",
+            task="interp",
+            solve=lowpass,
+            summary=summary,
+            description="The missing channels are set to zero, and each instant is smoothed "
+            "along the array with a sinc as wide as the mean gap. This is the baseline that Pezzoli "
+            "et al. (2022) call linear interpolation. It suits evenly spread channels best.",
+        )
+    ]

@@ -18,4 +18,14 @@ def spline(problem: InterpProblem) -> np.ndarray:
 
 @hookimpl
 def rirbench_methods() -> list[Method]:
-    return [Method("spline", task="interp", solve=spline, summary="Cubic splines")]
+    return [
+        Method(
+            "spline",
+            task="interp",
+            solve=spline,
+            summary="Cubic splines",
+            description="At each instant, a natural cubic spline runs through the kept "
+            "channels. Beyond the last kept channel, that channel is repeated. It beats linear "
+            "interpolation on dense arrays, and overshoots in wide gaps.",
+        )
+    ]

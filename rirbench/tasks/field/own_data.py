@@ -1,7 +1,7 @@
 """`run --task field --data FILE`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from ...formats.arrays import read_array
 from ..responses.own_data import masked_suite
@@ -16,7 +16,7 @@ def data_suite(
     speed_of_sound: float = 343.0,
     fs: float | None = None,
     variable: str | None = None,
-    time_axis: str | None = None,
+    time_axis: Literal["rows", "columns"] | None = None,
 ) -> dict[str, Any]:
     array = read_array(path, fs=fs, variable=variable, time_axis=time_axis)
     positions_of(array, positions)  # Wrong ones are refused before any work.

@@ -1,7 +1,7 @@
 """`run --task interp --data FILE`."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from ...acoustics.quantities import check_spacing
 from ...formats.arrays import read_array
@@ -16,7 +16,7 @@ def data_suite(
     speed_of_sound: float = 343.0,
     fs: float | None = None,
     variable: str | None = None,
-    time_axis: str | None = None,
+    time_axis: Literal["rows", "columns"] | None = None,
 ) -> dict[str, Any]:
     if spacing is not None:
         check_spacing(spacing)
