@@ -18,7 +18,8 @@ def read_text(path: Path) -> str:
 
     # By its byte-order mark, or else the first that fits. Statistics misjudge short UTF-8 files.
     text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
-    if text is None or "\0" in text:
+    text = text or ""
+    if "\0" in text:
         raise InputError(f"'{path}' is not plain text. Save it as UTF-8 (a table as CSV).")
     return "\n".join(text.splitlines())
 
