@@ -25,7 +25,7 @@ def rirbench_methods() -> list[Method]:
             solve=lowpass,
             summary=summary,
             description="The missing channels are set to zero, and each instant is smoothed "
-            "along the array with a sinc as wide as the mean gap. This is the baseline that Pezzoli "
-            "et al. (2022) call linear interpolation. It suits evenly spread channels best.",
+            "along the array with a sinc as wide as the mean gap. Pezzoli et al. (2022) call this "
+            "baseline linear interpolation. It suits evenly spread channels best.",
         )
     ]

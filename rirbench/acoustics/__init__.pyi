@@ -1,8 +1,12 @@
 from .bands import OCTAVES as OCTAVES
 from .bands import octave_energies as octave_energies
+from .bands import octave_filtered as octave_filtered
 from .decay import clarity as clarity
 from .decay import early_decay_time as early_decay_time
 from .decay import onset as onset
+from .parameters import RoomParameters as RoomParameters
+from .parameters import decay_curves as decay_curves
+from .parameters import room_parameters as room_parameters
 from .positions import check_positions as check_positions
 from .positions import check_targets as check_targets
 from .positions import nearest as nearest

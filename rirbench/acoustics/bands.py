@@ -1,7 +1,11 @@
 """Octave bands. Time is the last axis."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy import fft
+
+from ..errors import InputError
 
 OCTAVES = (125, 250, 500, 1000, 2000, 4000, 8000, 16000)
 
@@ -24,3 +28,27 @@ def octave_energies(rirs: np.ndarray, fs: float) -> dict[int, np.ndarray]:
         centre: power[..., octave_bins(frequencies, centre)].sum(axis=-1)
         for centre in octaves_of(rirs.shape[-1], fs)
     }
+
+
+def octave_filtered(rirs: np.ndarray, fs: float, centre: float) -> tuple[np.ndarray, float]:
+    """Through a causal Butterworth band-pass of six poles, and that filter's delay in s.
+
+    The delay is the time by which the filter has passed half of an impulse's energy.
+    """
+    from scipy.signal import sosfilt
+
+    sections, delay = _octave_filter(fs, centre)
+    return sosfilt(sections, rirs), delay
+
+
+@lru_cache
+def _octave_filter(fs: float, centre: float) -> tuple[np.ndarray, float]:
+    from scipy.signal import butter, sosfilt, unit_impulse
+
+    if not 0 < centre < fs / 2:
+        raise InputError(f"There is no octave of {centre:g} Hz at a sampling rate of {fs:g} Hz.")
+    low, high = centre / np.sqrt(2), centre * np.sqrt(2)
+    edges, kind = ([low, high], "bandpass") if high < 0.495 * fs else (low, "highpass")
+    sections = butter(3, edges, kind, fs=fs, output="sos")
+    passed = np.cumsum(sosfilt(sections, unit_impulse(round(20 * fs / centre))) ** 2)
+    return sections, int(np.searchsorted(passed, passed[-1] / 2)) / fs

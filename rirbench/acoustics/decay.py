@@ -1,4 +1,4 @@
-"""The room-acoustic parameters of ISO 3382-1. Time is the last axis."""
+"""Onset, EDT and C50 of one response as it stands. `parameters` also cuts off a noise floor."""
 
 import numpy as np
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...metrics import nmse
+from ...metrics.waveforms import nmse
 from ..responses.scores import response_scores
 from .problem import InterpEstimate, InterpProblem
 

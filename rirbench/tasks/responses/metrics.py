@@ -20,6 +20,7 @@ def _by_octave(metric: Metric) -> list[Metric]:
 def response_metrics(scored: str, nmse: str) -> list[Metric]:
     """`scored` names the responses that count, and `nmse` describes the metric of that name."""
     mean = f"It is the mean over the {scored}."
+    floor = "The noise floor is cut off first."
     return [
         Metric("nmse", "NMSE", "dB", description=nmse),
         Metric(
@@ -70,6 +71,44 @@ def response_metrics(scored: str, nmse: str) -> list[Metric]:
             "dB",
             description="How far off the clarity is: the energy of the first 50 ms over that of "
             f"the rest, which predicts how clear speech is. {mean}",
+        ),
+        *_by_octave(
+            Metric(
+                "level_error",
+                "Level error",
+                "dB",
+                description="How much too loud or too quiet a response is in one octave, up "
+                f"to its noise floor. Silence scores 100. {mean}",
+            )
+        ),
+        *_by_octave(
+            Metric(
+                "edt_error",
+                "EDT error",
+                "ms",
+                decimals=1,
+                description="How far off the early decay time is in one octave: the time "
+                f"to fall 60 dB at the rate of the first 10 dB. {floor} {mean}",
+            )
+        ),
+        *_by_octave(
+            Metric(
+                "t20_error",
+                "T20 error",
+                "%",
+                decimals=1,
+                description="How far off the reverberation time is in one octave, as read "
+                f"from the decay between −5 and −25 dB. {floor} {mean}",
+            )
+        ),
+        *_by_octave(
+            Metric(
+                "c50_error",
+                "C50 error",
+                "dB",
+                description="How far off the clarity is in one octave: the energy of the "
+                f"first 50 ms over that of the rest. {floor} {mean}",
+            )
         ),
         *_by_octave(
             Metric(

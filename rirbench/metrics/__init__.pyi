@@ -1,0 +1,14 @@
+from .directions import angle_error as angle_error
+from .directions import error_within as error_within
+from .directions import nrmse as nrmse
+from .directions import share_confident as share_confident
+from .directions import share_under as share_under
+from .rooms import c50_error as c50_error
+from .rooms import edt_error as edt_error
+from .rooms import level_error as level_error
+from .rooms import t20_error as t20_error
+from .waveforms import cosine_distance as cosine_distance
+from .waveforms import decibels as decibels
+from .waveforms import nmse as nmse
+from .waveforms import nmse_pooled as nmse_pooled
+from .waveforms import one_minus_cos as one_minus_cos

@@ -1,0 +1,43 @@
+"""The metrics of `ssl`, over many cases. Arrays are (case,), and angles are degrees."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .waveforms import paired
+
+
+def _errors(estimate: ArrayLike, truth: ArrayLike) -> np.ndarray:
+    """The shorter way round. Of several angles (case, angle), each case's worst."""
+    difference = np.atleast_1d(np.abs(np.subtract(*paired(estimate, truth)))) % 360
+    return np.minimum(difference, 360 - difference).reshape(len(difference), -1).max(axis=1)
+
+
+def angle_error(estimate: ArrayLike, truth: ArrayLike) -> float:
+    """The mean absolute error."""
+    return float(np.mean(_errors(estimate, truth)))
+
+
+def share_under(estimate: ArrayLike, truth: ArrayLike, limit: float = 10) -> float:
+    """The percentage of cases with an error under `limit`. NaN counts as a miss.
+
+    With arrays (case, angle), every angle of a case must be under it.
+    """
+    return float(100 * np.mean(_errors(estimate, truth) < limit))
+
+
+def error_within(estimate: ArrayLike, truth: ArrayLike, limit: float = 10) -> float:
+    """The mean error of the cases under `limit`."""
+    errors = _errors(estimate, truth)
+    return float(np.mean(errors[errors < limit])) if (errors < limit).any() else np.nan
+
+
+def nrmse(estimate: ArrayLike, truth: ArrayLike) -> float:
+    """The RMS error of delays over the truth's standard deviation, which must not be 0."""
+    guess, true = paired(estimate, truth)
+    varies = np.var(true) > 1e-9 * np.mean(true**2)
+    return float(np.sqrt(np.mean((guess - true) ** 2) / np.var(true))) if varies else np.nan
+
+
+def share_confident(confidence: ArrayLike, least: float = 0.8) -> float:
+    """The percentage of answers with at least that confidence."""
+    return float(100 * np.mean(np.asarray(confidence) >= least))

@@ -1,0 +1,95 @@
+"""How far level, decay and clarity differ: the mean absolute error over channels (channel, time).
+
+Both decays start at the truth's onset. In an octave, each one's noise floor is cut off, and the
+truth alone decides whether enough of the decay is seen to give a figure.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..acoustics.bands import octaves_of
+from ..acoustics.decay import clarity, early_decay_time
+from ..acoustics.parameters import onsets_of, room_parameters
+from ..acoustics.quantities import check_rate
+from .waveforms import audible, check_octave, decibels, energy
+
+_WORST = 100.0
+"""In dB: the level error of silence."""
+
+
+def level_error(
+    estimate: ArrayLike, truth: ArrayLike, fs: float | None = None, octave: int | None = None
+) -> float:
+    """Of the energy, in dB. Silence scores 100."""
+    if octave is not None:
+        return _in_octave("level_error", estimate, truth, fs, octave)
+    guess, true = audible(estimate, truth)
+    return float(np.mean(np.abs(decibels(energy(guess) / energy(true)))))
+
+
+def edt_error(estimate: ArrayLike, truth: ArrayLike, fs: float, octave: int | None = None) -> float:
+    """Of the early decay time. It is in ms, since a near source makes the true EDT almost 0."""
+    if octave is not None:
+        return _in_octave("edt_error", estimate, truth, fs, octave)
+    return broadband_errors(*audible(estimate, truth), check_rate(fs)).get("edt_error", np.nan)
+
+
+def c50_error(estimate: ArrayLike, truth: ArrayLike, fs: float, octave: int | None = None) -> float:
+    """Of the clarity, in dB."""
+    if octave is not None:
+        return _in_octave("c50_error", estimate, truth, fs, octave)
+    return broadband_errors(*audible(estimate, truth), check_rate(fs)).get("c50_error", np.nan)
+
+
+def t20_error(estimate: ArrayLike, truth: ArrayLike, fs: float, octave: int) -> float:
+    """Of the reverberation time read from −5 to −25 dB, in percent. Silence scores 100."""
+    return _in_octave("t20_error", estimate, truth, fs, octave)
+
+
+def _in_octave(
+    name: str, estimate: ArrayLike, truth: ArrayLike, fs: float | None, octave: int
+) -> float:
+    guess, true = audible(estimate, truth)
+    rate = check_octave(fs, octave)
+    if octave not in octaves_of(true.shape[1], rate):
+        return np.nan
+    return octave_errors(guess, true, rate, octave, onsets_of(true))[name]
+
+
+def octave_errors(
+    guess: np.ndarray, true: np.ndarray, fs: float, octave: int, onsets: np.ndarray
+) -> dict[str, float]:
+    right = room_parameters(true, fs, octave, onsets)
+    found = room_parameters(guess, fs, octave, onsets, strict=False)
+    # An estimate with no decay to read has a decay time of 0, rather than escaping its score.
+    edt, t20 = np.nan_to_num([found.edt, found.t20])
+    level = np.maximum(found.level, right.level - _WORST)
+    return {
+        "level_error": _mean_error(level, right.level),
+        "edt_error": 1000 * _mean_error(edt, right.edt),
+        "t20_error": 100 * _mean_error(t20 / right.t20, right.t20 / right.t20),
+        "c50_error": _mean_error(found.c50, right.c50),
+    }
+
+
+def _mean_error(found: np.ndarray, right: np.ndarray) -> float:
+    """Over the channels whose truth has a value, if at least half do."""
+    known = np.isfinite(right)
+    return float(np.mean(np.abs(found[known] - right[known]))) if known.mean() >= 0.5 else np.nan
+
+
+def broadband_errors(guess: np.ndarray, true: np.ndarray, fs: float) -> dict[str, float]:
+    """Of the responses as they stand. A truth that ends too early or too noisy gives no figure."""
+    starts = onsets_of(true)
+    power = np.mean(true[:, min(starts) :] ** 2, axis=0)
+    last_tenth, late = power[-(len(power) // 10) :].sum(), power[round(0.05 * fs) :].sum()
+    pairs = [(e[start:], t[start:]) for e, t, start in zip(guess, true, starts, strict=True)]
+    errors = {}
+    # An exponential decay meets these bounds when it falls 20 dB in all, and 10 dB after 50 ms.
+    if late and last_tenth < 0.006 * power.sum():
+        times = np.array([[early_decay_time(rir, fs) for rir in pair] for pair in pairs])
+        errors["edt_error"] = float(1000 * np.mean(np.abs(np.diff(times))))
+    if last_tenth < 0.03 * late:
+        clarities = np.array([[clarity(rir, fs) for rir in pair] for pair in pairs])
+        errors["c50_error"] = float(np.mean(np.abs(np.diff(clarities))))
+    return errors

@@ -1,0 +1,92 @@
+"""How far waveforms differ. Arrays are (channel, time), or (time,) for one channel.
+
+Channels whose truth is silent are left out.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..acoustics.bands import OCTAVES, octave_energies
+from ..acoustics.quantities import check_rate
+from ..errors import InputError
+
+FLOOR = 1e-10
+"""A perfect estimate scores −100 dB."""
+
+
+def decibels(ratio: float | np.ndarray) -> np.ndarray:
+    return 10 * np.log10(np.maximum(ratio, FLOOR))
+
+
+def energy(rirs: np.ndarray) -> np.ndarray:
+    return np.sum(rirs**2, axis=-1)
+
+
+def paired(estimate: ArrayLike, truth: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Both as floats of one shape. Broadcasting would hide a mistake, and integers overflow."""
+    if np.iscomplexobj(estimate) or np.iscomplexobj(truth):
+        raise InputError("A metric takes real numbers, not complex ones.")
+    first, second = np.asarray(estimate, float), np.asarray(truth, float)
+    if first.shape != second.shape or first.ndim > 2 or not first.size:
+        raise InputError(
+            f"The estimate has shape {first.shape} and the truth {second.shape}. "
+            "They must be alike, not empty, and of at most two axes."
+        )
+    return first, second
+
+
+def audible(estimate: ArrayLike, truth: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The channels (channel, time) whose truth is not silent."""
+    guess, true = map(np.atleast_2d, paired(estimate, truth))
+    if not (np.isfinite(guess).all() and np.isfinite(true).all()):
+        raise InputError("The estimate or the truth holds NaN or infinite values.")
+    if not (heard := true.any(axis=1)).any():
+        raise InputError("The truth is silent, so no error relative to it is defined.")
+    return (guess, true) if heard.all() else (guess[heard], true[heard])
+
+
+def check_octave(fs: float | None, octave: int) -> float:
+    """The rate, which an octave needs."""
+    if fs is None or octave not in OCTAVES:
+        raise InputError(f"An octave needs fs, and its centre is one of {OCTAVES} Hz.")
+    return check_rate(fs)
+
+
+def nmse(
+    estimate: ArrayLike, truth: ArrayLike, fs: float | None = None, octave: int | None = None
+) -> float:
+    """Equation 10 of Pezzoli et al. (2022) in dB, broadband or in one ideal octave band."""
+    guess, true = audible(estimate, truth)
+    if octave is None:
+        return float(decibels(np.mean(energy(guess - true) / energy(true))))
+    return nmse_by_octave(guess, true, check_octave(fs, octave)).get(octave, np.nan)
+
+
+def nmse_by_octave(guess: np.ndarray, true: np.ndarray, fs: float) -> dict[int, float]:
+    errors = octave_energies(guess - true, fs)
+    return {
+        centre: float(decibels(np.mean(errors[centre] / energies)))
+        for centre, energies in octave_energies(true, fs).items()
+        if energies.all()
+    }
+
+
+def nmse_pooled(estimate: ArrayLike, truth: ArrayLike) -> float:
+    """The summed error over the summed truth in dB, so that loud channels weigh more."""
+    guess, true = audible(estimate, truth)
+    return float(decibels(energy(guess - true).sum() / energy(true).sum()))
+
+
+def cosine_distance(estimate: ArrayLike, truth: ArrayLike) -> float:
+    """The mean of 1 − cos², which ignores gain and sign. A silent estimate scores 1."""
+    return float(np.mean(1 - _cosines(*audible(estimate, truth)) ** 2))
+
+
+def one_minus_cos(estimate: ArrayLike, truth: ArrayLike) -> float:
+    """The mean of 1 − cos, which ignores gain. Silence scores 1, and an inverted estimate 2."""
+    return float(np.mean(1 - _cosines(*audible(estimate, truth))))
+
+
+def _cosines(guess: np.ndarray, true: np.ndarray) -> np.ndarray:
+    norms = np.sqrt(energy(guess)) * np.sqrt(energy(true))
+    return np.clip(np.sum(guess * true, axis=1) / np.where(norms > 0, norms, 1), -1, 1)
