@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
+from matplotlib.ticker import MaxNLocator
 from scipy.spatial import KDTree
 
-from ..responses.figures import COLOURS, draw_images, early_part
+from ..responses.figures import COLOURS, add_scale, draw_images, early_part
 from .problem import FieldEstimate, FieldProblem
 
 _MOST_WAVEFORMS = 2
@@ -38,13 +39,13 @@ def draw_case(
     if _fills_a_plane(view):
         _draw_snapshots(figure, view, problem, arrays)
         return
-    rows = figure.add_gridspec(2, height_ratios=[1, 2.6])
+    rows = figure.add_gridspec(2, height_ratios=[1, 2.1])
     above, below = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
     _draw_geometry(above.subplots(), view)
     if len(truth) <= _MOST_WAVEFORMS:
         _draw_waveforms(below, arrays, problem.fs)
     else:
-        draw_images(below, arrays, problem.fs, rows="Target")
+        draw_images(below, arrays, problem.fs, across="Target", samples=150)
 
 
 def _view(problem: FieldProblem) -> View:
@@ -83,14 +84,13 @@ def _draw_geometry(axes: Axes, view: View) -> None:
     axes.margins(0.05, 0.12)
     axes.set_aspect("equal", adjustable="datalim")
     axes.legend(
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=2,
+        loc="center left",
+        bbox_to_anchor=(1, 0.5),
         frameon=False,
         borderpad=0,
         borderaxespad=0.2,
         handletextpad=0,
-        columnspacing=0.5,
+        handlelength=1.4,
     )
 
 
@@ -102,8 +102,9 @@ def _draw_waveforms(figure: FigureBase, arrays: Mapping[str, np.ndarray], fs: fl
     for axes, (title, rirs) in zip(panels, arrays.items(), strict=True):
         for rir, colour in zip(rirs, ["black", "#e69f00"], strict=False):
             axes.plot(times, rir[part], color=colour, linewidth=0.7)
-        axes.set_title(title, loc="left", fontsize="medium", pad=3)
+        axes.set_title(title, loc="right", x=0.98, y=0.96, va="top", fontsize="medium", pad=-1)
         axes.set(ylim=(-limit, limit), xlim=times[[0, -1]])
+    panels[0].set_yticks([0, float(f"{0.7 * limit:.1g}")])
     panels[1].set_ylabel("Pressure")
     panels[-1].set_xlabel("Time (ms)")
 
@@ -121,9 +122,9 @@ def _draw_snapshots(
     moments = [direct, later + int(power[later:].argmax())]
     cells, extent = _cells(view.points)
     limit = np.quantile(size[:, moments], 0.99) or size.max()
-    panels = figure.subplots(len(arrays), len(moments), sharex=True, sharey=True)
-    for row, (title, rirs) in zip(panels, arrays.items(), strict=True):
-        for axes, moment in zip(row, moments, strict=True):
+    panels = figure.subplots(len(moments), len(arrays), sharex=True, sharey=True)
+    for row, moment in zip(panels, moments, strict=True):
+        for axes, (title, rirs) in zip(row, arrays.items(), strict=True):
             given = problem.rirs[:, moment] * (title != "Error")
             pressure = np.r_[given, rirs[:, moment], np.nan][cells]
             shown = axes.imshow(
@@ -135,13 +136,17 @@ def _draw_snapshots(
                 extent=extent,
                 interpolation="nearest",
             )
-            axes.plot(*view.known.T, "o", ms=2.2, mfc="white", mec="black", mew=0.4)
-        row[0].set_ylabel(f"{title}\n{view.labels[1]}")
-    for top, bottom, moment in zip(panels[0], panels[-1], moments, strict=True):
-        top.set_title(f"At {1000 * moment / problem.fs:.1f} ms", fontsize="medium", pad=3)
+            axes.plot(*view.known.T, "o", ms=2, mfc="white", mec="black", mew=0.4)
+        row[0].set_ylabel(f"At {1000 * moment / problem.fs:.1f} ms\n{view.labels[1]}")
+    for top, bottom, title in zip(panels[0], panels[-1], arrays, strict=True):
+        top.set_title(title, fontsize="medium", pad=3)
         bottom.set_xlabel(view.labels[0])
-    label = "Pressure (dots are microphones)"
-    figure.colorbar(shown, ax=panels, label=label, aspect=40, extend="both")
+    # Ticks at the very edge would run into the next panel's.
+    middle, reach = np.mean(extent[:2]), 0.45 * (extent[1] - extent[0])
+    ticks = MaxNLocator(3).tick_values(*extent[:2])
+    inside = ticks[np.abs(ticks - middle) < reach]
+    panels[0, 0].set_xticks(inside[:: max(len(inside) - 1, 1)])
+    add_scale(figure, shown, panels, "Pressure (dots are microphones)")
 
 
 def _cells(points: np.ndarray) -> tuple[np.ndarray, tuple[float, float, float, float]]:

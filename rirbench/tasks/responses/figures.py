@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import FigureBase
+from matplotlib.image import AxesImage
+from matplotlib.ticker import MaxNLocator
 
 COLOURS = LinearSegmentedColormap.from_list(
     "pressure", ["#06204d", "#3a6db0", "#a6a6a6", "#f7c65c", "#fffde8"]
@@ -14,33 +16,52 @@ COLOURS = LinearSegmentedColormap.from_list(
 _SHOWN_SAMPLES = 300
 
 
-def early_part(rirs: np.ndarray) -> slice:
+def early_part(rirs: np.ndarray, samples: int = _SHOWN_SAMPLES) -> slice:
     """From just before the direct sound."""
     peaks = np.abs(rirs).max(axis=0)
     start = max(int(np.argmax(peaks >= 0.2 * peaks.max())) - 20, 0)
-    return slice(start, min(start + _SHOWN_SAMPLES, len(peaks)))
+    return slice(start, min(start + samples, len(peaks)))
 
 
 def draw_images(
-    figure: FigureBase, images: Mapping[str, np.ndarray], fs: float, rows: str = "Channel"
+    figure: FigureBase,
+    images: Mapping[str, np.ndarray],
+    fs: float,
+    across: str = "Channel",
+    samples: int = _SHOWN_SAMPLES,
 ) -> None:
-    """The early part of arrays (channel, time), one above the other, on the scale of the first."""
+    """The early part of arrays (channel, time), side by side, on the scale of the first."""
     reference = np.nan_to_num(next(iter(images.values())), posinf=0, neginf=0)
-    part = early_part(reference)
+    part = early_part(reference, samples)
     limit = np.quantile(np.abs(reference[:, part]), 0.99) or np.abs(reference).max()
-    panels = figure.subplots(len(images), sharex=True, squeeze=False)[:, 0]
+    panels = figure.subplots(1, len(images), sharey=True, squeeze=False)[0]
     for axes, (title, image) in zip(panels, images.items(), strict=True):
         shown = axes.imshow(
-            image[:, part],
+            image[:, part].T,
             cmap=COLOURS,
             vmin=-limit,
             vmax=limit,
             aspect="auto",
-            extent=(1000 * part.start / fs, 1000 * part.stop / fs, len(image) + 0.5, 0.5),
+            extent=(0.5, len(image) + 0.5, 1000 * part.stop / fs, 1000 * part.start / fs),
             interpolation="nearest",
         )
-        axes.set_title(title, loc="left", fontsize="medium", pad=3)
-        axes.set_ylabel(rows)
-        axes.locator_params("y", integer=True)
-    panels[-1].set_xlabel("Time (ms)")
-    figure.colorbar(shown, ax=panels, label="Pressure", aspect=40, extend="both")
+        axes.set_title(title, fontsize="medium", pad=3)
+        axes.set(xlabel=across, xticks=sorted({1, len(image)}))
+    panels[0].set_ylabel("Time (ms)")
+    add_scale(figure, shown, panels)
+
+
+def add_scale(
+    figure: FigureBase, shown: AxesImage, panels: np.ndarray, label: str = "Pressure"
+) -> None:
+    ticks = MaxNLocator(4, symmetric=True)
+    figure.colorbar(
+        shown,
+        ax=panels,
+        location="bottom",
+        label=label,
+        aspect=40,
+        pad=0.03,
+        extend="both",
+        ticks=ticks,
+    )
