@@ -9,8 +9,6 @@ from hypothesis import strategies as st
 
 import rirbench
 from rirbench import InterpEstimate, InvalidEstimate, acoustics
-from rirbench.core.registry import installed
-from rirbench.running.plan import expand
 from rirbench.scenes import masks
 from rirbench.scenes import shoebox as scenes
 from rirbench.tasks.interp.metrics import score
@@ -18,7 +16,7 @@ from rirbench.tasks.interp.problem import check_estimate, hide
 
 
 def cases(suite):
-    return expand(installed().task("interp"), installed().suite(suite))
+    return list(rirbench.cases(suite))
 
 
 def decay(t60, seconds, fs=8000, channels=4):
@@ -34,7 +32,8 @@ def scores_of(truth, estimate):
 def test_the_suites_have_the_protocols_cases():
     counts = {"sim-quick": 6, "sim-doa": 10, "sim-t60": 48, "sim-snr": 72, "sim-missing": 60}
     counts |= {"kth": 20, "kth-early": 12, "kth-snr": 16, "estick": 18, "estick-repair": 9}
-    assert {suite: len({case.key for case in cases(suite)}) for suite in counts} == counts
+    counts |= {"sim-rooms": 100}
+    assert {suite: len({case.name for case in cases(suite)}) for suite in counts} == counts
 
 
 def test_sound_arrives_when_geometry_says():
@@ -48,15 +47,15 @@ def test_sound_arrives_when_geometry_says():
 
 
 def test_more_reflections_would_change_nothing(monkeypatch):
-    truth = cases("sim-doa")[0].settings.build()[1]
-    assert np.array_equal(truth[:, :256], cases("sim-quick")[0].settings.build()[1])
+    truth = cases("sim-doa")[0].truth
+    assert np.array_equal(truth[:, :256], cases("sim-quick")[0].truth)
     monkeypatch.setattr(scenes, "SHORTEST_SECONDS", 0.2)
-    longer = cases("sim-doa")[0].settings.build()[1]
-    assert np.sum((longer - truth) ** 2) < 1e-3 * np.sum(truth**2)
+    longer = cases("sim-doa")[0].truth
+    assert 0 < np.sum((longer - truth) ** 2) < 1e-3 * np.sum(truth**2)
 
 
 def test_noise_has_its_snr_and_stays_out_of_the_truth():
-    (noisy, truth), (other, same) = (case.settings.build() for case in cases("sim-snr")[2:4])
+    (noisy, truth), (other, same) = ((case.problem, case.truth) for case in cases("sim-snr")[2:4])
     assert np.array_equal(truth, same) and np.array_equal(noisy.observed, other.observed)
     noise = (noisy.rirs - truth)[noisy.observed]
     assert 10 * np.log10(np.mean(truth**2) / np.mean(noise**2)) == pytest.approx(10, abs=0.15)
@@ -143,6 +142,42 @@ def test_kth_gives_the_protocols_figures():
 
 @pytest.mark.data
 def test_estick_loses_its_offset():
-    problem, truth = cases("estick")[0].settings.build()
-    assert (problem.fs, truth.shape) == (11_250, (32, 2250))
-    assert abs(truth[:, 1000:].mean()) < 0.1 * 0.5 / 32768
+    case = cases("estick")[0]
+    assert (case.problem.fs, case.truth.shape) == (11_250, (32, 2250))
+    assert abs(case.truth[:, 1000:].mean()) < 0.1 * 0.5 / 32768
+
+
+def own_case(**settings):
+    suite = rirbench.Suite(name="own", task="interp", case=settings, conditions={"mask": [0]})
+    return next(iter(rirbench.cases(suite)))
+
+
+FAR = {"room_size": [15, 30, 6], "t60": 0.6, "microphones": 4, "spacing": 0.5, "fs": 2000}
+FAR |= {"centre": [4, 7, 2], "source": [14, 7, 2], "kept": 2}
+
+
+def test_a_room_that_ends_before_the_sound_is_refused():
+    # The nearest microphone hears it at sample 54, and the farthest at 63.
+    for samples in (30, 60):
+        with pytest.raises(rirbench.InputError, match="channel 1 only at sample 63"):
+            _ = own_case(**FAR, samples=samples).truth
+    assert np.abs(own_case(**FAR, samples=64).truth).argmax(axis=1)[0] == 63
+
+
+@pytest.mark.parametrize("noise", [0, 1e-4, 0.1])
+@pytest.mark.parametrize("offset", [0, 0.5])
+def test_a_file_that_is_cut_before_the_sound_is_refused(array, noise, offset):
+    late = np.pad(array, [(0, 0), (500, 0)])
+    late += offset + noise * np.abs(array).max() * np.random.default_rng(0).normal(size=late.shape)
+    np.save("late.npy", late)
+    settings = {"file": "late.npy", "fs": 8000, "spacing": 0.03, "kept": 6}
+    with pytest.raises(rirbench.InputError, match="holds no sound"):
+        _ = own_case(**settings, samples=400).truth
+    assert np.array_equal(own_case(**settings, samples=560).truth, late[:, :560])
+
+
+def test_an_edited_file_is_read_again(array):
+    for gain in (1, 2):
+        np.save("a.npy", gain * array)
+        case = own_case(file="a.npy", fs=8000, spacing=0.03, kept=6)
+        assert np.array_equal(case.truth, gain * array)
