@@ -16,6 +16,7 @@ EMPTY = 1e-5
 """A band this far below the loud ones holds only what resampling or rounding left there."""
 
 _CHUNK = 32
+_LOWER_RATES = (4000, 6000, 8000, 11_025, 12_000)
 
 
 def spectra_in_blocks(signals: np.ndarray, fs: float, size: int, hop: int) -> Iterator[np.ndarray]:
@@ -57,4 +58,22 @@ def occupied_bins(spectra: np.ndarray, fs: float) -> np.ndarray:
     occupied = power > EMPTY * np.quantile(power, 0.95)
     peak = int(power[8:].argmax()) + 8
     occupied[peak:] = np.logical_and.accumulate(occupied[peak:])
-    return occupied & (np.linspace(0, FS / 2, len(power)) <= fs / 2)
+    return occupied & (np.linspace(0, FS / 2, len(power)) <= _highest_frequency(spectra, fs))
+
+
+def _highest_frequency(spectra: np.ndarray, fs: float) -> float:
+    """Half of the lowest rate that the recording has been through.
+
+    Resampling upward leaves a fading mirror image above that frequency, whose phase gives a wrong
+    delay. The image shows in that its ripple, from frame to frame, is the same as its original's.
+    """
+    per_hertz = 2 * (spectra.shape[-1] - 1) / FS
+    offsets = np.arange(round(60 * per_hertz), round(330 * per_hertz))
+    for rate in _LOWER_RATES if spectra.shape[1] >= 8 else ():
+        fold = round(rate * per_hertz)
+        above = fold // 2 + offsets
+        levels = np.log(np.abs(spectra[0, :200, [above, fold - above]]) + 1e-12)
+        ripple = np.diff(np.diff(levels, axis=1), axis=2).reshape(2, -1)
+        if rate < fs and ripple[0] @ ripple[1] > 0.4 * np.prod(np.linalg.norm(ripple, axis=1)):
+            return 0.46 * rate  # Just below the fold lie the aliases of the way down.
+    return fs / 2

@@ -12,11 +12,12 @@ import sys
 import numpy as np
 from tabulate import tabulate
 
-from rirbench.api.direct import solver_for
+import rirbench
 from rirbench.scenes import surface as scenes
 from rirbench.tasks.ssl.settings import SslSettings
+from rirbench.tasks.ssl.staging import Staging
 
-SCENES = 200
+SCENES = 100
 SAMPLES, ORDER, PLANE_WAVES = 4096, 6, 64
 SIGNALS: dict[str, dict] = {
     "wn": {},
@@ -74,29 +75,29 @@ def diffuse_tail(scene: scenes.Scene, rng: np.random.Generator) -> np.ndarray:
     return tail / np.linalg.norm(tail)
 
 
-class SameEnergies(SslSettings):
+class SameEnergies(Staging):
     """Walls as weak, and a tail as strong, as in the suite."""
 
-    def _responses(self, scene: scenes.Scene) -> np.ndarray:
-        rays = scenes.response_parts(scene, self._rng("rays"))[1]
+    def responses(self, scene: scenes.Scene) -> np.ndarray:
+        rays = scenes.response_parts(scene, self.rng("rays"))[1]
         walls = scene.absorption[[0, 1, 2, 3, 5, 4]].reshape(3, 2)
         specular = image_sources(scene, np.sqrt((1 - walls) * (1 - scene.scattering)))
-        return specular + diffuse_tail(scene, self._rng("tail")) * np.linalg.norm(rays)
+        return specular + diffuse_tail(scene, self.rng("tail")) * np.linalg.norm(rays)
 
 
-class StrongTail(SslSettings):
+class StrongTail(Staging):
     """Walls that scatter nothing, and a tail with as much energy as all the rest."""
 
-    def _responses(self, scene: scenes.Scene) -> np.ndarray:
+    def responses(self, scene: scenes.Scene) -> np.ndarray:
         walls = scene.absorption[[0, 1, 2, 3, 5, 4]].reshape(3, 2)
         specular = image_sources(scene, np.sqrt(1 - walls))
-        return specular + diffuse_tail(scene, self._rng("tail")) * np.linalg.norm(specular)
+        return specular + diffuse_tail(scene, self.rng("tail")) * np.linalg.norm(specular)
 
 
 def main(method: str) -> None:
-    solver, rows = solver_for("ssl", method, "cpu"), []
+    rows = []
     for name, kind in [
-        ("pyroomacoustics", SslSettings),
+        ("pyroomacoustics", Staging),
         ("same energies", SameEnergies),
         ("strong tail", StrongTail),
     ]:
@@ -104,8 +105,8 @@ def main(method: str) -> None:
         for signal in SIGNALS.values():
             errors = []
             for scene in range(SCENES):
-                problem, truth = kind(scene=scene, **signal).build()
-                answer = solver.for_user(problem)
+                problem, truth = kind(SslSettings(scene=scene, **signal)).build()
+                answer = rirbench.solve(method, problem)
                 errors.append(
                     np.array([answer.azimuth, answer.elevation], float)
                     - [truth.azimuth, truth.elevation]

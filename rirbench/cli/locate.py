@@ -1,12 +1,21 @@
+from __future__ import annotations
+
 import dataclasses
 import json
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..errors import InputError
 from . import common
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from ..tasks.ssl.problem import SslEstimate
+    from ..tasks.ssl.recordings import Recording
 
 _LINES = [
     ("azimuth", "Azimuth", "{:.1f}°", 1),
@@ -16,20 +25,36 @@ _LINES = [
     ("tdoa", "TDOA", "{:.1f} µs", 1e6),
     ("note", "Note", "{}", 1),
 ]
+_DECIMALS = {"time": 4, "azimuth": 1, "elevation": 1, "aoa": 1, "confidence": 3}
 
 
 @click.command()
 @click.argument("source", metavar="IN", type=common.PATH)
-@click.option("--spacing", type=float, required=True, help="Metres between the microphones.")
+@click.option("--spacing", type=float, help="Metres between two microphones.")
 @click.option(
     "--heights", metavar="H1,H2", help="Each microphone's distance from the surface, in m."
 )
+@click.option(
+    "--positions",
+    type=common.PATH,
+    help="A file with x, y and z of each microphone in m, where the surface is z = 0.  "
+    "[default, with no --spacing: those that IN states]",
+)
+@click.option(
+    "--tolerance",
+    type=float,
+    default=0.003,
+    show_default=True,
+    help="The typical error of those lengths, in m.",
+)
 @click.option("--method", default="echo-search", show_default=True)
-@click.option("--channels", metavar="A,B", help="Microphones 1 and 2, counted from 1.")
+@click.option("--channels", metavar="A,B,...", help="The microphones to use, counted from 1.")
 @click.option("--start", type=float, default=0.0, help="In seconds.")
 @click.option("--stop", type=float, help="In seconds.")
+@click.option("--window", type=float, help="Print a track as CSV, with windows of these seconds.")
+@click.option("--hop", type=float, help="Seconds between windows.  [default: half a window]")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, in degrees and seconds.")
-@common.plot("Draw the map over azimuth and elevation.  [default: IN's name with -map.png]")
+@common.plot("Draw the map, or the track.  [default: IN's name with -map.png or -track.png]")
 @common.reading
 @common.speed_of_sound
 @common.plugins
@@ -37,12 +62,16 @@ _LINES = [
 def locate(
     *,
     source: Path,
-    spacing: float,
+    spacing: float | None,
     heights: str | None,
+    positions: Path | None,
+    tolerance: float,
     method: str,
     channels: str | None,
     start: float,
     stop: float | None,
+    window: float | None,
+    hop: float | None,
     as_json: bool,
     plot: str | None,
     speed_of_sound: float,
@@ -50,33 +79,93 @@ def locate(
     force: bool,
     **reading: Any,
 ) -> None:
-    """Find the direction of a source from two microphones near a surface."""
-    from ..core.registry import Registry
-    from ..running.solving import Solver
-    from ..tasks.ssl.recordings import checked_problem, read_pair
+    """Find the direction of a source from microphones near a surface."""
+    from ..api import locate as api
+    from ..formats.overwriting import protect_inputs
+    from ..running.progress import progress_bar
+    from ..tasks.ssl.recordings import open_recording
 
-    picture = common.picture_path(plot, Path(f"{source.stem}-map.png"), force)
-    registry = Registry(plugins)
-    variant = registry.variant(method, "ssl")
-    signals, fs = read_pair(
-        source, common.numbers("--channels", channels, int, 2), start, stop, **reading
-    )
-    problem = checked_problem(
-        signals, fs, spacing, common.numbers("--heights", heights, float, 2), speed_of_sound
-    )
-    estimate = Solver(registry.task("ssl"), variant, "cpu").for_user(problem)
+    is_track = window is not None or hop is not None
+    default = Path(f"{source.stem}-{'track' if is_track else 'map'}.png")
+    picture = common.picture_path(plot, default, force)
+    protect_inputs([source, positions, *plugins], [picture])
+    chosen = common.numbers("--channels", channels, int, max((channels or "").count(",") + 1, 2))
+    with open_recording(source, **reading) as whole, progress_bar("Locating") as progress:
+        recording = _part(whole, positions, chosen, start, stop)
+        options: dict[str, Any] = {
+            "spacing": spacing,
+            "heights": common.numbers("--heights", heights, float, 2),
+            "positions": recording.positions if positions or spacing is None else None,
+            "tolerance": tolerance,
+            "method": method,
+            "speed_of_sound": speed_of_sound,
+            "plugins": plugins,
+            "progress": progress,
+        }
+        if is_track:
+            options |= {"window": 1.0 if window is None else window, "hop": hop}
+            table = api.track(recording, recording.fs, **options)
+        else:
+            estimate = api.locate(recording, recording.fs, **options)
+    around = 180 if options["positions"] is None else 360
+    if is_track:
+        rounded = table.round(_DECIMALS)
+        text = rounded.to_json(orient="records") if as_json else rounded.to_csv(index=False)
+        click.echo("\n".join(text.splitlines()))
+    elif as_json:
+        click.echo(json.dumps({"method": method, **_fields(estimate, around)}))
+    else:
+        click.echo("\n".join(_lines(estimate, around)))
+    if is_track and around == 180 and table.azimuth.notna().any():
+        click.echo("Each azimuth's mirror, on the other side of the pair, is as likely.", err=True)
     if picture:
+        from ..localisation.figures import draw_track
         from ..reports.pictures import new_figure, save_figure
-        from ..tasks.ssl.figures import draw_case
+        from ..tasks.ssl.figures import draw_map
 
-        if estimate.map is None:
-            raise InputError(f"Method {variant.label} gives no map to plot.")
-        draw_case(figure := new_figure(), problem, None, estimate)
+        if is_track:
+            draw_track(figure := new_figure(8, 5), table, around)
+        elif estimate.map is None:
+            raise InputError(f"Method {method} gives no map to plot.")
+        else:
+            figure = new_figure(6.4, 3.7 + 0.22 * len(estimate.others))
+            draw_map(figure, estimate, around=around)
         save_figure(figure, picture)
-    values = {name: value for name, value in dataclasses.asdict(estimate).items() if name != "map"}
-    if as_json:
-        click.echo(json.dumps({"method": variant.label, **values}))
-        return
-    for name, label, pattern, factor in _LINES:
-        if values[name] is not None:
-            click.echo(f"{label + ':':12}{pattern.format(values[name] * factor)}")
+
+
+def _part(
+    whole: Recording,
+    file: Path | None,
+    channels: tuple[int, ...] | None,
+    start: float,
+    stop: float | None,
+) -> Recording:
+    """A file of positions has a row for each channel of the recording, or for each chosen one."""
+    from ..formats.positions import read_positions
+
+    points: np.ndarray | None = read_positions(file) if file else whole.positions
+    if points is not None and len(points) == len(whole.numbers):
+        return dataclasses.replace(whole, positions=points).part(channels, start, stop)
+    return dataclasses.replace(whole.part(channels, start, stop), positions=points)
+
+
+def _mirror(estimate: SslEstimate, around: int) -> float | None:
+    """The azimuth that a pair hears alike."""
+    return None if around == 360 or estimate.azimuth is None else 360 - estimate.azimuth
+
+
+def _fields(estimate: SslEstimate, around: int) -> dict[str, Any]:
+    values = {name: value for name, value in vars(estimate).items() if name != "map"}
+    others = [_fields(other, around) for other in estimate.others]
+    return values | {"mirror_azimuth": _mirror(estimate, around), "others": others}
+
+
+def _lines(estimate: SslEstimate, around: int) -> Iterator[str]:
+    for number, answer in enumerate([estimate, *estimate.others], start=1):
+        if number > 1:
+            yield f"\nSource {number}"
+        for name, label, pattern, factor in _LINES:
+            if (value := getattr(answer, name)) is not None:
+                yield f"{label + ':':12}{pattern.format(value * factor)}"
+        if (mirror := _mirror(answer, around)) is not None:
+            yield f"Mirror:     an azimuth of {mirror:.1f}°, on the pair's other side, is as likely"

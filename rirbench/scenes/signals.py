@@ -85,6 +85,22 @@ def mismatch(
     return np.stack([signals[0], second[: signals.shape[1]]])
 
 
+def band_pass(signals: np.ndarray, band: tuple[float, float]) -> np.ndarray:
+    """Through a Butterworth filter of order 8, with its edges in Hz."""
+    from scipy.signal import butter, sosfilt
+
+    return sosfilt(butter(8, band, "bandpass", fs=FS, output="sos"), signals)
+
+
+def pink_noise(samples: int, corner: float, rng: np.random.Generator) -> np.ndarray:
+    """Flat up to `corner` Hz, and falling by 3 dB an octave above it."""
+    from scipy import fft
+
+    size = fft.next_fast_len(samples, real=True)
+    slope = np.maximum(fft.rfftfreq(size, 1 / FS) / corner, 1) ** -0.5
+    return fft.irfft(fft.rfft(rng.standard_normal(size)) * slope, size)[:samples]
+
+
 def training_rng(*purpose: object) -> np.random.Generator:
     return np.random.default_rng(seed_from("ssl training", *purpose))
 

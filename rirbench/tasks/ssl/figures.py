@@ -1,44 +1,66 @@
 """The map over azimuth and elevation."""
 
-from matplotlib.figure import Figure
+from matplotlib import colormaps
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import FigureBase
+from matplotlib.patheffects import withStroke
 
 from .problem import SslEstimate, SslProblem
 
+_SHADES = ListedColormap(colormaps["Blues"](range(190)))
+"""Light enough for a black mark to show on the darkest, in print too."""
+
+AZIMUTH_LABELS = {
+    180: "Azimuth (°), from the side of microphone 2",
+    360: "Azimuth (°), from +x towards +y",
+}
+
 
 def draw_case(
-    figure: Figure, problem: SslProblem, truth: SslEstimate | None, estimate: SslEstimate
+    figure: FigureBase, problem: SslProblem, truth: SslEstimate | None, estimate: SslEstimate
 ) -> None:
-    figure.set_figheight(0.6 * figure.get_figwidth())
+    draw_map(figure, estimate, truth)
+
+
+def draw_map(
+    figure: FigureBase, estimate: SslEstimate, truth: SslEstimate | None = None, around: int = 180
+) -> None:
+    """`around` is the span of the azimuth in degrees."""
     axes = figure.subplots()
     if estimate.map is not None:
         height = estimate.map - estimate.map.min()
         shown = axes.imshow(
-            height / (height.max() or 1),
-            origin="lower",
-            extent=(0, 180, 0, 90),
-            cmap="Blues",
-            aspect="auto",
+            height / (height.max() or 1), origin="lower", extent=(0, around, 0, 90), cmap=_SHADES
         )
-        figure.colorbar(shown, ax=axes, label="Score, from the lowest to the highest")
-    for label, answer, style, colour in [
-        ("Truth", truth, "+", "black"),
-        ("Estimate", estimate, "o", "#d55e00"),
-    ]:
+        bar = figure.colorbar(shown, cax=axes.inset_axes((1.03, 0, 0.035, 1)), ticks=[0, 1])
+        bar.set_ticklabels(["low", "high"])
+        bar.set_label("Score", labelpad=-16)
+    marks = [("Truth", truth, "+"), ("Estimate", estimate, "o")]
+    marks += [
+        (f"Source {n}", other, "sD^v<>"[n % 6 - 2]) for n, other in enumerate(estimate.others, 2)
+    ]
+    for label, answer, style in marks:
         if answer and answer.azimuth is not None and answer.elevation is not None:
             text = f"{label}: {answer.azimuth:.0f}°, {answer.elevation:.0f}°"
-            text += "" if answer.confidence is None else f" (confidence {answer.confidence:.0%})"
+            text += "" if answer.confidence is None else f" ({answer.confidence:.0%} sure)"
             axes.plot(
                 answer.azimuth,
                 answer.elevation,
                 style,
-                ms=13,
-                mew=1.8,
+                ms=10,
+                mew=1.3,
                 label=text,
                 clip_on=False,
                 mfc="none",
-                mec=colour,
+                mec="black",
+                path_effects=[withStroke(linewidth=2.6, foreground="white")],
             )
-    axes.set(xlim=(0, 180), ylim=(0, 90), xticks=range(0, 181, 30), yticks=range(0, 91, 15))
-    axes.set(xlabel="Azimuth (°), from the side of microphone 2", ylabel="Elevation (°)")
+    if estimate.aoa is not None and (estimate.azimuth is None or estimate.elevation is None):
+        text = f"The estimate has no direction.\nAOA {estimate.aoa:.0f}°"
+        text += f", truly {truth.aoa:.0f}°" if truth and truth.aoa is not None else ""
+        axes.text(0.5, 0.95, text, ha="center", va="top", transform=axes.transAxes)
+    axes.set(xlim=(0, around), xticks=range(0, around + 1, around // 6), aspect=around / 180)
+    axes.set(ylim=(0, 90), yticks=range(0, 91, 30))
+    axes.set(xlabel=AZIMUTH_LABELS[around], ylabel="Elevation (°)")
     if axes.lines:
-        figure.legend(loc="outside upper center", ncols=2, frameon=False)
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), frameon=False, borderaxespad=0.2)

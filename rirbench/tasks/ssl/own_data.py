@@ -4,6 +4,16 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
+from ...formats.tables import read_levels
+from .problem import TOLERANCE
+from .settings import SslSettings
+
+DATA_OPTIONS = {
+    "spacing": "Metres between neighbouring microphones.",
+    "heights": "Each microphone's distance from the surface in m, as in 0.12,0.15.",
+    "tolerance": "The typical error of the spacing and the heights, in m.",
+    "speed_of_sound": "In m/s.",
+}
 
 
 def data_suite(
@@ -11,6 +21,7 @@ def data_suite(
     *,
     spacing: float | None = None,
     heights: str | None = None,
+    tolerance: float = TOLERANCE,
     speed_of_sound: float = 343.0,
 ) -> dict[str, Any]:
     if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
@@ -18,9 +29,14 @@ def data_suite(
             "For ssl, --data takes a CSV table with the columns file, azimuth and elevation. "
             "For one recording whose direction is unknown, use `rirbench locate`."
         )
+    # Told that the file is given, the reader leaves rows that hold only a name to the suite.
+    rows = read_levels(path, "recording", list(SslSettings.model_fields), given=["file"])
+    if not any("file" in row for _, row in rows):
+        raise InputError(f"'{path}' needs a column 'file', which names each row's recording.")
     case = {
         "spacing": spacing,
         "heights": heights and heights.split(","),
+        "tolerance": tolerance,
         "speed_of_sound": speed_of_sound,
     }
     return {

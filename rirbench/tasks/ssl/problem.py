@@ -1,6 +1,6 @@
 """The problem and the estimate of `ssl`. `docs/ssl.md` draws the frame."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,9 @@ ANGLES = {"azimuth": 180.0, "elevation": 90.0, "aoa": 180.0}
 
 DELAYS = ("tdoa", "itdoa", "tdoe")
 
+TOLERANCE = 0.003
+"""In m: what a ruler gives."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class SslProblem:
@@ -20,6 +23,7 @@ class SslProblem:
 
     `signals` is (2, time) and `fs` is in Hz. `spacing` is the distance between the microphones and
     `heights` that of each from the surface, in m, or None if a user did not give them.
+    `tolerance` is the typical error of those lengths, in m.
     """
 
     signals: np.ndarray
@@ -27,6 +31,7 @@ class SslProblem:
     spacing: float
     heights: tuple[float, float] | None
     speed_of_sound: float = 343.0
+    tolerance: float = TOLERANCE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +40,7 @@ class SslEstimate:
 
     `confidence` is the probability that azimuth and elevation both lie within 10°. `map` is
     (elevation, azimuth) on even grids from 0° to 90° and 0° to 180°, higher where likelier.
+    `others` holds further sources, the most prominent first.
     """
 
     azimuth: float | None = None
@@ -44,8 +50,9 @@ class SslEstimate:
     itdoa: float | None = None
     tdoe: float | None = None
     confidence: float | None = None
-    map: np.ndarray | None = None
+    map: np.ndarray | None = field(default=None, repr=False)
     note: str | None = None
+    others: tuple["SslEstimate", ...] = ()
 
 
 def truth_of(microphones: np.ndarray, source: np.ndarray, speed_of_sound: float) -> SslEstimate:
@@ -70,6 +77,9 @@ def check_estimate(problem: SslProblem, answer: Any) -> SslEstimate:
             raise InvalidEstimate(f"The map cannot be read as an array: {error}") from error
         if values["map"].ndim != 2 or not np.isfinite(values["map"]).all():
             raise InvalidEstimate("The map must be a finite array, (elevation, azimuth).")
+    if not isinstance(answer.others, tuple | list):
+        raise InvalidEstimate("The field others must be a tuple of SslEstimates.")
+    values["others"] = tuple(check_estimate(problem, other) for other in answer.others)
     return SslEstimate(**values, note=str(answer.note) if answer.note else None)
 
 

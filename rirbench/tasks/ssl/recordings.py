@@ -1,116 +1,198 @@
-"""Making a problem from a user's own recording."""
+"""A user's own recording, which may be longer than memory, and its checks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...acoustics.quantities import check_rate, check_spacing, check_speed
 from ...errors import InputError
-from ...formats.loaded import check_size
+from ...formats.loaded import MOST_CHANNELS, check_size
 from ...scenes.geometry import check_heights
 from .problem import SslProblem
 
 SHORTEST_SECONDS = 0.064
 """One frame of MIRAGE's transform."""
 
+MOST_HOURS = 24
 MOST_SAMPLES = 400_000_000
-"""Of both microphones together: over an hour at 48 kHz."""
+"""Of a suite's case, which a method gets whole: over an hour of two microphones at 48 kHz."""
 
-_BLOCK = 1 << 16
+_BLOCK = 1 << 20
+"""Samples of all channels that are read at once."""
 
 
-def read_pair(
-    path: Path,
-    channels: Sequence[int] | None = None,
-    start: float = 0.0,
-    stop: float | None = None,
-    **reading: float | str | None,
-) -> tuple[np.ndarray, float]:
-    """(2, time) and the rate. Channels count from 1, and times are in seconds.
+@dataclass(frozen=True, kw_only=True)
+class Recording:
+    """`read(start, stop)` gives floats (channel, time) of the `length` samples.
 
-    Of an audio file only that span is read, so a long recording of many channels costs little.
+    `numbers` names the channels as the user counts them, and `begins` is the first sample's time
+    in its file, in s. `positions` (channel, 3) are those that the file states, if any.
     """
+
+    read: Callable[[int, int], np.ndarray]
+    length: int
+    fs: float
+    numbers: tuple[int, ...]
+    begins: float = 0.0
+    positions: np.ndarray | None = None
+
+    def blocks(self, multiple: int = 1) -> Iterator[np.ndarray]:
+        """The whole of it, in pieces whose length is a multiple, but for the last."""
+        size = max(_BLOCK // len(self.numbers) // multiple, 1) * multiple
+        for start in range(0, self.length, size):
+            yield self.read(start, min(start + size, self.length))
+
+    def part(
+        self, channels: Sequence[int] | None, start: float = 0.0, stop: float | None = None
+    ) -> "Recording":
+        """Channels count from 1, and times are in seconds."""
+        count, seconds = len(self.numbers), self.length / self.fs
+        chosen = list(self.numbers if channels is None else channels)
+        if channels is not None and not 2 <= len(chosen) == len(set(chosen) & set(self.numbers)):
+            raise InputError(
+                f"Choose two or more different channels from 1 to {count}, not {chosen}."
+            )
+        end = seconds if stop is None else stop
+        if not 0 <= start <= end <= seconds + 0.05 or start > seconds:
+            raise InputError(
+                f"The recording lasts {seconds:.3f} s, so it has no span from {start:g} to "
+                f"{end:g} s."
+            )
+        rows, first = [self.numbers.index(number) for number in chosen], round(start * self.fs)
+        return replace(
+            self,
+            read=lambda start, stop: self.read(first + start, first + stop)[rows],
+            length=min(round(end * self.fs), self.length) - first,
+            numbers=tuple(chosen),
+            begins=self.begins + first / self.fs,
+            positions=None if self.positions is None else self.positions[rows],
+        )
+
+
+def as_recording(signals: ArrayLike, fs: float) -> Recording:
+    samples = np.asarray(signals)
+    samples = samples.reshape(1, -1) if samples.ndim == 1 or 1 in samples.shape else samples
+    is_transposed = samples.ndim == 2 and len(samples) > min(samples.shape[1], MOST_CHANNELS)
+    if samples.ndim != 2 or samples.dtype.kind not in "fiu" or (is_transposed and samples.size):
+        raise InputError(
+            f"The signals must be real and (microphone, time), not {samples.dtype} "
+            f"{samples.shape}.{' Transpose them.' * is_transposed}"
+        )
+    kind = np.float32 if samples.dtype == np.float32 else float
+    return Recording(
+        read=lambda start, stop: samples[:, start:stop].astype(kind, copy=False),
+        length=samples.shape[1],
+        fs=check_rate(fs),
+        numbers=tuple(range(1, len(samples) + 1)),
+    )
+
+
+@contextmanager
+def open_recording(path: Path, **reading: Any) -> Iterator[Recording]:
+    """An audio file is read piece by piece, so a long one of many channels takes little memory."""
     from ...formats import arrays, audio
 
-    if path.is_file() and path.suffix.lower() in audio.CONTAINERS and not any(reading.values()):
-        with audio.open_audio(path) as file:
-            rows = _rows(path, file.channels, channels)
-            span = _span(path, file.frames, file.samplerate, start, stop)
-            check_size(path, 2 * len(span), most=MOST_SAMPLES)
-            samples = np.empty((2, len(span)), np.float32)
-            file.seek(span.start)
-            for begin in range(0, len(span), _BLOCK):
-                block = audio.read_frames(file, min(_BLOCK, len(span) - begin))
-                samples[:, begin : begin + _BLOCK] = block[rows]
-            return samples, float(file.samplerate)
-    loaded = arrays.read_array(path, **reading)  # type: ignore[arg-type]
-    span = _span(path, loaded.samples.shape[1], loaded.rate, start, stop)
-    return loaded.samples[
-        _rows(path, len(loaded.samples), channels), span.start : span.stop
-    ], loaded.rate
+    if not path.is_file() or path.suffix.lower() not in audio.CONTAINERS or any(reading.values()):
+        loaded = arrays.read_array(path, **reading)
+        recording = as_recording(loaded.samples, loaded.rate)
+        yield replace(recording, positions=loaded.positions)
+        return
+    with audio.open_audio(path) as file:
 
+        def read(start: int, stop: int) -> np.ndarray:
+            samples = np.empty((file.channels, stop - start), np.float32)
+            for begin in range(start, stop, _BLOCK):
+                block = audio.read_frames(file, min(_BLOCK, stop - begin), start=begin)
+                samples[:, begin - start :][:, :_BLOCK] = block
+            return samples
 
-def _rows(path: Path, count: int, channels: Sequence[int] | None) -> list[int]:
-    if count == 1:
-        raise InputError(f"'{path}' is mono, and a direction takes two microphones.")
-    if channels is None:
-        if count > 2:
-            raise InputError(
-                f"'{path}' has {count} channels. Choose two with --channels, as in 1,2."
-            )
-        return [0, 1]
-    if len(channels) != 2 or len(set(channels)) != 2 or not all(1 <= c <= count for c in channels):
-        raise InputError(f"Choose two different channels from 1 to {count}, not {list(channels)}.")
-    return [channel - 1 for channel in channels]
-
-
-def _span(path: Path, frames: int, fs: float, start: float, stop: float | None) -> range:
-    end = frames / fs if stop is None else stop
-    if not 0 <= start <= end <= frames / fs + 0.05 or start > frames / fs:
-        raise InputError(
-            f"'{path}' lasts {frames / fs:.3f} s, so it has no span from {start:g} to {end:g} s."
+        numbers = tuple(range(1, file.channels + 1))
+        yield Recording(
+            read=read, length=file.frames, fs=check_rate(file.samplerate), numbers=numbers
         )
-    return range(round(start * fs), min(round(end * fs), frames))
 
 
-def checked_problem(
-    signals: ArrayLike,
+def check_sound(recording: Recording) -> None:
+    """Say why no method could find a direction in it."""
+    numbers, seconds = recording.numbers, recording.length / recording.fs
+    if seconds < SHORTEST_SECONDS:
+        raise InputError(
+            f"The clip lasts {1000 * seconds:.0f} ms, which is shorter than one "
+            f"frame of {1000 * SHORTEST_SECONDS:.0f} ms."
+        )
+    if seconds > 3600 * MOST_HOURS:
+        raise InputError(
+            f"The recording lasts {seconds / 3600:.1f} hours; the limit is {MOST_HOURS}. "
+            "Choose a part with --start and --stop."
+        )
+    first = recording.read(0, 1)
+    varies, differs = np.zeros(len(numbers), bool), False
+    for block in recording.blocks():
+        for row in np.flatnonzero(~np.isfinite(block).all(axis=1)):
+            raise InputError(f"Microphone {numbers[row]} holds NaN or infinite samples.")
+        varies |= (block != first).any(axis=1)
+        differs = differs or bool((block != block[:1]).any())
+    for row in np.flatnonzero(~varies):
+        hint = " Leave it out with --channels." if varies.sum() >= 2 else ""
+        raise InputError(f"Microphone {numbers[row]} is silent.{hint}")
+    if not differs:
+        raise InputError("The channels are identical: this is a mono recording saved as stereo.")
+
+
+def check_not_mono(recording: Recording) -> None:
+    if len(recording.numbers) < 2:
+        raise InputError("The recording is mono, and a direction takes two microphones.")
+
+
+def check_pair(recording: Recording) -> None:
+    check_not_mono(recording)
+    if (count := len(recording.numbers)) > 2:
+        raise InputError(
+            f"The recording has {count} channels, and a spacing describes two. Choose two with "
+            "--channels, as in 1,2, or give `locate` the --positions of all."
+        )
+
+
+def check_tolerance(tolerance: float) -> float:
+    if not 0 <= tolerance <= 0.05:
+        hint = f" For {tolerance:g} mm, give {tolerance / 1000:g}." * (0.5 <= tolerance <= 50)
+        raise InputError(
+            f"A tolerance of {tolerance:g} m is out of range: it is in metres, 0 to 0.05.{hint}"
+        )
+    return float(tolerance)
+
+
+def unheard_problem(
     fs: float,
     spacing: float,
     heights: Sequence[float] | None,
     speed_of_sound: float,
+    tolerance: float,
 ) -> SslProblem:
-    """The problem, or an error that says why no method could answer it."""
-    fs, spacing = check_rate(fs), check_spacing(spacing)
-    checked_heights = None if heights is None else check_heights(heights, spacing)
-    samples = np.asarray(signals)
-    if samples.ndim == 1 or 1 in samples.shape:
-        raise InputError("The recording is mono, and a direction takes two microphones.")
-    if samples.ndim != 2 or len(samples) != 2 or samples.dtype.kind not in "fiu":
-        hint = " Transpose it." if samples.shape[1:] == (2,) else ""
-        raise InputError(
-            f"The signals must be real and (2, time), not {samples.dtype} {samples.shape}.{hint}"
-        )
-    if samples.shape[1] < SHORTEST_SECONDS * fs:
-        raise InputError(
-            f"The clip lasts {1000 * samples.shape[1] / fs:.0f} ms, which is shorter than one "
-            f"frame of {1000 * SHORTEST_SECONDS:.0f} ms."
-        )
-    for number, channel in enumerate(samples, start=1):
-        if not np.isfinite(channel).all():
-            raise InputError(f"Microphone {number} holds NaN or infinite samples.")
-        if channel.min() == channel.max():
-            raise InputError(f"Microphone {number} is silent.")
-    if np.array_equal(*samples):
-        raise InputError(
-            "The two channels are identical: this is a mono recording saved as stereo."
-        )
+    """The checked facts of a pair, with no signals yet."""
+    spacing = check_spacing(spacing)
     return SslProblem(
-        signals=samples if samples.dtype == np.float32 else samples.astype(float, copy=False),
+        signals=np.empty((2, 0)),
         fs=fs,
         spacing=spacing,
-        heights=checked_heights,
+        heights=None if heights is None else check_heights(heights, spacing),
         speed_of_sound=check_speed(speed_of_sound),
+        tolerance=check_tolerance(tolerance),
     )
+
+
+def whole_pair(recording: Recording) -> np.ndarray:
+    """(2, time), checked."""
+    check_pair(recording)
+    check_size("The recording", 2 * recording.length, most=MOST_SAMPLES)
+    check_sound(recording)
+    samples, start = np.empty((2, recording.length), recording.read(0, 1).dtype), 0
+    for block in recording.blocks():
+        samples[:, start : start + block.shape[1]] = block
+        start += block.shape[1]
+    return samples

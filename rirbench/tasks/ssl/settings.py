@@ -10,17 +10,20 @@ from ...acoustics.quantities import Position, check_spacing, check_speed
 from ...core.suite import CaseSettings, InputFile
 from ...data import fetch
 from ...errors import InputError
-from ...hashing import seed_from
-from ...scenes import signals, surface
+from ...scenes import mirrored, r3vival
 from ...scenes.geometry import check_heights
-from .problem import SslEstimate, SslProblem, truth_of
-from .recordings import checked_problem, read_pair
+from ...scenes.surface import FS, SPEED_OF_SOUND, Ranges
+from .problem import TOLERANCE, SslEstimate, SslProblem, truth_of
+from .recordings import check_tolerance, open_recording, unheard_problem, whole_pair
+from .staging import Staging
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
+_FLOOR_KEYS = ("room_size", "surface_absorption", "wall_absorption")
+_ROOM_KEYS = (*_FLOOR_KEYS, "surface", "height_range", "second_talker", "fan")
 _SIMULATION_KEYS = (
-    *("scene", "room_size", "height_range", "surface_absorption", "wall_absorption", "emits"),
-    *("snr", "noise", "second_talker", "height_error", "gain_mismatch", "phase_mismatch"),
+    *(*_ROOM_KEYS, "scene", "loudspeaker", "plane", "panels", "emits", "band", "snr", "noise"),
+    *("height_error", "gain_mismatch", "phase_mismatch"),
 )
 _RECORDING_KEYS = (
     "channels",
@@ -37,7 +40,8 @@ _RECORDING_KEYS = (
 
 class SslSettings(CaseSettings):
     spacing: float | None = None
-    speed_of_sound: float = surface.SPEED_OF_SOUND
+    speed_of_sound: float = SPEED_OF_SOUND
+    tolerance: float = TOLERANCE
     mic1: Position | None = None
     mic2: Position | None = None
     source: Position | None = None
@@ -54,11 +58,19 @@ class SslSettings(CaseSettings):
     aoa: Annotated[float, Field(ge=0, le=180)] | None = None
 
     scene: NonNegativeInt = 0
+    surface: Literal["floor", "table"] = "floor"
     room_size: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
-    height_range: tuple[PositiveFloat, PositiveFloat] = surface.Ranges.heights
-    surface_absorption: tuple[Share, Share] = surface.Ranges.surface_absorption
-    wall_absorption: tuple[Share, Share] = surface.Ranges.wall_absorption
+    height_range: tuple[PositiveFloat, PositiveFloat] = Ranges.heights
+    surface_absorption: tuple[Share, Share] = Ranges.surface_absorption
+    wall_absorption: tuple[Share, Share] = Ranges.wall_absorption
+
+    loudspeaker: Annotated[int, Field(ge=0, le=330, multiple_of=30)] | None = None
+    panels: Literal[0, 100] = 0
+    plane: mirrored.Plane | None = None
+
     emits: Literal["noise", "speech"] = "noise"
+    band: tuple[PositiveFloat, PositiveFloat] | None = None
+    fan: float | None = None
     snr: float | None = None
     noise: Literal["white", "diffuse"] = "white"
     second_talker: float | None = None
@@ -69,6 +81,7 @@ class SslSettings(CaseSettings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         check_speed(self.speed_of_sound)
+        check_tolerance(self.tolerance)
         if self.spacing is not None:
             check_spacing(self.spacing)
         self.together("mic1", "mic2")
@@ -77,7 +90,7 @@ class SslSettings(CaseSettings):
             self.refuse(
                 "microphones given by position", "spacing", "heights", "height1", "height_range"
             )
-            self._pair()
+            self.pair()
         if self.source and self.source[2] < 0:
             raise ValueError("the source must be above the surface, which is z = 0")
         if self.file:
@@ -97,10 +110,19 @@ class SslSettings(CaseSettings):
             raise ValueError(
                 "a recording needs its truth: azimuth and elevation, aoa, or positions"
             )
-        self._pair()
+        self.pair()
 
     def _check_simulation(self) -> None:
         self.refuse("a simulated room (there is no key 'file')", *_RECORDING_KEYS)
+        self.together("loudspeaker", "plane")
+        if self.plane:
+            self.refuse("the measured room", *_ROOM_KEYS, "spacing", "mic1", "source")
+        else:
+            self.refuse("a simulated room (there is no key 'loudspeaker')", "panels")
+        if self.surface == "table":
+            self.refuse("a table", *_FLOOR_KEYS, "mic1", "source")
+        if self.band and not self.band[0] < self.band[1] < FS / 2:
+            raise ValueError(f"band must be [lowest, highest] in Hz, below {FS // 2}")
         for name in ("height_range", "surface_absorption", "wall_absorption"):
             if getattr(self, name)[0] > getattr(self, name)[1]:
                 raise ValueError(f"{name} must be [lowest, highest]")
@@ -110,7 +132,7 @@ class SslSettings(CaseSettings):
             ):
                 raise ValueError(f"the position {list(point)} needs a room_size that holds it")
 
-    def _pair(self) -> tuple[float, tuple[float, float] | None]:
+    def pair(self) -> tuple[float, tuple[float, float] | None]:
         """The spacing and the heights, from whichever keys give them."""
         if self.mic1 and self.mic2:
             spacing = check_spacing(float(np.linalg.norm(np.subtract(self.mic2, self.mic1))))
@@ -122,83 +144,30 @@ class SslSettings(CaseSettings):
             heights = (self.height1, self.height2)
         return self.spacing, heights and check_heights(heights, self.spacing)
 
+    def is_left_out(self) -> bool:
+        if self.plane is None or self.loudspeaker is None:
+            return False
+        return not mirrored.is_well_known(self.plane, self.loudspeaker)
+
     def input_files(self) -> list[str]:
         if self.file:
             return [self.file]
-        readers = signals.utterances("test")
-        talkers = [self.scene] * (self.emits == "speech")
-        talkers += [self.scene + len(readers) // 2] * (self.second_talker is not None)
-        return [readers[talker % len(readers)] for talker in talkers]
+        room = [] if self.loudspeaker is None else [r3vival.file(self.panels, self.loudspeaker)]
+        return room + Staging(self).utterances()
 
     def build(self) -> tuple[SslProblem, SslEstimate]:
-        return self._recorded(self.file) if self.file else self._simulated()
+        return self._recorded(self.file) if self.file else Staging(self).build()
 
     def _recorded(self, file: str) -> tuple[SslProblem, SslEstimate]:
-        spacing, heights = self._pair()
-        samples, fs = read_pair(fetch(file), self.channels, self.start, self.stop)
-        try:
-            problem = checked_problem(samples, fs, spacing, heights, self.speed_of_sound)
-        except InputError as error:
-            raise InputError(f"'{file}': {error}") from error
+        with open_recording(fetch(file)) as recording:
+            try:
+                samples = whole_pair(recording.part(self.channels, self.start, self.stop))
+            except InputError as error:
+                raise InputError(f"'{file}': {error}") from error
+        facts = unheard_problem(recording.fs, *self.pair(), self.speed_of_sound, self.tolerance)
+        problem = replace(facts, signals=samples)
         if self.source:
             pair = np.array([self.mic1, self.mic2])
             return problem, truth_of(pair, np.array(self.source), self.speed_of_sound)
         folded = None if self.azimuth is None else abs((self.azimuth + 180) % 360 - 180)
         return problem, SslEstimate(azimuth=folded, elevation=self.elevation, aoa=self.aoa)
-
-    def _rng(self, purpose: str) -> np.random.Generator:
-        return np.random.default_rng(seed_from("ssl suite", purpose, self.scene))
-
-    def draw_scene(self) -> surface.Scene:
-        ranges = surface.Ranges(
-            spacing=self.spacing or surface.Ranges.spacing,
-            heights=self.height_range,
-            surface_absorption=self.surface_absorption,
-            wall_absorption=self.wall_absorption,
-        )
-        size = np.array(self.room_size) if self.room_size else None
-        scene = surface.draw_scene(self._rng("scene"), ranges, size)
-        if self.mic1:
-            pair = np.array([self.mic1, self.mic2])
-            source = surface.draw_source(self._rng("source"), scene.size, pair)
-            scene = replace(scene, microphones=pair, source=source)
-        return replace(scene, source=np.array(self.source)) if self.source else scene
-
-    def _responses(self, scene: surface.Scene) -> np.ndarray:
-        return surface.response_parts(
-            scene, self._rng("rays"), speed_of_sound=self.speed_of_sound
-        ).sum(axis=0)
-
-    def _simulated(self) -> tuple[SslProblem, SslEstimate]:
-        scene = self.draw_scene()
-        spacing = round(float(np.linalg.norm(np.diff(scene.microphones, axis=0))), 12)
-        if self.emits == "speech":
-            emitted = signals.speech_clip(self.input_files()[0], self._rng("speech"))
-        else:
-            emitted = self._rng("emitted").standard_normal(surface.FS)
-        heard = signals.record(emitted, self._responses(scene))
-        if self.second_talker is not None:
-            rng = self._rng("second talker")
-            other = replace(scene, source=surface.draw_source(rng, scene.size, scene.microphones))
-            speech = signals.speech_clip(self.input_files()[-1], rng, len(emitted) / surface.FS)
-            talk = signals.record(np.resize(speech, len(emitted)), self._responses(other))
-            heard = signals.mix(heard, talk, -self.second_talker)
-        if self.snr is not None:
-            noise = self._rng("noise").standard_normal(heard.shape)
-            if self.noise == "diffuse":
-                noise = signals.make_diffuse(noise, spacing, self.speed_of_sound)
-            heard = signals.mix(heard, noise, self.snr)
-        if self.gain_mismatch or self.phase_mismatch:
-            heard = signals.mismatch(
-                heard, self.gain_mismatch, self.phase_mismatch, self._rng("mismatch")
-            )
-        first, second = map(float, scene.microphones[:, 2] + self.height_error)
-        problem = SslProblem(
-            # At a fixed level, since the simulator's own would tell the source's range.
-            signals=0.05 * heard / heard.std(),
-            fs=float(surface.FS),
-            spacing=spacing,
-            heights=(first, second),
-            speed_of_sound=self.speed_of_sound,
-        )
-        return problem, truth_of(scene.microphones, scene.source, self.speed_of_sound)

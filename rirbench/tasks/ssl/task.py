@@ -4,12 +4,21 @@ import numpy as np
 
 from ...core.hooks import hookimpl
 from ...core.task import Metric, Task
+from .own_data import DATA_OPTIONS
 from .problem import ANGLES, DELAYS, SslEstimate, SslProblem, check_estimate, rescale
 from .settings import SslSettings
 from .training import training_cases
 
 _LABELS = {"azimuth": "Azimuth", "elevation": "Elevation", "aoa": "AOA"}
 _LABELS |= {"tdoa": "TDOA", "itdoa": "iTDOA", "tdoe": "TDOE"}
+_MEANINGS = {
+    "azimuth": "the azimuth (the angle around the surface's normal)",
+    "elevation": "the elevation (the angle above the surface)",
+    "aoa": "the angle of arrival (the angle to the line through the microphones)",
+    "tdoa": "the direct sound's delay from one microphone to the other",
+    "itdoa": "the echo's delay from one microphone to the other",
+    "tdoe": "the echo's delay after the direct sound, in microphone 1",
+}
 _BOTH = ["azimuth_error", "elevation_error"]
 _SURE = 0.8
 
@@ -24,7 +33,14 @@ def _share(name: str, label: str, errors: list[str], tolerance: int) -> Metric:
         scores=errors,
         terms=lambda *errors: [np.max(errors, axis=0) < tolerance],
         combine=lambda hits: 100 * hits,
+        description=f"The share of cases with an error under {tolerance}° in "
+        f"{_MEANINGS.get(name, 'both the azimuth and the elevation')}. A failed case is a miss.",
     )
+
+
+def _mean_error(angle: str) -> Metric:
+    description = f"The mean absolute error of {_MEANINGS[angle]}. A few gross misses weigh much."
+    return Metric(f"{angle}_error", f"{_LABELS[angle]} error", "°", description=description)
 
 
 def _mean_within(angle: str, tolerance: int) -> Metric:
@@ -35,6 +51,8 @@ def _mean_within(angle: str, tolerance: int) -> Metric:
         scores=[f"{angle}_error"],
         terms=lambda error: [error * (error < tolerance), error < tolerance],
         combine=lambda total, hits: total / hits,
+        description=f"The mean error of {_MEANINGS[angle]}, over only the cases where it is under "
+        f"{tolerance}°. It says how precise the hits are, and nothing of how many there are.",
     )
 
 
@@ -49,13 +67,15 @@ def _nrmse(delay: str) -> Metric:
         combine=lambda error, mean, square: np.sqrt(
             error / np.where(square - mean**2 > 1e-9 * square, square - mean**2, np.nan)
         ),
+        description=f"The root-mean-square error of {_MEANINGS[delay]}, over the spread of its "
+        "true values. 0 is perfect, and 1 is no better than always answering the mean.",
     )
 
 
 METRICS = [
     _share("both", "Azimuth and elevation both", _BOTH, 10),
     *(_share(a, _LABELS[a], [f"{a}_error"], limit) for limit in (10, 20) for a in ANGLES),
-    *(Metric(f"{angle}_error", f"{_LABELS[angle]} error", "°") for angle in ANGLES),
+    *map(_mean_error, ANGLES),
     *(_mean_within(angle, limit) for limit in (10, 20) for angle in ANGLES),
     *map(_nrmse, DELAYS),
     Metric(
@@ -67,6 +87,8 @@ METRICS = [
         scores=["confidence"],
         terms=lambda confidence: [confidence >= _SURE],
         combine=lambda sure: 100 * sure,
+        description="The share of answers to which the method gives a chance of 80% or more that "
+        "both angles are within 10°. It is worth something only if those answers are right.",
     ),
     Metric(
         "confident_under_10",
@@ -77,6 +99,8 @@ METRICS = [
         scores=["confidence", *_BOTH],
         terms=lambda p, *errors: [(p >= _SURE) & (np.max(errors, axis=0) < 10), p >= _SURE],
         combine=lambda hits, sure: 100 * hits / sure,
+        description="Of the answers with a confidence of 80% or more, the share that is right. "
+        "Below 80%, the method is too sure of itself. Where few are confident, it rests on few.",
     ),
 ]
 
@@ -101,6 +125,10 @@ def rirbench_tasks() -> list[Task]:
         Task(
             name="ssl",
             title="Find a direction from two microphones near a surface",
+            description="Two microphones alone tell only the angle to the line through them. Near "
+            "a table, floor or wall, the surface's echo acts as two more microphones behind it. A "
+            "method gets the recording, the spacing and each microphone's height, and answers with "
+            "the source's azimuth and elevation.",
             settings=SslSettings,
             problem=SslProblem,
             estimate=SslEstimate,
@@ -115,6 +143,8 @@ def rirbench_tasks() -> list[Task]:
             training_cases=training_cases,
             draw=f"{__package__}.figures:draw_case",
             data_suite=f"{__package__}.own_data:data_suite",
+            data_options=DATA_OPTIONS,
+            libraries=["numpy", "scipy", "pyroomacoustics", "soundfile"],
             rescale=rescale,
             starter=STARTER,
         )
