@@ -11,5 +11,12 @@ def constant(problem: SslProblem) -> SslEstimate:
 @hookimpl
 def rirbench_methods() -> list[Method]:
     return [
-        Method("constant", task="ssl", solve=constant, summary="Always gives the median answer")
+        Method(
+            "constant",
+            task="ssl",
+            solve=constant,
+            summary="Always gives the median answer",
+            description="It does not listen. It answers with the medians of the training scenes, "
+            "an azimuth of 90° and an elevation of 29°, and so shows what chance scores.",
+        )
     ]
