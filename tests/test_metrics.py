@@ -161,6 +161,14 @@ def test_how_a_response_ends_changes_no_parameter(ending):
     assert np.isnan(curves[:, times > 0.4]).all()
 
 
+def test_a_near_source_does_not_pass_for_the_whole_decay():
+    clean = decay(0.5)
+    clean[:, 0] = 40
+    rirs = clean + noise(clean.shape, -22)
+    found, right = (acoustics.room_parameters(each, FS, 2000) for each in (rirs, clean))
+    assert found.c50 == pytest.approx(right.c50, abs=0.7)
+
+
 @pytest.mark.parametrize(
     ("floor", "given"), [(-45, "edt t20 c50"), (-27, "edt c50"), (-16, "c50"), (-3, "")]
 )

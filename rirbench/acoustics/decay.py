@@ -3,9 +3,15 @@
 import numpy as np
 
 
+def onsets_of(rirs: np.ndarray) -> np.ndarray:
+    """Each channel's first sample within 20 dB of its peak."""
+    size = np.abs(rirs)
+    return np.argmax(size >= 0.1 * size.max(axis=-1, keepdims=True), axis=-1)
+
+
 def onset(rir: np.ndarray) -> int:
     """The first sample within 20 dB of the peak."""
-    return int(np.argmax(np.abs(rir) >= 0.1 * np.abs(rir).max()))
+    return int(onsets_of(rir))
 
 
 def early_decay_time(rir: np.ndarray, fs: float) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .bands import octave_filtered
+from .decay import onsets_of
 from .floor import Ending, find_ending, fit_lines
 
 _BLOCK = 0.001
@@ -43,12 +44,6 @@ class _Decay:
     def decibels(self) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore"):
             return 10 * np.log10(self.remaining / self.remaining[:, :1])
-
-
-def onsets_of(rirs: np.ndarray) -> np.ndarray:
-    """Each channel's first sample within 20 dB of its peak."""
-    size = np.abs(rirs)
-    return np.argmax(size >= 0.1 * size.max(axis=1, keepdims=True), axis=1)
 
 
 def room_parameters(

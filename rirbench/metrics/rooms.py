@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..acoustics.bands import octaves_of
-from ..acoustics.decay import clarity, early_decay_time
-from ..acoustics.parameters import onsets_of, room_parameters
+from ..acoustics.decay import clarity, early_decay_time, onsets_of
+from ..acoustics.parameters import room_parameters
 from ..acoustics.quantities import check_rate
 from .waveforms import audible, check_octave, decibels, energy
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...acoustics.bands import octaves_of
-from ...acoustics.parameters import onsets_of
+from ...acoustics.decay import onsets_of
 from ...metrics import rooms, waveforms
 
 
