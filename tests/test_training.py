@@ -62,7 +62,8 @@ def make(shard):
     open("made", "a").write("x")
     return {{"y": np.full(8, {slope} * float(Path("gain").read_text()), np.float32)}}
 def train(*, out, jobs, progress):
-    y = torch.from_numpy(training.load_shards(training.make_shards(make, [[0], [1]], out, jobs))["y"])
+    files = training.make_shards(make, [[0], [1]], out, jobs)
+    y = torch.from_numpy(training.load_shards(files)["y"])
     torch.manual_seed(0)
     network = torch.nn.Linear(1, 1)
     recipe = dict(epochs=40, batch=4, rate=0.3, decay=0.0, seed=0)

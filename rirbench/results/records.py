@@ -44,7 +44,8 @@ class MethodEntry(Stored):
     """A method as last run on a suite. Results of any other fingerprint stay out of tables.
 
     The fingerprint follows from the code if it is `tracked`. `files` has the hashes of the files
-    that it reads without declaring them. `stem` names its files in the store.
+    that it reads without declaring them. `options` has its defaults as text, once published.
+    `stem` names its files in the store.
     """
 
     label: str
@@ -59,6 +60,7 @@ class MethodEntry(Stored):
     bibtex: str = ""
     trained_on: str = ""
     tuned_on: str = ""
+    options: dict[str, str] = Field(default_factory=dict)
     self_reported: bool = False
     published_cases: int = 0
     environments: list[dict[str, Any]] = Field(default_factory=list)
