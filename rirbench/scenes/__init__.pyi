@@ -34,3 +34,8 @@ from .surface import Scene as Scene
 from .surface import draw_scene as draw_scene
 from .surface import draw_source as draw_source
 from .surface import response_parts as response_parts
+from .table import Table as Table
+from .table import draw_table as draw_table
+from .table import echo_strength as echo_strength
+from .table import table_responses as table_responses
+from .table import with_talker as with_talker
