@@ -9,7 +9,7 @@ from ..core.cases import CaseSpec
 from ..core.registry import Registry
 from ..core.selection import Where, matching
 from ..errors import InputError
-from ..ranking.board import Scoreboard
+from ..ranking.board import Row, Scoreboard
 from ..reports.pictured import Answer, PicturedCase
 from ..results.probes import probe_of, probes_agree
 from ..results.records import Record
@@ -23,6 +23,9 @@ log = logging.getLogger(__name__)
 MOST_CASES = 24
 QUICK_SECONDS = 20.0
 """A method that took less than this is run again, where its estimate was not kept."""
+FIRST_ROW_SECONDS = 120.0
+"""The same for a table's first row, whose picture matters most."""
+NO_PICTURES = "none"
 
 
 def first_and_last(cases: Sequence[CaseSpec]) -> list[CaseSpec]:
@@ -34,44 +37,62 @@ def is_quick(record: Record) -> bool:
 
 
 def pictured_cases(
-    registry: Registry, store: Store, where: Where, scoreboard: Scoreboard
+    registry: Registry,
+    store: Store,
+    where: Where,
+    scoreboard: Scoreboard,
+    rows: Sequence[Row],
+    *,
+    one: bool = False,
 ) -> Iterator[PicturedCase]:
-    """Those that `where` picks, by default the first and the last."""
-    if scoreboard.task.draw is None:
+    """Those that `where` picks, by default the first and the last. See `Pictured`."""
+    if scoreboard.task.draw is None or where == NO_PICTURES or not rows:
         return
     present = {record.case_key for record in scoreboard.results.records}
     try:
         cases = [c for c in stored_cases(registry, scoreboard.results) if c.key in present]
         wanted = matching([case.conditions for case in cases], where)
         chosen = [case for case, keep in zip(cases, wanted, strict=True) if keep]
-        for case in chosen[:MOST_CASES] if where else first_and_last(cases):
-            yield _pictured(registry, store, scoreboard, case)
+        for case in chosen[:MOST_CASES] if where else cases[:1] if one else first_and_last(cases):
+            yield _pictured(registry, store, scoreboard, case, rows, one)
     except InputError as error:
         log.warning("%s has no pictures of cases. %s", scoreboard.layout.name, error)
 
 
 def _pictured(
-    registry: Registry, store: Store, scoreboard: Scoreboard, case: CaseSpec
+    registry: Registry,
+    store: Store,
+    scoreboard: Scoreboard,
+    case: CaseSpec,
+    rows: Sequence[Row],
+    one: bool,
 ) -> PicturedCase:
     task, results = scoreboard.task, scoreboard.results
     problem, truth = case.settings.build()
-    probe, answers, absent = probe_of(problem, truth), [], {}
+    answers: list[Answer] = []
+    probe, absent = probe_of(problem, truth), {}
     records = {record.method: record for record in results.records if record.case_key == case.key}
-    for row in (row for row in scoreboard.boards()[0].rows if not row.is_chance):
+    for row in rows:
+        if one and answers:
+            break
         label, record = row.method.label, next(filter(None, map(records.get, row.labels)), None)
         if record is None or record.status != "ok":
-            absent[label] = f"Its result is {record.status}." if record else "It was not run on it."
+            absent[label] = _without_result(record)
             continue
         entry = results.methods[record.method]
         source = shipped_store() if entry.is_published and not store.is_published() else store
         is_same = probes_agree(record.probe, probe)
         estimate = source.estimate(record, task.estimate) if is_same else None
+        lost = "Its estimate was not kept" if is_same else "The case has changed since it was run"
         if estimate is not None:
-            answers.append(Answer(record, estimate, is_rerun=False))
-        elif not is_quick(record):
-            absent[label] = "Its estimate was not kept, and it is too slow to run again here."
+            answers.append(Answer(row, record, estimate, is_rerun=False))
         elif not (variant := loadable(registry, task, entry)):
-            absent[label] = "Its estimate was not kept, and its plugin is not loaded."
+            why = "it is self-reported" if entry.self_reported else "its plugin is not loaded"
+            absent[label] = f"{lost}, and {why}."
+        elif (seconds := record.shown_seconds or 0) >= (
+            FIRST_ROW_SECONDS if row is rows[0] else QUICK_SECONDS
+        ):
+            absent[label] = f"{lost}, and it would take {seconds:.0f} s to run again."
         else:
             try:
                 with redirect_stdout(sys.stderr):
@@ -79,8 +100,15 @@ def _pictured(
                         problem, variant.seed_for(case.key)
                     )[0]
             except (Exception, SystemExit) as error:
-                absent[label] = f"Its estimate was not kept, and it now fails: {error}"
+                absent[label] = f"{lost}, and it now fails: {error}"
                 continue
             again = record.model_copy(update={"scores": score(task, problem, truth, estimate)})
-            answers.append(Answer(again, estimate, is_rerun=True))
+            answers.append(Answer(row, again, estimate, is_rerun=True))
     return PicturedCase(case.key, case.name, problem, truth, answers, absent)
+
+
+def _without_result(record: Record | None) -> str:
+    if record is None:
+        return "It was not run on this case."
+    what = {"skipped": "does not apply to", "timeout": "was too slow on"}.get(record.status)
+    return f"It {what or 'failed on'} this case: {record.reason.partition(chr(10))[0]}"

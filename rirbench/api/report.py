@@ -1,16 +1,28 @@
 """`report`: stored results as tables, data, a paper's parts or a web site."""
 
+import logging
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 
-from ..core.labels import Names, split_names
-from ..core.registry import Plugins, registry_with
+from ..core.labels import Names, split_names, without_seed
+from ..core.registry import Plugins, Registry, registry_with
 from ..core.selection import Where
-from ..errors import unknown
+from ..errors import InputError, unknown
+from ..ranking.board import Scoreboard
 from ..reports import rendering
+from ..reports.request import Options, Request
+from ..reports.style import Style
+from ..results.records import MethodKey
 from ..results.store import Store
+from .described import default_options, described, method_of
 from .pictured import pictured_cases
 from .stored import open_results, scoreboard_of
+
+log = logging.getLogger(__name__)
 
 FORMATS = ("md", "csv", "json", "latex", "html")
 
@@ -27,21 +39,83 @@ def report(
     by: Names = (),
     pictures: Where = None,
     with_published: bool = False,
+    names: Mapping[str, str] | None = None,
+    order: Names = (),
+    combine: Names = (),
+    overall: bool = False,
+    intervals: bool = True,
+    width: str = "auto",
+    font_size: int = 8,
+    repository: str = "",
     plugins: Plugins = (),
 ) -> str | Path:
-    """The report's text or, where it was written to `output`, the file to open."""
+    """The report's text or, where it was written to `output`, the file to open.
+
+    `docs/reports.md` describes each keyword.
+    """
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
+    if repository and not re.fullmatch(r"https?://[\w.~:/%+-]+", repository):
+        raise InputError(f"The repository '{repository}' is no plain address that starts https://.")
+    style = Style(
+        names or {}, split_names(order), split_names(combine), overall, intervals, width, font_size
+    )
+    if style.combine and format not in ("md", "latex"):
+        raise InputError(f"Only md and latex combine tables, and {format} does not.")
     registry, store = registry_with(plugins), Store(Path(folder))
     found = open_results(
         registry, store, suite, methods, where, with_published, keep_chance=format != "csv"
     )
-    request = rendering.Request(
-        [scoreboard_of(registry, results) for results in found],
-        split_names(metrics),
-        split_names(by),
-        partial(pictured_cases, registry, store, pictures),
+    scoreboards = [scoreboard_of(registry, described(registry, results)) for results in found]
+    scoreboards.sort(key=lambda scoreboard: list(registry.tasks).index(scoreboard.task.name))
+    request = Request(
+        scoreboards=scoreboards,
+        pictured=partial(pictured_cases, registry, store, pictures),
+        metrics=split_names(metrics),
+        by=split_names(by),
+        style=style,
+        where=where,
+        left_out=_left_out(store, scoreboards),
+        roster=_roster(registry, store),
+        options=_options(registry, scoreboards) if format == "html" else {},
+        repository=repository,
     )
     if output is None and format != "html":
         return rendering.text_of(request, format)
     return rendering.write(request, format, Path(output or "site"))
+
+
+def _left_out(store: Store, scoreboards: Sequence[Scoreboard]) -> list[str]:
+    """The stored suites that are not shown, and the stored methods that no suite shows."""
+    suites = [scoreboard.layout.name for scoreboard in scoreboards]
+    shown = {entry.key for s in scoreboards for entry in s.results.methods.values()}
+    methods = [e.label for suite in suites for e in store.entries(suite) if e.key not in shown]
+    return [name for name in store.suites() if name not in suites] + sorted(set(methods))
+
+
+def _roster(registry: Registry, store: Store) -> list[MethodKey]:
+    """The shipped methods task by task, and then the folder's others, whatever was chosen."""
+    shipped = [
+        (variant.label, True)
+        for task in registry.tasks
+        for variant in registry.offered
+        if variant.shipped and registry.adapted(variant, task)
+    ]
+    entries = [entry for suite in store.suites() for entry in store.entries(suite)]
+    stored = sorted((without_seed(entry.key[0]), entry.shipped) for entry in entries)
+    return list(dict.fromkeys([*shipped, *stored]))
+
+
+def _options(
+    registry: Registry, scoreboards: Sequence[Scoreboard]
+) -> dict[tuple[str, MethodKey], Options]:
+    entries = {(s.task.name, e.key): e for s in scoreboards for e in s.methods.values()}
+    options: dict[tuple[str, MethodKey], Options] = {}
+    for (task, key), entry in entries.items():
+        if method := method_of(registry, task, entry):
+            try:
+                with redirect_stdout(sys.stderr):
+                    options[task, key] = default_options(method)
+            except (Exception, SystemExit) as error:
+                log.warning("%s failed to import, so its options are not shown: %r", key[0], error)
+    return options

@@ -1,12 +1,24 @@
 import logging
+import re
 from pathlib import Path
 from typing import Any
 
 import click
 
+from ..errors import InputError
 from . import common
 
 log = logging.getLogger(__name__)
+
+
+def _names(context: click.Context, parameter: click.Parameter, pairs: list[str]) -> dict[str, str]:
+    names = {}
+    for pair in pairs:
+        # A label's options hold = too.
+        if not (found := re.fullmatch(r"((?:[^=\[]|\[[^\]]*\])+)=(.*)", pair, re.DOTALL)):
+            raise InputError(f"Cannot read --name '{pair}'. Write it as li=Linear.")
+        names[found[1].strip()] = found[2].strip()
+    return names
 
 
 @click.command()
@@ -30,9 +42,38 @@ log = logging.getLogger(__name__)
 @common.list_option(
     "--pictures",
     metavar="COND=LEVEL,...",
-    help="For html: the cases to draw.  [default: the first and the last]",
+    help="The cases to draw, or none.  [default: the first, and for html the last too]",
 )
 @common.with_published
+@click.option(
+    "--name",
+    "names",
+    metavar="OLD=NEW",
+    multiple=True,
+    callback=_names,
+    help="What to call a method, suite, metric, condition or column. May be repeated.",
+)
+@common.list_option("--order", metavar="NAME,...", help="These methods first, in this order.")
+@common.list_option(
+    "--combine", metavar="metrics,suites", help="For md and latex: these side by side in one table."
+)
+@click.option("--overall", is_flag=True, help="Only the column over all cases.")
+@click.option("--intervals/--no-intervals", default=True, help="The 95% intervals in the tables.")
+@click.option(
+    "--width",
+    type=click.Choice(["auto", "column", "page"]),
+    default="auto",
+    show_default=True,
+    help="For latex: of the tables. auto takes a column where a table fits in one piece.",
+)
+@click.option(
+    "--font-size",
+    type=click.IntRange(8, 10),
+    default=8,
+    show_default=True,
+    help="For latex: of all type, in pt.",
+)
+@click.option("--repository", metavar="URL", default="", help="For html: where to get rirbench.")
 @common.plugins
 def report(**options: Any) -> None:
     """Show stored or published results as tables, data, a paper's parts or a web site."""

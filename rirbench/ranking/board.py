@@ -1,8 +1,8 @@
 """A leaderboard: one metric, with a row for each method and a column for each condition's level."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,10 +19,17 @@ from .statistics import (
     summarise_share_of_some,
 )
 
+TOO_SLOW, FAILED, NOT_RUN = "too slow", "failed", "not run"
+DOES_NOT_APPLY, NOT_SCORED = "does not apply", "not scored"
+
 
 @dataclass(frozen=True)
 class Cell:
-    """`count` of the column's `total` cases are in the figure. Both are 0 if it does not apply."""
+    """`count` of the column's `total` cases are in the figure. Both are 0 if it does not apply.
+
+    `gaps` counts the cases with no score of their own by their cause, the commonest first. Where a
+    task takes a failure for a miss, such a case is in the figure all the same.
+    """
 
     value: float | None = None
     low: float | None = None
@@ -30,17 +37,26 @@ class Cell:
     rank: int | None = None
     count: int = 0
     total: int = 0
+    gaps: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.value is not None and self.count == self.total
 
 
 @dataclass(frozen=True)
 class Row:
-    """`labels` are those of its records: several where a method was repeated with other seeds."""
+    """`labels` are those of its records: several where a method was repeated with other seeds.
+
+    It `is_own` if it comes from the user's run, and stands among published rows.
+    """
 
     method: MethodEntry
     labels: list[str]
     cells: list[Cell]
     seconds: float | None
     is_chance: bool
+    is_own: bool
 
     @property
     def overall(self) -> Cell:
@@ -67,11 +83,15 @@ class Board:
 
 @dataclass(frozen=True)
 class _Terms:
-    """A row's `values` (term, case), where they are `known`. Counted terms are true or false."""
+    """A row's `values` (term, case), where they are `known`. Counted terms are true or false.
+
+    `causes` (case,) says why a case has no score of its own, and is empty where it has.
+    """
 
     values: np.ndarray
     known: np.ndarray
     is_counted: bool
+    causes: np.ndarray
 
 
 class Scoreboard:
@@ -88,13 +108,17 @@ class Scoreboard:
             [columns[record.case_key] for record in results.records],
         )
         self._shape = (len(rows), len(columns))
-        self._ok = self._spread([record.status == "ok" for record in results.records]) == 1
+        self._ok, self._skipped, self._timed_out = (
+            self._spread([record.status == status for record in results.records]) == 1
+            for status in ("ok", "skipped", "timeout")
+        )
         self._failed = self._spread([record.failed for record in results.records]) == 1
         self._seconds = self._spread([record.shown_seconds for record in results.records])
         self._units = self._groups(self.layout.unit or list(self.conditions[0]))[1]
         self._repeats = _repeats(list(results.methods.values()))
         self.methods = {entry.label: entry for entry, _ in self._repeats}
         """The method of each row, by its label."""
+        self._boards: dict[tuple[str, ...], Board] = {}
 
     def _spread(self, values: Sequence[float | None]) -> np.ndarray:
         array = np.full(self._shape, np.nan)
@@ -133,19 +157,26 @@ class Scoreboard:
             boards if metrics else [board for board in boards if not board.is_empty] or boards[:1]
         )
 
-    def other_boards(self, by: Sequence[str] = ()) -> list[Board]:
-        names = [m.name for m in self.task.metrics if m.name not in self.ranking_metrics]
-        return [board for name in names if not (board := self.board(name, by)).is_empty]
+    @property
+    def rows(self) -> list[Row]:
+        """By the first metric that ranks."""
+        return self.boards()[0].rows
 
     def board(self, metric_name: str, by: Sequence[str] = ()) -> Board:
-        metric, by = self.task.metric(metric_name), list(by or self.layout.columns)
+        by = list(by or self.layout.columns)
+        if (key := (metric_name, *by)) not in self._boards:
+            self._boards[key] = self._board(self.task.metric(metric_name), by)
+        return self._boards[key]
+
+    def _board(self, metric: Metric, by: list[str]) -> Board:
         scores = np.array([self._score(name) for name in metric.inputs])
         known = np.isfinite(scores).all(axis=0)
         # A metric does not apply to a case that was answered, yet that it scored for nobody.
         applies = (known & self._ok).any(axis=0) | ~self._ok.any(axis=0)
         levels, groups = self._groups(by) if by else ([], np.array([]))
         selections = [applies & (groups == index) for index in range(len(levels))] + [applies]
-        terms = [self._terms(metric, scores, known, repeats) for _, repeats in self._repeats]
+        unscored = self._unscored(metric)
+        terms = [self._terms(metric, scores, known, unscored, r) for _, r in self._repeats]
         summaries = [
             [_summarise(metric, row, cases, self._units) for row in terms] for cases in selections
         ]
@@ -154,6 +185,7 @@ class Scoreboard:
             for column, cases in zip(summaries, selections, strict=True)
         ]
         labels, chance = list(self.results.methods), self.results.chance_label(self.task.chance)
+        has_published = any(entry.is_published for entry in self.methods.values())
         rows = [
             Row(
                 entry,
@@ -161,6 +193,7 @@ class Scoreboard:
                 [column[index] for column in columns],
                 _mean_of_known(self._seconds[repeats]),
                 entry.label == chance,
+                has_published and not entry.is_published and entry.label != chance,
             )
             for index, (entry, repeats) in enumerate(self._repeats)
         ]
@@ -180,8 +213,24 @@ class Scoreboard:
         units = len(set(self._units[applies]))
         return Board(metric, by, levels, headings, rows, units, unit_name, interval)
 
+    def _unscored(self, metric: Metric) -> np.ndarray:
+        """The results that may be older than the metric. A published one has no estimate to score
+        again, and only a task with `misses` lets a method leave out a part of its answer."""
+        now, methods = self.task.score_versions, self.results.methods
+        is_older = [
+            any(record.versions.get(name, 1) != now.get(name, 1) for name in metric.inputs)
+            or (methods[record.method].is_published and not self.task.misses)
+            for record in self.results.records
+        ]
+        return self._ok & (self._spread(is_older) == 1)
+
     def _terms(
-        self, metric: Metric, scores: np.ndarray, known: np.ndarray, repeats: list[int]
+        self,
+        metric: Metric,
+        scores: np.ndarray,
+        known: np.ndarray,
+        unscored: np.ndarray,
+        repeats: list[int],
     ) -> _Terms:
         """A row's terms, averaged over its repeats. One that failed leaves the case lacking."""
         own, has = scores[:, repeats], known[repeats]
@@ -190,7 +239,16 @@ class Scoreboard:
         sums[:, has] = np.array(parts, float)
         whole = has.any(axis=0) & ~(self._failed[repeats] & ~has).any(axis=0)
         is_counted = all(np.asarray(part).dtype == bool for part in parts)
-        return _Terms(sums.sum(axis=1) / np.maximum(has.sum(axis=0), 1), whole, is_counted)
+        # The first that holds for any repeat.
+        causes = {
+            TOO_SLOW: self._timed_out,
+            FAILED: self._failed,
+            "": known,
+            NOT_SCORED: unscored,
+            DOES_NOT_APPLY: self._ok | self._skipped,
+        }
+        cause = np.select([x[repeats].any(axis=0) for x in causes.values()], list(causes), NOT_RUN)
+        return _Terms(sums.sum(axis=1) / np.maximum(has.sum(axis=0), 1), whole, is_counted, cause)
 
     def _heading(self, by: Sequence[str], level: tuple[Level, ...]) -> str:
         units = [self.layout.units.get(name, "") for name in by]
@@ -216,16 +274,20 @@ class Scoreboard:
             for summary, count in zip(summaries, counts, strict=True)
         ]
         cells = []
-        for summary, rankable, count, ok in zip(summaries, ranked, counts, answered, strict=True):
+        for summary, rankable, count, ok, row in zip(
+            summaries, ranked, counts, answered, terms, strict=True
+        ):
+            gaps = dict(Counter(filter(None, row.causes[cases].tolist())).most_common())
             if summary is None:
-                cells.append(Cell() if (ok & cases).any() else Cell(total=total))
+                cells.append(Cell(total=0 if (ok & cases).any() else total, gaps=gaps))
                 continue
             rank = None
             if rankable:
                 pairs = [(other, summary) for other in ranked if other]
                 lower_wins = metric.better == "lower"
                 rank = 1 + sum(a.is_below(b) if lower_wins else b.is_below(a) for a, b in pairs)
-            cells.append(Cell(summary.value, summary.low, summary.high, rank, int(count), total))
+            bounds = summary.low, summary.high
+            cells.append(Cell(summary.value, *bounds, rank, int(count), total, gaps))
         return cells
 
 

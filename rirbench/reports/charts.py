@@ -1,141 +1,247 @@
-"""The charts of a suite: its figure against a condition, and against time."""
+"""The charts of a suite: its figure against a condition, against frequency, and against time."""
 
+import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import cycle
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from ..ranking.board import Board, Row, Scoreboard
+from ..core.task import Metric
+from ..ranking.board import Cell, Row, Scoreboard
 from . import wording
+from .looks import GRID, Looks
 from .pictures import new_figure
+from .request import Request
+from .series import series_of
+from .sheets import Column, Sheet, sheet
+from .style import Style
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart, and two more.
-_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#8c6d31"]
-_MARKERS = "osD^vP<X>"
-
-Styles = dict[tuple[str, str], dict[str, Any]]
+_MOST_METHODS = 20
+_MOST_NAMED_LEVELS = 24
+_LETTER_EMS = 0.56
 
 
 @dataclass(frozen=True)
 class Chart:
     name: str
     caption: str
-    figure: Figure
+    axes: Axes
+    rows: list[Row]
+
+    @property
+    def figure(self) -> Figure:
+        assert isinstance(self.axes.figure, Figure)
+        return self.axes.figure
 
 
-def method_styles(scoreboards: Sequence[Scoreboard]) -> Styles:
-    """One look for each task and method, the same in every chart."""
-    styles: Styles = {}
-    for task in {scoreboard.task.name: scoreboard.task for scoreboard in scoreboards}.values():
-        labels = {label for s in scoreboards if s.task is task for label in s.methods}
-        for label, colour, marker in zip(
-            sorted(labels - {task.chance}), cycle(_COLOURS), cycle(_MARKERS)
-        ):
-            styles[task.name, label] = {"color": colour, "marker": marker}
-        styles[task.name, task.chance] = {"color": "#777777", "marker": "."}
-    return styles
+@dataclass(frozen=True)
+class _Canvas:
+    """`inches` is the width. The size of type is matplotlib's current one."""
+
+    looks: Looks
+    style: Style
+    inches: float
+
+    @property
+    def letters(self) -> int:
+        """About how many fit across."""
+        return int(72 * self.inches / (_LETTER_EMS * rcParams["font.size"]))
+
+    def wrapped(self, text: str, share: float) -> str:
+        return textwrap.fill(text, int(share * self.letters), max_lines=4, placeholder="…")
 
 
 def suite_charts(
-    scoreboard: Scoreboard, metrics: Sequence[str], by: Sequence[str], styles: Styles
+    request: Request, scoreboard: Scoreboard, looks: Looks, inches: float
 ) -> Iterator[Chart]:
-    layout, board = scoreboard.layout, scoreboard.boards(metrics, by)[0]
-    if board.is_empty:
-        return
-    looks = {label: look for (task, label), look in styles.items() if task == layout.task}
-    along = list(by or layout.columns or list(layout.units)[:1])
-    if along and len((curves := scoreboard.board(board.metric.name, along)).levels) > 1:
-        caption = f"{board.metric.heading} by {' and '.join(along)}"
-        yield Chart(f"{layout.name}-curves", caption, _curves(curves, layout.units, looks))
-    if any(row.seconds for row in board.rows):
-        yield Chart(
-            f"{layout.name}-time",
-            f"{board.metric.heading} against time",
-            _against_time(board, looks),
-        )
+    style, layout, canvas = request.style, scoreboard.layout, _Canvas(looks, request.style, inches)
+    series, asked = series_of(scoreboard.task), request.sheets_of(scoreboard)
+    first = next((each for each in asked if not each.centres), None)
+    along = list(request.by or layout.columns or list(layout.units)[:1])
+    if first and along:
+        levels = sheet(scoreboard, first.metrics[0].name, along, Style(style.names, style.order))
+        if chart := _against_conditions(canvas, levels):
+            yield chart
+    for number, name in enumerate(series):
+        octaves = sheet(scoreboard, name, (), style)
+        is_wanted = number == 0 or name in request.metrics
+        if is_wanted and len(octaves.columns) > 1 and not octaves.is_empty:
+            suffix = "frequency" if number == 0 else re.sub("[^a-z0-9]", "-", name.lower())
+            yield _against_frequency(canvas, octaves, f"{layout.name}-{suffix}")
+    if first and (chart := _against_time(canvas, first)):
+        yield chart
 
 
-def _label(row: Row) -> str:
-    return wording.method_name(row) + " (some cases)" * (row.overall.count < row.overall.total)
+def _shown(rows: Sequence[Row], columns: Sequence[Column]) -> tuple[list[Row], str]:
+    """The rows that have a point, and what the caption must say of them."""
+    drawn = [row for row in rows if any(column.cell(row).value is not None for column in columns)]
+    chosen = sorted(drawn, key=lambda row: not (row.is_own or row.is_chance))[:_MOST_METHODS]
+    has_bars = any(c.cell(row).low is not None for row in chosen for c in columns)
+    note = " Bars are 95% intervals." * has_bars
+    note += f" It shows {len(chosen)} of {len(drawn)} methods." * (len(chosen) < len(drawn))
+    return [row for row in drawn if row in chosen], note
 
 
-def _bounds(row: Row, cells: slice) -> np.ndarray:
+def _bounds(cells: Sequence[Cell]) -> tuple[np.ndarray, np.ndarray]:
     """Values, and their distances down and up to the interval's ends."""
     value, low, high = np.array(
-        [(cell.value, cell.low, cell.high) for cell in row.cells[cells]], float
+        [(c.value, c.low, c.high) if c.is_whole else (c.value, None, None) for c in cells], float
     ).T
-    return np.array([value, np.maximum(value - low, 0), np.maximum(high - value, 0)])
+    return value, np.maximum([value - low, high - value], 0)
 
 
-def _curves(board: Board, units: dict[str, str], looks: dict[str, dict[str, Any]]) -> Figure:
-    figure = new_figure(5.2, 4.2)
-    axes = figure.subplots()
-    rows = [row for row in board.rows if row.overall.value is not None]
-    is_numeric = len(board.by) == 1 and not any(isinstance(level[0], str) for level in board.levels)
-    places = np.array(
-        [level[0] for level in board.levels] if is_numeric else range(len(board.levels)), float
-    )
-    order = places.argsort()
-    for index, row in enumerate(rows):
-        value, *spread = _bounds(row, slice(-1))[:, order]
-        # Named levels have no order, so they get points side by side, and no line.
-        shift = 0 if is_numeric else 0.6 * ((index + 0.5) / len(rows) - 0.5)
-        line = "" if not is_numeric else "--" if row.overall.count < row.overall.total else "-"
+def _curves(
+    canvas: _Canvas, rows: Sequence[Row], columns: Sequence[Column], places: np.ndarray
+) -> Axes:
+    axes, order = _new_axes(canvas, rows, columns, lines=True), places.argsort()
+    for row in rows:
+        value, spread = _bounds([columns[index].cell(row) for index in order])
+        look = canvas.looks[row.method.key]
         axes.errorbar(
-            places[order] + shift,
+            places[order],
             value,
             spread,
-            ls=line,
-            lw=1.3,
-            elinewidth=0.8,
-            ms=4.5,
-            label=_label(row),
-            **looks[row.method.label],
+            ls=look.dashes,
+            lw=1,
+            elinewidth=0.5,
+            ms=4,
+            **look.keywords,
         )
+    return axes
+
+
+def _against_conditions(canvas: _Canvas, levels: Sheet) -> Chart | None:
+    board, columns, layout = levels.board, levels.columns[:-1], levels.scoreboards[0].layout
+    rows, note = _shown(levels.rows, columns)
+    is_numeric = len(board.by) == 1 and not any(isinstance(x, str | bool) for (x,) in board.levels)
+    if len(columns) < 2 or not rows or (len(columns) > _MOST_NAMED_LEVELS and not is_numeric):
+        return None
+    names = " and ".join(map(canvas.style.name, board.by))
     if is_numeric:
-        unit = units.get(board.by[0])
-        axes.set_xlabel(f"{board.by[0]} ({unit})" if unit else board.by[0], parse_math=False)
-        if len(places) <= 6:
-            axes.set_xticks(places)
+        places = np.array([level[0] for level in board.levels], float)
+        axes, unit = _curves(canvas, rows, columns, places), layout.units.get(board.by[0])
+        axes.set_xlabel(
+            canvas.wrapped(f"{names} ({unit})" if unit else names, 0.8), parse_math=False
+        )
+        if len(places) <= 6 and np.diff(np.sort(places)).min() > 0.08 * np.ptp(places):
+            axes.set_xticks(places, [f"{place:g}" for place in places])
+        _label_values(canvas, axes, board.metric)
     else:
-        slant: dict[str, Any] = {"rotation": 40, "ha": "right"} if len(places) > 5 else {}
-        axes.set_xticks(places, board.headings[:-1], parse_math=False, **slant)
-    return _finish(figure, axes, board)
+        axes = _points(canvas, rows, columns)
+    caption = f"{wording.heading(board.metric, canvas.style)} by {names}.{note}"
+    return Chart(f"{layout.name}-curves", caption, axes, rows)
 
 
-def _against_time(board: Board, looks: dict[str, dict[str, Any]]) -> Figure:
-    figure = new_figure(5.2, 4.2)
-    axes = figure.subplots()
-    for row in board.rows:
-        if row.seconds and row.overall.value is not None:
-            value, *spread = _bounds(row, slice(-1, None))
-            axes.errorbar(
-                [row.seconds],
-                value,
-                spread,
-                ls="",
-                elinewidth=0.8,
-                ms=7,
-                label=_label(row),
-                **looks[row.method.label],
-            )
+def _points(canvas: _Canvas, rows: Sequence[Row], columns: Sequence[Column]) -> Axes:
+    """Named levels have no order, so each gets a band of points, and there is no line."""
+    labels = [canvas.wrapped(column.heading, 0.3) for column in columns]
+    tallest = max(label.count("\n") + 1 for label in labels) * 1.3 * rcParams["font.size"] / 72
+    height = min(len(columns) * max(0.05 * len(rows) + 0.08, tallest), 4.6) + 0.5
+    axes = _new_axes(canvas, rows, columns, lines=False, height=max(height, 1.6))
+    places = np.arange(len(columns))
+    for index, row in enumerate(rows):
+        value, spread = _bounds([column.cell(row) for column in columns])
+        shifted = places + 0.8 * ((index + 0.5) / len(rows) - 0.5)
+        look = canvas.looks[row.method.key].keywords
+        axes.errorbar(value, shifted, xerr=spread, ls="", elinewidth=0.6, ms=4, **look)
+    axes.set_yticks(places, labels, parse_math=False)
+    axes.set_yticks(places[1:] - 0.5, minor=True)
+    axes.tick_params("y", which="both", length=0)
+    axes.grid(False, axis="y")
+    axes.grid(True, "minor", axis="y", color=GRID, lw=0.6)
+    axes.set_ylim(len(columns) - 0.5, -0.5)
+    heading = wording.heading(columns[0].board.metric, canvas.style)
+    axes.set_xlabel(canvas.wrapped(heading, 0.7), parse_math=False)
+    return axes
+
+
+def _against_frequency(canvas: _Canvas, octaves: Sheet, name: str) -> Chart:
+    rows, note = _shown(octaves.rows, octaves.columns)
+    places = np.log2(octaves.centres)
+    axes = _curves(canvas, rows, octaves.columns, places)
+    step = -(-len(places) // 8)
+    labels = [f"{c / 1000:g}k" if c >= 1000 else f"{c:g}" for c in octaves.centres]
+    axes.set_xticks(places[::step], labels[::step])
+    axes.set_xlabel("Centre of the octave (Hz)")
+    _label_values(canvas, axes, octaves.metrics[0])
+    caption = f"{wording.heading(octaves.metrics[0], canvas.style)} by frequency.{note}"
+    return Chart(name, caption, axes, rows)
+
+
+def _against_time(canvas: _Canvas, main: Sheet) -> Chart | None:
+    overall = main.columns[-1]
+    rows, note = _shown([row for row in main.rows if row.seconds], [overall])
+    if not rows:
+        return None
+    axes = _new_axes(canvas, rows, [overall], lines=False)
+    for row in rows:
+        look = canvas.looks[row.method.key].keywords
+        axes.errorbar(
+            [row.seconds or 0], *_bounds([overall.cell(row)]), ls="", elinewidth=0.6, ms=5.5, **look
+        )
+    times = np.log10([row.seconds or 1 for row in rows])
     axes.set(xscale="log", xlabel="Seconds a case")
-    return _finish(figure, axes, board)
+    axes.set_xlim(10 ** np.floor(times.min() - 0.1), 10 ** np.ceil(times.max() + 0.1))
+    # Exponents would print smaller than the type.
+    axes.xaxis.set_major_formatter(
+        FuncFormatter(lambda x, _: np.format_float_positional(x, 6, trim="-"))
+    )
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.locator_params("x", numticks=6)
+    _label_values(canvas, axes, main.metrics[0])
+    caption = f"{wording.heading(main.metrics[0], canvas.style)} against time.{note}"
+    return Chart(f"{main.scoreboards[0].layout.name}-time", caption, axes, rows)
 
 
-def _finish(figure: Figure, axes: Axes, board: Board) -> Figure:
-    axes.set_ylabel(board.metric.heading, parse_math=False)
-    axes.grid(color="#e6e6e6", lw=0.7)
-    axes.set_axisbelow(True)
-    axes.spines[["top", "right"]].set_visible(False)
-    columns = 3 if max(len(_label(row)) for row in board.rows) < 20 else 2
+def _label_values(canvas: _Canvas, axes: Axes, metric: Metric) -> None:
+    axes.set_ylabel(canvas.wrapped(wording.heading(metric, canvas.style), 0.55), parse_math=False)
+
+
+def _new_axes(
+    canvas: _Canvas,
+    rows: Sequence[Row],
+    columns: Sequence[Column],
+    *,
+    lines: bool,
+    height: float = 0,
+) -> Axes:
+    """With the legend below, which adds to the figure's height."""
+    handles, labels = [], []
+    for row in rows:
+        look, cells = canvas.looks[row.method.key], [column.cell(row) for column in columns]
+        is_part = any(cell.value is not None and not cell.is_whole for cell in cells)
+        name = wording.method_name(row, canvas.style, mark_own=False) + " (some cases)" * is_part
+        labels.append(canvas.wrapped(name, 0.85 if len(name) > 0.8 * canvas.letters else 0.4))
+        dashes: dict[str, Any] = {"ls": look.dashes if lines else ""}
+        handles.append(Line2D([], [], lw=1, ms=4.5, **dashes, **look.keywords))
+    longest = max(len(line) for label in labels for line in label.split("\n"))
+    across = int(np.clip(canvas.letters // (longest + (5 if lines else 4)), 1, 3))
+    parts = np.array_split([label.count("\n") + 1.15 for label in labels], across)
+    below = (1.2 * max(map(sum, parts)) + 1) * rcParams["font.size"] / 72
+    figure = new_figure(canvas.inches, (height or 0.62 * canvas.inches) + below)
     legend = figure.legend(
-        loc="outside lower center", ncols=columns, frameon=False, fontsize="small"
+        handles,
+        labels,
+        loc="outside lower center",
+        ncols=across,
+        frameon=False,
+        borderpad=0,
+        labelspacing=0.3,
+        columnspacing=1,
+        handletextpad=0.4,
+        handlelength=2.4 if lines else 1,
     )
     for text in legend.get_texts():
         text.set_parse_math(False)
-    return figure
+    axes = figure.subplots()
+    axes.grid(color=GRID, lw=0.6)
+    axes.set_axisbelow(True)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes

@@ -10,15 +10,18 @@ from ..results.records import Results
 from . import markdown, tabular
 
 
+def is_report(path: Path, signature: str) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return signature.encode() in file.read(500)
+
+
 def check_replaceable(path: Path, signature: str) -> None:
-    """A report may replace an earlier report, but no other file."""
-    if not path.exists():
+    """A report may replace an earlier report or an empty file, but no other."""
+    is_empty = path.is_file() and not path.stat().st_size
+    if not path.exists() or is_empty or is_report(path, signature):
         return
-    if path.is_file():
-        with path.open("rb") as file:
-            start = file.read(500)
-        if not start or signature.encode() in start:
-            return
     raise InputError(
         f"'{path}' exists and is no report of rirbench's. Move it, or write elsewhere."
     )

@@ -3,24 +3,22 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..ranking.board import Board, Scoreboard
+from ..ranking.board import Board, Row, Scoreboard
 from . import markdown, wording
 from .folder import check_replaceable, write_markdown, write_suite_page
 
-HOW_TO_SUBMIT = """\
-## Submitting results
-
-1. Put your method in an installable plugin (`rirbench new NAME --task TASK`), and check it with
-   `rirbench verify NAME`. Give it one set of defaults for all suites, and state `trained_on` if it
-   has learned anything. Tune on `rirbench.training_cases`, never on a suite.
-2. Run whole suites: `rirbench run --suite SUITE --methods NAME --with-published`.
-3. In a clone of rirbench, run `rirbench publish PATH/TO/results --to leaderboards --methods NAME`
-   and `make tables`.
-4. Open a pull request with the changed files and a link to your plugin. Anyone can then confirm the
-   figures with `rirbench check --against leaderboards --methods NAME`.
-
-Results from `rirbench score` are welcome too, and are marked as self-reported.
-"""
+# Backticks mark code, on the site too.
+STEPS_TO_SUBMIT = [
+    "Put your method in an installable plugin (`rirbench new NAME --task TASK`), and check it with "
+    "`rirbench verify NAME`. Give it one set of defaults for all suites, and state `trained_on` if "
+    "it has learned anything. Tune on `rirbench.training_cases`, never on a suite.",
+    "Run whole suites: `rirbench run --suite SUITE --methods NAME --with-published`.",
+    "In a clone of rirbench, run `rirbench publish PATH/TO/results --to leaderboards --methods "
+    "NAME` and `make tables`.",
+    "Open a pull request with the changed files and a link to your plugin. Anyone can then confirm "
+    "the figures with `rirbench check --against leaderboards --methods NAME`.",
+]
+OTHER_LANGUAGES = "Results from `rirbench score` are welcome too, and are marked as self-reported."
 
 
 def check_leaderboards(folder: Path, suites: Sequence[str]) -> None:
@@ -31,27 +29,35 @@ def check_leaderboards(folder: Path, suites: Sequence[str]) -> None:
 def write_leaderboards(folder: Path, scoreboards: Sequence[Scoreboard]) -> None:
     for scoreboard in scoreboards:
         write_suite_page(folder, scoreboard)
-    write_markdown(
-        folder / "README.md", f"# Leaderboards\n\n{winners(scoreboards)}\n\n{HOW_TO_SUBMIT}"
-    )
+    steps = "\n".join(f"{number}. {step}" for number, step in enumerate(STEPS_TO_SUBMIT, 1))
+    parts = ["# Leaderboards", winners(scoreboards), "## Submitting results", steps]
+    write_markdown(folder / "README.md", "\n\n".join([*parts, OTHER_LANGUAGES]) + "\n")
 
 
-def leaders(board: Board) -> str:
+def leaders(board: Board) -> list[Row]:
     """The methods of rank 1, or the first row where there are no ranks."""
-    rows = [row for row in board.rows if row.overall.rank == 1] or board.rows[:1]
-    return ", ".join(map(wording.method_name, rows))
+    return [row for row in board.rows if row.overall.rank == 1] or board.rows[:1]
 
 
 def winners(scoreboards: Sequence[Scoreboard]) -> str:
-    rows = []
+    rows, named = [], []
     for scoreboard in sorted(scoreboards, key=lambda scoreboard: scoreboard.task.name):
         name, board = scoreboard.layout.name, scoreboard.boards()[0]
+        named += (best := leaders(board))
         chance = next((row.overall.value for row in board.rows if row.is_chance), None)
-        texts = [scoreboard.task.name, board.metric.heading, leaders(board)]
+        texts = [
+            scoreboard.task.name,
+            board.metric.heading,
+            ", ".join(map(wording.method_name, best)),
+        ]
+        top = board.rows[0].overall
         figures = [
-            wording.figure(x, board.metric.decimals) for x in (board.rows[0].overall.value, chance)
+            " on ".join(
+                filter(None, [wording.value(board, top), wording.gaps(top) * (not top.is_whole)])
+            ),
+            wording.figure(chance, board.metric.decimals),
         ]
         rows.append([f"[{name}]({name}.md)", *map(markdown.escape, texts), *figures])
-    return markdown.grid(
-        ["Suite", "Task", "Ranked by", "Best method", "Best", "Chance"], rows, left=4
-    )
+    headings = ["Suite", "Task", "Ranked by", "Best method", "Best", "Chance"]
+    caveats = map(markdown.escape, wording.caveats(named))
+    return "\n\n".join([markdown.grid(headings, rows, left=4), *caveats])

@@ -1,8 +1,10 @@
 """What a report is given in order to draw a case."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
+from ..ranking.board import Row, Scoreboard
 from ..results.records import Record
 
 
@@ -10,6 +12,7 @@ from ..results.records import Record
 class Answer:
     """`is_rerun` if no estimate was stored, and the method was run again for the picture."""
 
+    row: Row
     record: Record
     estimate: Any
     is_rerun: bool
@@ -25,3 +28,13 @@ class PicturedCase:
     truth: Any
     answers: list[Answer]
     absent: dict[str, str]
+
+
+class Pictured(Protocol):
+    def __call__(
+        self, scoreboard: Scoreboard, rows: Sequence[Row], *, one: bool = False
+    ) -> Iterable[PicturedCase]:
+        """The suite's cases that are to be drawn, with those rows' answers.
+
+        With `one`, a case has only the first answer to be had, and by default there is one case.
+        """

@@ -1,17 +1,43 @@
-"""Saving matplotlib figures, with no window and no global state."""
+"""Making and saving matplotlib figures, with no window."""
 
+import warnings
 from pathlib import Path
+from typing import Any
 
+from matplotlib import rc_context, rcParamsDefault
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox
 
+from ..core.method import resolve
+from ..core.task import Task
 from ..errors import InputError
 from ..formats.atomic import replacing
+from .pictured import PicturedCase
 
 _UNDATED = {".png": {}, ".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
+_MARGIN_INCHES = 0.03
 
 
 def new_figure(width: float = 6.4, height: float = 6.4) -> Figure:
     return Figure((width, height), layout="constrained")
+
+
+def type_of_size(points: float) -> dict[str, Any]:
+    """Settings with one size for all type, whatever the user's own are."""
+    defaults = {key: value for key, value in rcParamsDefault.items() if key != "backend"}
+    sizes = ["axes.titlesize", "figure.titlesize", "figure.labelsize", "font.size"]
+    return defaults | dict.fromkeys(sizes, points) | {"axes.linewidth": 0.6}
+
+
+def case_figure(task: Task, case: PicturedCase, estimate: Any, inches: float) -> Figure:
+    """A task's picture of a case, in which no type is smaller than matplotlib's current size."""
+    assert task.draw
+    resolve(task.draw)(figure := new_figure(inches, inches), case.problem, case.truth, estimate)
+    size = Text().get_fontsize()
+    for text in figure.findobj(Text):
+        text.set_fontsize(max(text.get_fontsize(), size))
+    return figure
 
 
 def check_picture_name(path: Path) -> None:
@@ -19,6 +45,20 @@ def check_picture_name(path: Path) -> None:
         raise InputError(f"The picture '{path}' must end in one of {', '.join(_UNDATED)}.")
 
 
-def save_figure(figure: Figure, path: Path) -> None:
-    with replacing(path) as draft:
-        figure.savefig(draft, dpi=130, metadata=_UNDATED[path.suffix.lower()])
+def save_figure(
+    figure: Figure, path: Path, *, dpi: int = 130, crop: bool = False
+) -> tuple[float, float]:
+    """Returns its width and height in inches. `crop` cuts off empty space above and below."""
+    box = figure.bbox_inches
+    # Type 42 is embedded TrueType. IEEE refuses matplotlib's default, Type 3.
+    with rc_context({"pdf.fonttype": 42, "svg.hashsalt": "rirbench"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        if crop:
+            figure.draw_without_rendering()
+            figure.set_layout_engine("none")
+            drawn = figure.get_tightbbox().padded(_MARGIN_INCHES)
+            box = Bbox.from_extents(0, drawn.y0, box.width, drawn.y1)
+        with replacing(path) as draft:
+            metadata = _UNDATED[path.suffix.lower()]
+            figure.savefig(draft, dpi=dpi, metadata=metadata, bbox_inches=box if crop else None)
+    return box.width, box.height

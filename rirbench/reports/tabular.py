@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..ranking.board import Scoreboard
 from ..results.records import FORMAT, Results
+from .request import Request
+from .series import expanded
 
 CSV_SIGNATURE = "suite,case,method,status,seconds"
 JSON_SIGNATURE = '{\n "generator": "rirbench"'
@@ -45,13 +46,38 @@ def _inert(value: Any) -> Any:
     return f"'{value}" if is_risky else value
 
 
-def csv_text(all_results: Sequence[Results], scores: Sequence[str] = ()) -> str:
-    table = frame(all_results, scores).astype(object)
-    cells = pd.DataFrame([list(map(_inert, row)) for row in table.to_numpy()], dtype=object)
+def _csv(table: pd.DataFrame) -> str:
+    rows = table.astype(object).to_numpy()
+    cells = pd.DataFrame([list(map(_inert, row)) for row in rows], dtype=object)
     return cells.to_csv(index=False, header=list(map(_inert, table.columns)), lineterminator="\n")
 
 
-def json_text(scoreboards: Sequence[Scoreboard], metrics: Sequence[str], by: Sequence[str]) -> str:
+def csv_text(all_results: Sequence[Results]) -> str:
+    return _csv(frame(all_results))
+
+
+def csv_report(request: Request) -> str:
+    """With a column for each thing that a reader must know, where there is any."""
+    scores = [
+        score
+        for scoreboard in request.scoreboards
+        for name in expanded(scoreboard.task, request.metrics)
+        for score in scoreboard.task.metric(name).inputs
+    ]
+    all_results = [scoreboard.results for scoreboard in request.scoreboards]
+    rows = [(r, r.methods[record.method]) for r in all_results for record in r.records]
+    more: dict[str, list[Any]] = {
+        "caveat": [entry.caveat for _, entry in rows],
+        "set_aside": [" ".join(results.set_aside) for results, _ in rows],
+    }
+    if not all(published := [entry.is_published for _, entry in rows]):
+        more["published"] = published
+    notes = pd.DataFrame({name: column for name, column in more.items() if any(column)})
+    return _csv(pd.concat([frame(all_results, scores), notes], axis=1))
+
+
+def json_text(request: Request) -> str:
+    scoreboards, style = request.scoreboards, request.style
     suites = [
         {
             **scoreboard.layout.model_dump(),
@@ -67,13 +93,18 @@ def json_text(scoreboards: Sequence[Scoreboard], metrics: Sequence[str], by: Seq
                     "rows": [
                         {
                             "method": row.method.label,
+                            "name": style.name(row.method.label),
+                            "own": row.is_own,
+                            "caveat": row.method.caveat,
                             "seconds": row.seconds,
                             "cells": list(map(dataclasses.asdict, row.cells)),
                         }
-                        for row in board.rows
+                        for row in style.ordered(board.rows)
                     ],
                 }
-                for board in scoreboard.boards(metrics, by)
+                for board in scoreboard.boards(
+                    expanded(scoreboard.task, request.metrics), request.by
+                )
             ],
             "set_aside": scoreboard.results.set_aside,
             "results": [

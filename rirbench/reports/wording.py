@@ -1,24 +1,54 @@
 """The words and numbers that every format of report shares, as plain text."""
 
-from ..ranking.board import Board, Cell, Row, Scoreboard
+from collections.abc import Iterable, Sequence
+
+from ..core.selection import Where, parse_where
+from ..core.task import Metric
+from ..ranking.board import DOES_NOT_APPLY, Board, Cell, Row, Scoreboard
+from ..results.records import MethodEntry
+from .style import PLAIN, Style
 
 DASH = "–"
+CAVEAT = "†"
 
 
 def figure(value: float | None, decimals: int) -> str:
     return DASH if value is None else f"{value:z.{decimals}f}"
 
 
+def reason(cell: Cell) -> str:
+    """Why a cell lacks cases, or has no figure."""
+    return next(iter(cell.gaps), DOES_NOT_APPLY)
+
+
+def value(board: Board, cell: Cell) -> str:
+    return reason(cell) if cell.value is None else figure(cell.value, board.metric.decimals)
+
+
 def interval(board: Board, cell: Cell) -> str:
-    """What follows a figure: its interval, or its count where the method lacks cases."""
-    if cell.count < cell.total:
-        return f"{cell.count}/{cell.total} cases"
-    if cell.low is None or cell.high is None:
+    if not cell.is_whole or cell.low is None or cell.high is None:
         return ""
     decimals = board.metric.decimals
     if board.metric.combine is None:
         return f"± {(cell.high - cell.low) / 2:.{decimals}f}"
     return f"[{figure(cell.low, decimals)}, {figure(cell.high, decimals)}]"
+
+
+def gaps(cell: Cell) -> str:
+    """Of a figure: on how many cases it rests, and what became of the others."""
+    if cell.value is None:
+        return ""
+    parts = [f"{cell.count}/{cell.total} cases"] * (not cell.is_whole)
+    for cause, count in cell.gaps.items():
+        parts.append(
+            f"{count} {'do not apply' if cause == DOES_NOT_APPLY and count > 1 else cause}"
+        )
+    return ", ".join(parts)
+
+
+def detail(board: Board, cell: Cell, style: Style = PLAIN) -> str:
+    """What follows a figure."""
+    return ", ".join(filter(None, [interval(board, cell) * style.intervals, gaps(cell)]))
 
 
 def seconds(value: float | None) -> str:
@@ -27,60 +57,132 @@ def seconds(value: float | None) -> str:
     return "< 0.001" if value < 0.001 else f"{value:.0f}" if value >= 10 else f"{value:.2g}"
 
 
-def method_name(row: Row) -> str:
-    marks = " (chance)" * row.is_chance + " (self-reported)" * row.method.self_reported
-    return row.method.label + f" ({len(row.labels)} seeds)" * (len(row.labels) > 1) + marks
+def sentence(text: str) -> str:
+    text = text.strip()
+    return text if not text or text.endswith((".", "!", "?")) else f"{text}."
 
 
-def suite_title(scoreboard: Scoreboard) -> str:
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def method_name(row: Row, style: Style = PLAIN, *, mark_own: bool = True) -> str:
+    marks = [f"{len(row.labels)} seeds"] * (len(row.labels) > 1)
+    marks += ["chance"] * row.is_chance + ["self-reported"] * row.method.self_reported
+    marks += ["yours"] * (row.is_own and mark_own)
+    name = " ".join([style.name(row.method.label), *(f"({mark})" for mark in marks)])
+    return name + f" {CAVEAT}" * bool(row.method.caveat)
+
+
+def caveats(rows: Iterable[Row], style: Style = PLAIN) -> list[str]:
+    """What a reader must know beside these rows' figures."""
+    names: dict[str, dict[str, None]] = {}
+    for row in rows:
+        if row.method.caveat:
+            names.setdefault(sentence(row.method.caveat), {})[style.name(row.method.label)] = None
+    return [f"{CAVEAT} {', '.join(labels)}: {text}" for text, labels in names.items()]
+
+
+def heading(metric: Metric, style: Style = PLAIN) -> str:
+    return style.names.get(metric.name, metric.heading)
+
+
+def arrow(metric: Metric) -> str:
+    return "↓" if metric.better == "lower" else "↑"
+
+
+def title(metric: Metric, by: Sequence[str], style: Style = PLAIN) -> str:
+    across = f" by {' and '.join(map(style.name, by))}" if by else ""
+    return f"{heading(metric, style)}{across}, {metric.better} is better"
+
+
+def suite_title(scoreboard: Scoreboard, style: Style = PLAIN) -> str:
     layout = scoreboard.layout
-    return f"{layout.name}: {layout.title}" if layout.title else layout.name
+    return style.names.get(layout.name, ": ".join(filter(None, [layout.name, layout.title])))
+
+
+def is_whole_suite(scoreboard: Scoreboard) -> bool:
+    return len(scoreboard.conditions) == len(scoreboard.results.suite.case_keys)
+
+
+def case_count(scoreboard: Scoreboard) -> str:
+    shown, total = len(scoreboard.conditions), len(scoreboard.results.suite.case_keys)
+    count = str(total) if is_whole_suite(scoreboard) else f"{shown} of its {total}"
+    return f"{count} case{'s' * (total > 1)}"
 
 
 def suite_summary(scoreboard: Scoreboard) -> str:
-    shown, total = len(scoreboard.conditions), len(scoreboard.results.suite.case_keys)
-    count = f"{shown} cases." if shown == total else f"{shown} of its {total} cases."
-    return f"{scoreboard.layout.description} {count}".strip()
+    return f"{sentence(scoreboard.layout.description)} {case_count(scoreboard)}.".strip()
 
 
-def board_title(board: Board) -> str:
-    by = f" by {' and '.join(board.by)}" if board.by else ""
-    return f"{board.metric.heading}{by}, {board.metric.better} is better"
+def cases_where(where: Where) -> str:
+    """A choice of cases in words, or nothing."""
+    levels = parse_where(where)
+    parts = [f"{name} is {' or '.join(texts)}" for name, texts in levels.items()]
+    return f"the cases where {listed(parts)}" if parts else ""
 
 
-def statistics_note(board: Board) -> str:
-    if board.units < 2:
-        return f"With a single {board.unit_name} there are no intervals and no ranks."
-    return (
-        f"95% {board.interval} intervals, with the {board.unit_name} as the unit of replication "
-        f"(n = {board.units}). "
-        "A rank is 1 plus the number of methods that are significantly better."
-    )
+def intervals_note(boards: Sequence[Board]) -> str:
+    """For boards of one suite, which differ in their units only where a metric does not apply."""
+    unit, counts = boards[0].unit_name, sorted({board.units for board in boards})
+    if counts[-1] < 2:
+        return f"With a single {unit} there are no intervals and no ranks."
+    kinds = " or ".join(dict.fromkeys(board.interval for board in boards))
+    count = f"{counts[0]} to " * (len(counts) > 1) + str(counts[-1])
+    return f"95% {kinds} intervals, with the {unit} as the unit of replication (n = {count})."
 
 
-def source_notes(scoreboard: Scoreboard) -> list[str]:
+def meanings(scoreboard: Scoreboard, style: Style = PLAIN) -> list[tuple[str, str]]:
+    """Each condition and level among the cases that the suite explains, with its meaning."""
+    known, explained = scoreboard.layout.meanings, []
+    for name in scoreboard.conditions[0]:
+        levels = dict.fromkeys(str(conditions[name]) for conditions in scoreboard.conditions)
+        terms = {name: style.name(name)}
+        terms |= {f"{name}={x}": f"{style.name(name)} = {style.name(x)}" for x in levels}
+        explained += [(term, sentence(known[key])) for key, term in terms.items() if key in known]
+    return explained
+
+
+def heading_note(board: Board, style: Style = PLAIN) -> str:
+    """How to read a heading that joins several conditions."""
+    if len(board.by) < 2:
+        return ""
+    pairs = [f"{style.name(n)} = {x}" for n, x in zip(board.by, board.levels[0], strict=True)]
+    return f"A heading such as “{style.name(board.headings[0])}” means {listed(pairs)}."
+
+
+def learning(entry: MethodEntry) -> list[str]:
+    sources = {"trained": entry.trained_on, "tuned": entry.tuned_on}
+    return [f"{verb} on {text.rstrip('.')}" for verb, text in sources.items() if text]
+
+
+def source_notes(scoreboard: Scoreboard, style: Style = PLAIN) -> list[str]:
     """Where the data and the methods come from, what failed, and what the times were taken on."""
     results = scoreboard.results
-    notes = [f"Data: {results.layout.citation}."] if results.layout.citation else []
-    notes = [*results.set_aside, *notes]
+    notes = [sentence(f"Data: {results.layout.citation}")] if results.layout.citation else []
     hardware = set()
     for label, entry in results.methods.items():
         records = [record for record in results.records if record.method == label]
-        facts = [entry.citation] if entry.citation else []
-        facts += [f"trained on {entry.trained_on}"] if entry.trained_on else []
-        facts += [entry.caveat.rstrip(".")] if entry.caveat else []
+        facts = [entry.citation] * bool(entry.citation) + learning(entry)
         facts += ["self-reported: scored from files, not run by the harness"] * entry.self_reported
         for status in sorted({record.status for record in records} - {"ok"}):
             reasons = [record.reason for record in records if record.status == status]
             facts.append(f"{len(reasons)} {status}, as in “{reasons[0].partition(chr(10))[0]}”")
         if facts:
-            notes.append(f"{label}: {'; '.join(facts)}.")
+            notes.append(sentence(f"{style.name(label)}: {'; '.join(facts)}"))
         for environment in [*entry.environments, *(record.environment for record in records)]:
             if environment:
-                hardware.add(f"{environment['hardware']} ({environment['threads']} thread(s))")
+                threads = f"{environment['threads']} thread{'s' * (environment['threads'] != 1)}"
+                hardware.add(f"{environment['hardware']} ({threads})")
     if hardware:
-        timed = [record for record in results.records if record.seconds is not None]
-        by_clock = sorted({record.method for record in timed if record.cpu_seconds is None})
-        kind = "CPU time" + f" (wall time for {', '.join(by_clock)})" * bool(by_clock)
-        notes.append(f"Seconds are the mean {kind} of a case, on {', '.join(sorted(hardware))}.")
+        notes.append(f"{seconds_note(scoreboard, style)}, on {', '.join(sorted(hardware))}.")
     return notes
+
+
+def seconds_note(scoreboard: Scoreboard, style: Style = PLAIN) -> str:
+    timed = [record for record in scoreboard.results.records if record.seconds is not None]
+    by_clock = sorted({style.name(r.method) for r in timed if r.cpu_seconds is None})
+    if all(record.cpu_seconds is None for record in timed):
+        return "Seconds are the mean wall time of a case"
+    exception = f" (wall time for {', '.join(by_clock)})" * bool(by_clock)
+    return f"Seconds are the mean CPU time of a case{exception}"

@@ -1,0 +1,53 @@
+"""Stored results with today's words for their suites and methods."""
+
+from ..core.labels import name_of
+from ..core.method import Method
+from ..core.options import SUPPLIED, keyword_parameters
+from ..core.registry import Registry
+from ..results.records import MethodEntry, Results
+
+_SUITE_TEXTS = ("title", "description", "citation", "bibtex", "meanings")
+_METHOD_TEXTS = ("summary", "description", "caveat", "citation", "bibtex")
+_HISTORY = ("trained_on", "tuned_on")
+
+
+def method_of(registry: Registry, task: str, entry: MethodEntry) -> Method | None:
+    """The loaded method of an entry's name. This imports none of its code."""
+    found = registry.find(name_of(entry.label), task, entry.shipped)
+    return found.method if found and not entry.self_reported else None
+
+
+def default_options(method: Method) -> dict[str, str]:
+    """Each option with its default, or with nothing where it has none. This imports its code."""
+    return {
+        name: "" if parameter.default is parameter.empty else str(parameter.default)
+        for name, (_, parameter) in keyword_parameters(method.functions).items()
+        if name not in SUPPLIED
+    }
+
+
+def described(registry: Registry, results: Results) -> Results:
+    layout, suite = results.layout, registry.suites.get(results.layout.name)
+    # A user's suite may be older than the standard one that now has its name.
+    definition = results.suite.definition
+    if (
+        suite
+        and suite.task == layout.task
+        and (not definition or definition.get("case", {}) == suite.case)
+    ):
+        texts = {name: text for name in _SUITE_TEXTS if (text := getattr(suite, name))}
+        layout = layout.model_copy(update=texts)
+    entries = [_described(registry, layout.task, entry) for entry in results.methods.values()]
+    stored = results.suite.model_copy(update={"layout": layout})
+    return Results(stored, entries, results.records, results.set_aside)
+
+
+def _described(registry: Registry, task: str, entry: MethodEntry) -> MethodEntry:
+    """What a row learned from is a fact of its run. A user's loaded method may be a mere
+    namesake of the one that was run, so its words only fill gaps."""
+    if not (method := method_of(registry, task, entry)):
+        return entry
+    lacking = [name for name in (*_METHOD_TEXTS, *_HISTORY) if not getattr(entry, name)]
+    names = [*lacking, *_METHOD_TEXTS] if entry.shipped else lacking
+    texts = {name: text for name in names if (text := getattr(method, name))}
+    return entry.model_copy(update=texts)

@@ -1,0 +1,1 @@
+"""Tables, figures and references for a two-column paper."""

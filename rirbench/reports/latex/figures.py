@@ -1,0 +1,55 @@
+"""A paper's figures, each drawn at the size at which it prints."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from ...ranking.board import Scoreboard
+from .. import wording
+from ..charts import suite_charts
+from ..looks import Looks
+from ..pictures import case_figure, save_figure, type_of_size
+from ..request import Request
+from ..side_by_side import main_scores
+from . import floats, text
+
+FOLDER = "rirbench-figures"
+_INCHES = floats.COLUMN_MM / 25.4
+
+
+def _figure(request: Request, folder: Path, name: str, figure: Figure, caption: str) -> str:
+    save_figure(figure, folder / FOLDER / f"{name}.pdf", dpi=400, crop=True)
+    lines = [
+        *floats.begin("figure", request.style.font_size),
+        rf"\includegraphics{{{FOLDER}/{name}.pdf}}",
+        rf"\caption{{{text.prose(caption)}}}",
+        rf"\label{{{floats.label('fig', name)}}}",
+        r"\end{figure}",
+    ]
+    return "\n".join(lines)
+
+
+def figures(request: Request, scoreboard: Scoreboard, looks: Looks, folder: Path) -> Iterator[str]:
+    style, name = request.style, scoreboard.layout.name
+    fonts = {"font.family": ["STIXGeneral", "DejaVu Sans"], "mathtext.fontset": "stix"}
+    with rc_context(type_of_size(style.font_size) | fonts):  # type: ignore[arg-type]
+        for chart in suite_charts(request, scoreboard, looks, _INCHES):
+            notes = floats.suite_notes(request, [scoreboard]) + wording.caveats(chart.rows, style)
+            caption = " ".join([f"{style.name(name)}: {chart.caption}", *notes])
+            yield _figure(request, folder, chart.name, chart.figure, caption)
+        rows = [row for row in request.sheets_of(scoreboard)[0].rows if not row.is_chance]
+        rows = style.ordered(sorted(rows, key=lambda row: not row.is_own))
+        for number, case in enumerate(request.pictured(scoreboard, rows, one=True), 1):
+            for answer in case.answers:
+                scores = "; ".join(main_scores(scoreboard.task, answer.record.scores)[:1])
+                method = wording.method_name(answer.row, style, mark_own=False)
+                parts = [
+                    f"{style.name(name)}: {method} on the case {case.name.replace(',', ', ')}.",
+                    wording.sentence(scores.replace(" -", " −")),
+                    *wording.caveats([answer.row], style),
+                ]
+                figure = case_figure(scoreboard.task, case, answer.estimate, _INCHES)
+                file = f"{name}-case" + f"-{number}" * (number > 1)
+                yield _figure(request, folder, file, figure, " ".join(parts))

@@ -1,0 +1,45 @@
+"""What tables and figures share: the page's measures, and the float around them."""
+
+import re
+from collections.abc import Sequence
+
+from ...ranking.board import Scoreboard
+from .. import wording
+from ..request import Request
+
+POINTS_PER_MM = 72.27 / 25.4
+COLUMN_MM, PAGE_MM = 86, 178
+"""ICASSP's. IEEEtran's are 3 mm wider."""
+
+
+def label(kind: str, *names: str) -> str:
+    return ":".join([kind, *(re.sub("[^A-Za-z0-9+]", "-", name) for name in names)])
+
+
+def begin(environment: str, size: int) -> list[str]:
+    """IEEEtran sets captions in \\footnotesize, and in small capitals that are smaller still."""
+    return [
+        rf"\begin{{{environment}}}[{'!tp' if environment.endswith('*') else '!htbp'}]",
+        rf"\def\footnotesize{{\fontsize{{{size}}}{{{size + 1.5}}}\selectfont}}"
+        r"\footnotesize\let\scshape\relax",
+        r"\centering",
+    ]
+
+
+def suite_notes(request: Request, scoreboards: Sequence[Scoreboard]) -> list[str]:
+    """Which of their cases and results are not shown."""
+    notes = [request.choice]
+    for scoreboard in scoreboards:
+        name = request.style.name(scoreboard.layout.name)
+        if not wording.is_whole_suite(scoreboard):
+            notes.append(f"Of {name}, this shows {wording.case_count(scoreboard)}.")
+        notes += scoreboard.results.set_aside
+    return list(dict.fromkeys(filter(None, notes)))
+
+
+def joined(floats: Sequence[str]) -> str:
+    """LaTeX holds only so many floats that it has not yet placed."""
+    return "".join(
+        f"\n{text}\n" + "\\clearpage\n" * (number % 24 == 0)
+        for number, text in enumerate(floats, start=1)
+    )

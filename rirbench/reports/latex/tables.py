@@ -1,0 +1,166 @@
+"""A sheet as a table of a column's or a page's width."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...ranking.board import DOES_NOT_APPLY, Row
+from .. import wording
+from ..request import Request
+from ..sheets import Column, Sheet
+from . import floats, grid, text
+from .bibliography import Bibliography, cite
+from .grid import Box, GridColumn, Line
+
+_PAGE_HEIGHT = 610.0
+"""In pt, for a float with its caption."""
+_CITATION_EMS = 2.4
+_NOT_APPLICABLE = "n/a"
+
+
+@dataclass(frozen=True)
+class _Layout:
+    is_wide: bool
+    is_one_piece: bool
+    blocks: list[grid.Block]
+
+
+def _number(words: str, bold: bool = False) -> Line:
+    words = words.replace("-", "−")
+    code = text.escape(words)
+    return Line(rf"\textbf{{\boldmath {code}}}" if bold else code, text.width(words) + 0.15 * bold)
+
+
+def _cell(column: Column, row: Row, intervals: bool, is_stacked: bool) -> Box:
+    board, cell = column.board, column.cell(row)
+    if cell.value is None:
+        return grid.plain(wording.reason(cell).replace(DOES_NOT_APPLY, _NOT_APPLICABLE), 5)
+    lines = [_number(wording.value(board, cell), cell.rank == 1)]
+    if intervals and (interval := wording.interval(board, cell)):
+        lines.append(_number(interval.replace("± ", "±")))
+    if cell.gaps or not cell.is_whole:
+        # Short, so that one such cell does not widen a whole column. The notes say the rest.
+        lines += grid.plain(f"({cell.total - sum(cell.gaps.values())}/{cell.total})", 9)
+    if is_stacked or not intervals or len(lines) == 1:
+        return lines
+    first, second, *rest = lines
+    return [Line(f"{first.code} {second.code}", first.width + 0.25 + second.width), *rest]
+
+
+def _name(row: Row, request: Request, bibliography: Bibliography, most: float) -> Box:
+    entry = row.method
+    lines = grid.plain(wording.method_name(row, request.style, mark_own=False), most)
+    if row.is_own:
+        lines = [Line(rf"\textit{{{line.code}}}", 1.05 * line.width) for line in lines]
+    if keys := bibliography.keys(entry.label, entry.citation, entry.bibtex):
+        citation = Line(cite(keys), _CITATION_EMS * len(keys))
+        last = lines.pop() if lines[-1].width + citation.width <= most + 2 else Line("", 0)
+        lines.append(Line(last.code + citation.code, last.width + citation.width))
+    return lines
+
+
+def _columns(sheet: Sheet, intervals: bool, is_stacked: bool) -> list[GridColumn]:
+    depth = max(len(column.headings) for column in sheet.columns)
+    columns = [
+        GridColumn(
+            column.headings, [_cell(column, row, intervals, is_stacked) for row in sheet.rows]
+        )
+        for column in sheet.columns
+    ]
+    if sheet.has_seconds and not sheet.centres:
+        times: list[Box] = [grid.plain(wording.seconds(row.seconds), 9) for row in sheet.rows]
+        columns.append(GridColumn(("",) * (depth - 1) + ("Time (s)",), times))
+    return columns
+
+
+def _ems(is_wide: bool, size: int) -> float:
+    return (floats.PAGE_MM if is_wide else floats.COLUMN_MM) * floats.POINTS_PER_MM / size
+
+
+def _lines_left(request: Request, is_wide: bool, prose: str) -> float:
+    """For the blocks of one float, once its caption and notes are set."""
+    size = request.style.font_size
+    lines = _PAGE_HEIGHT / (size + 1.5) - 1.15 * text.width(prose) / _ems(is_wide, size) - 5
+    return max(lines, 12)
+
+
+def _layout(
+    sheet: Sheet, request: Request, bibliography: Bibliography, is_wide: bool, prose: str
+) -> _Layout:
+    """The shortest, with intervals beside or under their figures, and names on one line or more."""
+    width, layouts = _ems(is_wide, request.style.font_size), []
+    for is_stacked in (False, True):
+        columns = _columns(sheet, request.style.intervals, is_stacked)
+        for most in (min(0.45 * width, 18), min(0.3 * width, 10)):
+            names = [_name(row, request, bibliography, most) for row in sheet.rows]
+            groups = grid.split(names, columns, width)
+            blocks = list(grid.blocks(names, groups, _lines_left(request, is_wide, prose)))
+            layouts.append(_Layout(is_wide, len(groups) == 1 and not is_stacked, blocks))
+    return min(layouts, key=lambda layout: sum(block.lines for block in layout.blocks))
+
+
+def _gap_notes(sheet: Sheet, request: Request) -> list[str]:
+    cells = [(row, column.cell(row)) for row in sheet.rows for column in sheet.columns]
+    notes = []
+    if any(cell.value is None and wording.reason(cell) == DOES_NOT_APPLY for _, cell in cells):
+        notes.append(f"{_NOT_APPLICABLE}: does not apply.")
+    causes: dict[str, dict[str, None]] = {}
+    for row, cell in cells:
+        for cause in cell.gaps if cell.value is not None else ():
+            miss = ", counted as misses" * cell.is_whole
+            causes.setdefault(cause + miss, {})[request.style.name(row.method.label)] = None
+    if causes:
+        others = "; ".join(f"{', '.join(names)}: {cause}" for cause, names in causes.items())
+        notes.append(f"In parentheses: the cases answered, where not all were ({others}).")
+    return notes
+
+
+def _notes(sheet: Sheet, request: Request) -> list[str]:
+    style, rows = request.style, sheet.rows
+    notes = [sheet.statistics] if style.intervals else []
+    if any(column.cell(row).rank for row in rows for column in sheet.columns):
+        notes.append("Bold: no other method is significantly better.")
+    if any(row.is_own for row in rows):
+        notes.append("Italic: run by us, beside rirbench's published results.")
+    notes += _gap_notes(sheet, request) + floats.suite_notes(request, sheet.scoreboards)
+    trained = [row.method for row in rows if row.method.trained_on]
+    notes += [
+        wording.sentence(f"{style.name(m.label)} was trained on {m.trained_on}") for m in trained
+    ]
+    return notes + wording.caveats(rows, style)
+
+
+def _packed(blocks: Sequence[grid.Block], most_lines: float) -> list[list[grid.Block]]:
+    parts: list[list[grid.Block]] = [[]]
+    for block in blocks:
+        if parts[-1] and sum(each.lines for each in [*parts[-1], block]) > most_lines:
+            parts.append([])
+        parts[-1].append(block)
+    return parts
+
+
+def table(sheet: Sheet, request: Request, bibliography: Bibliography) -> list[str]:
+    """Its floats: one, unless it is longer than a page."""
+    style, suites = request.style, [scoreboard.layout.name for scoreboard in sheet.scoreboards]
+    subject = wording.listed([style.name(suite) for suite in suites])
+    notes = " ".join(_notes(sheet, request))
+    prose = f"{subject} {sheet.title} {notes}"
+    layout = _layout(sheet, request, bibliography, style.width == "page", prose)
+    if style.width == "auto" and not layout.is_one_piece:
+        layout = _layout(sheet, request, bibliography, True, prose)
+    environment = "table*" if layout.is_wide else "table"
+    sources = cite(bibliography.data_keys(sheet.scoreboards))
+    metrics = "+".join(metric.name for metric in sheet.metrics)
+    made: list[str] = []
+    for blocks in _packed(layout.blocks, _lines_left(request, layout.is_wide, prose)):
+        title = text.prose(sheet.title + " (continued)" * bool(made))
+        lines = [
+            *floats.begin(environment, style.font_size),
+            rf"\caption{{{text.prose(subject)}{sources}: {title}}}",
+            *[rf"\label{{{floats.label('tab', '+'.join(suites), metrics)}}}"] * (not made),
+            r"\setlength{\tabcolsep}{0.15em}",
+            *(block.code for block in blocks),
+            *[rf"\raggedright {text.prose(notes)}\par"] * bool(notes),
+            rf"\end{{{environment}}}",
+        ]
+        made.append("\n".join(lines))
+    return made

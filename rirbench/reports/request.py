@@ -1,0 +1,83 @@
+"""All that a report is given."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..core.selection import Where
+from ..errors import unknown
+from ..ranking.board import Scoreboard
+from ..results.records import MethodKey
+from . import sheets, wording
+from .pictured import Pictured
+from .series import series_of
+from .style import PLAIN, Style
+
+Options = Mapping[str, str]
+"""A method's options, each with its default."""
+
+
+@dataclass(kw_only=True)
+class Request:
+    """Suites that lack one of the `metrics`, or of the conditions `by`, are left out.
+
+    `where` chose the cases, and `left_out` names the suites and methods that were not chosen.
+    `roster` has every method that a report of these results might show, in a lasting order.
+    `options` has, by task and method, those that are known.
+    """
+
+    scoreboards: list[Scoreboard]
+    pictured: Pictured
+    metrics: Sequence[str] = ()
+    by: Sequence[str] = ()
+    style: Style = PLAIN
+    where: Where = None
+    left_out: list[str] = field(default_factory=list)
+    roster: Sequence[MethodKey] = ()
+    options: Mapping[tuple[str, MethodKey], Options] = field(default_factory=dict)
+    repository: str = ""
+
+    def __post_init__(self) -> None:
+        for name in self.metrics:
+            self._keep("metric", name, [_metric_names(s) for s in self.scoreboards])
+        for name in self.by:
+            self._keep("condition", name, [list(s.conditions[0]) for s in self.scoreboards])
+        labels = [label for scoreboard in self.scoreboards for label in scoreboard.methods]
+        for label in self.style.order:
+            if label not in labels:
+                raise unknown("method to order,", label, labels)
+        if self.style.names:
+            known = [*labels, *(name for s in self.scoreboards for name in self._nameable(s))]
+            for name in self.style.names:
+                if name not in known:
+                    raise unknown("thing to name,", name, known)
+
+    def _keep(self, kind: str, name: str, offered: list[list[str]]) -> None:
+        has = dict(zip(self.scoreboards, [name in names for names in offered], strict=True))
+        self.scoreboards = [scoreboard for scoreboard in has if has[scoreboard]]
+        self.left_out += [scoreboard.layout.name for scoreboard in has if not has[scoreboard]]
+        if not self.scoreboards:
+            raise unknown(kind, name, (other for names in offered for other in names))
+
+    def _nameable(self, scoreboard: Scoreboard) -> Iterable[str]:
+        headings = scoreboard.boards((), self.by)[0].headings[:-1]
+        conditions = scoreboard.conditions[0]
+        return [scoreboard.layout.name, *headings, *conditions, *_metric_names(scoreboard)]
+
+    def sheets_of(self, scoreboard: Scoreboard) -> list[sheets.Sheet]:
+        return sheets.main_sheets(scoreboard, self.metrics, self.by, self.style)
+
+    @property
+    def sheets(self) -> list[sheets.Sheet]:
+        """Of all suites, combined as the style asks."""
+        each = (sheet for scoreboard in self.scoreboards for sheet in self.sheets_of(scoreboard))
+        return sheets.combined(each, self.style)
+
+    @property
+    def choice(self) -> str:
+        """A sentence on `where`, or nothing."""
+        cases = wording.cases_where(self.where)
+        return f"Only {cases}." if cases else ""
+
+
+def _metric_names(scoreboard: Scoreboard) -> list[str]:
+    return [*(metric.name for metric in scoreboard.task.metrics), *series_of(scoreboard.task)]

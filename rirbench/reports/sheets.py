@@ -1,0 +1,161 @@
+"""Tables as every format lays them out: a row for each method, and columns from any boards."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from ..core.task import Metric
+from ..ranking.board import NOT_RUN, Board, Cell, Row, Scoreboard
+from ..results.records import MethodKey
+from . import wording
+from .series import series_of, shown_metrics
+from .style import PLAIN, Style
+
+
+@dataclass(frozen=True)
+class Column:
+    """The cells of that `index` in a board. `headings` go from the widest to its own."""
+
+    headings: tuple[str, ...]
+    suite: str
+    board: Board
+    index: int
+
+    @property
+    def is_overall(self) -> bool:
+        return self.index == len(self.board.levels)
+
+    @property
+    def heading(self) -> str:
+        return ", ".join(filter(None, self.headings))
+
+    def cell(self, row: Row) -> Cell:
+        same = [other for other in self.board.rows if other.method.key == row.method.key]
+        return same[0].cells[self.index] if same else Cell(gaps={NOT_RUN: 1})
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """`metrics` has one for a whole series, whose columns are at `centres` in Hz."""
+
+    title: str
+    scoreboards: list[Scoreboard]
+    metrics: list[Metric]
+    columns: list[Column]
+    rows: list[Row]
+    centres: Sequence[float] = ()
+
+    @property
+    def board(self) -> Board:
+        return self.columns[0].board
+
+    @property
+    def has_ranks(self) -> bool:
+        """Whether a row has one rank, since all columns are of one board."""
+        return all(column.board is self.board for column in self.columns)
+
+    @property
+    def has_seconds(self) -> bool:
+        return len(self.scoreboards) == 1
+
+    @property
+    def is_empty(self) -> bool:
+        return all(column.board.is_empty for column in self.columns)
+
+    def shows_rank(self, column: Column) -> bool:
+        """Whether its cells give their ranks, which else stand in the first column."""
+        return not (self.has_ranks and column.is_overall)
+
+    @property
+    def statistics(self) -> str:
+        """On its intervals."""
+        notes = defaultdict(list)
+        for column in self.columns:
+            notes[column.suite].append(column.board)
+        sentences = {name: wording.intervals_note(boards) for name, boards in notes.items()}
+        if len(set(sentences.values())) == 1:
+            return next(iter(sentences.values()))
+        return " ".join(f"{name}: {sentence}" for name, sentence in sentences.items())
+
+    @property
+    def note(self) -> str:
+        """On its intervals and ranks."""
+        ranked = [c for c in self.columns if any(c.cell(row).rank for row in self.rows)]
+        return (
+            self.statistics
+            + " A rank is 1 plus the number of methods that are significantly better."
+            * bool(ranked)
+            + " Ranks within a column are in parentheses." * any(map(self.shows_rank, ranked))
+        )
+
+
+def sheet(scoreboard: Scoreboard, name: str, by: Sequence[str], style: Style = PLAIN) -> Sheet:
+    """Of one metric by the conditions, or of a series by its octaves."""
+    suite = style.name(scoreboard.layout.name)
+    if series := series_of(scoreboard.task).get(name):
+        boards = {centre: scoreboard.board(part, by) for centre, part in series.members.items()}
+        boards = {centre: board for centre, board in boards.items() if not board.is_empty} or boards
+        columns = [
+            Column((f"{centre:g} Hz",), suite, b, len(b.levels)) for centre, b in boards.items()
+        ]
+        title = wording.title(series.metric, ["octave"], style)
+        rows = style.ordered(scoreboard.rows)
+        return Sheet(title, [scoreboard], [series.metric], columns, rows, list(boards))
+    board = scoreboard.board(name, by)
+    columns = [
+        Column((style.name(text),), suite, board, i) for i, text in enumerate(board.headings[:-1])
+    ]
+    if style.overall:
+        columns = []
+    last = "All" if columns else wording.heading(board.metric, style)
+    title = wording.title(board.metric, board.by if columns else [], style)
+    columns.append(Column((last,), suite, board, len(board.levels)))
+    return Sheet(title, [scoreboard], [board.metric], columns, style.ordered(board.rows))
+
+
+def main_sheets(
+    scoreboard: Scoreboard, metrics: Sequence[str], by: Sequence[str], style: Style = PLAIN
+) -> list[Sheet]:
+    """Of those metrics, by default of the ones that rank."""
+    names = metrics or [board.metric.name for board in scoreboard.boards((), by)]
+    return [sheet(scoreboard, name, by, style) for name in dict.fromkeys(names)]
+
+
+def other_sheets(scoreboard: Scoreboard, by: Sequence[str], style: Style = PLAIN) -> list[Sheet]:
+    """Of every metric that does not rank."""
+    names = [n for n in shown_metrics(scoreboard.task) if n not in scoreboard.ranking_metrics]
+    return [made for name in names if not (made := sheet(scoreboard, name, by, style)).is_empty]
+
+
+def combined(sheets: Iterable[Sheet], style: Style) -> list[Sheet]:
+    """With the metrics of a suite, or the suites of a task, side by side if the style asks it."""
+    groups = defaultdict(list)
+    for part in sheets:
+        layout = part.scoreboards[0].layout
+        suite = "" if "suites" in style.combine else layout.name
+        metric = "" if "metrics" in style.combine else part.metrics[0].name
+        groups[layout.task, suite, metric].append(part)
+    return [_side_by_side(group, style) if group[1:] else group[0] for group in groups.values()]
+
+
+def _side_by_side(parts: Sequence[Sheet], style: Style) -> Sheet:
+    scoreboards = list(dict.fromkeys(part.scoreboards[0] for part in parts))
+    metrics = list({part.metrics[0].name: part.metrics[0] for part in parts}.values())
+    has_levels = any(len(part.columns) > 1 for part in parts)
+    columns: list[Column] = []
+    rows: dict[MethodKey, Row] = {}
+    for part in parts:
+        metric = part.metrics[0]
+        above = [part.columns[0].suite] * (len(scoreboards) > 1)
+        above += [f"{wording.heading(metric, style)} {wording.arrow(metric)}"] * (len(metrics) > 1)
+        for column in part.columns:
+            own = column.headings if len(part.columns) > 1 or part.centres else ("All",)
+            columns.append(replace(column, headings=(*above, *own * has_levels)))
+        rows |= {row.method.key: row for row in part.rows if row.method.key not in rows}
+    title = (
+        wording.title(metrics[0], [], style)
+        if len(metrics) == 1
+        else f"{len(metrics)} metrics, with an arrow towards the better"
+    )
+    by_first_suite = sorted(rows.values(), key=lambda row: row.is_chance and len(scoreboards) > 1)
+    return Sheet(title, scoreboards, metrics, columns, style.ordered(by_first_suite))

@@ -1,0 +1,80 @@
+"""The site's images: charts for a light and a dark page, and pictures of single cases."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from matplotlib import rc_context
+
+from ...formats.atomic import write_text
+from ...hashing import digest
+from ...ranking.board import Row, Scoreboard
+from .. import wording
+from ..charts import suite_charts
+from ..looks import INK, ON_DARK, Looks
+from ..pictures import case_figure, save_figure, type_of_size
+from ..request import Request
+from ..side_by_side import main_scores
+
+_INCHES, _POINTS, _DPI = 4.4, 9.5, 170
+_INKED = ["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"]
+_CLEAR = ["figure.facecolor", "axes.facecolor"]
+
+
+@dataclass(frozen=True)
+class Image:
+    """`file` is empty where there is none, and `caption` then says why."""
+
+    caption: str
+    file: str = ""
+    size: tuple[float, float] = (1, 1)
+    dark_file: str = ""
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """`cases` has, by each one's name, an image for each of the `rows`."""
+
+    rows: list[Row]
+    cases: dict[str, list[Image]]
+
+    @property
+    def first_pair(self) -> list[int]:
+        """Of the rows that have a picture: the user's own or the best, and the best other."""
+        images = next(iter(self.cases.values()))
+        order = sorted(range(len(images)), key=lambda index: not images[index].file)
+        first = next((i for i in order if self.rows[i].is_own and images[i].file), order[0])
+        return [first, *(index for index in order if index != first)][:2]
+
+
+def draw_charts(
+    request: Request, scoreboard: Scoreboard, looks: Looks, folder: Path
+) -> Iterator[Image]:
+    colours = dict.fromkeys(_INKED, INK) | dict.fromkeys(_CLEAR, "none")
+    with rc_context(type_of_size(_POINTS) | colours):  # type: ignore[arg-type]
+        for chart in suite_charts(request, scoreboard, looks, _INCHES):
+            light, dark = folder / f"{chart.name}.svg", folder / f"{chart.name}.dark.svg"
+            size = save_figure(chart.figure, light)
+            drawing = light.read_text(encoding="utf-8")
+            write_text(dark, re.sub("#[0-9a-f]{6}", lambda c: ON_DARK.get(c[0], c[0]), drawing))
+            yield Image(chart.caption, light.name, size, dark.name)
+
+
+def draw_gallery(request: Request, scoreboard: Scoreboard, folder: Path) -> Gallery:
+    rows = [row for row in request.sheets_of(scoreboard)[0].rows if not row.is_chance]
+    task, cases = scoreboard.task, {}
+    for case in request.pictured(scoreboard, rows):
+        images = {label: Image(why) for label, why in case.absent.items()}
+        for answer in case.answers:
+            label = answer.row.method.label
+            file = f"{scoreboard.layout.name}-{case.key[:8]}-{digest(label)[:8]}.png"
+            with rc_context(type_of_size(_POINTS)):  # type: ignore[arg-type]
+                figure = case_figure(task, case, answer.estimate, _INCHES)
+                size = save_figure(figure, folder / file, dpi=_DPI, crop=True)
+            scores = wording.sentence("; ".join(main_scores(task, answer.record.scores)))
+            images[label] = Image(
+                scores + " Run again for this picture." * answer.is_rerun, file, size
+            )
+        cases[case.name] = [images[row.method.label] for row in rows]
+    return Gallery(rows, cases)

@@ -1,0 +1,87 @@
+"""Writing the site's pages, and removing those of an earlier report."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ...formats.atomic import write_text
+from ...running.progress import progress_bar
+from .. import leaderboards, wording
+from ..folder import check_replaceable, is_report, write_report
+from ..looks import looks_of
+from ..request import Request
+from ..sheets import other_sheets
+from .gallery import draw_charts, draw_gallery
+from .summaries import method_pages, page_key, task_summaries
+
+SIGNATURE = '<meta name="generator" content="rirbench">'
+ASSETS = "rirbench-assets"
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def write_site(request: Request, folder: Path) -> Path:
+    methods, tasks = method_pages(request), task_summaries(request)
+    suites = {f"suite-{s.layout.name}.html": s for s in request.scoreboards}
+    for name in ["index.html", *suites, *(page.file for page in methods.values())]:
+        check_replaceable(folder / name, SIGNATURE)
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals.update(
+        wording=wording,
+        leaderboards=leaderboards,
+        assets=ASSETS,
+        request=request,
+        style=request.style,
+        tasks=tasks,
+        methods=methods,
+        page_key=page_key,
+    )
+
+    def render(template: str, **values: Any) -> str:
+        return re.sub(r"\n +(?=<)", "\n", templates.get_template(template).render(**values))
+
+    pages = {"index.html": render("index.html")}
+    pages |= {page.file: render("method.html", page=page) for page in methods.values()}
+    looks = looks_of(request)
+    with progress_bar("Drawing") as progress:
+        for number, (name, scoreboard) in enumerate(suites.items(), 1):
+            pages[name] = render(
+                "suite.html",
+                scoreboard=scoreboard,
+                sheets=request.sheets_of(scoreboard),
+                others=[]
+                if request.metrics
+                else other_sheets(scoreboard, request.by, request.style),
+                charts=list(draw_charts(request, scoreboard, looks, folder / ASSETS)),
+                gallery=draw_gallery(request, scoreboard, folder / ASSETS),
+            )
+            progress(number / len(suites))
+    for name in ("site.css", "site.js"):
+        write_text(folder / ASSETS / name, (_TEMPLATES / name).read_text(encoding="utf-8"))
+    _replace_pages(folder, pages)
+    return folder / "index.html"
+
+
+def _images_in(pages: Iterable[str]) -> set[str]:
+    pattern = rf'(?:src|srcset)="({ASSETS}/[a-z0-9.-]+\.(?:png|svg))"'
+    return {name for page in pages for name in re.findall(pattern, page)}
+
+
+def _replace_pages(folder: Path, pages: dict[str, str]) -> None:
+    """Only a report's own pages go, and the images that they showed."""
+    files = [*folder.glob("suite-*.html"), *folder.glob("method-*.html")]
+    earlier = [file for file in files if is_report(file, SIGNATURE)]
+    images = _images_in(file.read_text("utf-8", "replace") for file in earlier)
+    for name, page in pages.items():
+        write_report(folder / name, page, SIGNATURE)
+    for name in {*images, *(file.name for file in earlier)} - {*_images_in(pages.values()), *pages}:
+        (folder / name).unlink(missing_ok=True)

@@ -1,0 +1,132 @@
+"""What the front page and the methods' pages say, gathered over the suites."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from ...core.labels import SHIPPED_MARK, name_of
+from ...core.task import Metric, Task
+from ...ranking.board import Board, Row, Scoreboard
+from ...results.records import MethodEntry
+from ..leaderboards import leaders
+from ..request import Options, Request
+
+_ROWS_ON_A_CARD = 5
+
+
+@dataclass(frozen=True)
+class Card:
+    """A suite in brief."""
+
+    scoreboard: Scoreboard
+    board: Board
+
+    @property
+    def rows(self) -> list[Row]:
+        """Those with the best figures, even on a part of the cases, the user's own, and chance."""
+        sign = 1 if self.board.metric.better == "lower" else -1
+        rows = [row for row in self.board.rows if row.overall.value is not None]
+        best = sorted(rows, key=lambda row: (row.is_chance, sign * (row.overall.value or 0)))
+        kept = [*best[:_ROWS_ON_A_CARD], *leaders(self.board)[:1]]
+        return [row for row in self.board.rows if row in kept or row.is_own or row.is_chance]
+
+
+@dataclass(frozen=True)
+class TaskSummary:
+    task: Task
+    cards: list[Card]
+
+    @property
+    def leaders(self) -> list[tuple[Row, int]]:
+        """The three methods that lead the most suites, and how many."""
+        rows = [
+            row
+            for card in self.cards
+            for row in leaders(card.board)
+            if row.overall.is_whole and not row.is_chance
+        ]
+        by_key = {row.method.key: row for row in rows}
+        counts = Counter(row.method.key for row in rows).most_common(3)
+        return [(by_key[key], count) for key, count in counts]
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return list({card.board.metric.name: card.board.metric for card in self.cards}.values())
+
+
+def task_summaries(request: Request) -> list[TaskSummary]:
+    groups = defaultdict(list)
+    for scoreboard in request.scoreboards:
+        groups[scoreboard.task.name].append(
+            Card(scoreboard, request.sheets_of(scoreboard)[0].board)
+        )
+    return [TaskSummary(cards[0].scoreboard.task, cards) for cards in groups.values()]
+
+
+@dataclass(frozen=True)
+class Result:
+    scoreboard: Scoreboard
+    board: Board
+    row: Row
+
+
+@dataclass(frozen=True)
+class Account:
+    """What a method is, as its rows with these `labels` on these `tasks` tell it."""
+
+    entry: MethodEntry
+    options: Options | None
+    tasks: list[str]
+    labels: list[str]
+
+
+@dataclass(frozen=True)
+class MethodPage:
+    """A method under all of its options. Its accounts differ where tasks have their own."""
+
+    name: str
+    file: str
+    accounts: list[Account]
+    results: list[Result]
+
+    @property
+    def tasks(self) -> list[Task]:
+        return list({r.scoreboard.task.name: r.scoreboard.task for r in self.results}.values())
+
+    def metrics(self, task: Task) -> list[Metric]:
+        boards = [result.board for result in self.results if result.scoreboard.task is task]
+        return list({board.metric.name: board.metric for board in boards}.values())
+
+
+def page_key(row: Row) -> tuple[str, bool]:
+    return name_of(row.method.label), row.method.shipped
+
+
+def method_pages(request: Request) -> dict[tuple[str, bool], MethodPage]:
+    groups = defaultdict(list)
+    for scoreboard in request.scoreboards:
+        for sheet in request.sheets_of(scoreboard):
+            for board in [column.board for column in sheet.columns if column.is_overall]:
+                for row in board.rows:
+                    groups[page_key(row)].append(Result(scoreboard, board, row))
+    pages = {}
+    for (name, shipped), results in sorted(groups.items()):
+        has_namesake = shipped and (name, False) in groups
+        file = f"method-{re.sub('[^a-z0-9-]', '_', name)}{'.rirbench' * has_namesake}.html"
+        title = request.style.name(name + SHIPPED_MARK * has_namesake)
+        pages[name, shipped] = MethodPage(title, file, _accounts(request, results), results)
+    return pages
+
+
+def _accounts(request: Request, results: list[Result]) -> list[Account]:
+    texts = {"summary", "description", "caveat", "citation", "bibtex", "trained_on", "tuned_on"}
+    accounts: dict[str, Account] = {}
+    for result in results:
+        entry, task = result.row.method, result.scoreboard.task.name
+        options = request.options.get((task, entry.key))
+        key = f"{entry.model_dump_json(include=texts)} {options}"
+        account = accounts.setdefault(key, Account(entry, options, [], []))
+        for known, name in [(account.tasks, task), (account.labels, entry.label)]:
+            if name not in known:
+                known.append(name)
+    return list(accounts.values())
