@@ -77,6 +77,7 @@ def report(
         where=where,
         left_out=_left_out(store, scoreboards),
         roster=_roster(registry, store),
+        chance=[task.chance for task in registry.tasks.values()],
         options=_options(registry, scoreboards) if format == "html" else {},
         repository=repository,
     )

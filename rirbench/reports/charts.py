@@ -1,7 +1,5 @@
 """The charts of a suite: its figure against a condition, against frequency, and against time."""
 
-import re
-import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +8,7 @@ import numpy as np
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
@@ -19,13 +18,13 @@ from . import wording
 from .looks import GRID, Looks
 from .pictures import new_figure
 from .request import Request
-from .series import series_of
+from .series import SUFFIX, series_of
 from .sheets import Column, Sheet, sheet
 from .style import Style
+from .wrapping import wrapped
 
 _MOST_METHODS = 20
 _MOST_NAMED_LEVELS = 24
-_LETTER_EMS = 0.56
 
 
 @dataclass(frozen=True)
@@ -49,13 +48,19 @@ class _Canvas:
     style: Style
     inches: float
 
-    @property
-    def letters(self) -> int:
-        """About how many fit across."""
-        return int(72 * self.inches / (_LETTER_EMS * rcParams["font.size"]))
-
     def wrapped(self, text: str, share: float) -> str:
-        return textwrap.fill(text, int(share * self.letters), max_lines=4, placeholder="…")
+        """To that share of the width. Of a very long text the middle goes, since it is the end
+        that tells a method's variants apart."""
+        lines = wrapped(text, share * self.inches, _inches)
+        return "\n".join([*lines[:2], "…", *lines[-2:]] if len(lines) > 5 else lines)
+
+
+def _inches(text: str) -> float:
+    """Its width in the current font."""
+    font = get_font(findfont(FontProperties()))
+    font.set_size(rcParams["font.size"], 72)
+    known = [code if font.get_char_index(code) else ord("M") for code in map(ord, text)]
+    return sum(font.load_char(code).linearHoriAdvance for code in known) / 65536 / 72
 
 
 def suite_charts(
@@ -69,12 +74,14 @@ def suite_charts(
         levels = sheet(scoreboard, first.metrics[0].name, along, Style(style.names, style.order))
         if chart := _against_conditions(canvas, levels):
             yield chart
-    for number, name in enumerate(series):
+    # Those that were asked for, or else the one that is named like the first metric.
+    stem = asked[0].metrics[0].name
+    alike = sorted(series, key=lambda name: not stem.startswith(name.removesuffix(SUFFIX)))
+    for number, name in enumerate([n for n in request.metrics if n in series] or alike[:1], 1):
         octaves = sheet(scoreboard, name, (), style)
-        is_wanted = number == 0 or name in request.metrics
-        if is_wanted and len(octaves.columns) > 1 and not octaves.is_empty:
-            suffix = "frequency" if number == 0 else re.sub("[^a-z0-9]", "-", name.lower())
-            yield _against_frequency(canvas, octaves, f"{layout.name}-{suffix}")
+        if len(octaves.columns) > 1 and not octaves.is_empty:
+            file = f"{layout.name}-frequency" + f"-{number}" * (number > 1)
+            yield _against_frequency(canvas, octaves, file)
     if first and (chart := _against_time(canvas, first)):
         yield chart
 
@@ -158,7 +165,7 @@ def _points(canvas: _Canvas, rows: Sequence[Row], columns: Sequence[Column]) -> 
     axes.grid(True, "minor", axis="y", color=GRID, lw=0.6)
     axes.set_ylim(len(columns) - 0.5, -0.5)
     heading = wording.heading(columns[0].board.metric, canvas.style)
-    axes.set_xlabel(canvas.wrapped(heading, 0.7), parse_math=False)
+    axes.set_xlabel(canvas.wrapped(heading, 0.62), parse_math=False)
     return axes
 
 
@@ -201,7 +208,7 @@ def _against_time(canvas: _Canvas, main: Sheet) -> Chart | None:
 
 
 def _label_values(canvas: _Canvas, axes: Axes, metric: Metric) -> None:
-    axes.set_ylabel(canvas.wrapped(wording.heading(metric, canvas.style), 0.55), parse_math=False)
+    axes.set_ylabel(canvas.wrapped(wording.heading(metric, canvas.style), 0.48), parse_math=False)
 
 
 def _new_axes(
@@ -218,11 +225,12 @@ def _new_axes(
         look, cells = canvas.looks[row.method.key], [column.cell(row) for column in columns]
         is_part = any(cell.value is not None and not cell.is_whole for cell in cells)
         name = wording.method_name(row, canvas.style, mark_own=False) + " (some cases)" * is_part
-        labels.append(canvas.wrapped(name, 0.85 if len(name) > 0.8 * canvas.letters else 0.4))
+        labels.append(canvas.wrapped(name, 0.82))
         dashes: dict[str, Any] = {"ls": look.dashes if lines else ""}
         handles.append(Line2D([], [], lw=1, ms=4.5, **dashes, **look.keywords))
-    longest = max(len(line) for label in labels for line in label.split("\n"))
-    across = int(np.clip(canvas.letters // (longest + (5 if lines else 4)), 1, 3))
+    longest = max(_inches(line) for label in labels for line in label.split("\n"))
+    handle = (3.8 if lines else 2.4) * rcParams["font.size"] / 72
+    across = int(np.clip(canvas.inches // (longest + handle), 1, 3))
     parts = np.array_split([label.count("\n") + 1.15 for label in labels], across)
     below = (1.2 * max(map(sum, parts)) + 1) * rcParams["font.size"] / 72
     figure = new_figure(canvas.inches, (height or 0.62 * canvas.inches) + below)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count, cycle, islice
+from itertools import chain, count, cycle
 from typing import Any
 
 from ..results.records import MethodKey
@@ -26,7 +26,7 @@ _COLOURS = {
 ON_DARK = _COLOURS | {INK: "#e4e9ef", GRID: "#333d49", GREY: "#a8a8a8"}
 """Each colour of a chart, and what it becomes on a dark page."""
 
-_SHAPES = "osD^vP<X>*phd"
+_SHAPES = "osD^vP<X>*"
 _DASHES = ["-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (2, 1.2))]
 
 
@@ -36,32 +36,38 @@ class Look:
 
     colour: str
     marker: str
-    is_filled: bool
+    fill: str
     dashes: Any
 
     @property
     def keywords(self) -> dict[str, Any]:
-        fill = self.colour if self.is_filled else "none"
-        return {"color": self.colour, "marker": self.marker, "mfc": fill, "mew": 0.8}
+        return {"color": self.colour, "marker": self.marker, "fillstyle": self.fill, "mew": 0.8}
 
 
 Looks = dict[MethodKey, Look]
 
 
+def _numerals() -> Iterator[tuple[str, str]]:
+    return ((f"${number}$", "full") for number in count(1))
+
+
 def _method_looks() -> Iterator[Look]:
     """The numbers of colours and of markers share no factor, so every pair comes once."""
-    markers = [(shape, is_filled) for is_filled in (True, False) for shape in _SHAPES]
-    numerals = ((f"${number}$", True) for number in count(1))
-    for source in (islice(cycle(markers), len(markers) * len(_COLOURS)), numerals):
-        for (marker, is_filled), colour, dashes in zip(source, cycle(_COLOURS), cycle(_DASHES)):
-            yield Look(colour, marker, is_filled, dashes)
+    markers = [(shape, fill) for fill in ("full", "none", "left") for shape in _SHAPES]
+    endless = chain(markers * len(_COLOURS), _numerals())
+    for (marker, fill), colour, dashes in zip(endless, cycle(_COLOURS), cycle(_DASHES)):
+        yield Look(colour, marker, fill, dashes)
+
+
+def _chance_looks() -> Iterator[Look]:
+    for marker, fill in chain(((shape, "full") for shape in "x+1234"), _numerals()):
+        yield Look(GREY, marker, fill, (0, (1, 1.5)))
 
 
 def looks_of(request: Request) -> Looks:
     rows = [row for scoreboard in request.scoreboards for row in scoreboard.rows]
     keys = dict.fromkeys([*request.roster, *sorted(row.method.key for row in rows)])
-    looks = dict(zip(keys, _method_looks(), strict=False))
-    # Chance is grey, under its own marker.
-    for key in {row.method.key for row in rows if row.is_chance}:
-        looks[key] = Look(GREY, looks[key].marker, looks[key].is_filled, (0, (1, 1.5)))
-    return looks
+    chance = {row.method.key for row in rows if row.is_chance}
+    chance |= {(name, True) for name in request.chance}
+    looks = dict(zip([key for key in keys if key not in chance], _method_looks(), strict=False))
+    return looks | dict(zip([key for key in keys if key in chance], _chance_looks(), strict=False))

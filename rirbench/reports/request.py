@@ -21,8 +21,8 @@ class Request:
     """Suites that lack one of the `metrics`, or of the conditions `by`, are left out.
 
     `where` chose the cases, and `left_out` names the suites and methods that were not chosen.
-    `roster` has every method that a report of these results might show, in a lasting order.
-    `options` has, by task and method, those that are known.
+    `roster` has every method that a report of these results might show, in a lasting order, and
+    `chance` every task's chance method. `options` has, by task and method, those that are known.
     """
 
     scoreboards: list[Scoreboard]
@@ -33,6 +33,7 @@ class Request:
     where: Where = None
     left_out: list[str] = field(default_factory=list)
     roster: Sequence[MethodKey] = ()
+    chance: Sequence[str] = ()
     options: Mapping[tuple[str, MethodKey], Options] = field(default_factory=dict)
     repository: str = ""
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 
 from ..core.task import Metric, Task
 
+SUFFIX = "_octaves"
+
 
 @dataclass(frozen=True)
 class Series:
@@ -20,7 +22,7 @@ def series_of(task: Task) -> dict[str, Series]:
     groups = defaultdict(list)
     for metric in task.metrics:
         if found := re.fullmatch(r"(.+)_(\d+(?:\.\d+)?)hz", metric.name):
-            groups[f"{found[1]}_octaves"].append((float(found[2]), metric))
+            groups[f"{found[1]}{SUFFIX}"].append((float(found[2]), metric))
     own_names, series = {metric.name for metric in task.metrics}, {}
     for name, members in groups.items():
         if len(members) > 1 and name not in own_names:

@@ -71,7 +71,7 @@ def method_name(row: Row, style: Style = PLAIN, *, mark_own: bool = True) -> str
     marks += ["chance"] * row.is_chance + ["self-reported"] * row.method.self_reported
     marks += ["yours"] * (row.is_own and mark_own)
     name = " ".join([style.name(row.method.label), *(f"({mark})" for mark in marks)])
-    return name + f" {CAVEAT}" * bool(row.method.caveat)
+    return name + CAVEAT * bool(row.method.caveat)
 
 
 def caveats(rows: Iterable[Row], style: Style = PLAIN) -> list[str]:

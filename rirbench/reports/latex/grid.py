@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from ..wrapping import wrapped
 from . import text
 
 _GAP = 0.95
@@ -39,7 +40,8 @@ class Block:
 
 
 def plain(words: str, most: float) -> list[Line]:
-    return [Line(text.escape(line), text.width(line)) for line in text.wrapped(words, most)]
+    lines = wrapped(text.printable(words), most, text.width)
+    return [Line(text.escape(line), text.width(line)) for line in lines]
 
 
 def _width(*boxes: Box) -> float:

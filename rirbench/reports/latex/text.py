@@ -57,33 +57,20 @@ def prose(text: object) -> str:
 
 
 @cache
-def _font(bold: bool) -> FT2Font:
+def _font() -> FT2Font:
     """STIX has the widths of Times, in which IEEE's papers are set."""
-    font = FT2Font(f"{get_data_path()}/fonts/ttf/STIXGeneral{'Bol' * bold}.ttf")
+    font = FT2Font(f"{get_data_path()}/fonts/ttf/STIXGeneral.ttf")
     font.set_size(100, 72)
     return font
 
 
 @cache
-def _advance(character: str, bold: bool) -> float:
+def _advance(character: str) -> float:
     if character in "−±<>":  # From the wider font of formulae.
         return 0.83
-    return _font(bold).load_char(ord(character)).linearHoriAdvance / 65536 / 100
+    return _font().load_char(ord(character)).linearHoriAdvance / 65536 / 100
 
 
-def width(text: str, bold: bool = False) -> float:
+def width(text: str) -> float:
     """In ems."""
-    return sum(_advance(character, bold) for character in printable(text)) + 0.25 * (
-        text.endswith(" ")
-    )
-
-
-def wrapped(text: str, most: float) -> list[str]:
-    """Lines of at most that many ems. A word is cut only where it is longer than a line."""
-    lines = [""]
-    for word in re.findall(r"\[?[^ ,=\[-]*[,=-]* ?", printable(text)):
-        for piece in word if width(word.rstrip()) > most else [word]:
-            if lines[-1] and width((lines[-1] + piece).rstrip()) > most:
-                lines.append("")
-            lines[-1] += piece
-    return [line.strip() for line in lines if line.strip()] or [""]
+    return sum(_advance(character) for character in printable(text))

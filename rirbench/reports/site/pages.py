@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 from ...formats.atomic import write_text
 from ...running.progress import progress_bar
@@ -35,6 +36,7 @@ def write_site(request: Request, folder: Path) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.filters["breakable"] = _breakable
     templates.globals.update(
         wording=wording,
         leaderboards=leaderboards,
@@ -49,7 +51,8 @@ def write_site(request: Request, folder: Path) -> Path:
     def render(template: str, **values: Any) -> str:
         return re.sub(r"\n +(?=<)", "\n", templates.get_template(template).render(**values))
 
-    pages = {"index.html": render("index.html")}
+    partial = [s.layout.name for s in request.scoreboards if not wording.is_whole_suite(s)]
+    pages = {"index.html": render("index.html", partial=partial)}
     pages |= {page.file: render("method.html", page=page) for page in methods.values()}
     looks = looks_of(request)
     with progress_bar("Drawing") as progress:
@@ -69,6 +72,11 @@ def write_site(request: Request, folder: Path) -> Path:
         write_text(folder / ASSETS / name, (_TEMPLATES / name).read_text(encoding="utf-8"))
     _replace_pages(folder, pages)
     return folder / "index.html"
+
+
+def _breakable(label: str) -> Markup:
+    """A line may break between a label's options."""
+    return Markup("<wbr>").join(re.split(r"(?<=,)(?=\S)|(?<=\S)(?=\[)", label))
 
 
 def _images_in(pages: Iterable[str]) -> set[str]:

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from ...core.labels import SHIPPED_MARK, name_of
 from ...core.task import Metric, Task
 from ...ranking.board import Board, Row, Scoreboard
-from ...results.records import MethodEntry
-from ..leaderboards import leaders
+from ...results.records import MethodEntry, MethodKey
 from ..request import Options, Request
 
 _ROWS_ON_A_CARD = 5
@@ -27,7 +26,7 @@ class Card:
         sign = 1 if self.board.metric.better == "lower" else -1
         rows = [row for row in self.board.rows if row.overall.value is not None]
         best = sorted(rows, key=lambda row: (row.is_chance, sign * (row.overall.value or 0)))
-        kept = [*best[:_ROWS_ON_A_CARD], *leaders(self.board)[:1]]
+        kept = [*best[:_ROWS_ON_A_CARD], self.board.rows[0]]
         return [row for row in self.board.rows if row in kept or row.is_own or row.is_chance]
 
 
@@ -37,17 +36,17 @@ class TaskSummary:
     cards: list[Card]
 
     @property
-    def leaders(self) -> list[tuple[Row, int]]:
-        """The three methods that lead the most suites, and how many."""
-        rows = [
-            row
-            for card in self.cards
-            for row in leaders(card.board)
-            if row.overall.is_whole and not row.is_chance
-        ]
-        by_key = {row.method.key: row for row in rows}
-        counts = Counter(row.method.key for row in rows).most_common(3)
-        return [(by_key[key], count) for key, count in counts]
+    def leaders(self) -> list[tuple[Row, int, int]]:
+        """Up to three methods, and on how many suites each has the best and the second figure."""
+        rows, places = {}, Counter[tuple[MethodKey, int]]()
+        for card in self.cards:
+            whole = [row for row in card.board.rows if row.overall.is_whole]
+            for place, row in enumerate(whole[:2]):
+                if not row.is_chance:
+                    rows[row.method.key] = row
+                    places[row.method.key, place] += 1
+        counted = [(row, places[key, 0], places[key, 1]) for key, row in rows.items()]
+        return sorted(counted, key=lambda each: each[1:], reverse=True)[:3]
 
     @property
     def metrics(self) -> list[Metric]:
