@@ -1,5 +1,7 @@
 """Stored results with today's words for their suites and methods."""
 
+from pathlib import Path
+
 from ..core.labels import name_of
 from ..core.method import Method
 from ..core.options import SUPPLIED, keyword_parameters
@@ -18,12 +20,19 @@ def method_of(registry: Registry, task: str, entry: MethodEntry) -> Method | Non
 
 
 def default_options(method: Method) -> dict[str, str]:
-    """Each option with its default, or with nothing where it has none. This imports its code."""
+    """Each option with its default, where that is a plain value. This imports its code."""
     return {
-        name: "" if parameter.default is parameter.empty else str(parameter.default)
+        name: _shown(parameter.default)
         for name, (_, parameter) in keyword_parameters(method.functions).items()
         if name not in SUPPLIED
     }
+
+
+def _shown(default: object) -> str:
+    """Without the folders of the machine that makes the report."""
+    if isinstance(default, str | Path) and Path(default).is_absolute():
+        return Path(default).name
+    return str(default) if isinstance(default, str | Path | int | float | tuple | None) else ""
 
 
 def described(registry: Registry, results: Results) -> Results:

@@ -112,14 +112,7 @@ def _curves(
         value, spread = _bounds([columns[index].cell(row) for index in order])
         look = canvas.looks[row.method.key]
         axes.errorbar(
-            places[order],
-            value,
-            spread,
-            ls=look.dashes,
-            lw=1,
-            elinewidth=0.5,
-            ms=4,
-            **look.keywords,
+            places[order], value, spread, ls=look.dashes, lw=1, elinewidth=0.5, **look.keywords(4)
         )
     return axes
 
@@ -157,7 +150,7 @@ def _points(canvas: _Canvas, rows: Sequence[Row], columns: Sequence[Column]) -> 
         value, spread = _bounds([column.cell(row) for column in columns])
         shifted = places + 0.8 * ((index + 0.5) / len(rows) - 0.5)
         look = canvas.looks[row.method.key].keywords
-        axes.errorbar(value, shifted, xerr=spread, ls="", elinewidth=0.6, ms=4, **look)
+        axes.errorbar(value, shifted, xerr=spread, ls="", elinewidth=0.6, **look(4))
     axes.set_yticks(places, labels, parse_math=False)
     axes.set_yticks(places[1:] - 0.5, minor=True)
     axes.tick_params("y", which="both", length=0)
@@ -191,7 +184,7 @@ def _against_time(canvas: _Canvas, main: Sheet) -> Chart | None:
     for row in rows:
         look = canvas.looks[row.method.key].keywords
         axes.errorbar(
-            [row.seconds or 0], *_bounds([overall.cell(row)]), ls="", elinewidth=0.6, ms=5.5, **look
+            [row.seconds or 0], *_bounds([overall.cell(row)]), ls="", elinewidth=0.6, **look(5.5)
         )
     times = np.log10([row.seconds or 1 for row in rows])
     axes.set(xscale="log", xlabel="Seconds a case")
@@ -227,7 +220,7 @@ def _new_axes(
         name = wording.method_name(row, canvas.style, mark_own=False) + " (some cases)" * is_part
         labels.append(canvas.wrapped(name, 0.82))
         dashes: dict[str, Any] = {"ls": look.dashes if lines else ""}
-        handles.append(Line2D([], [], lw=1, ms=4.5, **dashes, **look.keywords))
+        handles.append(Line2D([], [], lw=1, **dashes, **look.keywords(4.5)))
     longest = max(_inches(line) for label in labels for line in label.split("\n"))
     handle = (3.8 if lines else 2.4) * rcParams["font.size"] / 72
     across = int(np.clip(canvas.inches // (longest + handle), 1, 3))

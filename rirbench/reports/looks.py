@@ -27,6 +27,8 @@ ON_DARK = _COLOURS | {INK: "#e4e9ef", GRID: "#333d49", GREY: "#a8a8a8"}
 """Each colour of a chart, and what it becomes on a dark page."""
 
 _SHAPES = "osD^vP<X>*"
+_SCALES = {"*": 1.5, "D": 0.9, "P": 1.15, "X": 1.15}
+"""So that all look equally large."""
 _DASHES = ["-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (2, 1.2))]
 
 
@@ -39,9 +41,9 @@ class Look:
     fill: str
     dashes: Any
 
-    @property
-    def keywords(self) -> dict[str, Any]:
-        return {"color": self.colour, "marker": self.marker, "fillstyle": self.fill, "mew": 0.8}
+    def keywords(self, size: float) -> dict[str, Any]:
+        marker = {"marker": self.marker, "ms": size * _SCALES.get(self.marker, 1), "mew": 0.8}
+        return {"color": self.colour, "fillstyle": self.fill, **marker}
 
 
 Looks = dict[MethodKey, Look]

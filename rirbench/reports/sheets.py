@@ -138,10 +138,14 @@ def combined(sheets: Iterable[Sheet], style: Style) -> list[Sheet]:
     return [_side_by_side(group, style) if group[1:] else group[0] for group in groups.values()]
 
 
+def _marks(row: Row) -> tuple[bool, bool]:
+    return row.method.self_reported, bool(row.method.caveat)
+
+
 def _side_by_side(parts: Sequence[Sheet], style: Style) -> Sheet:
     scoreboards = list(dict.fromkeys(part.scoreboards[0] for part in parts))
     metrics = list({part.metrics[0].name: part.metrics[0] for part in parts}.values())
-    has_levels = any(len(part.columns) > 1 for part in parts)
+    has_levels = any(len(part.columns) > 1 or part.centres for part in parts)
     columns: list[Column] = []
     rows: dict[MethodKey, Row] = {}
     for part in parts:
@@ -151,11 +155,8 @@ def _side_by_side(parts: Sequence[Sheet], style: Style) -> Sheet:
         for column in part.columns:
             own = column.headings if len(part.columns) > 1 or part.centres else ("All",)
             columns.append(replace(column, headings=(*above, *own * has_levels)))
-        rows |= {row.method.key: row for row in part.rows if row.method.key not in rows}
-    title = (
-        wording.title(metrics[0], [], style)
-        if len(metrics) == 1
-        else f"{len(metrics)} metrics, with an arrow towards the better"
-    )
+        for row in part.rows:  # A mark that it has on any suite stays.
+            rows[row.method.key] = max(rows.get(row.method.key, row), row, key=_marks)
+    title = wording.joint_title(metrics, style)
     by_first_suite = sorted(rows.values(), key=lambda row: row.is_chance and len(scoreboards) > 1)
     return Sheet(title, scoreboards, metrics, columns, style.ordered(by_first_suite))

@@ -96,6 +96,15 @@ def title(metric: Metric, by: Sequence[str], style: Style = PLAIN) -> str:
     return f"{heading(metric, style)}{across}, {metric.better} is better"
 
 
+def joint_title(metrics: Sequence[Metric], style: Style = PLAIN) -> str:
+    """Of a table whose headings name its metrics, each with its arrow."""
+    if len(metrics) == 1:
+        return title(metrics[0], [], style)
+    names = listed([heading(metric, style) for metric in metrics])
+    arrows = dict.fromkeys(f"{arrow(metric)} {metric.better}" for metric in metrics)
+    return f"{names if len(names) < 60 else f'{len(metrics)} metrics'}, {' or '.join(arrows)} is better"
+
+
 def suite_title(scoreboard: Scoreboard, style: Style = PLAIN) -> str:
     layout = scoreboard.layout
     return style.names.get(layout.name, ": ".join(filter(None, [layout.name, layout.title])))

@@ -19,13 +19,16 @@ FOLDER = "rirbench-figures"
 _INCHES = floats.COLUMN_MM / 25.4
 
 
-def _figure(request: Request, folder: Path, name: str, figure: Figure, caption: str) -> str:
+def _figure(
+    request: Request, folder: Path, name: str, figure: Figure, caption: str, notes: list[str]
+) -> str:
     save_figure(figure, folder / FOLDER / f"{name}.pdf", dpi=400, crop=True)
     lines = [
         *floats.begin("figure", request.style.font_size),
         rf"\includegraphics{{{FOLDER}/{name}.pdf}}",
         rf"\caption{{{text.prose(caption)}}}",
         rf"\label{{{floats.label('fig', name)}}}",
+        *floats.notes(" ".join(notes)),
         r"\end{figure}",
     ]
     return "\n".join(lines)
@@ -37,8 +40,8 @@ def figures(request: Request, scoreboard: Scoreboard, looks: Looks, folder: Path
     with rc_context(type_of_size(style.font_size) | fonts):  # type: ignore[arg-type]
         for chart in suite_charts(request, scoreboard, looks, _INCHES):
             notes = floats.suite_notes(request, [scoreboard]) + wording.caveats(chart.rows, style)
-            caption = " ".join([f"{style.name(name)}: {chart.caption}", *notes])
-            yield _figure(request, folder, chart.name, chart.figure, caption)
+            caption = f"{style.name(name)}: {chart.caption}"
+            yield _figure(request, folder, chart.name, chart.figure, caption, notes)
         rows = [row for row in request.sheets_of(scoreboard)[0].rows if not row.is_chance]
         rows = style.ordered(sorted(rows, key=lambda row: not row.is_own))
         for number, case in enumerate(request.pictured(scoreboard, rows, one=True), 1):
@@ -48,8 +51,8 @@ def figures(request: Request, scoreboard: Scoreboard, looks: Looks, folder: Path
                 parts = [
                     f"{style.name(name)}: {method} on the case {case.name.replace(',', ', ')}.",
                     wording.sentence(scores.replace(" -", " −")),
-                    *wording.caveats([answer.row], style),
                 ]
                 figure = case_figure(scoreboard.task, case, answer.estimate, _INCHES)
                 file = f"{name}-case" + f"-{number}" * (number > 1)
-                yield _figure(request, folder, file, figure, " ".join(parts))
+                notes = wording.caveats([answer.row], style)
+                yield _figure(request, folder, file, figure, " ".join(parts), notes)

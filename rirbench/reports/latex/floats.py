@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ...ranking.board import Scoreboard
 from .. import wording
 from ..request import Request
+from . import text
 
 POINTS_PER_MM = 72.27 / 25.4
 COLUMN_MM, PAGE_MM = 86, 178
@@ -26,20 +27,25 @@ def begin(environment: str, size: int) -> list[str]:
     ]
 
 
+def notes(words: str) -> list[str]:
+    """They stand at the foot of a float, so that its caption stays short."""
+    return [rf"\par\raggedright {text.prose(words)}\par"] * bool(words)
+
+
 def suite_notes(request: Request, scoreboards: Sequence[Scoreboard]) -> list[str]:
     """Which of their cases and results are not shown."""
-    notes = [request.choice]
+    said = [request.choice]
     for scoreboard in scoreboards:
         name = request.style.name(scoreboard.layout.name)
         if not wording.is_whole_suite(scoreboard):
-            notes.append(f"Of {name}, this shows {wording.case_count(scoreboard)}.")
-        notes += scoreboard.results.set_aside
-    return list(dict.fromkeys(filter(None, notes)))
+            said.append(f"Of {name}, this shows {wording.case_count(scoreboard)}.")
+        said += scoreboard.results.set_aside
+    return list(dict.fromkeys(filter(None, said)))
 
 
 def joined(floats: Sequence[str]) -> str:
     """LaTeX holds only so many floats that it has not yet placed."""
     return "".join(
-        f"\n{text}\n" + "\\clearpage\n" * (number % 24 == 0)
-        for number, text in enumerate(floats, start=1)
+        f"\n{code}\n" + "\\clearpage\n" * (number % 24 == 0)
+        for number, code in enumerate(floats, start=1)
     )

@@ -59,17 +59,25 @@ def _name(row: Row, request: Request, bibliography: Bibliography, most: float) -
 
 
 def _columns(sheet: Sheet, intervals: bool, is_stacked: bool) -> list[GridColumn]:
-    depth = max(len(column.headings) for column in sheet.columns)
-    columns = [
+    return [
         GridColumn(
             column.headings, [_cell(column, row, intervals, is_stacked) for row in sheet.rows]
         )
         for column in sheet.columns
     ]
-    if sheet.has_seconds and not sheet.centres:
-        times: list[Box] = [grid.plain(wording.seconds(row.seconds), 9) for row in sheet.rows]
-        columns.append(GridColumn(("",) * (depth - 1) + ("Time (s)",), times))
-    return columns
+
+
+def _split(
+    sheet: Sheet, names: list[Box], columns: list[GridColumn], width: float
+) -> list[list[GridColumn]]:
+    """With the times, unless they would take a further block."""
+    groups = grid.split(names, columns, width)
+    if not sheet.has_seconds or sheet.centres:
+        return groups
+    above = ("",) * (len(columns[0].headings) - 1)
+    times: list[Box] = [grid.plain(wording.seconds(row.seconds), 9) for row in sheet.rows]
+    timed = grid.split(names, [*columns, GridColumn((*above, "Time (s)"), times)], width)
+    return min(timed, groups, key=len)
 
 
 def _ems(is_wide: bool, size: int) -> float:
@@ -92,7 +100,7 @@ def _layout(
         columns = _columns(sheet, request.style.intervals, is_stacked)
         for most in (min(0.45 * width, 18), min(0.3 * width, 10)):
             names = [_name(row, request, bibliography, most) for row in sheet.rows]
-            groups = grid.split(names, columns, width)
+            groups = _split(sheet, names, columns, width)
             blocks = list(grid.blocks(names, groups, _lines_left(request, is_wide, prose)))
             layouts.append(_Layout(is_wide, len(groups) == 1 and not is_stacked, blocks))
     return min(layouts, key=lambda layout: sum(block.lines for block in layout.blocks))
@@ -122,10 +130,12 @@ def _notes(sheet: Sheet, request: Request) -> list[str]:
     if any(row.is_own for row in rows):
         notes.append("Italic: run by us, beside rirbench's published results.")
     notes += _gap_notes(sheet, request) + floats.suite_notes(request, sheet.scoreboards)
-    trained = [row.method for row in rows if row.method.trained_on]
-    notes += [
-        wording.sentence(f"{style.name(m.label)} was trained on {m.trained_on}") for m in trained
-    ]
+    sources: dict[str, list[str]] = {}
+    for entry in (row.method for row in rows if row.method.trained_on):
+        sources.setdefault(entry.trained_on.rstrip("."), []).append(style.name(entry.label))
+    if sources:
+        each = (f"{', '.join(names)} on {source}" for source, names in sources.items())
+        notes.append(f"Trained: {'; '.join(each)}.")
     return notes + wording.caveats(rows, style)
 
 
@@ -159,7 +169,7 @@ def table(sheet: Sheet, request: Request, bibliography: Bibliography) -> list[st
             *[rf"\label{{{floats.label('tab', '+'.join(suites), metrics)}}}"] * (not made),
             r"\setlength{\tabcolsep}{0.15em}",
             *(block.code for block in blocks),
-            *[rf"\raggedright {text.prose(notes)}\par"] * bool(notes),
+            *floats.notes(notes),
             rf"\end{{{environment}}}",
         ]
         made.append("\n".join(lines))

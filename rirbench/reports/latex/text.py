@@ -51,9 +51,13 @@ def escape(text: object) -> str:
 
 
 def prose(text: object) -> str:
-    """The same, where a word too long for a line may break anywhere."""
-    words = (re.findall(".{1,8}", w) if len(w) > 24 else [w] for w in printable(text).split())
-    return " ".join(r"\allowbreak{}".join(map(escape, parts)) for parts in words)
+    """The same, where a word too long for a line may break."""
+    words = (
+        re.findall(r"[^-,=/]{1,12}[-,=/]?|.", w) if len(w) > 24 else [w]
+        for w in printable(text).split()
+    )
+    text = " ".join(r"\allowbreak{}".join(map(escape, parts)) for parts in words)
+    return text.replace(" = ", "~=~").replace(_OWN["†"] + " ", _OWN["†"] + "~")
 
 
 @cache
