@@ -6,6 +6,7 @@ import shutil
 import site
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -62,26 +63,28 @@ def environment(shell, tmp_path):
 
 @pytest.mark.needs("git")
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_it_runs_outside_the_checkout(shell, sources, environment, source):
+def test_it_runs_outside_the_checkout(shell, sources, environment, root, source):
     shell(*PIP, sources[source], env=environment)
     packages = {
         entry.name for entry in Path().glob("env/lib/*/site-packages/*/") if "." not in entry.name
     }
     assert packages == {"rirbench", "rirbench_plugins", "rirbench_suites", "rirbench_leaderboards"}
-    run = [
-        "env/bin/rirbench",
-        "run",
-        "--task",
-        "ssl",
-        "--methods",
-        "mirage",
-        "--limit",
-        "2",
-        "--with-published",
-    ]
-    assert "echo-search" in shell(*run, env=environment).stdout
-    shell("env/bin/rirbench", "report", "--format", "html", env=environment)
+    rirbench = partial(shell, "env/bin/rirbench", env=environment)
+    own = {"interp": "li", "field": "nearest-neighbour", "ssl": "mirage"}
+    for task, method in own.items():
+        run = ["run", "--task", task, "--methods", method, "--limit", 2, "--jobs", 1]
+        tables = rirbench(*run, "--with-published").stdout
+    assert "echo-search" in tables
+    rirbench("report", "--format", "html")
+    rirbench("report", "--format", "latex", "--output", "paper")
     assert Path("site/rirbench-assets/site.css").exists()
+    for suite, method in zip(["sim-quick", "field-quick", "surface-quick"], own.values(), strict=True):
+        assert f'alt="{method} on ' in Path(f"site/suite-{suite}.html").read_text("utf-8")
+        assert f"tab:{suite}:" in Path("paper/tables.tex").read_text("utf-8")
+        assert Path(f"paper/rirbench-figures/{suite}-case.pdf").exists()
+    (shipped,) = Path().glob("env/lib/*/site-packages/rirbench_leaderboards")
+    kept = [len(list(top.glob("estimates/*/*/*.npz"))) for top in (shipped, root / "leaderboards")]
+    assert kept[0] == kept[1]
 
 
 @pytest.mark.needs("git")

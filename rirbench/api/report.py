@@ -113,6 +113,8 @@ def _options(
     entries = {(s.task.name, e.key): e for s in scoreboards for e in s.methods.values()}
     options: dict[tuple[str, MethodKey], Options] = {}
     for (task, key), entry in entries.items():
+        if entry.options:
+            options[task, key] = entry.options
         if method := method_of(registry, task, entry):
             try:
                 with redirect_stdout(sys.stderr):

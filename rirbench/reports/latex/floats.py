@@ -29,7 +29,7 @@ def begin(environment: str, size: int) -> list[str]:
 
 def notes(words: str) -> list[str]:
     """They stand at the foot of a float, so that its caption stays short."""
-    return [rf"\par\raggedright {text.prose(words)}\par"] * bool(words)
+    return [rf"\par\smallskip\raggedright {text.prose(words)}\par"] * bool(words)
 
 
 def suite_notes(request: Request, scoreboards: Sequence[Scoreboard]) -> list[str]:

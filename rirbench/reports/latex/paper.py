@@ -23,11 +23,11 @@ _DOCUMENT = r"""
 }
 \usepackage{booktabs,graphicx}
 \def\footnotesize{\fontsize{SIZE}{LEADING}\selectfont}
-\let\scshape\relax
 \makeatletter % Pages of floats fill from the top.
 \@fptop=0pt \@dblfptop=0pt \@fpsep=16pt \@dblfpsep=16pt
 \makeatother
 \begin{document}
+\let\scshape\relax
 \nocite{OWN_KEY}
 \input{tables}
 \clearpage
