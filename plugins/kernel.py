@@ -1,12 +1,11 @@
 """Kernel ridge regression with the diffuse-field kernel (Ueno, Koyama and Saruwatari, 2018)."""
 
-from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
-from rirbench import InterpProblem, Method, hookimpl
+from rirbench import FieldProblem, InterpProblem, Method, Progress, hookimpl, no_progress
 
 BIBTEX = """@inproceedings{ueno2018,
   author = {Ueno, Natsuki and Koyama, Shoichi and Saruwatari, Hiroshi},
@@ -16,45 +15,78 @@ BIBTEX = """@inproceedings{ueno2018,
   year = {2018}
 }"""
 
-_MATRIX_ENTRIES = 4_000_000
+_MATRIX_ENTRIES = 1_000_000
 """How many are held at once, which bounds the memory."""
 
-_BLOCK, _MARGIN = 128, 48
-"""Long arrays are solved this many channels at a time, from kept channels this far to each side."""
+_MOST_AT_ONCE, _LINE_PART, _OTHER_PART = 256, 72, 56
+"""An array of more microphones is solved in overlapping parts, so that time grows linearly."""
+
+Ridge = Annotated[float, Field(gt=0)]
 
 
 def kernel(
-    problem: InterpProblem,
-    *,
-    ridge: Annotated[float, Field(gt=0)] = 0.01,
-    progress: Callable[[float], None] = lambda share: None,
+    problem: FieldProblem, *, ridge: Ridge = 0.01, progress: Progress = no_progress
 ) -> np.ndarray:
     """At each frequency, the posterior mean of a field whose covariance is sin(kr)/(kr)."""
-    channels, samples = problem.rirs.shape
-    # Padded, so that what a wave needs to cross the array does not wrap around.
-    crossing = problem.fs * problem.spacing * (_BLOCK + 2 * _MARGIN) / problem.speed_of_sound
-    size = 256 * int(np.ceil((samples + crossing) / 256))
-    spectra = np.fft.rfft(problem.rirs, size)
-    half_waves = (
-        2 * np.fft.rfftfreq(size, 1 / problem.fs) * problem.spacing / problem.speed_of_sound
-    )
-    all_kept = np.flatnonzero(problem.observed)
-    estimate = np.zeros_like(spectra)
-    for block in np.array_split(np.arange(channels), -(-channels // _BLOCK)):
-        kept = all_kept[np.abs(all_kept - block.mean()) < len(block) / 2 + _MARGIN]
-        if not len(kept):
-            continue
-        among, across = np.abs(kept[:, None] - kept), np.abs(block[:, None] - kept)
-        lags = np.arange(max(among.max(), across.max()) + 1)
-        step = _MATRIX_ENTRIES // (among.size + across.size)
+    from .parts import is_line
+
+    per_metre, count = problem.fs / problem.speed_of_sound, len(problem.rirs)
+    microphones, targets = problem.positions * per_metre, problem.targets * per_metre
+    if count > _MOST_AT_ONCE:
+        count = _LINE_PART if is_line(microphones) else _OTHER_PART
+    crossing = np.linalg.norm(np.ptp(np.r_[microphones, targets], axis=0))
+    margin = min(2 * crossing, 2048) + 128
+    return _solve(problem.rirs, microphones, targets, count, margin, ridge, progress)
+
+
+def kernel_on_a_line(
+    problem: InterpProblem, *, ridge: Ridge = 0.01, progress: Progress = no_progress
+) -> np.ndarray:
+    """The missing channels count towards the size of the array and of its parts."""
+    step, kept = problem.spacing * problem.fs / problem.speed_of_sound, problem.observed
+    points, count = np.arange(len(kept))[:, None] * step, int(kept.sum())
+    if len(kept) > _MOST_AT_ONCE // 2:
+        count = min(count, max(round(_LINE_PART * kept.mean()), 8))
+    return _solve(problem.rirs[kept], points[kept], points, count, 224 * step, ridge, progress)
+
+
+def _solve(
+    rirs: np.ndarray,
+    microphones: np.ndarray,
+    targets: np.ndarray,
+    count: int,
+    margin: float,
+    ridge: float,
+    progress: Progress,
+) -> np.ndarray:
+    """In parts of `count` microphones. Lengths are in samples.
+
+    The `margin` keeps a wave that crosses the array from wrapping around in time.
+    """
+    from .parts import cut  # It needs SciPy, which is slow to import.
+
+    samples, parts = rirs.shape[1], cut(microphones, targets, count)
+    size = 256 * int(np.ceil((samples + margin) / 256))
+    spectra, half_waves = np.fft.rfft(rirs, size), 2 * np.fft.rfftfreq(size)
+    estimate = np.zeros((len(targets), len(half_waves)), complex)
+    for done, part in enumerate(parts):
+        points = np.r_[microphones[part.microphones], targets[part.targets]]
+        # On a line or a grid, few distances differ.
+        distances, index = np.unique(
+            np.linalg.norm(points[:, None] - points[:count], axis=2).round(9), return_inverse=True
+        )
+        step = max(_MATRIX_ENTRIES // index.size, 1)
         for start in range(0, len(half_waves), step):
             bins = slice(start, start + step)
-            covariance = np.sinc(half_waves[bins, None] * lags)
+            covariance = np.sinc(half_waves[bins, None] * distances).take(index, axis=1)
+            among, across = covariance[:, :count] + ridge * np.eye(count), covariance[:, count:]
             # The kernel is real, so the real and imaginary parts are two real right-hand sides.
-            measured = np.ascontiguousarray(spectra[kept, bins].T)[..., None].view(float)
-            weights = np.linalg.solve(covariance[:, among] + ridge * np.eye(len(kept)), measured)
-            estimate[block, bins] = (covariance[:, across] @ weights).view(complex)[..., 0].T
-            progress((block[0] + len(block) * start / len(half_waves)) / channels)
+            measured = np.ascontiguousarray(spectra[part.microphones, bins].T)[..., None].view(
+                float
+            )
+            mean = (across @ np.linalg.solve(among, measured)).view(complex)[..., 0]
+            estimate[part.targets, bins] += (mean * part.weights).T
+            progress((done + start / len(half_waves)) / len(parts))
     return np.fft.irfft(estimate, size)[:, :samples]
 
 
@@ -63,10 +95,15 @@ def rirbench_methods() -> list[Method]:
     return [
         Method(
             "kernel",
-            task="interp",
-            solve=kernel,
+            task=task,
+            solve=solve,
             summary="Kernel ridge regression for a diffuse field",
+            description="The usual baseline. At each frequency it takes the field to be sound "
+            "from all directions alike, and gives the best linear estimate under that assumption. "
+            "It is nearly exact where the microphones are under half a wavelength apart, and "
+            "fades to silence above that.",
             citation="Ueno, Koyama and Saruwatari, IWAENC 2018",
             bibtex=BIBTEX,
         )
+        for task, solve in {"interp": kernel_on_a_line, "field": kernel}.items()
     ]

@@ -12,7 +12,6 @@ from rirbench_plugins.deep_prior.fit import PAPER
 from rirbench_plugins.deep_prior.network import MultiResUNet
 
 import rirbench
-from rirbench.api.direct import solver_for
 from rirbench.metrics import nmse
 from rirbench.scenes import masks
 from rirbench.scenes import shoebox as scenes
@@ -23,9 +22,7 @@ KEPT = masks.mask_of(12, [0, 1, 3, 6, 7, 9, 10])
 
 
 def solve(method, rirs, observed=KEPT, fs=8000, spacing=0.03, device="cpu"):
-    return solver_for("interp", method, device).timed(
-        hide(rirs, observed, fs=fs, spacing=spacing), 0
-    )[0]
+    return rirbench.solve(method, hide(rirs, observed, fs=fs, spacing=spacing), device=device)
 
 
 def pulses(delays, samples=256):
@@ -113,19 +110,19 @@ def test_the_wavefront_gives_the_range_and_the_skew(skew):
     )
     distances = np.hypot(positions - 6, 20)
     rirs = pulses(distances + skew * (np.arange(32) % 2)) / distances[:, None]
-    front = find_wavefront(rirs[kept], kept, positions)
-    assert front.distances == pytest.approx(distances, rel=0.05)
+    points, parity = np.outer(positions, [1, 0, 0]), kept % 2 - 0.5
+    front = find_wavefront(rirs[kept], points[kept], parity)
+    assert front.times(points) - front.emission == pytest.approx(distances, rel=0.05)
     assert front.skew == pytest.approx(skew, abs=0.04)
-    assert (
-        find_wavefront(np.random.default_rng(0).standard_normal((16, 256)), kept, positions) is None
-    )
+    noise = np.random.default_rng(0).standard_normal((16, 256))
+    assert find_wavefront(noise, points[kept], parity) is None
 
 
 def test_the_noise_level_is_found_under_the_sound(array):
     noise = 0.02 * np.random.default_rng(0).standard_normal(array.shape)
-    positions = np.arange(12) * 0.03 * 8000 / 343
-    assert np.sqrt(noise_spectrum(array + noise, positions, 9)) == pytest.approx(0.02, rel=0.25)
-    assert np.sqrt(noise_spectrum(array, positions, 9)).max() < 0.001
+    positions = np.outer(np.arange(12) * 0.03 * 8000 / 343, [1, 0, 0])
+    assert np.sqrt(noise_spectrum(array + noise, positions)) == pytest.approx(0.02, rel=0.25)
+    assert np.sqrt(noise_spectrum(array, positions)).max() < 0.001
 
 
 def test_adaptive_kernel_denoises_and_knows_its_error():

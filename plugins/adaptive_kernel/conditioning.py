@@ -31,16 +31,16 @@ def _delay(rir: np.ndarray, samples: float) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Conditioning:
-    """One filter for all channels, and the removal of a skew between the odd and the even ones."""
+    """One filter for all channels, and the removal of a skew between those of parity ±0.5."""
 
     taps: np.ndarray
     skew: float = 0.0
 
-    def apply(self, rir: np.ndarray, channel: int) -> np.ndarray:
-        return _delay(lfilter(self.taps, 1, rir), -self.skew * (channel % 2 - 0.5))
+    def apply(self, rir: np.ndarray, parity: float) -> np.ndarray:
+        return _delay(lfilter(self.taps, 1, rir), -self.skew * parity)
 
-    def undo(self, rir: np.ndarray, channel: int) -> np.ndarray:
-        return lfilter([1], self.taps, _delay(rir, self.skew * (channel % 2 - 0.5)))
+    def undo(self, rir: np.ndarray, parity: float) -> np.ndarray:
+        return lfilter([1], self.taps, _delay(rir, self.skew * parity))
 
     def power_gain(self, bins: int) -> np.ndarray:
         turns = np.outer(np.linspace(0, np.pi, bins), np.arange(len(self.taps)))

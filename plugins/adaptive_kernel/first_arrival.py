@@ -1,64 +1,90 @@
-"""The direct sound's wavefront, which tells the source's place and the hardware's skew."""
+"""The direct sound's wavefront, which tells the time of emission and the hardware's skew."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
-from scipy.optimize import least_squares
+from scipy.optimize import leastsq
 
-FEWEST_CHANNELS = 4
+from .geometry import Axes, directions, paths, spreading, usual_gap
+
+FEWEST_MICROPHONES = 3
+RANGE_PRIOR = 2.0
 _HALF_WINDOW = 12
 _UPSAMPLING = 16
 
 
 @dataclass(frozen=True)
 class Wavefront:
-    """Lengths are in samples of travel, along the array from its middle.
+    """A sphere that reaches the array's centre at `time`. Lengths and times are in samples.
 
-    `times` and `amplitudes` have a value for every channel. `skew` is how much later the odd
-    channels are sampled than the even ones, as happens where two converters take turns.
+    `skew` is how much later the odd channels are sampled than the even ones, as happens where two
+    converters take turns. `gains` are the logarithms of the amplitudes at the microphones
+    (`points`), over those of the 1/r law.
     """
 
-    times: np.ndarray
-    amplitudes: np.ndarray
-    distances: np.ndarray
+    axes: Axes
+    time: float
+    cosines: np.ndarray
+    curvature: float
     skew: float
+    points: np.ndarray
+    gains: np.ndarray
+
+    @property
+    def emission(self) -> float:
+        return self.time - 1 / self.curvature
+
+    def times(self, points: np.ndarray) -> np.ndarray:
+        return self.time + paths(self.cosines, self.curvature, self.axes.along(points))
+
+    def amplitudes(self, points: np.ndarray, near: np.ndarray) -> np.ndarray:
+        """With the loudspeaker's directivity, smoothed over the microphones of index `near`."""
+        reach = 1.2 * usual_gap(self.points[near])
+        distances = np.linalg.norm(points[:, None] - self.points[near], axis=2)
+        nearness = np.exp(-0.5 * (distances / reach) ** 2) + 1e-12
+        gains = np.exp(nearness @ self.gains[near] / nearness.sum(axis=1))
+        return gains * spreading(self.times(points) - self.time, self.curvature)
 
 
-def _travel(cosine: float, curvature: float, positions: np.ndarray) -> np.ndarray:
-    """The path to each position less that to the middle. This form stays exact as curvature → 0."""
-    bend = curvature * positions**2 - 2 * cosine * positions
-    return bend / (1 + np.sqrt(np.maximum(1 + curvature * bend, 0)))
+class _Fit:
+    """Values are the time at the centre, the log of the curvature, the skew, and the cosines."""
 
+    def __init__(self, points: np.ndarray, parity: np.ndarray) -> None:
+        self.points, self.parity = points, parity
+        # A small array would take its microphones' errors for curvature, so there a guess decides.
+        spread = points[:, 0].std() + 0.1
+        self.usual, self.trust = -np.log(max(8 * spread, 80)), RANGE_PRIOR / spread
 
-def _fit(
-    times: np.ndarray, positions: np.ndarray, parity: np.ndarray, tolerance: float
-) -> np.ndarray:
-    """The time at the middle, the cosine of the direction, curvature × aperture, and skew."""
-    aperture = np.ptp(positions)
+    def times(self, values: np.ndarray) -> np.ndarray:
+        curvature = np.exp(min(values[1], 0))
+        return values[0] + paths(values[3:], curvature, self.points) + values[2] * self.parity
 
-    def misfit(values: np.ndarray) -> np.ndarray:
-        time, cosine, curvature, skew = values
-        predicted = time + _travel(cosine, curvature / aperture, positions) + skew * parity
-        return np.r_[predicted - times, 0.01 * skew]
+    def search(self, times: np.ndarray) -> np.ndarray:
+        extents = self.points.std(axis=0) + 1e-3
+        count = (41, 25, 17)[len(extents) - 1]
+        cosines = directions(np.maximum(count * extents / extents[0], 3))[0]
+        starts = []
+        for curvature in np.array([0.01, 0.06, 0.15, 0.3, 0.6, 1.2]) / extents[0]:
+            misfits = times - paths(cosines, curvature, self.points)
+            middles = np.median(misfits, axis=1)
+            costs = np.sqrt(np.abs(misfits - middles[:, None])).sum(axis=1)
+            best = costs.argmin()
+            starts.append((costs[best], np.r_[middles[best], np.log(curvature), 0, cosines[best]]))
+        return min(starts, key=lambda start: start[0])[1]
 
-    starts = [
-        np.array(
-            [
-                np.median(times - _travel(cosine, curvature / aperture, positions)),
-                cosine,
-                curvature,
-                0,
+    def improve(self, values: np.ndarray, times: np.ndarray, tolerance: float) -> np.ndarray:
+        def misfit(values: np.ndarray) -> np.ndarray:
+            excess = np.sqrt(values[3:] @ values[3:]) - 1
+            errors = (self.times(values) - times) / tolerance
+            priors = [
+                self.trust * (values[1] - self.usual),
+                0.03 * values[2],
+                30 * (excess if len(values) == 6 else max(excess, 0)),
             ]
-        )
-        for cosine in np.linspace(-0.99, 0.99, 23)
-        for curvature in (0.02, 0.5, 1.5, 4)
-    ]
-    start = min(starts, key=lambda values: np.sqrt(np.abs(misfit(values))).sum())
-    bounds = ([-np.inf, -1, 0.01, -np.inf], [np.inf, 1, 30, np.inf])
-    return least_squares(
-        misfit, start, bounds=bounds, loss="cauchy", f_scale=tolerance, max_nfev=40
-    ).x
+            return np.concatenate([np.sign(errors) * np.sqrt(np.log1p(errors**2)), priors])
+
+        return leastsq(misfit, values, maxfev=200, ftol=1e-4, epsfcn=1e-10, full_output=True)[0]
 
 
 def _snippets(rirs: np.ndarray, times: np.ndarray) -> np.ndarray:
@@ -76,51 +102,49 @@ def _residual_delays(snippets: np.ndarray) -> np.ndarray:
     """Each channel's lag behind the others, within two samples."""
     size = 4 * _HALF_WINDOW * _UPSAMPLING
     lags = np.arange(-2 * _UPSAMPLING, 2 * _UPSAMPLING + 1)
-    correlation = fft.irfft(snippets * (snippets.sum(axis=0) - snippets).conj(), size)[:, lags]
-    return lags[correlation.argmax(axis=1)] / _UPSAMPLING
+    correlation = fft.irfft(snippets * (snippets.sum(axis=0) - snippets).conj(), size)
+    best = lags[correlation[:, lags].argmax(axis=1)]
+    before, peak, after = (correlation[np.arange(len(best)), best + step] for step in (-1, 0, 1))
+    vertex = (after - before) / np.maximum(2 * (2 * peak - before - after), 1e-30)
+    return (best + vertex.clip(-1, 1)) / _UPSAMPLING
 
 
-def find_wavefront(rirs: np.ndarray, kept: np.ndarray, positions: np.ndarray) -> Wavefront | None:
-    """From the kept channels (kept, time), or None if their first arrivals form no wavefront."""
-    if len(kept) < FEWEST_CHANNELS:
+def find_wavefront(rirs: np.ndarray, points: np.ndarray, parity: np.ndarray) -> Wavefront | None:
+    """None if the first arrivals form no wavefront. `parity` is ±0.5, or 0 where unknown."""
+    if len(rirs) < FEWEST_MICROPHONES:
         return None
-    magnitude = np.abs(rirs)
-    onsets = (magnitude >= 0.5 * magnitude.max(axis=1, keepdims=True)).argmax(axis=1)
-    parity = np.arange(len(positions)) % 2 - 0.5
-    aperture = np.ptp(positions[kept])
+    magnitude, axes = np.abs(rirs), Axes.of(points)
+    magnitude /= magnitude.max(axis=1, keepdims=True) + 1e-30
+    along = axes.along(points)
+    spare = max(len(rirs) - 3 - along.shape[1], 1)
 
-    def times_of(values: np.ndarray) -> np.ndarray:
-        return values[0] + _travel(values[1], values[2] / aperture, positions) + values[3] * parity
-
-    def refine(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values = _fit(onsets + 1.0, positions[kept], flags, 1.0)
+    def refine(fit: _Fit, values: np.ndarray) -> tuple[np.ndarray, float]:
         for _ in range(3):
-            times = times_of(values)[kept]
+            times = fit.times(values)
             times += _residual_delays(_snippets(rirs, times))
-            values = _fit(times, positions[kept], flags, 0.3)
-        return values, times - times_of(values)[kept]
+            values = fit.improve(values, times, 0.3)
+        return values, float(np.linalg.norm(times - fit.times(values)) / np.sqrt(spare))
 
-    values, residuals = refine(parity[kept])
-    # A skew is believed only where it stands well clear of the scatter that is left.
-    spread = np.linalg.norm(parity[kept] - parity[kept].mean())
-    scatter = max(np.linalg.norm(residuals) / np.sqrt(max(len(kept) - 4, 1)), 0.02)
-    if len(kept) < 7 or abs(values[3]) * spread < 3.5 * scatter:
-        values, _ = refine(np.zeros(len(kept)))
-    times = times_of(values)
-    snippets = _snippets(rirs, times[kept])
-    norms = np.linalg.norm(snippets, axis=1)
-    if not norms.all() or np.linalg.norm(
-        (snippets / norms[:, None]).mean(axis=0)
-    ) ** 2 < 0.5 + 0.5 / len(kept):
-        return None
-    distances = aperture / values[2] + _travel(values[1], values[2] / aperture, positions)
-    distances = np.maximum(distances, positions[1] - positions[0])
-    # The loudspeaker's directivity, as a smooth departure from the 1/r law.
-    nearness = (
-        np.exp(-0.5 * ((positions[:, None] - positions[kept]) / (aperture / len(kept) * 1.2)) ** 2)
-        + 1e-12
-    )
-    amplitudes = (
-        np.exp(nearness @ np.log(norms * distances[kept]) / nearness.sum(axis=1)) / distances
-    )
-    return Wavefront(times - values[3] * parity, amplitudes, distances, float(values[3]))
+    plain, skewed = (_Fit(along, flags) for flags in (0 * parity, parity))
+    # Echoes that coincide can be twice as loud as the direct sound; noise can pass a low threshold.
+    for threshold in (0.35, 0.6):
+        onsets = (magnitude >= threshold).argmax(axis=1) + 1.0
+        start = plain.search(onsets)
+        fit = plain
+        # A skew is believed only where it stands well clear of the scatter that is left.
+        if len(rirs) >= 7 and (spread := np.linalg.norm(parity - parity.mean())):
+            values, scatter = refine(skewed, skewed.improve(start, onsets, 1.0))
+            if abs(values[2]) * spread >= 3.5 * max(scatter, 0.02):
+                fit = skewed
+        if fit is plain:
+            values, _ = refine(plain, plain.improve(start, onsets, 1.0))
+        snippets = _snippets(rirs, fit.times(values))
+        norms = np.linalg.norm(snippets, axis=1)
+        if not norms.all():
+            continue
+        if np.linalg.norm((snippets / norms[:, None]).mean(axis=0)) ** 2 >= 0.5 + 0.5 / len(rirs):
+            curvature = float(np.exp(np.clip(values[1], -12, 0)))
+            gains = np.log(norms / spreading(paths(values[3:], curvature, along), curvature))
+            skew = float(values[2]) if fit is skewed else 0.0
+            return Wavefront(axes, values[0], values[3:], curvature, skew, points, gains)
+    return None

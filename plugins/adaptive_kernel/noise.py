@@ -16,26 +16,26 @@ def _short_spectra(rirs: np.ndarray, size: int) -> np.ndarray:
     return fft.rfft(frames * (window / np.linalg.norm(window)))
 
 
-def noise_spectrum(rirs: np.ndarray, positions: np.ndarray, bins: int) -> np.ndarray:
-    """The noise's variance at `bins` frequencies from 0 to Nyquist. Positions are in samples.
+def noise_spectrum(rirs: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """The noise's variance at even steps from 0 to Nyquist. Positions (channel, 3) are in samples.
 
     Below the spatial aliasing limit, some patterns across the array match no propagating wave.
     What lies in them during the quietest part of the response is noise.
     """
     size = min(128, rirs.shape[1] // 2 * 2)
     if size < 16:
-        return np.zeros(bins)
-    first = max(len(rirs) - _MOST_CHANNELS, 0) // 2
-    chosen = slice(first, first + _MOST_CHANNELS)
+        return np.zeros(2)
+    middle = positions[np.linalg.norm(positions - positions.mean(axis=0), axis=1).argmin()]
+    chosen = np.linalg.norm(positions - middle, axis=1).argsort()[:_MOST_CHANNELS]
     spectra = _short_spectra(rirs[chosen], size)
-    distances = positions[chosen, None] - positions[chosen]
+    distances = np.linalg.norm(positions[chosen, None] - positions[chosen], axis=2)
     # One bin higher, since the window lets in that much of the next frequencies.
     half_waves = 2 * (np.arange(spectra.shape[2]) + 1) / size
     strengths, patterns = np.linalg.eigh(np.sinc(half_waves[:, None, None] * distances))
     is_unreachable = strengths < _UNREACHABLE
     is_unreachable[:2] = False  # Each channel's own offset lies there.
     if not is_unreachable.any():
-        return np.zeros(bins)
+        return np.zeros(2)
     stray = np.abs(spectra.T @ patterns).transpose(1, 0, 2)[:, is_unreachable] ** 2
     groups = np.array_split(stray, np.clip(stray.size // _FEWEST_VALUES, 1, len(stray)))
     # A median, so that hum and rumble do not count; for noise it is ln 2 times the mean.
@@ -43,6 +43,4 @@ def noise_spectrum(rirs: np.ndarray, positions: np.ndarray, bins: int) -> np.nda
     # No band can hold more noise than its quietest frames hold in all.
     power = np.mean(np.abs(spectra) ** 2, axis=0)
     ceiling = 1.5 * np.quantile(power, 0.2, axis=0)
-    return np.interp(
-        np.linspace(0, 1, bins), np.linspace(0, 1, len(ceiling)), np.minimum(variance, ceiling)
-    )
+    return np.minimum(variance, ceiling)

@@ -1,4 +1,7 @@
-"""Learning the waves' powers by marginal likelihood, and the posterior that they give."""
+"""Learning the waves' powers by marginal likelihood, and the posterior that they give.
+
+Spectra are (bin, group, frame, point). The frames of a group share their powers.
+"""
 
 from dataclasses import dataclass
 
@@ -6,15 +9,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .waves import Waves
+from .waves import LEAKAGE, Waves
 
-SHAPE_SMOOTHING = 0.4
+SHAPE_SMOOTHING = 0.6
 """Across this share of the band the directions stay alike: a true one stays put, aliases move."""
 
-LEVEL_SMOOTHING, MISMATCH_SMOOTHING = 0.1, 0.15
-STARTING_MISMATCH, LEAST_MISMATCH = 0.02, 1e-4
+LEVEL_SMOOTHING, MISMATCH_SMOOTHING = 0.1, 0.1
+STARTING_MISMATCH, LEAST_MISMATCH = 0.04, 3e-5
 STEP = 1.4
 """Each update is raised to this power, which saves a third of the iterations."""
+
+DRAWS = 2
+"""Fields drawn from each group's model, whose errors give the variance."""
 
 _TINY = 1e-12
 
@@ -25,104 +31,135 @@ def _smoother(bins: int, width: float, like: Tensor) -> Tensor:
     return weights / weights.sum(dim=1, keepdim=True)
 
 
-def _power(values: Tensor) -> Tensor:
+def power(values: Tensor) -> Tensor:
     return values.real.square() + values.imag.square()
 
 
-@dataclass
+def _diagonal(matrices: Tensor) -> Tensor:
+    return matrices.diagonal(dim1=-2, dim2=-1).real
+
+
+@dataclass(frozen=True)
+class Belief:
+    """Means (bin, frame, point) and variances (bin, group, point): microphones, then targets."""
+
+    mean: Tensor
+    variance: Tensor
+
+
 class Model:
     """One part of the array: a sum of waves, each channel's own mismatch, and sensor noise.
 
-    `kept` and `missing` index the part's channels, and `noise` is a power for each bin.
+    `noise` is a power for each bin.
     """
 
-    waves: Waves
-    kept: np.ndarray
-    missing: np.ndarray
-    window: Tensor
-    noise: Tensor
-
-    def __post_init__(self) -> None:
-        self._among = self.waves.covariances(self.kept, self.kept, self.window)
-        self._across = self.waves.covariances(self.missing, self.kept, self.window)
-        self._own = self.window.new_tensor(self.waves.amplitudes[:, self.missing] ** 2)
-        self._shares = self.window.new_tensor(self.waves.shares / self.waves.shares.sum())
+    def __init__(self, waves: Waves, noise: Tensor) -> None:
+        frame, device = 2 * (len(noise) - 1), str(noise.device)
+        self._known, self._noise = waves.known, noise[:, None]
+        self._covariances = waves.covariances(frame, device)
+        self._to_microphones, self._to_targets, self._unseen = waves.steering(frame, device)
+        self._from_microphones = self._to_microphones.mH.resolve_conj().contiguous()
+        self._strengths = noise.new_tensor(np.mean(waves.amplitudes[:, : waves.known] ** 2, axis=1))
+        self._shares = noise.new_tensor(waves.shares)
+        self._shares /= self._shares @ self._strengths
         self._shape, self._level, self._mismatch = (
-            _smoother(len(self.noise), width, self.window)
+            _smoother(len(noise), width, noise)
             for width in (SHAPE_SMOOTHING, LEVEL_SMOOTHING, MISMATCH_SMOOTHING)
         )
+        # Every group draws the same numbers, so no result depends on how groups are batched.
+        generator = torch.Generator().manual_seed(0)
+        self._draws, self._white_draws = (
+            torch.randn(shape, dtype=torch.complex64, generator=generator).sgn_().to(device)
+            for shape in [
+                (len(LEAKAGE), len(noise), 1, DRAWS, len(waves.shares)),
+                (len(noise), 1, DRAWS, waves.known),
+            ]
+        )
 
-    def posterior(self, spectra: Tensor, iterations: int) -> tuple[Tensor, Tensor]:
-        """Mean and variance (bin, frame, channel) from the kept spectra (bin, frame, kept)."""
-        # At unit level in every bin and frame, so that single precision is enough.
-        level = self._level @ _power(spectra).mean(dim=-1) + self.noise[:, None] / 100 + 1e-20
-        measured, noise = spectra * level.rsqrt()[..., None], self.noise[:, None] / level
+    def posterior(self, spectra: Tensor, iterations: int) -> Belief:
+        # At unit level in every bin and group, so that single precision is enough.
+        level = self._level @ power(spectra).mean(dim=(-1, -2)) + self._noise / 100 + 1e-20
+        measured, noise = spectra * level.rsqrt()[..., None, None], self._noise / level
         sound = (1 - noise).clamp(min=0.1)
         powers, mismatch = sound[..., None] * self._shares, sound * STARTING_MISMATCH
         for _ in range(iterations):
-            precision, weights = self._solve(measured, powers, mismatch + noise)
-            powers, mismatch = self._update(precision, weights, powers, mismatch)
-        precision, weights = self._solve(measured, powers, mismatch + noise)
+            precision = self._precision(powers, mismatch + noise)
+            powers, mismatch = self._update(precision, measured @ precision, powers, mismatch)
+        precision = self._precision(powers, mismatch + noise)
 
-        shape = (*spectra.shape[:2], len(self.kept) + len(self.missing))
-        mean, variance = spectra.new_empty(shape), level.new_empty(shape)
+        weights, errors, at_targets = self._predict(measured, precision, powers, mismatch + noise)
+        variance = errors + mismatch[..., None]
+        if self._unseen is not None:
+            variance += powers @ self._unseen
         noise = noise[..., None]
-        mean[..., self.kept] = measured - noise * weights
-        variance[..., self.kept] = (
-            noise - noise.square() * precision.diagonal(dim1=-2, dim2=-1).real
+        mean = torch.cat([measured - noise[..., None] * weights, at_targets], dim=-1)
+        own_variance = (noise - noise.square() * _diagonal(precision)).clamp(min=0)
+        return Belief(
+            (mean * level.sqrt()[..., None, None]).flatten(1, 2),
+            torch.cat([own_variance, variance], dim=-1) * level[..., None],
         )
-        if len(self.missing):
-            across = self._mix(powers, self._across)
-            mean[..., self.missing] = (across * weights[..., None, :]).sum(dim=-1)
-            explained = torch.view_as_real(across @ precision) * torch.view_as_real(across)
-            prior = powers @ self._own + mismatch[..., None]
-            variance[..., self.missing] = prior - explained.flatten(-2).sum(dim=-1)
-        return mean * level.sqrt()[..., None], variance.clamp(min=0) * level[..., None]
 
-    def _mix(self, powers: Tensor, covariances: Tensor) -> Tensor:
-        return torch.view_as_complex((powers @ covariances).unflatten(-1, (-1, len(self.kept), 2)))
-
-    def _solve(self, measured: Tensor, powers: Tensor, white: Tensor) -> tuple[Tensor, Tensor]:
-        covariance = self._mix(powers, self._among)
-        diagonal = covariance.diagonal(dim1=-2, dim2=-1)
-        diagonal += (
-            white[..., None] + LEAST_MISMATCH * diagonal.real.mean(dim=-1, keepdim=True) + 1e-8
-        )
-        # The inverse is Hermitian and stored by columns, so its adjoint is the same, by rows.
-        precision = torch.cholesky_inverse(torch.linalg.cholesky(covariance)).mH.resolve_conj()
-        return precision, (precision * measured[..., None, :]).sum(dim=-1)
+    def _precision(self, powers: Tensor, white: Tensor) -> Tensor:
+        """Of the spectra as rows, which makes it the transpose of the usual one."""
+        packed = (powers / 2 @ self._covariances).unflatten(-1, (self._known, self._known))
+        white = white + LEAST_MISMATCH * (powers @ self._strengths) + 1e-8
+        _diagonal(packed).add_(white[..., None] / 2)
+        turned = packed.mT.contiguous()
+        # LAPACK works by columns, so these two transpositions save two copies.
+        covariance = torch.complex(packed + turned, packed - turned).mT
+        return torch.cholesky_inverse(torch.linalg.cholesky(covariance)).mT
 
     def _update(
         self, precision: Tensor, weights: Tensor, powers: Tensor, mismatch: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Scale each power by what the data put into its wave, over what the model expects."""
-
-        def per_wave(matrices: Tensor) -> Tensor:
-            return (
-                (torch.view_as_real(matrices).flatten(2) @ self._among.mT)
-                .clamp_(min=0)
-                .mul_(powers)
-            )
-
-        found = per_wave(weights[..., None] * weights.conj().resolve_conj()[..., None, :])
-        expected = per_wave(precision)
-        found_white = _power(weights).sum(dim=-1) * mismatch
-        expected_white = precision.diagonal(dim1=-2, dim2=-1).real.sum(dim=-1) * mismatch
+        bins, groups, frames, known = weights.shape
+        packed = powers.new_empty(bins, 2, groups, known, known)
+        for index, matrices in enumerate([weights.mH @ (weights / frames), precision]):
+            torch.add(matrices.real, matrices.imag, out=packed[:, index])
+        per_wave = packed.view(bins, 2 * groups, -1) @ self._covariances.mT
+        found, expected = (
+            per_wave.unflatten(1, (2, -1)).clamp_(min=0).mul_(powers[:, None]).unbind(1)
+        )
+        found_white, expected_white = (_diagonal(packed).sum(dim=-1) * mismatch[:, None]).unbind(1)
         gain = _ratio(
             self._level, found.sum(dim=-1) + found_white, expected.sum(dim=-1) + expected_white
-        )
-        gain = gain.clamp(1e-2, 1e2)
-        powers = (
-            powers
-            * _ratio(self._shape, found / gain[..., None], expected) ** STEP
-            * gain[..., None]
-        )
+        ).clamp(1e-2, 1e2)
+        shape = _ratio(self._shape, found / gain[..., None], expected).log_().mul_(STEP).exp_()
+        powers = shape.mul_(powers).mul_(gain[..., None])
         mismatch = mismatch * _ratio(self._mismatch, found_white / gain, expected_white) * gain
         # Subnormal numbers would slow the processor many times over.
         return powers.clamp_(min=_TINY), mismatch.clamp_(min=_TINY)
 
+    def _predict(
+        self, measured: Tensor, precision: Tensor, powers: Tensor, white: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The microphones' weights, and the targets' error power and mean.
+
+        The error is that of predicting drawn fields, which costs as little as a few more frames.
+        """
+        bins, _, frames, _ = measured.shape
+        shares = [(powers * share)[:, :, None] for share in LEAKAGE]
+        drawn = [share.sqrt() * draws for share, draws in zip(shares, self._draws, strict=True)]
+
+        def steer(values: Tensor, steering: Tensor, shift: int) -> Tensor:
+            product = values.flatten(1, 2) @ steering[shift : shift + bins]
+            return product.unflatten(1, values.shape[1:3])
+
+        heard = white.sqrt()[..., None, None] * self._white_draws
+        for shift, amplitudes in enumerate(drawn):
+            heard += steer(amplitudes, self._to_microphones, shift)
+        weights = torch.cat([measured, heard], dim=2) @ precision
+        predicted = weights.new_zeros(*weights.shape[:3], self._to_targets.shape[-1])
+        for shift, share in enumerate(shares):
+            amplitudes = steer(weights, self._from_microphones, shift).mul_(share)
+            amplitudes[:, :, frames:] -= drawn[shift]
+            predicted += steer(amplitudes, self._to_targets, shift)
+        errors = power(predicted[:, :, frames:]).mean(dim=2)
+        return weights[:, :, :frames], errors, predicted[:, :, :frames]
+
 
 def _ratio(smoother: Tensor, found: Tensor, expected: Tensor) -> Tensor:
     """The ratio of two arrays (bin, ...), each smoothed across frequency."""
-    above, below = (smoother @ values.flatten(1) + _TINY for values in (found, expected))
-    return (above / below).view_as(found)
+    above, below = ((smoother @ values.flatten(1)).add_(_TINY) for values in (found, expected))
+    return above.div_(below).view(found.shape)

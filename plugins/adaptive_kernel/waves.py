@@ -1,7 +1,4 @@
-"""The waves whose powers are learned, each as a covariance across a part of the array.
-
-Lengths and times are in samples, so nothing here depends on the sampling rate or the spacing.
-"""
+"""The waves whose powers are learned, at the microphones and the targets of one part."""
 
 from dataclasses import dataclass
 
@@ -9,63 +6,133 @@ import numpy as np
 import torch
 from torch import Tensor
 
-DIRECT_REACHES = np.array([np.inf, 8.0, 3.0, 0.01])
-"""Over how many channels each copy of the direct wave stays coherent."""
+from .geometry import Axes, directions, either_side, spreading
 
-DIRECT_SHARES = np.array([10.0, 5.0, 2.0, 0.5])
-"""Their starting powers, where each other wave has 1."""
+DIRECTIONS_PER_SAMPLE = 1.5
+FEWEST_COSINES = (48, 12, 12)
+MOST_DIRECTIONS = (128, 500, 500)
+"""For a line, a plane and a volume."""
+
+DIRECT_SHARE = 0.5
+"""The direct wave's starting power, where all others together have 1."""
+
+BLUR = 0.4
+"""The deviation of a wave's direction, in steps of the grid."""
+
+LEAKAGE = (1 / 6, 2 / 3, 1 / 6)
+"""A bin under Hann's window holds these shares of the frequency below, its own, and that above."""
 
 
 @dataclass(frozen=True)
 class Waves:
-    """`delays` and `amplitudes` are (wave, channel); `reaches` and `shares` are (wave,)."""
+    """`delays`, `amplitudes`, `blurs` and `offsets` are (wave, point), and `shares` (wave,).
 
+    The first `known` points are the microphones. At the others a delay may be uncertain: by a
+    normal deviation (`blurs`), and by up to ± `offsets` off the array's line or plane.
+    """
+
+    known: int
     delays: np.ndarray
     amplitudes: np.ndarray
-    reaches: np.ndarray
+    blurs: np.ndarray
+    offsets: np.ndarray
     shares: np.ndarray
+    is_line: bool
 
-    def with_direct_sound(self, times: np.ndarray, amplitudes: np.ndarray) -> "Waves":
+    def with_direct_sound(self, delays: np.ndarray, amplitudes: np.ndarray) -> "Waves":
         """Add the measured wavefront, which no grid of directions matches exactly."""
-        copies = (len(DIRECT_REACHES), 1)
+        # The source's side of the line or plane is as unknown as any wave's.
+        nearest = np.argmin((self.delays - delays)[:, : self.known].std(axis=1))
         return Waves(
-            np.r_[self.delays, np.tile(times - times.mean(), copies)],
-            np.r_[self.amplitudes, np.tile(amplitudes / np.sqrt(np.mean(amplitudes**2)), copies)],
-            np.r_[self.reaches, DIRECT_REACHES],
-            np.r_[self.shares, DIRECT_SHARES],
+            self.known,
+            np.vstack([self.delays, delays]),
+            np.vstack([self.amplitudes, amplitudes / amplitudes[: self.known].mean()]),
+            np.vstack([self.blurs, self.blurs[nearest] / 4]),
+            np.vstack([self.offsets, self.offsets[nearest]]),
+            np.r_[self.shares, DIRECT_SHARE],
+            self.is_line,
         )
 
-    def covariances(self, rows: np.ndarray, columns: np.ndarray, window: Tensor) -> Tensor:
-        """(bin, wave, row × column × 2): the real and imaginary parts for waves of unit power."""
-        size, device = len(window), window.device
-        # The longer the delay between two channels, the less of the same sound a frame holds.
-        samples = window.cpu().numpy()
-        overlap = np.correlate(samples, samples, "full")[size - 1 :] / (samples @ samples)
-        lags = np.abs(self.delays[:, rows, None] - self.delays[:, None, columns])
-        coherence = np.interp(lags, np.arange(size), overlap)
-        coherence *= np.exp(-0.5 * ((rows[:, None] - columns) / self.reaches[:, None, None]) ** 2)
-        delays, amplitudes, coherences = (
-            torch.tensor(values, dtype=torch.float32, device=device)
-            for values in (self.delays, self.amplitudes, coherence)
+    def covariances(self, frame: int, device: str) -> Tensor:
+        """(bin, wave, microphone²) at unit power, as the sum of the real and imaginary parts.
+
+        One is symmetric and the other antisymmetric, so the sum holds both in half the space.
+        """
+        delays, amplitudes = (
+            _tensor(values[:, : self.known], device) for values in (self.delays, self.amplitudes)
         )
-        phases = -2 * torch.pi * torch.fft.rfftfreq(size, device=device)[:, None, None] * delays
-        steering = torch.polar(amplitudes.expand_as(phases), phases)
-        products = steering[..., rows, None] * steering[..., None, columns].conj().resolve_conj()
+        turns = (2 * np.pi / frame * (delays[:, :, None] - delays[:, None])).flatten(1)
+        sizes = (amplitudes[:, :, None] * amplitudes[:, None]).flatten(1)
+        sizes *= np.sqrt(2) * (LEAKAGE[1] + 2 * LEAKAGE[0] * turns.cos())
+        bins = torch.arange(frame // 2 + 1.0, device=device)[:, None, None]
+        return torch.addcmul(turns.new_tensor(np.pi / 4), bins, turns).sin_().mul_(sizes)
+
+    def steering(self, frame: int, device: str) -> tuple[Tensor, Tensor, Tensor | None]:
+        """(bin, wave, point) at the microphones and at the targets, with a bin beyond each end.
+
+        Last comes the power that a wave has at each target beyond that, or None if there is none.
+        """
+        frequencies = 2 * np.pi / frame * torch.arange(-1.0, frame // 2 + 2, device=device)
+        frequencies = frequencies[:, None, None]
+
+        def spectra(points: slice, sizes: Tensor) -> Tensor:
+            phases = -frequencies * _tensor(self.delays[:, points], device)
+            return torch.complex(phases.cos().mul_(sizes), phases.sin_().mul_(sizes))
+
+        known, wanted = slice(self.known), slice(self.known, None)
+        whole = sizes = _tensor(self.amplitudes[:, wanted], device)
+        # What reaches a target more than half a frame away is in another frame.
+        in_frame = np.clip(6 - 12 * np.abs(self.delays[:, wanted]) / frame, 0, 1)
+        if (in_frame < 1).any() or self.blurs.any():
+            spread = frequencies * _tensor(self.blurs[:, wanted], device)
+            sizes = (
+                sizes * _tensor(in_frame, device) * (-0.5 * spread.square()).clamp(min=-15).exp()
+            )
+        if self.offsets.any():
+            turn = frequencies * _tensor(self.offsets[:, wanted], device)
+            sizes = sizes * (torch.special.bessel_j0(turn) if self.is_line else turn.cos())
         return (
-            torch.view_as_real(products)
-            .flatten(2)
-            .mul_(coherences.flatten(1).repeat_interleave(2, dim=1))
+            spectra(known, _tensor(self.amplitudes[:, known], device)),
+            spectra(wanted, sizes),
+            None if sizes is whole else (whole.square() - sizes.square())[1:-1],
         )
 
 
-def spherical_waves(positions: np.ndarray, radius: float, count: int) -> Waves:
-    """From points at `radius` from the middle, evenly spaced in the cosine of their direction."""
-    offsets = positions - positions.mean()
-    cosines = np.linspace(-1, 1, count)[:, None]
-    distances = np.sqrt(np.maximum(radius**2 - 2 * radius * cosines * offsets + offsets**2, 0))
-    return Waves(
-        distances - radius,
-        radius / np.maximum(distances, radius / 2),
-        np.full(count, np.inf),
-        np.ones(count),
-    )
+def _tensor(values: np.ndarray, device: str) -> Tensor:
+    return torch.tensor(values, dtype=torch.float32, device=device)
+
+
+class Grid:
+    """The directions that suit a part. `points` are its `known` microphones, then its targets."""
+
+    def __init__(self, points: np.ndarray, known: int) -> None:
+        axes = Axes.of(points[:known])
+        along = axes.along(points)
+        low, high = along[:known].min(axis=0), along[:known].max(axis=0)
+        self.centre = axes.centre + (low + high) / 2 @ axes.vectors
+        self.known, self.along, self.beside = known, along - (low + high) / 2, axes.beside(points)
+        self.beside[:known] = 0
+        self.crossing = 2 * float(np.hypot(np.linalg.norm(self.along, axis=1), self.beside).max())
+
+        rank, spans = along.shape[1], np.ptp(along, axis=0)
+        fewest = np.minimum(FEWEST_COSINES[rank - 1], 4 + 12 * spans)
+        counts = np.maximum(DIRECTIONS_PER_SAMPLE * spans, fewest).clip(max=1000)
+        while len((grid := directions(counts))[0]) > MOST_DIRECTIONS[rank - 1]:
+            counts = np.maximum(counts * 0.95, 3)
+        self.cosines, self.shares = grid
+        # Each direction stands for a cell of them, whose waves part ways beyond the array.
+        beyond = np.maximum(np.abs(self.along) - 0.65 * (high - low), 0)
+        self._blurs = BLUR * np.linalg.norm(beyond * 2 / (counts - 1), axis=1)
+
+    def waves(self, curvature: float) -> Waves:
+        """From points that all lie 1 / `curvature` from the centre."""
+        delays, offsets = either_side(self.cosines, curvature, self.along, self.beside)
+        return Waves(
+            self.known,
+            delays,
+            spreading(delays, curvature).clip(max=2),
+            np.tile(self._blurs, (len(delays), 1)),
+            offsets,
+            self.shares,
+            self.along.shape[1] == 1,
+        )

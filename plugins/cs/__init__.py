@@ -21,6 +21,9 @@ def rirbench_methods() -> list[Method]:
             task="interp",
             solve=f"{__name__}.solve:cs",
             summary="Compressed sensing with shearlets",
+            description="Treats the array's responses as a picture, in which each wavefront is a "
+            "curve, and looks for the picture that agrees with the kept channels and is made of "
+            "the fewest shearlets: short, oriented strokes at several scales.",
             citation="Zea, J. Sound Vib. 459, 2019",
             bibtex=BIBTEX,
         )

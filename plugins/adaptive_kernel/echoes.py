@@ -1,0 +1,165 @@
+"""The early sound as single echoes, where the responses show that it is made of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+from scipy.ndimage import gaussian_filter1d
+
+from ..parts import cut
+from .echo_fit import BLOCK, EchoFit, search_grid
+from .first_arrival import Wavefront
+from .geometry import Axes, either_side, spreading
+from .pulses import Pulses
+
+MICROPHONES_IN_A_PART = 64
+SMALLEST_SPREAD = 2.0
+"""In samples. A smaller array fits any sound with a few echoes, so that the fit proves nothing."""
+
+TRIAL_PATH, WHOLE_PATH = 7.0, 44.0
+"""In m: how much further than the direct sound the echoes of the trial, and all, may have come."""
+
+TRIAL_ROUNDS = 5
+MOST_LEFT, NOTHING_LEFT = 0.04, 1e-3
+"""The trial may leave this share of the first reflections' energy, or this of all."""
+
+DOUBT, DOUBT_POWER = 3.0, 4
+"""An echo of this many deviations is as likely false as true."""
+
+INFLATION = 2.0
+UNSURE = 1.0
+_MOST_DELAYS = 30_000_000
+"""The search keeps one for each block, direction and microphone."""
+
+_FINE = 32
+
+
+@dataclass(frozen=True)
+class EarlySound:
+    """The echoes' sum and its error variance (point, time) in `span`: microphones, then targets.
+
+    `inflation` is how much larger the error of the rest is than it seems, once they are taken out.
+    """
+
+    span: slice
+    rirs: np.ndarray
+    variance: np.ndarray
+    inflation: np.ndarray
+
+
+def find_early_sound(
+    rirs: np.ndarray,
+    microphones: np.ndarray,
+    targets: np.ndarray,
+    wavefront: Wavefront,
+    per_metre: float,
+    rounds: int,
+) -> EarlySound | None:
+    """None where the first reflections are no copies of the direct sound, as in real rooms."""
+    if Axes.of(microphones).along(microphones)[:, 0].std() < SMALLEST_SPREAD:
+        return None
+    points, arrivals = np.r_[microphones, targets], wavefront.times(microphones)
+    parts = cut(microphones, points, MICROPHONES_IN_A_PART)
+    nearest = min(parts, key=lambda part: arrivals[part.microphones].mean()).microphones
+    trial = _Search(rirs[nearest], microphones[nearest], wavefront, TRIAL_PATH * per_metre)
+    if trial.run(TRIAL_ROUNDS).left_over(arrivals[nearest]) > MOST_LEFT:
+        return None
+    del trial
+    stop = min(int(arrivals.max() + (WHOLE_PATH + 2) * per_metre) + 128, rirs.shape[1])
+    span = slice(max(int(wavefront.emission) - 64, 0), stop)
+    sound, variance, inflation = np.zeros((3, len(points), span.stop - span.start), np.float32)
+    for part in parts:
+        near = part.microphones
+        search = _Search(rirs[near], microphones[near], wavefront, WHOLE_PATH * per_metre)
+        search.run(rounds)
+        for some in part.split():
+            heard, lost = search.render(points[some.targets], span)
+            sound[some.targets] += some.weights[:, None] * heard
+            variance[some.targets] += some.weights[:, None] * lost
+        inflation[part.targets] += part.weights[:, None] * search.inflation(span)
+    return EarlySound(span, sound, variance, inflation)
+
+
+class _Search:
+    """In one part of the array, for `length` samples after the direct sound."""
+
+    def __init__(
+        self, rirs: np.ndarray, microphones: np.ndarray, wavefront: Wavefront, length: float
+    ) -> None:
+        self.axes = Axes.of(microphones)
+        along = self.axes.along(microphones)
+        radius = int(np.linalg.norm(along, axis=1).max()) + 16
+        length = min(length, _MOST_DELAYS * BLOCK / len(search_grid(along)) / len(along))
+        first = float(np.clip(wavefront.times(self.axes.centre[None])[0], 0, rirs.shape[1] - 1))
+        self.origin = int(first) - radius
+        early = rirs[:, max(self.origin, 0) : int(first + length) + 1]
+        pulses = Pulses(np.pad(early, [(0, 0), (max(-self.origin, 0), 0)]), along, radius)
+        self.fit = EchoFit(pulses, along, wavefront.emission - self.origin, first - self.origin)
+
+    def run(self, rounds: int) -> "_Search":
+        for done in range(1, rounds + 1):
+            self.fit.improve(add=done < rounds)
+        return self
+
+    def left_over(self, arrivals: np.ndarray) -> float:
+        """The share of the first reflections' energy that the echoes do not explain.
+
+        It allows for what so many parameters would fit by chance.
+        """
+        fit, usable = self.fit, max(self.fit.pulses.samples - 16, 1)
+        freedom = 1 - np.interp(np.arange(usable), fit.clock, fit.crowding())
+        left = (fit.residual[:, :usable] / np.maximum(freedom, 0.1)) ** 2
+        whole = fit.pulses.rirs[:, :usable] ** 2
+        if left.sum() < NOTHING_LEFT * whole.sum():  # As where there are no reflections.
+            return 0.0
+        is_later = np.arange(usable) + self.origin > arrivals[:, None] + 8
+        left, whole = (np.sum(power * is_later, axis=0).cumsum() + 1e-30 for power in (left, whole))
+        # In a small room the echoes soon get too dense, so the first third may decide.
+        return float(np.min((left / whole)[whole >= whole[-1] / 3]))
+
+    def inflation(self, span: slice) -> np.ndarray:
+        times = np.arange(span.start, span.stop) - self.origin
+        crowding = np.interp(times, self.fit.clock, self.fit.crowding(), right=0)
+        return np.maximum(1 - crowding, 0.4) ** -INFLATION
+
+    def render(self, points: np.ndarray, span: slice) -> tuple[np.ndarray, np.ndarray]:
+        """The echoes' sum (point, time), and the energy that their uncertain times take from it."""
+        fit, echoes = self.fit, self.fit.echoes
+        along, curvatures = self.axes.along(points), fit.curvatures(echoes.times)
+        delays, offsets = either_side(echoes.cosines, curvatures, along, self.axes.beside(points))
+        clarity = np.abs(echoes.amplitudes) / fit.deviations() + 1e-9
+        believed = echoes.amplitudes / (1 + (DOUBT / clarity) ** DOUBT_POWER)
+        sizes = believed[:, None] * spreading(delays, curvatures)
+        # An error in direction grows into one in time beyond the array.
+        sharpness = fit.pulses.strength()[1]
+        beyond = np.maximum(np.abs(along) - np.abs(fit.points).max(axis=0), 0) / fit.extents
+        blurs = offsets**2 / (2 if along.shape[1] == 1 else 1)
+        blurs += UNSURE * np.sum(beyond**2, axis=1) / (sharpness * clarity[:, None] ** 2)
+        times = echoes.times[:, None] + delays + self.origin - span.start
+
+        samples, margin = span.stop - span.start, 128
+        size = 2 * fft.next_fast_len(samples // 2 + margin, real=True)
+        pulse = np.roll(fft.irfft(fit.pulses.spectrum), 32)[:margin]
+        frequencies = fft.rfftfreq(size)
+        spectrum = fft.rfft(pulse, size) * np.exp(2j * np.pi * 32 * frequencies)
+        lost = sizes**2 * (1 - 1 / np.sqrt(1 + 2 * sharpness * blurs)) * np.sum(pulse**2)
+        sound, variance = np.empty((2, len(points), samples), np.float32)
+        for point in range(len(points)):
+            is_heard = (times[:, point] > -32) & (times[:, point] < samples + 32)
+            time, blur = times[is_heard, point], blurs[is_heard, point]
+            boxes = _boxes(time + 64, np.sqrt(3 * blur), sizes[is_heard, point], size)
+            sound[point] = fft.irfft(boxes * spectrum)[64 : 64 + samples]
+            variance[point] = np.bincount(
+                time.astype(int).clip(0, samples - 1), lost[is_heard, point], samples
+            )
+        return sound, gaussian_filter1d(variance, 4) if lost.any() else variance
+
+
+def _boxes(times: np.ndarray, widths: np.ndarray, areas: np.ndarray, size: int) -> np.ndarray:
+    """The spectrum of boxes that last from `times` − `widths` to `times` + `widths`."""
+    widths = np.maximum(widths, 0.5 / _FINE)
+    edges = np.clip(np.r_[times - widths, times + widths] * _FINE + 0.5, 0, size * _FINE - 2)
+    whole, heights = edges.astype(int), np.r_[areas, -areas] / np.tile(2 * widths * _FINE, 2)
+    later = heights * (edges - whole)
+    steps = np.bincount(np.r_[whole, whole + 1], np.r_[heights - later, later], size * _FINE)
+    return fft.rfft(np.float32(np.cumsum(steps)))[: size // 2 + 1]

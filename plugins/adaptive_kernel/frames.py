@@ -1,0 +1,182 @@
+"""One part of the array, frame by frame: which waves to expect when, and joining the frames."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.ndimage import convolve1d
+from scipy.spatial import KDTree
+
+from ..parts import Part, cut, is_line
+from .conditioning import Conditioning
+from .first_arrival import Wavefront
+from .posterior import Model, power
+from .waves import Grid, Waves
+
+HOPS_IN_A_FRAME = 4
+CROSSINGS_IN_A_FRAME = 1.8
+SHORTEST_FRAME, LONGEST_FRAME = 48, 512
+SPARSE_PATH, MOST_FRAMES_IN_A_GROUP = 17.0, 32
+"""Echoes thicken as the square of time, and so do the groups of frames that share their powers.
+
+A group is one frame where sound has come this many metres further than the direct sound.
+"""
+
+USUAL_DISTANCE = 2.0
+"""In m: that of a source that was not found."""
+
+SAG_STEP, STAGES_IN_AN_OCTAVE = 0.2, 3
+"""The waves get a new radius when their sag has changed by this many samples, but not too often."""
+
+LINE_PART, OTHER_PART = (48, 12, 32), (64, 20, 64)
+"""The width of a part in samples, and the fewest and the most microphones that it may have."""
+
+SAME_PLACE = 0.01
+"""A target this many samples from a microphone is that microphone, mismatch and all."""
+
+_MATRIX_ENTRIES = {"cpu": 300_000, "cuda": 20_000_000}
+"""How many are worked on at once: a processor's cache, or a fraction of a GPU's memory."""
+
+
+def parts_of(microphones: np.ndarray, targets: np.ndarray) -> list[Part]:
+    """Sound is sparse only in short frames, and a frame must outlast the crossing of a part."""
+    width, fewest, most = LINE_PART if is_line(microphones) else OTHER_PART
+    within = KDTree(microphones).query_ball_point(microphones, width / 2, return_length=True)
+    size = int(np.clip(np.quantile(within, 0.75), fewest, most))
+    parts = []
+    for part in cut(
+        microphones, targets, size if len(microphones) > 1.2 * size else len(microphones)
+    ):
+        # Far targets need long frames, which must not cost the near ones anything.
+        centre = microphones[part.microphones].mean(axis=0)
+        radius = max(np.linalg.norm(microphones[part.microphones] - centre, axis=1).max(), 8)
+        distances = np.linalg.norm(targets[part.targets] - centre, axis=1)
+        parts += part.split(np.digitize(distances / radius, [2, 5]))
+    return parts
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What holds for all parts. Lengths and times are in samples.
+
+    `start` is the first loud sample. `noise` is the sensors' power at even steps of frequency,
+    before conditioning.
+    """
+
+    microphones: np.ndarray
+    targets: np.ndarray
+    wavefront: Wavefront | None
+    start: int
+    per_metre: float
+    noise: np.ndarray
+    conditioning: Conditioning
+    curved: bool
+    direct: bool
+
+
+class PartSolver:
+    def __init__(self, scene: Scene, part: Part, device: str) -> None:
+        self.scene, self.part, self.known = scene, part, len(part.microphones)
+        microphones, targets = scene.microphones[part.microphones], scene.targets[part.targets]
+        gaps, self.rows = KDTree(microphones).query(targets)
+        is_new = gaps > SAME_PLACE
+        self.rows[is_new] = self.known + np.arange(is_new.sum())
+        self.points = np.r_[microphones, targets[is_new]]
+        self.grid = Grid(self.points, self.known)
+        frame = 16 * round(CROSSINGS_IN_A_FRAME * self.grid.crossing / 16)
+        self.frame = int(np.clip(frame, SHORTEST_FRAME, LONGEST_FRAME))
+        self.hop = self.frame // HOPS_IN_A_FRAME
+        window = torch.hann_window(self.frame, device=device)
+        self.window = window / window.norm()  # White noise then has its variance in every bin.
+        bins = self.frame // 2 + 1
+        gain = scene.conditioning.power_gain(bins)
+        noise = np.interp(np.linspace(0, 1, bins), np.linspace(0, 1, len(scene.noise)), scene.noise)
+        self.noise, self.ungain = (
+            window.new_tensor(noise * gain),
+            window.new_tensor(1 / gain / bins),
+        )
+        front = scene.wavefront
+        self.arrival = front.times(self.grid.centre[None])[0] if front else scene.start
+        self.distance = (
+            max(self.arrival - front.emission, 1) if front else USUAL_DISTANCE * scene.per_metre
+        )
+
+    def solve(self, rirs: np.ndarray, iterations: int) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the variance (target, time), from the part's microphones."""
+        # The frames are laid from the first loud sample, so that latency changes nothing.
+        lead, samples = -self.scene.start % self.hop, rirs.shape[1]
+        transform = {"n_fft": self.frame, "hop_length": self.hop, "window": self.window}
+        padded = self.window.new_tensor(np.pad(rirs, [(0, 0), (lead, 0)]))
+        spectra = torch.stft(padded, pad_mode="constant", return_complex=True, **transform)
+        spectra = spectra.permute(1, 2, 0).contiguous()
+        bins, count, _ = spectra.shape
+        times = np.arange(count) * self.hop - lead
+        mean = spectra.new_empty(len(self.rows), count, bins)
+        variance = self.window.new_empty(count, len(self.rows))
+        loudness = convolve1d(power(spectra).mean(dim=(0, 2)).cpu().numpy(), np.ones(3)) + 1e-30
+        rows = torch.as_tensor(self.rows, device=mean.device)
+        for frames, waves in self._stages(times):
+            model = Model(waves, self.noise)
+            for run, size in self._batches(frames, times):
+                # The last group is filled up by repeating its frames.
+                length = run.stop - run.start
+                index, odd = np.arange(length), length % size
+                if odd:
+                    index = np.r_[index[:-odd], np.resize(index[-odd:], size)]
+                groups = spectra[:, run.start + index].unflatten(1, (-1, size))
+                belief = model.posterior(groups, iterations)
+                mean[:, run] = belief.mean[:, :length].permute(2, 1, 0)[rows]
+                # A group's variance is shared out among its frames by their levels.
+                levels = self.window.new_tensor(loudness[run.start + index]).view(-1, size, 1)
+                spread = torch.tensordot(self.ungain, belief.variance, 1)[:, None, rows]
+                spread = levels / levels.mean(dim=1, keepdim=True) * spread
+                variance[run] = spread.flatten(0, 1)[:length]
+        estimate = torch.istft(mean.mT, length=lead + samples, **transform)[:, lead:]
+        place = np.clip((np.arange(samples) + lead) / self.hop, 0, count - 1)
+        before, spreads = place.astype(int), variance.T.cpu().numpy()
+        slopes = np.diff(spreads, append=spreads[:, -1:])
+        between = (place - before).astype(np.float32)
+        return estimate.cpu().numpy(), spreads[:, before] + slopes[:, before] * between
+
+    def _ages(self, times: np.ndarray) -> np.ndarray:
+        return np.maximum(times - self.arrival - self.frame / 4, 0)
+
+    def _stages(self, times: np.ndarray) -> Iterator[tuple[range, Waves]]:
+        """Runs of frames, and their waves. A later echo has come further, so it is flatter."""
+        scene, radii = self.scene, self.distance + self._ages(times)
+        front = scene.wavefront if scene.direct else None
+        has_direct = (times < self.arrival + self.frame) & bool(front)
+        sags = np.sum(self.grid.along[: self.known] ** 2, axis=1).max() / 2 / radii * scene.curved
+        per_octave = STAGES_IN_AN_OCTAVE if self.grid.along.shape[1] == 1 else 1
+        first = 0
+        while first < len(times):
+            is_alike = (sags[first] - sags[first:] < SAG_STEP) & (
+                has_direct[first:] == has_direct[first]
+            )
+            is_alike |= radii[first:] < radii[first] * 2 ** (1 / per_octave)
+            frames = range(first, first + int(is_alike.sum()))
+            curvature = np.mean(1 / radii[frames]) * scene.curved
+            waves = self.grid.waves(curvature)
+            if front and has_direct[first]:
+                waves = waves.with_direct_sound(
+                    front.times(self.points) - self.arrival,
+                    front.amplitudes(self.points, self.part.microphones),
+                )
+            yield frames, waves
+            first = frames.stop
+
+    def _batches(self, frames: range, times: np.ndarray) -> Iterator[tuple[slice, int]]:
+        """Runs of frames, and how many of them make a group. Late sound changes slowly."""
+        sizes = (self._ages(times) / (SPARSE_PATH * self.scene.per_metre)) ** 2
+        sizes = sizes.clip(1, MOST_FRAMES_IN_A_GROUP)
+        entries = len(self.noise) * self.known**2
+        most = max(_MATRIX_ENTRIES[self.window.device.type] // entries, 12)
+        first = frames.start
+        while first < frames.stop:
+            # Up to where the size has doubled.
+            left = int(np.sum(sizes[first : frames.stop] < 2 * sizes[first]))
+            size = int(sizes[first + left // 2])
+            groups = min(-(-left // size), most, max(256 // size, 1))
+            yield slice(first, min(first + size * groups, frames.stop)), size
+            first += size * groups
