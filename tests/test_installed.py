@@ -78,7 +78,9 @@ def test_it_runs_outside_the_checkout(shell, sources, environment, root, source)
     rirbench("report", "--format", "html")
     rirbench("report", "--format", "latex", "--output", "paper")
     assert Path("site/rirbench-assets/site.css").exists()
-    for suite, method in zip(["sim-quick", "field-quick", "surface-quick"], own.values(), strict=True):
+    for suite, method in zip(
+        ["sim-quick", "field-quick", "surface-quick"], own.values(), strict=True
+    ):
         assert f'alt="{method} on ' in Path(f"site/suite-{suite}.html").read_text("utf-8")
         assert f"tab:{suite}:" in Path("paper/tables.tex").read_text("utf-8")
         assert Path(f"paper/rirbench-figures/{suite}-case.pdf").exists()

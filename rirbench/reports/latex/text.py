@@ -23,7 +23,9 @@ _OWN = {
     "↑": r"$\uparrow$",
     "†": r"$\dagger$",
 }
-_PRINTABLE = re.compile(r"[ -~¡-ª¬-º¼-ÏÑ-Ýß-ïñ-ýÿ-ăĆ-ďĒ-ėĚ-ĥĨ-ĭİ-ňŌ-ťŨ-űŴ-žΑ-Ωα-ω–—‘’“”…≤≥≈→€]")
+_PRINTABLE = re.compile(
+    r"[ -~¡-ª¬-·¹º¼-ÏÑ-Ýß-ïñ-ýÿ-ăĆ-ďĒ-ėĚ-ĥĨ-ĭİ-ňŌ-ťŨ-űŴ-žΑ-ΡΣ-Ωα-ω–—‘’“”…≤≥≈→€]"
+)
 """What pdfLaTeX sets with no further package."""
 
 

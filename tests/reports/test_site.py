@@ -1,0 +1,243 @@
+"""The site, as files and in a browser."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from bs4 import BeautifulSoup
+from selenium import webdriver
+from selenium.webdriver import Keys
+from selenium.webdriver.common.by import By
+
+import rirbench
+from rirbench.core.registry import installed
+from rirbench.reports.looks import looks_of
+from rirbench.reports.site import pages
+from rirbench.results.store import Store
+
+NEEDS_BROWSER = pytest.mark.needs("chromium", "chromedriver")
+
+
+def soup(file):
+    return BeautifulSoup(Path(file).read_text("utf-8"), "html.parser")
+
+
+def words_of(element):
+    return " ".join(element.get_text().split())
+
+
+@pytest.fixture(scope="module")
+def own_site(results, tmp_path_factory):
+    """Of the run, with two cases of `odd` drawn, and the published rows beside it."""
+    folder = tmp_path_factory.mktemp("site")
+    rirbench.report(
+        results, format="html", output=folder, with_published=True, pictures="direction=20"
+    )
+    return folder
+
+
+@pytest.fixture(scope="module")
+def published_site(published, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    options = {"pictures": "none", "repository": "https://example.org/rirbench"}
+    rirbench.report(published, format="html", output=folder, suite="kth,surface-hard", **options)
+    return folder
+
+
+def test_it_needs_no_network_and_words_stay_text(own_site, words):
+    for file in own_site.glob("*.html"):
+        page = soup(file)
+        assert not page.find("b")
+        for element in page.select("[src], [srcset], a[href], link[rel=stylesheet]"):
+            name, _, anchor = next(
+                filter(None, map(element.get, ["src", "srcset", "href"]))
+            ).partition("#")
+            assert (own_site / (name or file.name)).is_file()
+            assert not anchor or f'id="{anchor}"' in (own_site / (name or file.name)).read_text(
+                "utf-8"
+            )
+    assert words_of(soup(own_site / "suite-odd.html").h1) == f"odd: {words.markup}"
+    assert words_of(soup(own_site / "method-half.html")).count(words.markup) >= 6
+
+
+def test_its_figures_are_the_markdowns(published, published_site, read):
+    def numbers(table):
+        return {
+            name: {h: sorted(read.numbers(x)) for h, x in row.items()}
+            for name, row in table.items()
+        }
+
+    for suite in ("kth", "surface-hard"):
+        wanted = read.markdown(rirbench.report(published, suite=suite))
+        shown = read.html((published_site / f"suite-{suite}.html").read_text("utf-8"))
+        assert list(map(numbers, shown[: len(wanted)])) == list(map(numbers, wanted))
+        for item in soup(published_site / "index.html").select(f"#card-{suite} li"):
+            row = wanted[0][words_of(item.a)]
+            assert row["All"].startswith(words_of(item.span))
+            on_its_page = read.html((published_site / item.a["href"]).read_text("utf-8"))[0]
+            figures = [
+                read.numbers(r["Figure"])
+                for name, r in on_its_page.items()
+                if name.startswith(suite)
+            ]
+            assert read.numbers(row["All"]) in figures
+
+
+def test_a_newcomer_is_told_what_everything_is(own_site, published_site):
+    registry, front = installed(), words_of(soup(own_site / "index.html"))
+    assert all(registry.task(name).description in front for name in ("interp", "field", "ssl"))
+    front = soup(published_site / "index.html")
+    assert "pip install git+https://example.org/rirbench" in front.pre.text
+    assert "rirbench publish" in words_of(front)
+    assert front.select("#card-surface-hard [href='method-mirage.html']")
+    hard = words_of(soup(published_site / "suite-surface-hard.html"))
+    assert f"snr-20 {registry.suite('surface-hard').meanings['change=snr-20']}" in hard
+    assert registry.task("ssl").metric("aoa_under_10").description in hard
+    assert "“Balder 33” means room = Balder and kept = 33" in words_of(
+        soup(published_site / "suite-kth.html")
+    )
+    mirage = words_of(soup(published_site / "method-mirage.html"))
+    assert "weights=mirage.safetensors" in mirage and "ICASSP 2019" in mirage
+
+
+def test_a_site_of_some_cases_says_so_and_replaces_the_one_before(stored):
+    stored({"a": [-1, -2], "b": [-2, -3]}, suite="one")
+    stored({"a": [-1, -2]}, suite="two")
+    rirbench.report(format="html")
+    assert not soup("site/index.html").select(".notice")
+    for name in ("suite-notes.html", "rirbench-assets/logo.png"):
+        Path("site", name).write_text("mine")
+    for folder in ("site", "fresh"):
+        rirbench.report(format="html", output=folder, suite="two", where="side=a")
+    notice = words_of(soup("site/index.html").select_one(".notice"))
+    assert "only a part" in notice and "side is a" in notice and "Left out: one." in notice
+    old, fresh = ({file.name for file in Path(top).rglob("*")} for top in ("site", "fresh"))
+    assert old == fresh | {"suite-notes.html", "logo.png"}
+
+
+@pytest.mark.parametrize(("seconds", "is_drawn"), [(50, True), (500, False)])
+def test_the_best_method_has_a_picture_or_the_right_reason(results, monkeypatch, seconds, is_drawn):
+    shutil.copytree(results / "records/odd", "results/records/odd")
+    store = Store(Path("results"))
+    for record in store.results("odd").records:
+        if record.method == "kernel":
+            store.write(record.model_copy(update={"cpu_seconds": seconds}))
+    monkeypatch.setattr(Store, "estimate", lambda *_: None)
+    rirbench.report(
+        format="html", methods="kernel,half", metrics="nmse", where="room==1+1,direction=20"
+    )
+    best, other = soup("site/suite-odd.html").select(".side")[0].select("figure")
+    assert bool(best.img) == is_drawn and ("would take 500 s" in words_of(best)) != is_drawn
+    assert "its plugin is not loaded" in words_of(other)
+
+
+def test_a_method_keeps_one_look_of_its_own(stored, monkeypatch):
+    looks = []
+    monkeypatch.setattr(
+        pages, "looks_of", lambda request: looks.append(looks_of(request)) or looks[-1]
+    )
+    stored({f"m[n={n}]": [None] for n in range(400)} | {"a": [-1], "z": [-2]}, suite="one")
+    stored({"z": [-1]}, suite="two", task="field")
+    rirbench.report(format="html", suite="one")
+    rirbench.report(format="html", suite="two")
+    assert looks[0] == looks[1] and len(looks[0]) > 400
+    assert len({(look.colour, look.marker, look.fill) for look in looks[0].values()}) == len(
+        looks[0]
+    )
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    flags = [
+        "headless",
+        "disable-gpu",
+        "disable-quic",
+        "no-first-run",
+        "disable-background-networking",
+    ]
+    flags += ["disable-component-update", "disable-sync", "host-resolver-rules=MAP * ~NOTFOUND"]
+    for flag in flags + ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver
+
+
+def show(browser, file, width=1280, scheme="light"):
+    screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": width < 500}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    features = [{"name": "prefers-color-scheme", "value": scheme}]
+    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+    browser.get(file.as_uri())
+
+
+@NEEDS_BROWSER
+@pytest.mark.parametrize("width", [390, 1280])
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_nothing_is_cut_off_or_faint(browser, own_site, published_site, words, width, scheme):
+    audit = Path(__file__).with_name("audit.js").read_text()
+    own = ["index", "suite-odd", "suite-sim-quick", "method-half", f"method-{words.long}"]
+    files = [own_site / name for name in own]
+    files += [published_site / name for name in ("index", "suite-surface-hard", "method-mirage")]
+    for file in files:
+        show(browser, file.with_suffix(".html"), width, scheme)
+        assert browser.execute_script(audit, width) == [], file.name
+        chart = browser.execute_script("return document.querySelector('picture img')?.currentSrc")
+        assert not chart or chart.endswith(".dark.svg") == (scheme == "dark")
+    paper = browser.execute_script("return getComputedStyle(document.body).backgroundColor")
+    assert (paper == "rgb(255, 255, 255)") == (scheme == "light")
+    assert not browser.get_log("browser")
+
+
+@NEEDS_BROWSER
+@pytest.mark.parametrize("width", [390, 1280])
+def test_the_keyboard_reaches_every_control(browser, own_site, width):
+    show(browser, own_site / "suite-odd.html", width)
+    count = browser.execute_script(
+        """const controls = [...document.querySelectorAll("a, button, select, summary, .scroll")];
+           window.waiting = new Set(controls.filter((control) => control.checkVisibility()));
+           addEventListener("focusin", ({ target }) => {
+             if (getComputedStyle(target).outlineStyle !== "none") waiting.delete(target);
+           });
+           return waiting.size;"""
+    )
+    browser.find_element(By.TAG_NAME, "body").send_keys(Keys.TAB * count)
+    assert (
+        count > 25 and browser.execute_script("return [...waiting].map((x) => x.outerHTML)") == []
+    )
+
+
+@NEEDS_BROWSER
+def test_rows_that_lack_cases_sort_last(browser, stored, tmp_path):
+    stored({"a": [-1, -1], "b": [-5, -5], "part": [-3, None], "none": ["error"] * 2})
+    rirbench.report(format="html")
+    show(browser, tmp_path / "site/suite-made-up.html")
+
+    def sorted_by(heading):
+        browser.find_element(By.XPATH, f"//button[.='{heading}']").send_keys(Keys.ENTER)
+        return [name.text for name in browser.find_elements(By.CSS_SELECTOR, "tbody .method")]
+
+    assert sorted_by("All") == ["b", "a", "part", "none"]
+    assert sorted_by("All") == ["a", "b", "part", "none"]
+    assert sorted_by("a") == ["b", "part", "a", "none"]
+
+
+@NEEDS_BROWSER
+def test_any_two_pictures_stand_side_by_side(browser, own_site, words):
+    def shown():
+        images = browser.find_elements(By.CSS_SELECTOR, "#gallery figure:not([hidden]) img")
+        return [image.get_attribute("alt") for image in images], [image.rect for image in images]
+
+    show(browser, own_site / "suite-odd.html")
+    assert [text.split()[0] for text in shown()[0]] == ["kernel", "li"]
+    for name, key in [("case", Keys.END), ("method", "li"), ("beside", "half")]:
+        browser.find_element(By.NAME, name).send_keys(key)
+    texts, (left, right) = shown()
+    assert texts == [f"{name} on room={words.formula},direction=20" for name in ("li", "half")]
+    assert left["y"] == right["y"] and left["x"] + left["width"] < right["x"]
+    show(browser, own_site / "suite-sim-quick.html")
+    assert [
+        row.text for row in browser.find_elements(By.CSS_SELECTOR, ".own .method") if row.text
+    ] == ["mine (yours)"]
