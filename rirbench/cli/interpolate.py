@@ -1,6 +1,8 @@
 from __future__ import annotations
 
+import json
 import re
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,28 +10,35 @@ import click
 
 from ..errors import InputError
 from . import common
+from .inspect import as_json, geometry
 
 if TYPE_CHECKING:
-    from ..repair.outlook import Outlook
+    from ..repair.forecast import Forecast
+    from ..repair.layout import Layout
+    from ..repair.repairing import Repaired
 
 
 @click.command()
 @click.argument("source", metavar="IN", type=common.PATH)
 @click.argument("target", metavar="OUT", type=common.PATH)
+@geometry
 @click.option(
-    "--spacing", type=float, help="Metres between microphones. A SOFA file states its own."
+    "--at", type=common.PATH, metavar="FILE", help="Write the responses at these points instead."
 )
 @common.list_option(
     "--missing", metavar="3,7-9", help="Counted from 1.  [default: the silent and NaN channels]"
 )
 @click.option("--method", default="adaptive-kernel", show_default=True)
 @click.option(
+    "--correct", is_flag=True, help="Mend the measured channels' gain, delay, polarity and order."
+)
+@click.option(
     "--denoise", is_flag=True, help="Replace the measured channels by their estimates too."
 )
 @click.option(
-    "--match-energy",
-    is_flag=True,
-    help="Restore each octave's level and decay, at some cost in error.",
+    "--match-energy/--no-match-energy",
+    default=True,
+    help="Give each octave its true level and decay (the default), or the least error.",
 )
 @click.option(
     "--upsample",
@@ -37,7 +46,8 @@ if TYPE_CHECKING:
     default=1,
     help="Divide the spacing by N, with virtual microphones.",
 )
-@common.plot("Draw before and after.  [default: OUT with .png]")
+@common.plot("Draw before, after and the decay curves.  [default: OUT with .png]")
+@as_json
 @common.reading
 @common.speed_of_sound
 @common.device
@@ -48,74 +58,36 @@ def interpolate(
     source: Path,
     target: Path,
     spacing: float | None,
-    missing: str,
-    method: str,
-    denoise: bool,
-    match_energy: bool,
-    upsample: int,
-    plot: str | None,
+    positions: Path | None,
     speed_of_sound: float,
-    device: str,
-    plugins: tuple[Path, ...],
+    missing: str,
+    plot: str | None,
+    as_json: bool,
     force: bool,
-    **reading: Any,
+    **options: Any,
 ) -> None:
-    """Repair the missing channels of a linear array, and say how well that works.
+    """Repair an array's missing channels, or estimate new points, and say what to expect.
 
-    IN and OUT are WAV, FLAC, MAT, NPY, NPZ or SOFA files, or folders of mono files.
+    IN and OUT are audio, MAT, NPY, NPZ or SOFA files, or folders.
     """
-    from ..core.registry import Registry
-    from ..formats.arrays import read_array
-    from ..formats.output import Output
-    from ..repair.outlook import outlook
-    from ..repair.repairing import Repair, channel_list, examine, output_shape
-    from ..running.progress import progress_bar
-    from ..running.solving import Solver
+    from ..api.repair import ArrayFile, interpolate_file
 
     common.check_free(target, force)
-    picture = common.picture_path(plot, target.absolute().with_suffix(".png"), force)
-    registry = Registry(plugins)
-    variant = registry.variant(method, "interp")
-    listed = _channels(missing) if missing else None
-    array = read_array(source, **reading)
-    measurement = examine(
-        array.samples, array.rate, array.spacing_or(spacing), speed_of_sound, listed, first=1
+    reading = {name: options.pop(name) for name in ("fs", "variable", "time_axis")}
+    layout, repaired = interpolate_file(
+        ArrayFile(source, spacing, positions, speed_of_sound, reading),
+        target,
+        missing=_channels(missing) if missing else None,
+        picture=common.picture_path(plot, target.absolute().with_suffix(".png"), force),
+        **options,
     )
-    if not (measurement.missing.any() or denoise or upsample > 1):
-        raise InputError("No channel is silent or NaN. Name the ones to replace with --missing.")
-    exact = measurement.rirs[~measurement.missing & ~(measurement.trusted & denoise)]
-    output = Output(
-        target, array, output_shape(measurement, upsample)[0], measurement.spacing / upsample, exact
-    )
-    output.check()
-
-    repair = Repair(Solver(registry.task("interp"), variant, device), denoise, match_energy)
-    with progress_bar("Repairing") as progress:
-        repaired = repair.apply(measurement, upsample, progress).rirs
-    output.write(repaired)
-    replaced = channel_list(measurement.missing, 1) or "none"
-    click.echo(
-        f"Wrote '{target}': {len(repaired)} channels, {output.spacing:g} m apart. "
-        f"Replaced: {replaced}."
-    )
-    if picture:
-        from ..reports.pictures import new_figure, save_figure
-        from ..tasks.interp.figures import draw_images
-
-        draw_images(
-            figure := new_figure(), {"Before": measurement.rirs, "After": repaired}, measurement.fs
-        )
-        save_figure(figure, picture)
-    with progress_bar("Testing on held-out channels") as progress:
-        expected = outlook(repair, measurement, upsample, progress)
-    if expected is None:
-        click.echo("There are too few channels to hold any out, so the error is unknown.")
-    else:
-        click.echo(
-            f"\nFrom repairing the good channels {channel_list(expected.held_out, 1)} "
-            "the same way, expect:\n"
-        )
-        click.echo(_describe(expected, match_energy))
+    if as_json:
+        click.echo(json.dumps(_for_scripts(repaired), indent=2))
+        return
+    click.echo(_summary(target, layout, repaired))
+    if repaired.forecast:
+        noun = "channel" if options["at"] is None else "target"
+        click.echo("\n" + _describe(repaired.forecast, noun, options["match_energy"]))
 
 
 def _channels(text: str) -> list[int]:
@@ -128,29 +100,67 @@ def _channels(text: str) -> list[int]:
     return channels
 
 
-def _describe(expected: Outlook, match_energy: bool) -> str:
+def _for_scripts(repaired: Repaired) -> dict[str, Any]:
+    from ..repair.forecast import Forecast
+
+    forecast = repaired.forecast or Forecast(0.0, [], {}, [], [], ["No response was missing."])
+    return {
+        "missing": [channel + 1 for channel in repaired.missing],
+        "faults": [fault.as_json(first=1) for fault in repaired.faults],
+        "octaves": [asdict(octave) for octave in forecast.octaves],
+        "holds_up_to": forecast.holds_up_to,
+        "each": [{"channel": row + 1, "holds_up_to": top} for row, top in forecast.each.items()],
+        "too_far": [row + 1 for row in forecast.too_far],
+        "held_out": [channel + 1 for channel in forecast.held_out],
+        "doubts": forecast.doubts,
+    }
+
+
+def _summary(target: Path, layout: Layout, repaired: Repaired) -> str:
+    from ..repair.faults import channel_list
+
+    count = len(repaired.rirs)
+    if (layout.sources < 0).all():
+        return f"Wrote '{target}': {count} target{'s' * (count > 1)}."
+    apart = f", {layout.spacing:g} m apart" if layout.spacing else ""
+    replaced = channel_list(repaired.missing, 1) or "none"
+    return f"Wrote '{target}': {count} channels{apart}. Replaced: {replaced}."
+
+
+def _describe(forecast: Forecast, noun: str, match_energy: bool) -> str:
     from tabulate import tabulate
 
-    from ..repair.outlook import HOLDS_BELOW
+    from ..repair.faults import named
+    from ..repair.forecast import HOLDS_BELOW
 
-    rows = [(centre, error, expected.levels[centre]) for centre, error in expected.errors.items()]
-    lines = [tabulate(rows, ["Octave (Hz)", "Error (dB)", "Level (dB)"], floatfmt="+z.1f"), ""]
-    if expected.holds_to is None:
-        lines.append(
-            f"The repair holds at no frequency: the error is never under {HOLDS_BELOW:g} dB."
-        )
+    lines = []
+    if forecast.doubts:
+        lines += [*forecast.doubts, "So nothing is promised."]
     else:
+        rows = [(octave.centre, octave.error, octave.level) for octave in forecast.octaves]
+        lines += [
+            f"From repairing the good {named(forecast.held_out, 1)} the same way, expect:\n",
+            tabulate(rows, ["Octave (Hz)", "Error (dB)", "Level (dB)"], floatfmt="+z.1f") + "\n",
+        ]
+        top, limit = forecast.holds_up_to, f"under {HOLDS_BELOW:g} dB"
         lines.append(
-            f"The repair holds up to {round(expected.holds_to, -1):.0f} Hz "
-            f"(error under {HOLDS_BELOW:g} dB)."
+            f"The repair holds up to {top:g} Hz: there its waveform is right (error {limit})."
+            if top
+            else f"The repair holds at no frequency: the waveform's error is never {limit}."
         )
-    if abs(expected.likeness) > 0.3:
-        width, outcome = ("wider", "better") if expected.likeness > 0 else ("narrower", "worse")
+        if not forecast.octaves or top < 2**0.5 * forecast.octaves[-1].centre:
+            where = "Above that" if top else "Throughout"
+            lines.append(
+                f"{where}, only the level and the decay are right."
+                if match_energy
+                else f"{where}, it is too quiet. Drop --no-match-energy to measure a decay."
+            )
+    if far := forecast.too_far:
         lines.append(
-            f"The trial's gaps were {width} than the real ones, so the repair is likely {outcome}."
+            f"Too far from the microphones: {named(far, 1, noun)}. "
+            "There, even the direct sound's level and time are guesses."
         )
-    if not match_energy and min(expected.levels.values(), default=0) < -3:
-        lines.append(
-            "Where it is unsure the repair is too quiet. --match-energy restores the level."
-        )
+    better = {row: top for row, top in forecast.each.items() if top > 2 * forecast.holds_up_to}
+    if better and len(better) < len(forecast.each):
+        lines.append(f"Better, up to {min(better.values()):g} Hz: {named(better, 1, noun)}.")
     return "\n".join(lines)

@@ -1,45 +1,60 @@
-"""Giving estimated channels the level and decay, in each octave, of their measured neighbours."""
+"""Giving a least-error estimate the level and decay that the true response has.
+
+Such an estimate fades wherever it is unsure. It is left alone in the cells where its waveform is
+right. Elsewhere it is raised to its neighbours' energy, first by a gain, which adds the least
+error, and then by a stand-in, since more gain would only amplify what is wrong.
+"""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
-from scipy.signal import ShortTimeFFT
-from scipy.signal.windows import hann
 
-from ..acoustics.bands import OCTAVES, octave_bins
+from .signals import ramp
+from .surroundings import Surroundings
 
-_FRAME_SECONDS = 0.008
-_BORROWED = 0.03
-"""This much of the nearest neighbour is added, so that an estimate of nothing can be raised."""
+_MOST_GAIN = 1.5
+_CLOSE_ENOUGH = 0.5
+"""In dB."""
 
 
-def match_energy(rirs: np.ndarray, observed: np.ndarray, wanted: np.ndarray, fs: float) -> None:
-    """Change the `wanted` channels of (channel, time) in place."""
-    frame = 4 * max(round(_FRAME_SECONDS * fs / 4), 4)
-    transform = ShortTimeFFT(hann(frame, sym=False), frame // 4, fs, mfft=2 * frame)
-    samples = rirs.shape[1]
-    bands = np.array([octave_bins(transform.f, centre) for centre in OCTAVES])
-    bands = np.array(
-        [transform.f < OCTAVES[0] / 2**0.5, *bands, transform.f >= OCTAVES[-1] * 2**0.5]
-    )
-    bands = bands[bands.any(axis=1)].astype(float)
+def doubt(surroundings: Surroundings, row: int, errors: np.ndarray) -> np.ndarray:
+    """(band, time), from 0 where the estimate's own energy is believed to 1 where its neighbours'.
 
-    def spectrum(rir: np.ndarray) -> np.ndarray:
-        return transform.stft(np.pad(rir, (0, frame)))
+    `errors` is the share of each cell's energy that the estimate is expected to miss.
+    """
+    energies = surroundings.energies(row)
+    in_bands = np.sum(errors * energies, axis=1) / energies.sum(axis=1)
+    # In a band that the geometry determines, what is missed is the microphones' own noise.
+    is_sound = np.maximum(ramp(surroundings.unexplained[row], 0.04, 0.12), ramp(in_bands, 0.3, 0.5))
+    return ramp(errors, 0.08, 0.3) * is_sound[:, None]
 
-    def envelopes(frames: np.ndarray) -> np.ndarray:
-        # A narrow band's level flickers from place to place, so it is smoothed for longer.
-        rows = zip(bands @ np.abs(frames) ** 2, bands.sum(axis=1), strict=True)
-        return np.array([gaussian_filter1d(power, 1 + 12 / np.sqrt(bins)) for power, bins in rows])
 
-    kept = np.flatnonzero(observed)
-    for channel in np.flatnonzero(wanted):
-        sides = np.r_[kept[kept < channel][-1:], kept[kept > channel][:1]]
-        nearness = 1 / np.abs(sides - channel)
-        target = np.average(
-            [envelopes(spectrum(rirs[side])) for side in sides], axis=0, weights=nearness
-        )
-        frames = spectrum(rirs[channel] + _BORROWED * rirs[sides[nearness.argmax()]])
-        for _ in range(2):  # Once leaves part of the shortfall, since the gains are smooth.
-            gains = np.sqrt(target / (envelopes(frames) + 1e-4 * target + 1e-300))
-            rirs[channel] = transform.istft(frames * (bands.T @ gains))[:samples]
-            frames = spectrum(rirs[channel])
+def match_energy(
+    estimate: np.ndarray,
+    surroundings: Surroundings,
+    row: int,
+    errors: np.ndarray,
+    shortfalls: np.ndarray,
+) -> np.ndarray:
+    """`shortfalls` are the dB by which the method is too quiet in each band's believed cells."""
+    cells, onset = surroundings.cells, surroundings.onsets[row]
+    weights = doubt(surroundings, row, errors)
+    boosts = shortfalls - shortfalls.clip(-_CLOSE_ENOUGH, _CLOSE_ENOUGH)
+    if not weights.any() and not boosts.any():
+        return estimate
+    given = cells.spectra(estimate, onset)
+    own = cells.pooled(given) + 1e-30
+    wanted = weights * surroundings.energies(row)
+    wanted += (1 - weights) * own * 10 ** (boosts[:, None] / 10)
+
+    gains = np.minimum(np.sqrt(wanted / own), _MOST_GAIN * 10 ** (boosts[:, None].clip(0) / 20))
+    spectra = given * cells.spread(gains)
+    if np.any(is_short := wanted > 1.01 * own * gains**2):
+        filler = cells.spectra(surroundings.stand_in(row), onset)
+        # The amount a for which |spectra + a × filler|² has the wanted energy.
+        power = cells.pooled(filler) + 1e-3 * surroundings.energies(row)
+        shared = np.maximum(cells.pooled(spectra, filler), 0) / power
+        lacking = np.maximum(wanted - own * gains**2, 0) * is_short / power
+        spectra += filler * cells.spread(np.sqrt(shared**2 + lacking) - shared)
+    # Gains that are smooth, and frames that overlap, leave a little undone.
+    spectra = cells.spectra(cells.response(spectra, onset), onset)
+    rest = np.sqrt(wanted / (cells.pooled(spectra) + 1e-30)).clip(0.7, 1.4) ** weights
+    return estimate + cells.response(spectra * cells.spread(rest) - given, onset)

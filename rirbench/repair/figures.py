@@ -1,0 +1,73 @@
+"""The picture of a repair: the early sound before and after, and the decay curves."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from scipy.signal import butter, sosfilt
+
+from ..acoustics.bands import octaves_of
+from .diffuse import nearest_few
+from .layout import Layout
+from .repairing import Repaired
+from .signals import in_decibels
+
+_SHOWN_SAMPLES, _MOST_CURVES, _PANELS = 300, 6, 4
+
+
+def draw_repair(figure: Figure, layout: Layout, repaired: Repaired) -> None:
+    top, bottom = figure.subfigures(2, height_ratios=[3, 2])
+    _draw_early_sound(top.subplots(1, 2, sharex=True), layout, repaired.rirs)
+    fs, samples = layout.measurement.fs, repaired.rirs.shape[1]
+    centres = [centre for centre in octaves_of(samples, fs) if centre * 2**0.5 < 0.5 * fs]
+    # The top ones: that is where a decay can go wrong.
+    if centres := centres[-_PANELS:]:
+        panels = bottom.subplots(1, len(centres), sharey=True, squeeze=False)[0]
+        _draw_decays(dict(zip(centres, panels, strict=True)), layout, repaired)
+
+
+def _draw_early_sound(panels: list[Axes], layout: Layout, after: np.ndarray) -> None:
+    found, fs = layout.inspection, layout.measurement.fs
+    onsets = found.onsets[found.heard]
+    start = int(np.clip(onsets.min() - 20, 0, after.shape[1] - 2))
+    stop = min(max(start + _SHOWN_SAMPLES, int(onsets.max()) + 60), after.shape[1])
+    before = np.nan_to_num(layout.measurement.rirs[:, start:stop], posinf=0, neginf=0)
+    limit = np.quantile(np.abs(before[found.heard]), 0.99) or np.abs(before).max()
+    images = {"Before": before, "After": after[:, start:stop]}
+    for axes, (title, image) in zip(panels, images.items(), strict=True):
+        extent = (1000 * start / fs, 1000 * stop / fs, len(image) + 0.5, 0.5)
+        shown = axes.imshow(
+            image, "RdBu_r", aspect="auto", interpolation="nearest", extent=extent
+        )
+        shown.set_clim(-limit, limit)
+        axes.set_title(title, loc="left", fontsize="medium")
+        axes.set(xlabel="Time (ms)", ylabel="Channel")
+        axes.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    if (layout.sources < 0).all():
+        panels[1].set_ylabel("Target")
+    panels[0].figure.colorbar(shown, ax=panels, label="Pressure", aspect=30, extend="both")
+
+
+def _draw_decays(panels: dict[int, Axes], layout: Layout, repaired: Repaired) -> None:
+    """Schroeder's curves on one scale, so that a wrong level shows too."""
+    known, rows = layout.known(), np.flatnonzero(layout.is_wanted)
+    rows = rows if len(rows) else np.arange(len(repaired.rirs))
+    rows = rows[np.unique(np.linspace(0, len(rows) - 1, _MOST_CURVES).astype(int))]
+    near = np.unique(nearest_few(layout.points[layout.places[rows]], known.positions, 2))
+    groups = [
+        ("Measured nearby", known.rirs[near], {"color": "0.7", "linewidth": 2.5}),
+        ("Written", repaired.rirs[rows] / layout.factors[rows, None], {"color": "C3", "linewidth": 1}),
+    ]
+    times = 1000 * np.arange(known.rirs.shape[1]) / known.fs
+    for centre, axes in panels.items():
+        band = butter(4, [centre / 2**0.5, centre * 2**0.5], "band", fs=known.fs, output="sos")
+        curves = [np.cumsum(sosfilt(band, rirs)[:, ::-1] ** 2, 1)[:, ::-1] for _, rirs, _ in groups]
+        whole = curves[0][:, 0].mean() + 1e-300
+        for (label, _, style), energies in zip(groups, curves, strict=True):
+            axes.plot(times, in_decibels(energies.T / whole), **style)[0].set_label(label)
+        is_holding = repaired.forecast and centre * 2**0.5 <= repaired.forecast.holds_up_to
+        axes.set_title(f"{centre} Hz" + ", waveform right" * bool(is_holding), fontsize="medium")
+        axes.set(xlabel="Time (ms)", xlim=(0, times[-1]), ylim=(-50, 5))
+    first = next(iter(panels.values()))
+    first.set_ylabel("Energy still to come (dB)")
+    first.legend(frameon=False, fontsize="small", loc="upper right")

@@ -1,0 +1,172 @@
+"""Faults that show in a channel's level: steady, noisy, clipped, and too loud or quiet.
+
+Responses are (channel, time), without offsets, and `onsets` are in samples.
+"""
+
+import numpy as np
+from scipy.signal import resample
+from scipy.spatial import KDTree
+
+from .cells import Cells
+from .signals import excerpt, in_decibels, ramp
+from .wiring import levels_of
+
+SMALLEST_GAIN = 2.5
+"""In dB. Less than this is within what microphones and places differ by."""
+
+_FRAMES = 24
+_FLAT, _DECAYING = 5.0, 10.0
+"""dB between a channel's loudest frame and its median one."""
+
+_NOISY, _HARMLESS = 10.0, -70.0
+"""A floor's dB above the others', and the dB below the peak under which it does not matter."""
+
+
+def _frame_levels(rirs: np.ndarray) -> np.ndarray:
+    length = rirs.shape[1] // _FRAMES
+    return in_decibels(
+        np.array([np.var(rir[: length * _FRAMES].reshape(_FRAMES, -1), axis=1) for rir in rirs])
+    )
+
+
+def steady_channels(rirs: np.ndarray) -> np.ndarray:
+    """True for those whose level stays the same, while that of the others decays."""
+    if rirs.shape[1] < 8 * _FRAMES:
+        return np.zeros(len(rirs), bool)
+    levels = _frame_levels(rirs)
+    contrast = levels.max(axis=1) - np.median(levels, axis=1)
+    # A response in strong hiss has as little contrast, but it keeps its peak.
+    crests = np.array([np.abs(rir).max() / rir.std() for rir in rirs])
+    return (contrast < _FLAT) & (crests < 7) & (np.quantile(contrast, 0.75) > _DECAYING)
+
+
+def raised_floors(rirs: np.ndarray, fs: float, onsets: np.ndarray) -> np.ndarray:
+    """By how many dB each channel is noisier than its gain explains, or 0."""
+    if rirs.shape[1] < 8 * _FRAMES or len(rirs) < 3:
+        return np.zeros(len(rirs))
+    peaks = in_decibels(np.array([np.abs(rir).max() for rir in rirs]) ** 2)
+    start, length = round(0.003 * fs), round(0.03 * fs)
+    bodies = in_decibels(
+        np.array(
+            [
+                np.mean(excerpt(rir, onset + start, length) ** 2)
+                for rir, onset in zip(rirs, onsets, strict=True)
+            ]
+        )
+    )
+    levels = _frame_levels(rirs)
+    levels[levels < levels.max(axis=1, keepdims=True) - 200] = np.inf  # Digital silence.
+    floors = [np.sort(levels, axis=1)[:, 2]]
+    # A short response ends before its floor, which then shows only before the direct sound.
+    if (lead := int(np.quantile(onsets, 0.2))) >= 24:
+        before = [
+            np.diff(rir[max(onset - lead, 0) : max(onset - lead // 2, 12)])
+            for rir, onset in zip(rirs, onsets, strict=True)
+        ]
+        # The median, since a deconvolution often leaves a click at time 0.
+        quiet = in_decibels(np.array([np.median(part**2) for part in before]))
+        floors.append(np.minimum(quiet, floors[0] + 3))
+    raised = np.zeros(len(rirs))
+    for floor in floors:
+        floor = np.where(np.isfinite(floor), floor, -300)
+        usual = floor <= np.quantile(floor, 0.5)
+        excess, louder = floor - np.median(floor[usual]), peaks - np.median(peaks[usual])
+        if np.median(bodies[usual] - floor[usual]) > 6:
+            louder = np.maximum(louder, bodies - np.median(bodies[usual]))
+        others = floor[excess < _NOISY]
+        least = _NOISY + 2 * np.std(others)
+        found = (excess >= least) & (excess - louder >= 6) & (floor - peaks > _HARMLESS)
+        raised = np.where(found & (raised == 0), floor - np.median(others), raised)
+    return raised
+
+
+def clipped_peaks(
+    rirs: np.ndarray, positions: np.ndarray, gains: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which channels are clipped, and by how many dB each peak is lower than its neighbours'."""
+    peaks, ties, near_ties, steps = np.array([_top_of(rir) for rir in rirs]).T
+    is_flat = (ties >= 4) & (steps > 30 * ties**0.5) | (ties >= 3) & (steps > 3000)
+    lacking, doubt = np.zeros((2, len(rirs)))
+    if len(others := np.flatnonzero(~is_flat)) >= 3:
+        levels = in_decibels(peaks**2) - gains
+        distances, nearest = KDTree(positions[others]).query(positions, 3)
+        nearest = others[np.where(distances[:, :1] == 0, nearest[:, 1:], nearest[:, :2])]
+        lacking = levels[nearest].min(axis=1) - levels
+        apart = np.linalg.norm(positions - positions[nearest[:, 0]], axis=1)
+        doubt = np.ptp(levels[nearest], axis=1) / 2 + 2 * np.maximum(apart / np.median(apart) - 1, 0)
+    is_flat |= (ties >= 2) & (lacking > 4) | (near_ties >= 4) & (lacking - doubt > 6)
+    # One clipped sample leaves no flat top, so only its neighbours can give it away.
+    return is_flat | (lacking - doubt > 8), np.maximum(lacking, 0)
+
+
+def _top_of(rir: np.ndarray) -> tuple[float, int, int, float]:
+    """The peak between the samples, how many samples reach it or nearly, and its height in steps
+    of the file's resolution.
+    """
+    size = np.abs(rir)
+    top = size.max()
+    around = excerpt(rir, int(size.argmax()) - 32, 64)
+    step = np.diff(np.unique(rir[:: len(rir) // 2000 + 1]), append=np.inf).min()
+    ties, near_ties = (int(np.sum(size >= share * top)) for share in (1 - 4e-5, 0.97))
+    return np.abs(resample(around, 256)).max(), ties, near_ties, top / step
+
+
+def find_gains(rirs: np.ndarray, fs: float, onsets: np.ndarray, lags: np.ndarray) -> np.ndarray:
+    """Each channel's gain in dB, or 0 if it is as the others'. `lags` are in samples.
+
+    The reverberation is equally loud everywhere, so it is compared where there is any.
+    """
+    if len(rirs) < 3:
+        return np.zeros(len(rirs))
+    levels = _late_levels(rirs, fs, onsets, lags)
+    # A gain that every other channel shares must not pass for scatter.
+    scatter = min(np.median(np.abs(levels[step:] - levels[:-step])) for step in (1, 2))
+    least = max(SMALLEST_GAIN, 5 * (scatter - 0.6))
+    edges = _segments(levels, least**2 / 2)
+    offsets = np.zeros(len(levels))
+    for before, edge, after in zip(edges, edges[1:], edges[2:], strict=False):
+        jump = levels[edge:after][:8].mean() - levels[before:edge][-8:].mean()
+        # A slow drift along the array is the room's doing.
+        if abs(jump) > 0.6 * least and abs(levels[edge] - levels[edge - 1]) > 0.35 * least:
+            offsets[edge:] += jump
+    reference, *groups = levels_of(offsets, 0.45 * least)
+    gains = np.zeros(len(levels))
+    for group in groups:
+        if abs(gain := offsets[group].mean() - offsets[reference].mean()) >= least:
+            gains[group] = gain
+    return gains
+
+
+def _late_levels(rirs: np.ndarray, fs: float, onsets: np.ndarray, lags: np.ndarray) -> np.ndarray:
+    origins = np.max(onsets - lags) + lags
+    samples = min(rirs.shape[1], int(origins.max() + 0.6 * fs))
+    cells = Cells(fs, samples, origins)
+    energies = np.array(
+        [cells.energies(rir[:samples], origin) for rir, origin in zip(rirs, origins, strict=True)]
+    )
+    usual = np.median(in_decibels(energies), axis=0)
+    density = usual - in_decibels(cells.sizes)
+    after = density[:, cells.times >= 0]
+    above_floor = density - after[:, : max(after.shape[1] - 1, 1)].min(axis=1, keepdims=True)
+    weights = np.minimum(cells.sizes, 60) * ramp(density - density.max(), -65, -45)
+    weights *= 1e-3 + ramp(above_floor, 4, 10)
+    weights *= np.where(cells.times > 0.012, 1, 0.01) * (cells.times >= 0)
+    weights = weights / (weights.sum() + 1e-300)
+    offsets = in_decibels(energies) - usual
+    levels = np.sum(offsets * weights, axis=(1, 2))[:, None, None]
+    return np.sum(np.clip(offsets, levels - 5, levels + 5) * weights, axis=(1, 2))
+
+
+def _segments(values: np.ndarray, price: float) -> list[int]:
+    """The edges, both ends included, of the steps that fit best at `price` for each."""
+    sums, squares = np.r_[0, np.cumsum(values)], np.r_[0, np.cumsum(values**2)]
+    costs, starts = np.zeros(len(sums)), np.zeros(len(sums), int)
+    for end in range(1, len(sums)):
+        spread = squares[end] - squares[:end]
+        spread -= (sums[end] - sums[:end]) ** 2 / (end - np.arange(end))
+        starts[end] = np.argmin(costs[:end] + spread)
+        costs[end] = np.min(costs[:end] + spread) + price
+    edges = [len(values)]
+    while edges[0]:
+        edges.insert(0, starts[edges[0]])
+    return edges

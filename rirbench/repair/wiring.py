@@ -1,0 +1,275 @@
+"""Finding each channel's true place, polarity and lag.
+
+The search makes one change at a time, for as long as the best one explains the reverberation and
+the direct sound so much better that it is worth claiming a fault.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from .arrivals import Arrivals
+from .coherence import Coherence, Hints
+from .wavefront import Wavefront, fit_wavefront, leeway, neighbour_pairs
+
+SHORTEST_LAG = 0.0001
+"""In s. Less than this is within what microphones, their mounts and their positions explain."""
+
+_PRICE = 14.0
+"""Nats that a change must save."""
+
+_ARRIVAL_WORTH, _SIGN_WORTH = 9.0, 3.0
+"""Nats, at most, for a pair of neighbours whose direct sounds disagree."""
+
+_MOST_CHANGES = 40
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """For each channel: its true place (−1 if it fits none), its sign, and its lag in s."""
+
+    places: np.ndarray
+    signs: np.ndarray
+    lags: np.ndarray
+
+    def moved(self, channels: list[int], places: list[int]) -> "Wiring":
+        new = self.places.copy()
+        new[channels] = places
+        return replace(self, places=new)
+
+    def shifted(self, group: np.ndarray, lag: float = 0.0, sign: float = 1.0) -> "Wiring":
+        return replace(
+            self, signs=np.where(group, sign, 1) * self.signs, lags=self.lags + group * lag
+        )
+
+
+class _DirectSound:
+    """What the arrivals say against a wiring, given one wavefront."""
+
+    def __init__(
+        self, arrivals: Arrivals, positions: np.ndarray, speed: float, wiring: Wiring
+    ) -> None:
+        self._arrivals, self._positions, self._speed = arrivals, positions, speed
+        used = wiring.places >= 0
+        self.front: Wavefront = fit_wavefront(
+            positions[wiring.places[used]], (arrivals.times - wiring.lags)[used] * speed
+        )
+        self._expected = self.front.paths(positions) / speed
+        self._pairs: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
+
+    def residuals(self, wiring: Wiring) -> np.ndarray:
+        """Each channel's arrival after the wavefront's, in s, up to a common time."""
+        return self._arrivals.times - wiring.lags - self._expected[wiring.places]
+
+    def pairs(self, wiring: Wiring) -> tuple[np.ndarray, np.ndarray]:
+        """The channels (2, pair) at neighbouring places, and their leeway in s."""
+        used = np.argsort(wiring.places)[np.sum(wiring.places < 0) :]
+        if (key := wiring.places[used].tobytes()) not in self._pairs:
+            points = self._positions[wiring.places[used]]
+            pairs = neighbour_pairs(points)
+            self._pairs[key] = pairs, leeway(points, pairs) / self._speed
+        pairs, scale = self._pairs[key]
+        return used[pairs], scale
+
+    def cost(self, wiring: Wiring, spread: float = 1.0) -> float:
+        (first, second), scale = self.pairs(wiring)
+        residuals, signs = self.residuals(wiring), self._arrivals.signs * wiring.signs
+        misses = (residuals[first] - residuals[second]) / (scale * spread)
+        opposed = np.maximum(-signs[first] * signs[second], 0)
+        # A channel that is set aside explains nothing, so it must not come free.
+        aside = np.sum(wiring.places < 0) * 3 * _ARRIVAL_WORTH
+        return float(
+            _ARRIVAL_WORTH * np.sum(misses**2 / (misses**2 + 9))
+            + _SIGN_WORTH * opposed.sum()
+            + aside
+        )
+
+    def spread(self, wiring: Wiring) -> float:
+        """By which factor these arrivals scatter more than clean ones."""
+        (first, second), scale = self.pairs(wiring)
+        residuals = self.residuals(wiring)
+        misses = np.abs(residuals[first] - residuals[second]) / scale
+        return max(1.0, 2 * float(np.quantile(misses, 0.35)))
+
+    def step(self, wiring: Wiring, group: np.ndarray) -> float:
+        """How much later the group is than the channels around it."""
+        (first, second), _ = self.pairs(wiring)
+        residuals, side = self.residuals(wiring), group[first].astype(int) - group[second]
+        steps = ((residuals[first] - residuals[second]) * side)[side != 0]
+        return float(np.median(steps)) if len(steps) else 0.0
+
+
+def find_wiring(
+    coherence: Coherence,
+    arrivals: Arrivals,
+    channels: np.ndarray,
+    positions: np.ndarray,
+    speed: float,
+) -> Wiring:
+    """`channels` are the stated places, among `positions`, of those that were heard."""
+    wiring = Wiring(channels, np.ones(len(channels)), np.zeros(len(channels)))
+    if len(channels) < 3:
+        return wiring
+
+    def reverberation(candidate: Wiring) -> float:
+        return coherence.cost(candidate.places, candidate.signs, candidate.lags)
+
+    for _ in range(_MOST_CHANGES):
+        direct = _DirectSound(arrivals, positions, speed, wiring)
+        spread, hints = direct.spread(wiring), coherence.hints(*vars(wiring).values())
+        present = reverberation(wiring)
+        options = [
+            (reverberation(option) + direct.cost(option, spread) + price * _PRICE, option)
+            for option, price in [
+                *_swaps(wiring, hints, direct),
+                *_inversions(wiring, hints, arrivals.signs),
+                *_delays(wiring, hints, direct, spread),
+                *_removals(wiring, hints, coherence, positions),
+            ]
+        ]
+        for option in _orders(wiring, coherence, channels, positions):
+            if (cost := reverberation(option)) < present:
+                refitted = _DirectSound(arrivals, positions, speed, option)
+                options.append((cost + refitted.cost(option, spread) + 3 * _PRICE, option))
+        cost, best = min(options, key=lambda option: option[0], default=(np.inf, wiring))
+        if cost >= present + direct.cost(wiring, spread):
+            break
+        wiring = best
+    return _polished(wiring, direct)
+
+
+Options = Iterator[tuple[Wiring, float]]
+"""Wirings to try, each with the number of faults that it adds."""
+
+
+def _best(values: np.ndarray, count: int) -> np.ndarray:
+    return np.argsort(-values, axis=None)[:count]
+
+
+def _swaps(wiring: Wiring, hints: Hints, direct: _DirectSound) -> Options:
+    used = wiring.places >= 0
+    savings = np.where(np.triu(np.outer(used, used), 1), hints.swaps, -np.inf)
+    pairs = {divmod(int(index), len(used)) for index in _best(savings, 3)}
+    # Far apart, where there is little coherence, two swapped arrivals are off by opposite times.
+    residuals = direct.residuals(wiring)
+    odd = _best(np.abs(residuals - np.median(residuals[used])) * used, 3)
+    pairs |= {(int(one), int(other)) for one in odd for other in odd if one < other}
+    pairs |= {(int(one), int(other)) for one in odd[:1] for other in _best(hints.swaps[one], 2)}
+    for one, other in sorted(pairs):
+        if one != other and used[one] and used[other]:
+            yield wiring.moved([one, other], wiring.places[[other, one]].tolist()), 1
+
+
+def _groups(count: int) -> np.ndarray:
+    """(group, channel): those that tend to share a fault. Each alone, all from one on, blocks."""
+    numbers = np.arange(count)
+    groups = [numbers[:, None] == numbers, numbers[2:-1, None] <= numbers, [numbers % 2 == 1]]
+    for size in (2, 4, 8, 16):
+        since = numbers - numbers[1 : max(count - size, 1), None]
+        groups.append((since >= 0) & (since < size))
+    return np.concatenate(groups)
+
+
+def _inversions(wiring: Wiring, hints: Hints, heard: np.ndarray) -> Options:
+    groups = np.r_[_groups(len(heard)), [heard * wiring.signs < 0]]
+    savings = np.sum((groups @ hints.couplings) * ~groups, axis=1)
+    for group in [*groups[_best(savings, 2)], groups[-1]]:
+        yield wiring.shifted(group, sign=-1), 1
+
+
+def _delays(wiring: Wiring, hints: Hints, direct: _DirectSound, spread: float) -> Options:
+    (first, second), scale = direct.pairs(wiring)
+    residuals = direct.residuals(wiring)
+    misses = ((residuals[first] - residuals[second]) / (scale * spread)) ** 2
+    ranked = np.sort(residuals[wiring.places >= 0])
+    cuts = ranked[_best(np.diff(ranked), 2)]
+    groups = np.r_[_groups(len(residuals)), residuals > cuts[:, None]]
+    # A group is worth trying if the pairs that its edge cuts are the ones that disagree.
+    promise = (groups[:, first] != groups[:, second]) @ (misses / (misses + 9) - 0.4)
+    for group in groups[_best(promise, 4)]:
+        if abs(lag := direct.step(wiring, group)) >= SHORTEST_LAG:
+            yield wiring.shifted(group, lag), 1
+            yield wiring.shifted(group, lag, -1), 2
+    # Where the direct sound is blocked, only the reverberation shows a lag.
+    channel = int(np.abs(hints.lag_savings).argmax())
+    if abs(lag := hints.lags[channel]) >= 2 * SHORTEST_LAG:
+        sign = np.sign(hints.lag_savings[channel]) or 1
+        yield wiring.shifted(np.arange(len(residuals)) == channel, lag, sign), 3 + (sign < 0)
+
+
+def _removals(wiring: Wiring, hints: Hints, coherence: Coherence, positions: np.ndarray) -> Options:
+    """The strangest channel at no place, or at that of a channel that is missing."""
+    channel = int(hints.strangeness.argmax())
+    if hints.strangeness[channel] <= 0 or np.sum(wiring.places >= 0) <= 3:
+        return
+    yield wiring.moved([channel], [-1]), 1.5
+    vacant = np.setdiff1d(np.arange(len(positions)), wiring.places)
+    likeness = coherence.likeness(wiring.signs, wiring.lags)[channel]
+    likeness[(wiring.places < 0) | (np.arange(len(likeness)) == channel)] = -np.inf
+    distances = cdist(positions[vacant], positions[wiring.places[_best(likeness, 2)]])
+    for place in vacant[_best(-distances.sum(axis=1), 2)]:
+        yield wiring.moved([channel], [place]), 1.5
+
+
+def _orders(
+    wiring: Wiring, coherence: Coherence, channels: np.ndarray, positions: np.ndarray
+) -> Iterator[Wiring]:
+    """Whole new orders, which no single swap would lead to."""
+    count, fresh = len(positions), Wiring(channels, np.ones(len(channels)), np.zeros(len(channels)))
+    numbers = np.arange(count)
+    orders = [np.argsort((numbers + first).astype(str)) for first in (0, 1)]  # Names as text.
+    orders += [np.roll(numbers, count // 2), np.argsort(numbers % 2, kind="stable")]
+    orders += [np.argsort(orders[-1]), np.minimum(numbers ^ 1, count - 1)]
+    orders += [np.r_[numbers[: count // 2], numbers[count // 2 :][::-1]]]
+    orders += [np.r_[numbers[: count // 2][::-1], numbers[count // 2 :]]]
+    for order in orders:
+        if np.any(order[channels] != wiring.places):
+            yield replace(fresh, places=order[channels])
+    yield from _chained(wiring, coherence, positions)
+
+
+def _chained(wiring: Wiring, coherence: Coherence, positions: np.ndarray) -> Iterator[Wiring]:
+    """The channels in the order of their likeness, along the places: any order of a line."""
+    likeness = coherence.likeness(wiring.signs, wiring.lags)
+    links = np.maximum(likeness, 0) ** 4
+    order = np.argsort(np.linalg.eigh(np.diag(links.sum(axis=1)) - links)[1][:, 1])
+    if np.corrcoef(order, np.arange(len(order)))[0, 1] < 0:
+        order = order[::-1]
+    if np.all(np.diff(wiring.places[order]) > 0):
+        return
+    # Vacant places go where neighbours in the chain are least alike, or else at either end.
+    vacant = len(positions) - len(order)
+    for at_start, at_end in {(0, 0), (min(vacant, 1), 0), (0, min(vacant, 1))}:
+        steps = np.ones(len(order) - 1, int)
+        apart = 1 - likeness[order[:-1], order[1:]]
+        for _ in range(vacant - at_start - at_end):
+            steps[np.argmax(apart / steps)] += 1
+        yield wiring.moved(order.tolist(), (at_start + np.r_[0, np.cumsum(steps)]).tolist())
+
+
+def levels_of(values: np.ndarray, tolerance: float) -> list[np.ndarray]:
+    """The indices of each cluster of values, the reference first.
+
+    That is the cluster of the first channel, unless another is half as large again.
+    """
+    order = np.argsort(values, kind="stable")
+    clusters = np.split(order, np.flatnonzero(np.diff(values[order]) > tolerance) + 1)
+    clusters.sort(key=lambda cluster: -len(cluster) * (1.45 if 0 in cluster else 1))
+    return [np.sort(cluster) for cluster in clusters]
+
+
+def _polished(wiring: Wiring, direct: _DirectSound) -> Wiring:
+    """With most channels as the reference, and one lag for each group."""
+    signs = wiring.signs * wiring.signs[levels_of(wiring.signs, 1)[0][0]]
+    reference, *groups = levels_of(wiring.lags, SHORTEST_LAG / 2)
+    lags = np.zeros(len(signs))
+    for group in groups:
+        lags[group] = np.mean(wiring.lags[group]) - np.mean(wiring.lags[reference])
+    wiring = Wiring(wiring.places, signs, lags)
+    for group in groups:
+        members = np.isin(np.arange(len(signs)), group)
+        if abs(rest := direct.step(wiring, members)) < SHORTEST_LAG:
+            wiring = wiring.shifted(members, rest)
+    return wiring

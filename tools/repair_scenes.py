@@ -1,0 +1,166 @@
+"""Arrays and faults for `repair_trials.py`. The rooms come from a simulator of their own."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from scipy import fft
+from scipy.signal import butter, sosfilt
+from scipy.spatial.distance import cdist
+
+from rirbench import data
+from rirbench.formats.arrays import read_array
+
+SPEED = 343.0
+MEASURED = [
+    "kth/BalderRIR.mat",
+    "kth/FrejaRIR.mat",
+    *(f"estick/rir_source_{source}.wav" for source in (2, 5, 8)),
+]
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    rirs: np.ndarray
+    fs: float
+    positions: np.ndarray
+
+
+def _shape(kind: str, spacing: float, rng: np.random.Generator) -> np.ndarray:
+    count = int(rng.choice([n for n in (8, 12, 16, 24, 32) if n * spacing < 3.7]))
+    along = np.arange(count) * spacing
+    if kind == "line":
+        return np.outer(along, [1, 0, 0])
+    if kind == "uneven":
+        return np.outer(along + rng.uniform(-0.35, 0.35, count) * spacing, [1, 0, 0])
+    if kind == "ring":
+        turn = 2 * np.pi * np.arange(count) / count
+        return np.c_[np.cos(turn), np.sin(turn), 0 * turn] * count * spacing / (2 * np.pi)
+    sides = {"plane": (6, 4, 1), "volume": (3, 3, 3)}[kind]
+    return np.indices(sides).reshape(3, -1).T * spacing
+
+
+def simulated(seed: int, kind: str = "line") -> Scene:
+    """A random shoebox, with microphones 2 to 30 cm apart that differ by 0.3 dB and 1 mm, and a
+    loudspeaker from 0.5 m away, which beams in half of the rooms.
+    """
+    rng = np.random.default_rng([seed, *kind.encode()])
+    spacing = float(np.exp(rng.uniform(np.log(0.02), np.log(0.3))))
+    stated = _shape(kind, spacing, rng)
+    size = rng.uniform([4.5, 4, 2.5], [10, 8, 4])
+    turn = rng.uniform(-0.5, 0.5)
+    rotation = [[np.cos(turn), np.sin(turn), 0], [-np.sin(turn), np.cos(turn), 0], [0, 0, 1]]
+    points = stated @ rotation + rng.normal(0, 0.001, stated.shape)
+    points += rng.uniform(0.4 - points.min(axis=0), size - 0.4 - points.max(axis=0))
+    is_near = rng.random() < 0.3
+    while True:
+        source = rng.uniform(0.4, size - 0.4)
+        distance = cdist([source], points).min()
+        if distance > 0.5 and (distance < 0.8 or not is_near):
+            break
+    fs = float(rng.choice([8000, 16_000, 16_000, 24_000, 48_000]))
+    samples = round(rng.choice([0.128, 0.2, 0.3]) * fs)
+    rirs = _image_sources(size, source, points, fs, samples, rng)
+    rirs *= 10 ** rng.normal(0, 0.3 / 20, (len(rirs), 1))
+    rirs += rng.standard_normal(rirs.shape) * np.abs(rirs).max() * 10 ** rng.uniform(-4.5, -3)
+    name = f"{kind} {seed}: {len(rirs)} × {100 * spacing:.1f} cm, {fs:g} Hz, {distance:.1f} m"
+    return Scene(name, 0.5 * rirs / np.abs(rirs).max(), fs, stated)
+
+
+def _image_sources(
+    size: np.ndarray,
+    source: np.ndarray,
+    points: np.ndarray,
+    fs: float,
+    samples: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    reach, walls = SPEED * samples / fs, rng.uniform(0.55, 0.9) + rng.uniform(-0.07, 0.07, 3)
+    orders = np.indices(2 * (reach // size).astype(int) + 3).reshape(3, -1).T - reach // size - 1
+    images = orders * size + np.where(orders % 2, size - source, source)
+    within = cdist(images, points[:1])[:, 0] < reach + 4
+    orders, images = orders[within], images[within]
+    strengths = np.prod(walls ** np.abs(orders), axis=1)
+    strengths *= np.where(np.abs(orders).sum(axis=1) > 2, rng.choice([-1, 1], len(images)), 1)
+    aim = points.mean(axis=0) - source + rng.normal(0, 0.5, 3)
+    aims = np.where(orders % 2, -1, 1) * aim / np.linalg.norm(aim)
+    beaming, fine = rng.choice([0, 0.35]), round(384_000 / fs)
+    rirs = []
+    for point in points:
+        paths = np.linalg.norm(point - images, axis=1)
+        heard = strengths / paths
+        heard *= 1 - beaming + beaming * np.sum((point - images) * aims, axis=1) / paths
+        ticks = np.round(paths / SPEED * fs * fine).astype(int)
+        length = (samples + 256) * fine
+        spectrum = fft.rfft(np.bincount(ticks, heard, length)[:length])[: samples // 2 + 129]
+        rolloff = np.exp(-(np.linspace(0, 1.1, len(spectrum)) ** 16))
+        rirs.append(fft.irfft(spectrum * rolloff, samples + 256)[:samples])
+    band = [rng.uniform(50, 150), rng.uniform(0.25, 0.48) * fs]
+    return sosfilt(butter(2, band, "band", fs=fs, output="sos"), rirs)
+
+
+@cache
+def measured(name: str) -> Scene:
+    loaded = read_array(data.fetch(f"rirbench:{name}"))
+    positions = np.outer(np.arange(len(loaded.samples)) * 0.03, [1, 0, 0])
+    # eStick's files were truncated to 16 bits, which left them half a step low.
+    offset = 2.0**-16 if name.startswith("estick") else 0
+    return Scene(name, loaded.samples + offset, loaded.rate, positions)
+
+
+def measured_part(seed: int) -> Scene:
+    """8 to 32 channels of a measured line, 3 to 30 cm apart."""
+    rng = np.random.default_rng(seed)
+    whole = measured(MEASURED[seed % len(MEASURED)])
+    total = len(whole.rirs)
+    step = int(rng.choice([n for n in (1, 1, 2, 3, 4, 6, 10) if 7 * n < total]))
+    count = int(rng.choice([n for n in (8, 12, 16, 24, 32) if (n - 1) * step < total]))
+    start = rng.integers(total - (count - 1) * step)
+    part = slice(start, start + (count - 1) * step + 1, step)
+    name = f"{whole.name} {seed}: {count} × {3 * step} cm from {start}"
+    return replace(whole, name=name, rirs=whole.rirs[part], positions=whole.positions[part])
+
+
+def _late(rirs: np.ndarray, samples: int) -> np.ndarray:
+    padded = np.pad(rirs, [(0, 0), (abs(samples), abs(samples))])
+    return np.roll(padded, samples, axis=1)[:, abs(samples) : -abs(samples)]
+
+
+FAULTS = {
+    "gain": "gain",
+    "delay": "delay",
+    "inversion": "inverted",
+    "clipping": "clipped",
+    "hiss": "noisy",
+    "swap": "misplaced",
+    "gain of half": "gain",
+    "delay of half": "delay",
+}
+"""Each trial's name, and the kind that must be reported."""
+
+
+def spoil(
+    scene: Scene, fault: str, channel: int, rng: np.random.Generator, spare: int = -1
+) -> tuple[np.ndarray, list[int]]:
+    """The responses with a fault in `channel`, or from it on, and the channels that have it.
+
+    No swap involves the channel `spare`.
+    """
+    rirs, sign, peak = scene.rirs.copy(), rng.choice([-1, 1]), np.abs(scene.rirs[channel]).max()
+    channels = list(range(channel, len(rirs))) if fault.endswith("half") else [channel]
+    if fault == "swap":
+        distances = cdist(scene.positions[[channel]], scene.positions)[0]
+        distances[spare] *= spare < 0
+        channels.append(int(rng.choice(np.flatnonzero(distances >= min(0.1, distances.max())))))
+    changes: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+        "gain": lambda x: x * 10 ** (sign * 4 / 20),
+        "delay": lambda x: _late(x, sign * round(0.0005 * scene.fs)),
+        "inversion": lambda x: -x,
+        "clipping": lambda x: x.clip(-peak / 4, peak / 4),
+        "hiss": lambda x: x + rng.standard_normal(x.shape) * peak * 10**-1.5,
+        "swap": lambda x: x[::-1],
+    }
+    rirs[channels] = changes[fault.split()[0]](rirs[channels])
+    return rirs, sorted(channels)
