@@ -94,6 +94,7 @@ def _image_sources(
         heard *= 1 - beaming + beaming * np.sum((point - images) * aims, axis=1) / paths
         ticks = np.round(paths / SPEED * fs * fine).astype(int)
         length = (samples + 256) * fine
+        heard *= ticks < length - 128 * fine  # Or the last echoes' ringing would wrap around.
         spectrum = fft.rfft(np.bincount(ticks, heard, length)[:length])[: samples // 2 + 129]
         rolloff = np.exp(-(np.linspace(0, 1.1, len(spectrum)) ** 16))
         rirs.append(fft.irfft(spectrum * rolloff, samples + 256)[:samples])

@@ -14,17 +14,23 @@ _MOST_GAIN = 1.5
 _CLOSE_ENOUGH = 0.5
 """In dB."""
 
+_AFFORDABLE = 0.3
+"""The share of a band's error that may be in cells whose noise is replaced."""
+
 
 def doubt(surroundings: Surroundings, row: int, errors: np.ndarray) -> np.ndarray:
     """(band, time), from 0 where the estimate's own energy is believed to 1 where its neighbours'.
 
     `errors` is the share of each cell's energy that the estimate is expected to miss.
     """
-    energies = surroundings.energies(row)
-    in_bands = np.sum(errors * energies, axis=1) / energies.sum(axis=1)
-    # In a band that the geometry determines, what is missed is the microphones' own noise.
-    is_sound = np.maximum(ramp(surroundings.unexplained[row], 0.04, 0.12), ramp(in_bands, 0.3, 0.5))
-    return ramp(errors, 0.08, 0.3) * is_sound[:, None]
+    energies, doubts = surroundings.energies(row), ramp(errors, 0.04, 0.16)
+    missed = np.sum(errors * energies, axis=1)
+    # In a band that the geometry determines, what is missed is the microphones' own noise. Other
+    # noise in its place adds as much error again, so it gets only what the band can afford.
+    affordable = _AFFORDABLE * missed / (np.sum(doubts * errors * energies, axis=1) + 1e-300)
+    is_open = ramp(surroundings.unexplained[row], 0.025, 0.08)
+    is_hopeless = ramp(np.min(missed / energies.sum(axis=1)), 0.3, 0.5)
+    return doubts * np.clip(affordable, np.maximum(is_open, is_hopeless), 1)[:, None]
 
 
 def match_energy(

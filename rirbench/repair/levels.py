@@ -3,6 +3,8 @@
 Responses are (channel, time), without offsets, and `onsets` are in samples.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.signal import resample
 from scipy.spatial import KDTree
@@ -22,10 +24,10 @@ _NOISY, _HARMLESS = 10.0, -70.0
 """A floor's dB above the others', and the dB below the peak under which it does not matter."""
 
 
-def _frame_levels(rirs: np.ndarray) -> np.ndarray:
-    length = rirs.shape[1] // _FRAMES
+def _frame_levels(rirs: np.ndarray, frames: int = _FRAMES) -> np.ndarray:
+    length = rirs.shape[1] // frames
     return in_decibels(
-        np.array([np.var(rir[: length * _FRAMES].reshape(_FRAMES, -1), axis=1) for rir in rirs])
+        np.array([np.var(rir[: length * frames].reshape(frames, -1), axis=1) for rir in rirs])
     )
 
 
@@ -54,21 +56,8 @@ def raised_floors(rirs: np.ndarray, fs: float, onsets: np.ndarray) -> np.ndarray
             ]
         )
     )
-    levels = _frame_levels(rirs)
-    levels[levels < levels.max(axis=1, keepdims=True) - 200] = np.inf  # Digital silence.
-    floors = [np.sort(levels, axis=1)[:, 2]]
-    # A short response ends before its floor, which then shows only before the direct sound.
-    if (lead := int(np.quantile(onsets, 0.2))) >= 24:
-        before = [
-            np.diff(rir[max(onset - lead, 0) : max(onset - lead // 2, 12)])
-            for rir, onset in zip(rirs, onsets, strict=True)
-        ]
-        # The median, since a deconvolution often leaves a click at time 0.
-        quiet = in_decibels(np.array([np.median(part**2) for part in before]))
-        floors.append(np.minimum(quiet, floors[0] + 3))
     raised = np.zeros(len(rirs))
-    for floor in floors:
-        floor = np.where(np.isfinite(floor), floor, -300)
+    for floor in _floors(rirs, onsets, peaks):
         usual = floor <= np.quantile(floor, 0.5)
         excess, louder = floor - np.median(floor[usual]), peaks - np.median(peaks[usual])
         if np.median(bodies[usual] - floor[usual]) > 6:
@@ -78,6 +67,42 @@ def raised_floors(rirs: np.ndarray, fs: float, onsets: np.ndarray) -> np.ndarray
         found = (excess >= least) & (excess - louder >= 6) & (floor - peaks > _HARMLESS)
         raised = np.where(found & (raised == 0), floor - np.median(others), raised)
     return raised
+
+
+def _floors(rirs: np.ndarray, onsets: np.ndarray, peaks: np.ndarray) -> Iterator[np.ndarray]:
+    """Upper bounds on each channel's noise in dB: its quiet frames, and the time before its onset,
+    since a short response ends above its floor.
+    """
+    rounding = in_decibels(np.array([_resolution(rir) for rir in rirs]) ** 2 / 6)
+
+    def settled(floors: np.ndarray) -> np.ndarray:
+        """Digital silence tells nothing, and a floor under the last bit only seems lower."""
+        is_told = np.isfinite(floors) & (floors > peaks - 200)
+        usual = np.median(floors[is_told]) if is_told.any() else -300
+        return np.maximum(np.where(is_told, floors, usual), np.median(rounding))
+
+    # Short frames too: they fit between the last echoes of a dry room.
+    frames = min(4 * _FRAMES, rirs.shape[1] // 8)
+    levels = np.c_[_frame_levels(rirs), _frame_levels(rirs, frames) + 5]
+    quiet = settled(np.where(levels < peaks[:, None] - 190, np.inf, levels).min(axis=1))
+    if (lead := int(np.quantile(onsets, 0.2))) < 24:
+        yield quiet
+        return
+    starts = np.maximum(onsets - lead, 0)
+    before = np.array([rir[at : at + lead // 2] for rir, at in zip(rirs, starts, strict=True)])
+    for samples, margin in [(before, 6), (np.diff(before) / 2**0.5, 0)]:
+        # The quieter half, since a deconvolution often leaves a click at time 0.
+        halves = [np.mean(half**2, axis=1) for half in np.array_split(samples, 2, axis=1)]
+        early = settled(in_decibels(np.minimum(*halves)))
+        # The microphones nearest to the source have too little time before it.
+        early = np.where(onsets < 0.8 * lead, np.median(early) + quiet - np.median(quiet), early)
+        yield np.minimum(early + margin, quiet + 6 - margin)
+
+
+def _resolution(rir: np.ndarray) -> float:
+    """The step between the values that the file can hold, or a little more."""
+    values = np.unique(np.r_[rir[:: len(rir) // 2000 + 1], rir.min(), rir.max()])
+    return np.diff(values).min()
 
 
 def clipped_peaks(
@@ -106,9 +131,8 @@ def _top_of(rir: np.ndarray) -> tuple[float, int, int, float]:
     size = np.abs(rir)
     top = size.max()
     around = excerpt(rir, int(size.argmax()) - 32, 64)
-    step = np.diff(np.unique(rir[:: len(rir) // 2000 + 1]), append=np.inf).min()
     ties, near_ties = (int(np.sum(size >= share * top)) for share in (1 - 4e-5, 0.97))
-    return np.abs(resample(around, 256)).max(), ties, near_ties, top / step
+    return np.abs(resample(around, 256)).max(), ties, near_ties, top / _resolution(rir)
 
 
 def find_gains(rirs: np.ndarray, fs: float, onsets: np.ndarray, lags: np.ndarray) -> np.ndarray:
