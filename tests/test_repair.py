@@ -1,37 +1,64 @@
 """`rirbench.interpolate` and `rirbench interpolate`."""
 
-import re
+import json
 from pathlib import Path
 
 import numpy as np
 import pytest
 import sofar
 import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
 
 import rirbench
-from rirbench import acoustics
+from rirbench import acoustics, scenes
 from rirbench.formats.arrays import read_array
 from rirbench.metrics import nmse
-from rirbench.repair import diagnosis
-from rirbench.repair.outlook import choose_held_out
-from rirbench.scenes import shoebox as scenes
 
 FACTS = ["--spacing", "0.03", "--method", "kernel"]
 
 
-@pytest.fixture(scope="module")
-def room():
-    """(24, 2400) at 24 kHz, where 3 cm is too wide for the top octaves."""
-    microphones = scenes.array_positions([2, 1, 1.2], 24, 0.03)
-    return scenes.simulate(
+FS = 24_000
+LINE = np.array([1.7, 1, 1.2]) + np.outer(np.arange(24) * 0.03, [1, 0, 0])
+PLANE = np.array([1.7, 1, 1.2]) + np.indices((5, 5, 1)).reshape(3, -1).T * 0.05
+
+
+def simulate(microphones, fs=FS):
+    rirs = scenes.image_method(
         [5, 4, 3],
-        0.15,
+        0.3,
         np.array([3.2, 2.6, 1.4]),
         microphones,
-        fs=24_000,
-        samples=2400,
+        fs=fs,
+        samples=round(0.15 * fs),
         speed_of_sound=343,
     )
+    return rirs / np.abs(rirs).max() + np.random.default_rng(0).normal(0, 1e-4, rirs.shape)
+
+
+@pytest.fixture(scope="module")
+def room():
+    """A line of 24 microphones, whose 3 cm is too wide for the top octaves."""
+    rirs = simulate(LINE)
+    rirs.flags.writeable = False
+    return rirs
+
+
+def repair(rirs, dead, **options):
+    options = {"spacing": 0.03, "method": "kernel", "full": True} | options
+    return rirbench.interpolate(rirs, FS, missing=dead, **options)
+
+
+def error_in(low, high, estimate, truth, fs=FS):
+    """In dB, between two frequencies."""
+    frequencies = np.fft.rfftfreq(truth.shape[1], 1 / fs)
+    band = (frequencies >= low) & (frequencies <= high)
+    wrong, whole = (np.abs(np.fft.rfft(x)[:, band]) ** 2 for x in (estimate - truth, truth))
+    return 10 * np.log10(np.mean(wrong.sum(axis=1) / whole.sum(axis=1)))
+
+
+def late(rirs, samples):
+    return np.pad(rirs, [(0, 0), (samples, 0)])[:, :-samples]
 
 
 @pytest.fixture
@@ -43,9 +70,9 @@ def broken(array):
 
 
 def test_silent_and_nan_channels_are_found_and_the_rest_is_untouched(array, broken):
-    given = broken.copy()
+    before = broken.copy()
     estimate = rirbench.interpolate(broken, 8000, spacing=0.03, full=True)
-    assert np.array_equal(given, broken, equal_nan=True)
+    assert np.array_equal(before, broken, equal_nan=True)
     assert np.array_equal(
         np.delete(estimate.rirs, [2, 6], axis=0), np.delete(array, [2, 6], axis=0)
     )
@@ -54,7 +81,7 @@ def test_silent_and_nan_channels_are_found_and_the_rest_is_untouched(array, brok
 
 
 def test_denoise_replaces_the_measured_channels(array):
-    noisy = scenes.add_noise(array, 5, np.random.default_rng(0))
+    noisy = array + np.random.default_rng(0).normal(0, 0.56 * array.std(), array.shape)
     assert (
         nmse(rirbench.interpolate(noisy, 8000, spacing=0.03, denoise=True), array)
         < nmse(noisy, array) - 3
@@ -97,6 +124,7 @@ def test_measured_channels_come_out_bit_for_bit(cli, array):
     [
         ("out.wav --spacing 3", "For 3 cm, give 0.03"),
         ("out.wav", "--spacing"),
+        ("out.wav --spacing 0.03 --positions in.wav", "not both"),
         ("out.wav --spacing 0.03 --missing 1-12", "All channels"),
         ("out.wav --spacing 0.03 --missing 3,7,13", "Channel 13 is out of range"),
         ("out.wav --spacing 0.03 --missing 0,3,7", "Channel 0 is out of range"),
@@ -128,67 +156,198 @@ def test_a_failed_write_leaves_the_old_file_and_no_half_one(cli, broken, monkeyp
     assert Path("out.wav").read_text() == "old"
 
 
-def test_hiss_hum_and_inversion_are_named_and_spoil_no_neighbour(cli, room):
-    rirs = room.copy()
-    rirs[5], rirs[[4, 15, 16]] = 0, -rirs[[4, 15, 16]]
-    rirs[6] = 0.05 * np.random.default_rng(0).standard_normal(2400)
-    rirs[20] = 0.1 * np.sin(2 * np.pi * 50 * np.arange(2400) / 24_000)
-    soundfile.write("in.wav", rirs.T, 24_000, "DOUBLE")
-    messages = cli("interpolate", "in.wav", "out.wav", "--spacing", "0.03", "--plot").stderr
-    assert "hiss or hum: channels 7,21." in messages and "polarity: channels 5,16-17." in messages
-    repaired = soundfile.read("out.wav")[0].T
-    assert np.array_equal(np.delete(repaired, 5, axis=0), np.delete(rirs, 5, axis=0))
-    assert nmse(repaired[[5]], room[[5]]) < -6
-    assert Path("out.png").read_bytes().startswith(b"\x89PNG")
+@pytest.mark.parametrize("method", ["kernel", "li", "zero"])
+def test_level_and_clarity_are_true_in_every_octave(room, method):
+    dead = [4, 10, 11, 17]
+    matched, plain = (
+        repair(room, dead, method=method, match_energy=match).rirs[dead] for match in (True, False)
+    )
+    for octave in (500, 1000, 2000, 4000, 8000):
+        mine, true = (acoustics.room_parameters(x, FS, octave) for x in (matched, room[dead]))
+        assert abs(np.mean(mine.level - true.level)) < 1
+        assert abs(np.mean(mine.c50 - true.c50)) < 1
+    assert np.mean(acoustics.room_parameters(plain, FS, 8000).level - true.level) < -3
 
 
-@pytest.mark.data
+def test_matching_costs_little_where_the_waveform_is_right_and_repeats(room):
+    dead = [0, 10, 11, 17]
+    matched, again, plain = (
+        repair(room, dead, match_energy=match).rirs[dead] for match in (True, True, False)
+    )
+    assert np.array_equal(matched, again)
+    assert error_in(0, 2858, matched, room[dead]) < error_in(0, 2858, plain, room[dead]) + 1
+
+
+def test_what_is_added_to_near_points_is_as_coherent_as_a_field(room):
+    points = LINE[-1] + [[0.5, 0, 0], [0.505, 0, 0], [0.8, 0, 0]]
+    rirs = repair(room, None, spacing=None, positions=LINE, at=points).rirs
+    likeness = np.corrcoef(acoustics.octave_filtered(rirs, FS, 4000)[:, 1200:])
+    assert likeness[0, 1] > 0.85 and abs(likeness[0, 2]) < 0.3
+
+
+@pytest.mark.parametrize("match", [True, False])
+def test_the_forecast_and_the_variance_are_those_of_what_is_returned(room, match):
+    dead = [8, 15]
+    repaired = repair(room, dead, match_energy=match)
+    mine, true, top = repaired.rirs[dead], room[dead], repaired.forecast.holds_up_to
+    assert error_in(top / 2, top, mine, true) < -4 < error_in(top, 2 * top, mine, true)
+    last = repaired.forecast.octaves[-1]
+    assert last.error == pytest.approx(error_in(5657, 11314, mine, true), abs=2)
+    assert (last.level > -1) == match
+    assert 0.6 < np.mean((mine - true) ** 2 < repaired.variance[dead]) < 0.76
+
+
 @pytest.mark.parametrize(
-    "name",
-    ["kth/BalderRIR.mat", "kth/FrejaRIR.mat", "estick/rir_source_2.wav", "estick/rir_source_8.wav"],
+    ("dead", "step", "upsample"), [([10, 11, 12], 1, 1), ([0, 1], 1, 1), ([], 2, 2)]
 )
-@pytest.mark.parametrize("every", [1, 3, 5])
-def test_healthy_measurements_raise_no_alarm(name, every):
-    loaded = read_array(rirbench.data.fetch(f"rirbench:{name}"))
-    used = np.arange(len(loaded.samples)) % every == 0
-    assert not diagnosis.steady_channels(loaded.samples, used).any()
-    assert not diagnosis.inverted_channels(loaded.samples, used, loaded.rate, 0.03 / 343).any()
+def test_the_forecast_carries_over_to_wide_gaps_ends_and_virtual_microphones(
+    room, dead, step, upsample
+):
+    repaired = repair(room[::step], dead, spacing=0.03 * step, upsample=upsample)
+    rows, top = list(repaired.forecast.each), repaired.forecast.holds_up_to
+    assert error_in(top / 2, top, repaired.rirs[rows], room[rows]) < -4
+    assert error_in(1.5 * top, 3 * top, repaired.rirs[rows], room[rows]) > -4
 
 
-def test_the_outlook_is_near_the_real_error_and_match_energy_restores_the_level(cli, room):
-    soundfile.write("in.wav", room.T, 24_000, "DOUBLE")
-    dead, whole = [8, 15], acoustics.octave_energies(room[[8, 15]], 24_000)
-
-    def repair(name, *options):
-        report = cli("interpolate", "in.wav", name, *FACTS, "--missing", "9, 16", *options).stdout
-        repaired = soundfile.read(name)[0].T[dead]
-        error, level = (
-            {
-                centre: 10 * np.log10(np.mean(energy / whole[centre]))
-                for centre, energy in acoustics.octave_energies(x, 24_000).items()
-            }
-            for x in (repaired - room[dead], repaired)
-        )
-        return report, repaired, error, level
-
-    report, _, error, level = repair("plain.wav")
-    expected = re.search(r" 8000 +(\S+) +(\S+)", report).groups()
-    assert list(map(float, expected)) == pytest.approx([error[8000], level[8000]], abs=3)
-    assert 2000 < int(re.search(r"holds up to (\d+)", report)[1]) < 343 / 0.06
-    assert level[8000] < -6 and "--match-energy" in report
-
-    _, matched, error, level = repair("matched.wav", "--match-energy")
-    assert list(level.values()) == pytest.approx([0] * len(level), abs=1.5) and error[500] < -15
-    for mine, true in zip(matched, room[dead], strict=True):
-        assert acoustics.clarity(mine, 24_000) == pytest.approx(
-            acoustics.clarity(true, 24_000), abs=1.5
-        )
+SPOILERS = {
+    "gain": lambda rir: rir * 3,
+    "delay": lambda rir: late(rir[None], 24)[0],
+    "inverted": lambda rir: -rir,
+    "clipped": lambda rir: rir.clip(-0.2, 0.2),
+    "noisy": lambda rir: rir + np.random.default_rng(1).normal(0, 0.03, len(rir)),
+    "steady": lambda rir: 0.1 * np.sin(2 * np.pi * 50 * np.arange(len(rir)) / FS),
+}
 
 
-@pytest.mark.parametrize(("dead", "held"), [([10, 11, 12], 3), ([0, 1], 2), ([7], 1)])
-def test_the_trials_gaps_are_like_the_real_ones(dead, held):
-    missing = np.isin(np.arange(40), dead)
-    numbers = np.flatnonzero(choose_held_out(~missing, missing))
-    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
-    assert {len(run) for run in runs} == {held} and not missing[numbers].any()
-    assert (39 in numbers) == (0 in dead)
+@pytest.mark.parametrize("kind", SPOILERS)
+def test_a_faulty_neighbour_is_named_kept_and_spoils_nothing(room, kind, caplog):
+    rirs = room.copy()
+    rirs[8] = SPOILERS[kind](room[8])
+    repaired, without = repair(rirs, [7]), repair(room, [7, 8])
+    assert [(fault.kind, fault.channels) for fault in repaired.faults] == [(kind, (8,))]
+    assert "Channel 8: " in caplog.text
+    assert np.array_equal(np.delete(repaired.rirs, 7, axis=0), np.delete(rirs, 7, axis=0))
+    assert nmse(repaired.rirs[[7]], room[[7]]) < nmse(without.rirs[[7]], room[[7]]) + 1
+
+
+@pytest.fixture(scope="module")
+def two_interfaces(room):
+    """The second is 6 dB louder and 1 ms late."""
+    return np.r_[room[:16], 2 * late(room[16:], 24)]
+
+
+def test_a_repaired_channel_takes_the_gain_and_timing_of_its_group(two_interfaces):
+    repaired = repair(two_interfaces, [5, 20])
+    for row in (5, 20):
+        assert error_in(0, 2000, repaired.rirs[[row]], two_interfaces[[row]]) < -20
+    assert repaired.forecast.holds_up_to > 3000
+    assert 0.55 < np.mean((repaired.rirs - two_interfaces)[20] ** 2 < repaired.variance[20]) < 0.8
+
+
+@pytest.mark.parametrize(("dead", "taken"), [(16, "1-15"), (17, "18-24")])
+def test_on_a_boundary_it_says_which_group_it_took(cli, two_interfaces, dead, taken):
+    soundfile.write("in.wav", two_interfaces.T, FS, "DOUBLE")
+    report = cli("interpolate", "in.wav", "out.wav", *FACTS, "--missing", dead).stdout
+    assert f"with channels {taken}, and took" in report and "holds up to" not in report
+    row = [dead - 1]
+    assert error_in(0, 2000, soundfile.read("out.wav")[0].T[row], two_interfaces[row]) < -20
+
+
+def test_correct_mends_gain_delay_polarity_and_order(cli, room, two_interfaces):
+    rirs = two_interfaces.copy()
+    rirs[[2, 9]], rirs[5], rirs[15] = rirs[[9, 2]], -rirs[5], 0
+    soundfile.write("in.wav", rirs.T, FS, "DOUBLE")
+    report = json.loads(cli("interpolate", "in.wav", "o.wav", *FACTS, "--correct", "--json").stdout)
+    written = soundfile.read("o.wav")[0].T
+    assert np.array_equal(written[:15], room[:15]) and nmse(written[16:], room[16:]) < -25
+    assert report["missing"] == [16] and report["holds_up_to"] > 3000
+    assert {fault["kind"]: fault["channels"] for fault in report["faults"]} == {
+        "misplaced": [3, 10],
+        "inverted": [6],
+        "dead": [16],
+        "gain": list(range(17, 25)),
+        "delay": list(range(17, 25)),
+    }
+    assert [octave["centre"] for octave in report["octaves"]] == list(acoustics.OCTAVES[:-1])
+
+
+def test_a_dead_channel_whose_place_is_in_doubt_gets_no_promise(room):
+    order = np.argsort([str(number) for number in range(1, 25)])
+    repaired = repair(room[order], [11])
+    assert repaired.forecast.holds_up_to == 0 and "in doubt" in repaired.forecast.doubts[0]
+    corrected = repair(room[order], [11], correct=True)
+    assert np.array_equal(np.delete(corrected.rirs, 1, axis=0), np.delete(room, 1, axis=0))
+    assert corrected.forecast.holds_up_to > 3000
+
+
+def test_any_shape_is_repaired_and_far_targets_are_named(cli):
+    points = PLANE[12] + [[0.025, 0.025, 0], [-0.025, 0.025, 0], [0.9, 0, 0]]
+    rirs, wanted = np.split(simulate(np.r_[PLANE, points], 8000), [25])
+    np.save("in.npy", rirs.T)
+    np.savetxt("mics.csv", PLANE, delimiter=",", header="x,y,z", comments="")
+    np.save("at.npy", points)
+    facts = ["--fs", 8000, "--positions", "mics.csv", "--method", "kernel", "--plot"]
+    cli("interpolate", "in.npy", "mended.npz", *facts, "--missing", 13)
+    mended = read_array(Path("mended.npz"))
+    assert np.array_equal(mended.positions, PLANE) and nmse(mended.samples[[12]], rirs[[12]]) < -8
+
+    report = cli("interpolate", "in.npy", "new.npz", *facts, "--at", "at.npy").stdout
+    new = read_array(Path("new.npz"))
+    assert "Too far from the microphones: target 3." in report
+    assert np.array_equal(new.positions, points) and nmse(new.samples[:2], wanted[:2]) < -15
+    assert np.allclose(
+        new.samples, rirbench.interpolate(rirs, 8000, positions=PLANE, at=points, method="kernel")
+    )
+    assert Path("new.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("facts", "cause"),
+    [
+        ({"positions": 100 * LINE[:12]}, "centimetres"),
+        ({"positions": LINE[:11]}, "12 channels"),
+        ({"positions": PLANE[:12], "upsample": 2}, "Only an even line"),
+        ({"positions": PLANE[:12], "spacing": 0.03}, "either"),
+        ({"positions": PLANE[:12], "at": [[0, np.nan, 0]]}, "NaN"),
+        ({"positions": PLANE[:12], "at": PLANE, "denoise": True}, "nothing to upsample"),
+    ],
+)
+def test_wrong_positions_are_refused_with_the_cause(array, facts, cause):
+    with pytest.raises(rirbench.InputError, match=cause):
+        rirbench.interpolate(array, 8000, **facts)
+
+
+def test_a_long_response_is_tried_in_part_and_stays_calibrated():
+    rng, fs, x = np.random.default_rng(0), 8000, np.arange(12)[:, None] * 0.08
+    turns = 2j * np.pi * np.fft.rfftfreq(fs, 1 / fs) * x / 343
+    waves = (np.fft.rfft(rng.normal(size=fs)) * np.exp(turns * u) for u in np.linspace(-1, 1, 60))
+    rirs = np.fft.irfft(sum(waves)) * 10 ** (-4 * np.arange(fs) / fs)
+    rirs += rng.normal(0, 0.02, rirs.shape)
+    lengths = []
+
+    def nearest(problem):
+        lengths.append(problem.rirs.shape[1])
+        return np.roll(problem.rirs, 1, axis=0)
+
+    repaired = rirbench.interpolate(rirs, fs, spacing=0.08, missing=[6], method=nearest, full=True)
+    assert lengths[0] == fs and max(lengths[1:]) < fs / 2
+    within = (repaired.rirs - rirs)[6] ** 2 < repaired.variance[6]
+    assert within.reshape(4, -1).mean(axis=1) == pytest.approx([0.68] * 4, abs=0.08)
+
+
+@given(
+    channels=st.integers(2, 7),
+    samples=st.sampled_from([2, 9, 40, 300]),
+    scale=st.sampled_from([1e-30, 1.0, 1e30]),
+    fs=st.sampled_from([500, 8000, 192_000]),
+    spacing=st.sampled_from([0.001, 0.03, 0.9]),
+    is_click=st.booleans(),
+)
+def test_odd_arrays_give_finite_answers(channels, samples, scale, fs, spacing, is_click):
+    rirs = np.random.default_rng(0).normal(size=(channels, samples)) * scale
+    if is_click:
+        rirs[:, :-1] = 0
+    repaired = rirbench.interpolate(rirs, fs, spacing=spacing, missing=[1], method="li", full=True)
+    assert np.isfinite(repaired.rirs).all() and (repaired.variance >= 0).all()
+    assert np.array_equal(repaired.rirs[0], rirs[0])
+    assert np.abs(repaired.rirs).max() < 30 * np.abs(rirs).max()

@@ -36,9 +36,7 @@ def _draw_early_sound(panels: list[Axes], layout: Layout, after: np.ndarray) -> 
     images = {"Before": before, "After": after[:, start:stop]}
     for axes, (title, image) in zip(panels, images.items(), strict=True):
         extent = (1000 * start / fs, 1000 * stop / fs, len(image) + 0.5, 0.5)
-        shown = axes.imshow(
-            image, "RdBu_r", aspect="auto", interpolation="nearest", extent=extent
-        )
+        shown = axes.imshow(image, "RdBu_r", aspect="auto", interpolation="nearest", extent=extent)
         shown.set_clim(-limit, limit)
         axes.set_title(title, loc="left", fontsize="medium")
         axes.set(xlabel="Time (ms)", ylabel="Channel")
@@ -56,7 +54,11 @@ def _draw_decays(panels: dict[int, Axes], layout: Layout, repaired: Repaired) ->
     near = np.unique(nearest_few(layout.points[layout.places[rows]], known.positions, 2))
     groups = [
         ("Measured nearby", known.rirs[near], {"color": "0.7", "linewidth": 2.5}),
-        ("Written", repaired.rirs[rows] / layout.factors[rows, None], {"color": "C3", "linewidth": 1}),
+        (
+            "Written",
+            repaired.rirs[rows] / layout.factors[rows, None],
+            {"color": "C3", "linewidth": 1},
+        ),
     ]
     times = 1000 * np.arange(known.rirs.shape[1]) / known.fs
     for centre, axes in panels.items():

@@ -92,7 +92,9 @@ def inspect_array(measurement: Measurement) -> Inspection:
     for lag in np.unique(lags[lags != 0]):
         faults.append(fault_of(np.flatnonzero(lags == lag), "delay", lag / fs))
     faults += _misplacements(places, positions)
-    faults += [fault_of(channels[[row]], "misplaced") for row in np.flatnonzero(~is_placed & ~clipped)]
+    faults += [
+        fault_of(channels[[row]], "misplaced") for row in np.flatnonzero(~is_placed & ~clipped)
+    ]
     faults.sort(key=lambda fault: fault.channels[0])
     return inspection
 

@@ -95,7 +95,9 @@ class Layout:
                 return "Corrected."
             return "Allowed for" + (", and left as it is." if is_written else ".")
         use = "Used, for want of others" if fault.channels[0] in self._used else "Not used"
-        return use + (", and left as it is: list it as missing to replace it." if is_written else ".")
+        return use + (
+            ", and left as it is: list it as missing to replace it." if is_written else "."
+        )
 
     def channels_at(self, places: np.ndarray) -> np.ndarray:
         return np.argsort(self.inspection.places)[places // self._upsample]

@@ -118,7 +118,9 @@ def clipped_peaks(
         nearest = others[np.where(distances[:, :1] == 0, nearest[:, 1:], nearest[:, :2])]
         lacking = levels[nearest].min(axis=1) - levels
         apart = np.linalg.norm(positions - positions[nearest[:, 0]], axis=1)
-        doubt = np.ptp(levels[nearest], axis=1) / 2 + 2 * np.maximum(apart / np.median(apart) - 1, 0)
+        doubt = np.ptp(levels[nearest], axis=1) / 2 + 2 * np.maximum(
+            apart / np.median(apart) - 1, 0
+        )
     is_flat |= (ties >= 2) & (lacking > 4) | (near_ties >= 4) & (lacking - doubt > 6)
     # One clipped sample leaves no flat top, so only its neighbours can give it away.
     return is_flat | (lacking - doubt > 8), np.maximum(lacking, 0)

@@ -48,7 +48,9 @@ class Repair:
 
         if len(asked := np.r_[rows, cleaned]):
             share = 0.7 if needs_trial else 1
-            rirs[asked], stated = self._solve(known, layout.places[asked], stage(progress, 0, share))
+            rirs[asked], stated = self._solve(
+                known, layout.places[asked], stage(progress, 0, share)
+            )
             if variance is not None and len(cleaned):
                 # No trial can tell how well noise was removed: there is no clean truth.
                 if stated is None:
@@ -85,7 +87,9 @@ class Repair:
 
     def _trial(self, around: Surroundings, progress: Progress) -> tuple[Trial, list[str]]:
         try:
-            trial = run_trial(around, lambda *job: self._solve(*job)[0], self.match_energy, progress)
+            trial = run_trial(
+                around, lambda *job: self._solve(*job)[0], self.match_energy, progress
+            )
         except InputError as refusal:
             return no_trial(self.match_energy), [f"The method refused the trial: {refusal}"]
         return trial, [] if trial.samples else ["There are too few channels to hold any out."]
@@ -107,4 +111,6 @@ class Repair:
         observed = np.isin(np.arange(len(given)), known.places)
         line = InterpProblem(rirs=given, observed=observed, spacing=self.layout.spacing, **facts)
         estimate = self.solver.for_user(line, progress)
-        return estimate.rirs[wanted], None if estimate.variance is None else estimate.variance[wanted]
+        return estimate.rirs[wanted], None if estimate.variance is None else estimate.variance[
+            wanted
+        ]

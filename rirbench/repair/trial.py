@@ -143,7 +143,9 @@ def run_trial(
             ticks = around.onsets[row] + around.cells.times * known.fs
             skipped = np.interp(ticks, np.arange(len(kept)), kept - np.arange(len(kept)))
             found = _compared(around, row, estimate, truth)
-            trial.samples.append(_Sample(around, row, around.cells.times + skipped / known.fs, found))
+            trial.samples.append(
+                _Sample(around, row, around.cells.times + skipped / known.fs, found)
+            )
             pairs.append((estimate, truth))
     if not pairs:
         return trial
@@ -171,7 +173,8 @@ def _matched(trial: Trial, sample: _Sample, estimate: np.ndarray) -> np.ndarray:
 
 def _compared(around: Surroundings, row: int, estimate: np.ndarray, truth: np.ndarray) -> Expected:
     given, true, wrong = (
-        around.cells.energies(rir, around.onsets[row]) for rir in (estimate, truth, estimate - truth)
+        around.cells.energies(rir, around.onsets[row])
+        for rir in (estimate, truth, estimate - truth)
     )
     errors = np.minimum(wrong / around.energies(row), 8)
     believed = 1 - doubt(around, row, errors)
