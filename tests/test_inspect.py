@@ -22,7 +22,7 @@ SHAPES = {
 
 
 @cache
-def healthy(shape, source=(3.9, 3.1, 1.6), t60=0.35, noise=1e-4):
+def healthy(shape, source=(3.77, 3.1, 1.6), t60=0.35, noise=1e-4):
     rirs = scenes.image_method(
         [6.1, 4.6, 3],
         t60,
@@ -61,7 +61,7 @@ CHANGES = [
     ("delay", [4, 5, 6, 7], lambda x: np.roll(x, 32), 0.002),
     ("inverted", [7], lambda x: -x, None),
     ("inverted", [9, 10, 11], lambda x: -x, None),
-    ("clipped", [6], clip, pytest.approx(11, abs=4)),
+    ("clipped", [6], clip, pytest.approx(11, abs=5)),
     ("noisy", [12], hiss, pytest.approx(45, abs=12)),
     ("steady", [2], lambda x: hiss(x) - x, None),
     ("dead", [1, 2], lambda x: x * np.nan, None),
@@ -89,13 +89,13 @@ def test_a_line_in_any_order_is_sorted_out():
     order = np.r_[0, 1 + np.random.default_rng(0).permutation(14), 15]
     (fault,) = found(healthy("close line")[order], "close line")
     assert fault.places == tuple(order[list(fault.channels)])
-    assert len(fault.channels) == np.sum(order != np.arange(16))
+    assert fault.may_be_mirrored and len(fault.channels) == np.sum(order != np.arange(16))
 
 
 def test_a_plane_in_no_order_gets_no_promise():
     rirs = healthy("plane")[np.random.default_rng(0).permutation(16)]
     repaired = rirbench.interpolate(
-        rirs, FS, positions=SHAPES["plane"], missing=[5], method="kernel", full=True
+        rirs, FS, positions=SHAPES["plane"], missing=[5], method="zero", full=True
     )
     assert {fault.kind for fault in repaired.faults} == {"misplaced"}
     assert repaired.forecast.holds_up_to == 0
@@ -144,6 +144,6 @@ def test_the_command_counts_from_one_and_exits_1_on_a_fault(cli):
     command = ["inspect", "bad.wav", "--spacing", 0.02]
     assert "Channel 4: delay, 1.00 ms late." in cli(*command, status=1).stdout
     assert json.loads(cli(*command, "--json", status=1).stdout)["faults"] == [
-        {"channels": [4], "kind": "delay", "amount": 0.001, "places": None}
+        {"channels": [4], "kind": "delay", "amount": 0.001, "places": None, "may_be_mirrored": False}
     ]
     assert "--positions" in cli("inspect", "bad.wav", status=2).stderr

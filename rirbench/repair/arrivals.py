@@ -26,8 +26,12 @@ def first_loud_sample(rir: np.ndarray) -> int:
     """The first within 20 dB of the peak that stands clear of the noise."""
     size = np.abs(rir)
     quietest = min(np.mean(part**2) for part in np.array_split(rir, min(12, len(rir) // 16 + 1)))
-    peak = size.max()
-    return int(np.argmax(size >= np.clip(6 * np.sqrt(quietest), 0.1 * peak, 0.5 * peak)))
+    is_loud = size >= np.clip(6 * np.sqrt(quietest), 0.1 * size.max(), 0.5 * size.max())
+    # Sound at time 0 that stops again before the peak is a click, or the end wrapped around.
+    before = size[: size.argmax() // 8 * 8].reshape(-1, 8).max(axis=1)
+    if len(before) > 1 and (is_hushed := before < min(before[0] / 8, 0.02 * size.max())).any():
+        is_loud[: 8 * is_hushed.argmax()] = False
+    return int(is_loud.argmax())
 
 
 def find_arrivals(rirs: np.ndarray, fs: float) -> Arrivals:

@@ -21,6 +21,7 @@ _BANDS = 24
 _MOST_CELLS = 400
 """Independent values of a channel that are believed, since the model is never exact."""
 
+_STRAY = 0.12
 _INCOHERENT_SHARES = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.55, 0.8, 1.0])
 
 
@@ -111,6 +112,15 @@ class Coherence:
         flat = weighted.transpose(1, 0, 2).reshape(len(signs), -1)
         products = flat @ flat.T
         return products / (products.diagonal().mean() + 1e-300)
+
+    def strays(self, places: np.ndarray, signs: np.ndarray, lags: np.ndarray) -> np.ndarray:
+        """True for channels that are much more like a distant one than like any neighbour."""
+        likeness, points = self.likeness(signs, lags), self._positions[places]
+        distances = cdist(points, points)
+        ignored = np.eye(len(places), dtype=bool) | (places < 0)
+        likeness[ignored], distances[ignored] = -1, np.inf
+        is_near = distances < 1.3 * distances.min(axis=1, keepdims=True)
+        return likeness.max(axis=1) > np.where(is_near, likeness, -1).max(axis=1) + _STRAY
 
     def _best_lags(self, cross: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         size = fft.next_fast_len(8 * cross.shape[1] + 256)

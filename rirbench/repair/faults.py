@@ -19,13 +19,15 @@ class Fault:
     `noisy` it is the dB by which the floor is raised, for `clipped` the dB cut off the peak, and
     for `misplaced` the farthest that a channel lies from its place, in m. It is None for the other
     kinds, and where the data cannot tell. `places` holds, for `misplaced` channels whose places
-    were found, the channel that each should have been.
+    were found, the channel that each should have been. Sound cannot tell an array from its mirror
+    image, so if hardly a channel is in its place, the order `may_be_mirrored`, or turned.
     """
 
     channels: tuple[int, ...]
     kind: Kind
     amount: float | None = None
     places: tuple[int, ...] | None = None
+    may_be_mirrored: bool = False
 
     @property
     def is_mendable(self) -> bool:
@@ -41,13 +43,15 @@ class Fault:
             "kind": self.kind,
             "amount": None if self.amount is None else float(f"{self.amount:.4g}"),
             "places": self.places and [place + first for place in self.places],
+            "may_be_mirrored": self.may_be_mirrored,
         }
 
     def _finding(self, first: int) -> str:
         size, is_more = abs(self.amount or 0), (self.amount or 0) > 0
         if self.kind == "misplaced" and self.places:
             places = ",".join(str(place + first) for place in self.places)
-            return f"misplaced by up to {size:.2f} m, and should be {places}"
+            doubt = ", or a mirror image or turn of that order" * self.may_be_mirrored
+            return f"misplaced by up to {size:.2f} m, and should be {places}{doubt}"
         return {
             "dead": "dead (silent or NaN)",
             "steady": "steady (only hiss or hum)",
@@ -56,7 +60,7 @@ class Fault:
             "inverted": "inverted in polarity",
             "gain": f"gain {size:.1f} dB too {'high' if is_more else 'low'}",
             "delay": f"delay, {1000 * size:.2f} ms {'late' if is_more else 'early'}",
-            "misplaced": "misplaced, with a sound that fits no place in the array",
+            "misplaced": "misplaced, and no place in the array was found to fit",
         }[self.kind]
 
 

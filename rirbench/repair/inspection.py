@@ -1,6 +1,6 @@
 """Finding all faults of an array."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -11,7 +11,7 @@ from .arrivals import Arrivals, find_arrivals
 from .coherence import Coherence
 from .faults import Fault, fault_of
 from .measurement import Measurement
-from .wiring import find_wiring
+from .wiring import Wiring, common_orders, find_wiring
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,10 @@ class Inspection:
 
     @property
     def is_settled(self) -> bool:
-        """False if several channels fit no place, since the others' are then in doubt too."""
+        """False if several channels fit no place, or the whole order may be a mirror image."""
         lost = [f for f in self.faults if f.kind == "misplaced" and f.places is None]
-        return sum(len(fault.channels) for fault in lost) < 3
+        is_mirrored = any(fault.may_be_mirrored for fault in self.faults)
+        return sum(len(fault.channels) for fault in lost) < 3 and not is_mirrored
 
 
 def inspect_array(measurement: Measurement) -> Inspection:
@@ -49,7 +50,6 @@ def inspect_array(measurement: Measurement) -> Inspection:
     if not len(channels):
         return inspection
     rirs = measurement.rirs[channels]
-    # Clipping is symmetric about zero, not about an offset, but the median is near enough to both.
     rirs /= np.median([np.abs(rir).max() for rir in rirs])
     centres = np.median(rirs[:, :: rirs.shape[1] // 4000 + 1], axis=1, keepdims=True)
     rirs -= centres
@@ -69,12 +69,15 @@ def inspect_array(measurement: Measurement) -> Inspection:
     speed = measurement.speed_of_sound
     coherence = Coherence(rirs, fs, arrivals.times, positions, speed)
     wiring = find_wiring(coherence, arrivals, channels, positions, speed)
+    if wiring is None:
+        faults.append(fault_of(channels, "misplaced"))
+        wiring = Wiring.as_stated(channels)
     lags[channels] = _in_samples(wiring.lags, fs)
     gains = levels.find_gains(rirs, fs, onsets[channels], lags[channels])
     onsets -= lags
     is_placed = wiring.places >= 0
     points = positions[np.where(is_placed, wiring.places, channels)]
-    rirs += centres
+    rirs += centres  # A converter clips about zero, not about an offset.
     clipped, lacking = levels.clipped_peaks(rirs, points, gains)
     gains[clipped & (np.sum(gains == gains[:, None], axis=1) == 1)] = 0
 
@@ -123,4 +126,12 @@ def _misplacements(places: np.ndarray, positions: np.ndarray) -> list[Fault]:
     cycles = [numbers[labels == label] for label in np.unique(labels[places != numbers])]
     if len(cycles) > 3 or any(len(cycle) > 2 for cycle in cycles):
         cycles = [numbers[places != numbers]]
-    return [fault_of(cycle, "misplaced", distances[cycle].max(), places[cycle]) for cycle in cycles]
+    is_adrift = np.sum(places == numbers) < max(3, len(places) / 4) and len(cycles) == 1
+    is_adrift &= not any(np.array_equal(places, order) for order in common_orders(len(places)))
+    return [
+        replace(
+            fault_of(cycle, "misplaced", distances[cycle].max(), places[cycle]),
+            may_be_mirrored=bool(is_adrift and len(cycle) > 2),
+        )
+        for cycle in cycles
+    ]

@@ -94,7 +94,7 @@ class Layout:
             if self._correct and is_written:
                 return "Corrected."
             return "Allowed for" + (", and left as it is." if is_written else ".")
-        use = "Used, for want of others" if fault.channels[0] in self._used else "Not used"
+        use = "Used all the same" if fault.channels[0] in self._used else "Not used"
         return use + (
             ", and left as it is: list it as missing to replace it." if is_written else "."
         )

@@ -20,8 +20,8 @@ _FRAMES = 24
 _FLAT, _DECAYING = 5.0, 10.0
 """dB between a channel's loudest frame and its median one."""
 
-_NOISY, _HARMLESS = 10.0, -70.0
-"""A floor's dB above the others', and the dB below the peak under which it does not matter."""
+_NOISY, _HARMLESS, _HIDDEN = 10.0, -70.0, 8.0
+"""A floor's dB above the others'; and below the peak, or the tail, where it does not matter."""
 
 
 def _frame_levels(rirs: np.ndarray, frames: int = _FRAMES) -> np.ndarray:
@@ -82,8 +82,9 @@ def _floors(rirs: np.ndarray, onsets: np.ndarray, peaks: np.ndarray) -> Iterator
         return np.maximum(np.where(is_told, floors, usual), np.median(rounding))
 
     # Short frames too: they fit between the last echoes of a dry room.
-    frames = min(4 * _FRAMES, rirs.shape[1] // 8)
-    levels = np.c_[_frame_levels(rirs), _frame_levels(rirs, frames) + 5]
+    tails = rirs[:, int(np.clip(onsets.max(), 0, rirs.shape[1] // 2)) :]
+    frames = min(4 * _FRAMES, tails.shape[1] // 8)
+    levels = np.c_[_frame_levels(tails), _frame_levels(tails, frames) + 5]
     quiet = settled(np.where(levels < peaks[:, None] - 190, np.inf, levels).min(axis=1))
     if (lead := int(np.quantile(onsets, 0.2))) < 24:
         yield quiet
@@ -96,6 +97,8 @@ def _floors(rirs: np.ndarray, onsets: np.ndarray, peaks: np.ndarray) -> Iterator
         early = settled(in_decibels(np.minimum(*halves)))
         # The microphones nearest to the source have too little time before it.
         early = np.where(onsets < 0.8 * lead, np.median(early) + quiet - np.median(quiet), early)
+        # Far below the tail it is harmless, and more often a filter's ringing than noise.
+        early = np.where(early < quiet - _HIDDEN, np.minimum(early, np.median(early)), early)
         yield np.minimum(early + margin, quiet + 6 - margin)
 
 

@@ -34,6 +34,10 @@ class Wiring:
     signs: np.ndarray
     lags: np.ndarray
 
+    @classmethod
+    def as_stated(cls, places: np.ndarray) -> "Wiring":
+        return cls(places, np.ones(len(places)), np.zeros(len(places)))
+
     def moved(self, channels: list[int], places: list[int]) -> "Wiring":
         new = self.places.copy()
         new[channels] = places
@@ -107,9 +111,12 @@ def find_wiring(
     channels: np.ndarray,
     positions: np.ndarray,
     speed: float,
-) -> Wiring:
-    """`channels` are the stated places, among `positions`, of those that were heard."""
-    wiring = Wiring(channels, np.ones(len(channels)), np.zeros(len(channels)))
+) -> Wiring | None:
+    """`channels` are the stated places, among `positions`, of those that were heard.
+
+    None if the channels are in an order that could not be sorted out.
+    """
+    wiring = Wiring.as_stated(channels)
     if len(channels) < 3:
         return wiring
 
@@ -118,7 +125,7 @@ def find_wiring(
 
     for _ in range(_MOST_CHANGES):
         direct = _DirectSound(arrivals, positions, speed, wiring)
-        spread, hints = direct.spread(wiring), coherence.hints(*vars(wiring).values())
+        spread, hints = direct.spread(wiring), coherence.hints(wiring.places, wiring.signs, wiring.lags)
         present = reverberation(wiring)
         options = [
             (reverberation(option) + direct.cost(option, spread) + price * _PRICE, option)
@@ -129,15 +136,19 @@ def find_wiring(
                 *_removals(wiring, hints, coherence, positions),
             ]
         ]
-        for option in _orders(wiring, coherence, channels, positions):
-            if (cost := reverberation(option)) < present:
+        orders = [Wiring.as_stated(order[channels]) for order in common_orders(len(positions))]
+        for option in [*orders, *_chained(wiring, coherence, positions)]:
+            if (cost := reverberation(option)) < present - _PRICE:
                 refitted = _DirectSound(arrivals, positions, speed, option)
                 options.append((cost + refitted.cost(option, spread) + 3 * _PRICE, option))
         cost, best = min(options, key=lambda option: option[0], default=(np.inf, wiring))
         if cost >= present + direct.cost(wiring, spread):
             break
         wiring = best
-    return _polished(wiring, direct)
+    strays = coherence.strays(wiring.places, wiring.signs, wiring.lags)
+    if strays.sum() >= max(3, 0.15 * len(channels)):
+        return None
+    return _least_moved(_polished(wiring, direct), channels, positions)
 
 
 Options = Iterator[tuple[Wiring, float]]
@@ -213,21 +224,20 @@ def _removals(wiring: Wiring, hints: Hints, coherence: Coherence, positions: np.
         yield wiring.moved([channel], [place]), 1.5
 
 
-def _orders(
-    wiring: Wiring, coherence: Coherence, channels: np.ndarray, positions: np.ndarray
-) -> Iterator[Wiring]:
-    """Whole new orders, which no single swap would lead to."""
-    count, fresh = len(positions), Wiring(channels, np.ones(len(channels)), np.zeros(len(channels)))
+def common_orders(count: int) -> list[np.ndarray]:
+    """The places of the channels after the usual mishaps, which no single swap would undo."""
     numbers = np.arange(count)
-    orders = [np.argsort((numbers + first).astype(str)) for first in (0, 1)]  # Names as text.
-    orders += [np.roll(numbers, count // 2), np.argsort(numbers % 2, kind="stable")]
-    orders += [np.argsort(orders[-1]), np.minimum(numbers ^ 1, count - 1)]
-    orders += [np.r_[numbers[: count // 2], numbers[count // 2 :][::-1]]]
-    orders += [np.r_[numbers[: count // 2][::-1], numbers[count // 2 :]]]
-    for order in orders:
-        if np.any(order[channels] != wiring.places):
-            yield replace(fresh, places=order[channels])
-    yield from _chained(wiring, coherence, positions)
+    first, second = np.split(numbers, [count // 2])
+    interleaved = np.argsort(numbers % 2, kind="stable")
+    return [
+        *(np.argsort((numbers + start).astype(str)) for start in (0, 1)),  # Sorted as text.
+        np.r_[second, first],
+        np.r_[first, second[::-1]],
+        np.r_[first[::-1], second],
+        interleaved,
+        np.argsort(interleaved),
+        np.minimum(numbers ^ 1, count - 1),  # Left and right of each pair.
+    ]
 
 
 def _chained(wiring: Wiring, coherence: Coherence, positions: np.ndarray) -> Iterator[Wiring]:
@@ -273,3 +283,13 @@ def _polished(wiring: Wiring, direct: _DirectSound) -> Wiring:
         if abs(rest := direct.step(wiring, members)) < SHORTEST_LAG:
             wiring = wiring.shifted(members, rest)
     return wiring
+
+
+def _least_moved(wiring: Wiring, channels: np.ndarray, positions: np.ndarray) -> Wiring:
+    """The wiring or its mirror image, which fits as well in a symmetric array."""
+    mirrored = np.where(wiring.places < 0, -1, len(positions) - 1 - wiring.places)
+    if np.sum(mirrored == channels) <= np.sum(wiring.places == channels):
+        return wiring
+    distances = cdist(positions, positions)
+    is_symmetric = np.allclose(distances, distances[::-1, ::-1], atol=1e-3)
+    return replace(wiring, places=mirrored) if is_symmetric else wiring
