@@ -63,6 +63,7 @@ CHANGES = [
     ("inverted", [9, 10, 11], lambda x: -x, None),
     ("clipped", [6], clip, pytest.approx(11, abs=5)),
     ("noisy", [12], hiss, pytest.approx(45, abs=12)),
+    ("noisy", [4], lambda x: x + 0.1 * np.sin(np.arange(2400) / 17), pytest.approx(25, abs=15)),
     ("steady", [2], lambda x: hiss(x) - x, None),
     ("dead", [1, 2], lambda x: x * np.nan, None),
 ]

@@ -317,10 +317,10 @@ def test_a_long_response_is_tried_in_part_and_stays_calibrated():
         lengths.append(problem.rirs.shape[1])
         return np.roll(problem.rirs, 1, axis=0)
 
-    repaired = rirbench.interpolate(rirs, fs, spacing=0.08, missing=[6], method=nearest, full=True)
+    repaired = rirbench.interpolate(rirs, fs, spacing=0.08, missing=[4, 8], method=nearest, full=True)
     assert lengths[0] == fs and max(lengths[1:]) < fs / 2
-    within = (repaired.rirs - rirs)[6] ** 2 < repaired.variance[6]
-    assert within.reshape(4, -1).mean(axis=1) == pytest.approx([0.68] * 4, abs=0.08)
+    within = ((repaired.rirs - rirs) ** 2 < repaired.variance)[[4, 8]]
+    assert within.reshape(2, 4, -1).mean(axis=(0, 2)) == pytest.approx([0.68] * 4, abs=0.08)
 
 
 @given(

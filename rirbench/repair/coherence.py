@@ -72,6 +72,8 @@ class Coherence:
             spectra /= _rms(spectra, 1)
         self._spectra = spectra.reshape(len(rirs), bands, -1).transpose(1, 0, 2)
         self._trust = min(filled, _MOST_CELLS / max(len(bins), 1))
+        # The lower bands tell far from farther, where the upper ones hold only chance.
+        self._emphasis = 1 / np.arange(2, bands + 2)
         self._models: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
 
     def cost(self, places: np.ndarray, signs: np.ndarray, lags: np.ndarray) -> float:
@@ -107,8 +109,7 @@ class Coherence:
     def likeness(self, signs: np.ndarray, lags: np.ndarray) -> np.ndarray:
         """(channel, channel): the mean coherence, which falls with the true distance."""
         spectra = self._mended(np.arange(len(signs)), signs, lags).view(float)
-        # The lower bands tell far from farther, where the upper ones hold only chance.
-        weighted = spectra / np.arange(2, len(spectra) + 2)[:, None, None] ** 0.5
+        weighted = spectra * np.sqrt(self._emphasis)[:, None, None]
         flat = weighted.transpose(1, 0, 2).reshape(len(signs), -1)
         products = flat @ flat.T
         return products / (products.diagonal().mean() + 1e-300)
@@ -119,8 +120,12 @@ class Coherence:
         distances = cdist(points, points)
         ignored = np.eye(len(places), dtype=bool) | (places < 0)
         likeness[ignored], distances[ignored] = -1, np.inf
-        is_near = distances < 1.3 * distances.min(axis=1, keepdims=True)
-        return likeness.max(axis=1) > np.where(is_near, likeness, -1).max(axis=1) + _STRAY
+        gaps = distances.min(axis=1, keepdims=True)
+        near = np.where(distances < 1.3 * gaps, likeness, -1).max(axis=1)
+        # In a symmetric room a distant twin is natural, but the neighbours are then alike too.
+        coherences = np.sinc(2 * self._f.max(axis=1, initial=0) * gaps / self._speed)
+        expected = np.average(coherences, axis=1, weights=self._emphasis)
+        return (likeness.max(axis=1) > near + _STRAY) & (near < 0.6 * expected)
 
     def _best_lags(self, cross: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         size = fft.next_fast_len(8 * cross.shape[1] + 256)

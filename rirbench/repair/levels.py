@@ -24,10 +24,10 @@ _NOISY, _HARMLESS, _HIDDEN = 10.0, -70.0, 8.0
 """A floor's dB above the others'; and below the peak, or the tail, where it does not matter."""
 
 
-def _frame_levels(rirs: np.ndarray, frames: int = _FRAMES) -> np.ndarray:
-    length = rirs.shape[1] // frames
+def _frame_levels(rirs: np.ndarray) -> np.ndarray:
+    length = rirs.shape[1] // _FRAMES
     return in_decibels(
-        np.array([np.var(rir[: length * frames].reshape(frames, -1), axis=1) for rir in rirs])
+        np.array([np.var(rir[: length * _FRAMES].reshape(_FRAMES, -1), axis=1) for rir in rirs])
     )
 
 
@@ -62,10 +62,10 @@ def raised_floors(rirs: np.ndarray, fs: float, onsets: np.ndarray) -> np.ndarray
         excess, louder = floor - np.median(floor[usual]), peaks - np.median(peaks[usual])
         if np.median(bodies[usual] - floor[usual]) > 6:
             louder = np.maximum(louder, bodies - np.median(bodies[usual]))
-        others = floor[excess < _NOISY]
+        others = floor[usual | (excess < _NOISY)]
         least = _NOISY + 2 * np.std(others)
         found = (excess >= least) & (excess - louder >= 6) & (floor - peaks > _HARMLESS)
-        raised = np.where(found & (raised == 0), floor - np.median(others), raised)
+        raised = np.maximum(raised, found * (floor - np.median(others)))
     return raised
 
 
@@ -81,25 +81,21 @@ def _floors(rirs: np.ndarray, onsets: np.ndarray, peaks: np.ndarray) -> Iterator
         usual = np.median(floors[is_told]) if is_told.any() else -300
         return np.maximum(np.where(is_told, floors, usual), np.median(rounding))
 
-    # Short frames too: they fit between the last echoes of a dry room.
-    tails = rirs[:, int(np.clip(onsets.max(), 0, rirs.shape[1] // 2)) :]
-    frames = min(4 * _FRAMES, tails.shape[1] // 8)
-    levels = np.c_[_frame_levels(tails), _frame_levels(tails, frames) + 5]
-    quiet = settled(np.where(levels < peaks[:, None] - 190, np.inf, levels).min(axis=1))
-    if (lead := int(np.quantile(onsets, 0.2))) < 24:
-        yield quiet
-        return
-    starts = np.maximum(onsets - lead, 0)
-    before = np.array([rir[at : at + lead // 2] for rir, at in zip(rirs, starts, strict=True)])
-    for samples, margin in [(before, 6), (np.diff(before) / 2**0.5, 0)]:
+    frames = _frame_levels(rirs[:, int(np.clip(onsets.max(), 0, rirs.shape[1] // 2)) :])
+    frames = np.sort(np.where(frames < peaks[:, None] - 200, np.inf, frames), axis=1)
+    quiet = settled(frames[:, 1])
+    # A floor lasts. A tail that still decays, or the last echoes of a dry room, do not.
+    yield np.where(frames[:, 7] < quiet + 2.5, quiet, np.minimum(quiet, np.median(quiet)))
+    if (lead := int(np.quantile(onsets, 0.2))) >= 24:
+        starts = np.maximum(onsets - lead, 0)
+        before = np.array([rir[at : at + lead // 2] for rir, at in zip(rirs, starts, strict=True)])
         # The quieter half, since a deconvolution often leaves a click at time 0.
-        halves = [np.mean(half**2, axis=1) for half in np.array_split(samples, 2, axis=1)]
+        halves = [np.mean(half**2, axis=1) / 2 for half in np.array_split(np.diff(before), 2, 1)]
         early = settled(in_decibels(np.minimum(*halves)))
-        # The microphones nearest to the source have too little time before it.
-        early = np.where(onsets < 0.8 * lead, np.median(early) + quiet - np.median(quiet), early)
-        # Far below the tail it is harmless, and more often a filter's ringing than noise.
-        early = np.where(early < quiet - _HIDDEN, np.minimum(early, np.median(early)), early)
-        yield np.minimum(early + margin, quiet + 6 - margin)
+        # Far below the tail it is harmless, and more often a filter's ringing than noise. The
+        # microphones nearest to the source have too little time before it.
+        is_unclear = (early < quiet - _HIDDEN) | (onsets < 0.7 * lead)
+        yield np.minimum(early, np.where(is_unclear, np.median(early), quiet + 6))
 
 
 def _resolution(rir: np.ndarray) -> float:

@@ -179,7 +179,7 @@ def _compared(around: Surroundings, row: int, estimate: np.ndarray, truth: np.nd
     errors = np.minimum(wrong / around.energies(row), 8)
     believed = 1 - doubt(around, row, errors)
     # Where hardly a cell is believed, there is no shortfall to speak of.
-    slack = 0.05 * true.sum(axis=1)
+    slack = 0.02 * true.sum(axis=1)
     true_part, given_part = (np.sum(believed * x, axis=1) + slack for x in (true, given))
     shortfalls = in_decibels(true_part) - in_decibels(given_part)
     levels = in_decibels(given.sum(axis=1)) - in_decibels(true.sum(axis=1))
