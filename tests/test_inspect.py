@@ -145,6 +145,12 @@ def test_the_command_counts_from_one_and_exits_1_on_a_fault(cli):
     command = ["inspect", "bad.wav", "--spacing", 0.02]
     assert "Channel 4: delay, 1.00 ms late." in cli(*command, status=1).stdout
     assert json.loads(cli(*command, "--json", status=1).stdout)["faults"] == [
-        {"channels": [4], "kind": "delay", "amount": 0.001, "places": None, "may_be_mirrored": False}
+        {
+            "channels": [4],
+            "kind": "delay",
+            "amount": 0.001,
+            "places": None,
+            "may_be_mirrored": False,
+        }
     ]
     assert "--positions" in cli("inspect", "bad.wav", status=2).stderr

@@ -313,11 +313,13 @@ def test_a_long_response_is_tried_in_part_and_stays_calibrated():
     rirs += rng.normal(0, 0.02, rirs.shape)
     lengths = []
 
-    def nearest(problem):
+    def watched(problem):
         lengths.append(problem.rirs.shape[1])
-        return np.roll(problem.rirs, 1, axis=0)
+        return rirbench.solve("kernel", problem)
 
-    repaired = rirbench.interpolate(rirs, fs, spacing=0.08, missing=[4, 8], method=nearest, full=True)
+    repaired = rirbench.interpolate(
+        rirs, fs, spacing=0.08, missing=[4, 8], method=watched, full=True
+    )
     assert lengths[0] == fs and max(lengths[1:]) < fs / 2
     within = ((repaired.rirs - rirs) ** 2 < repaired.variance)[[4, 8]]
     assert within.reshape(2, 4, -1).mean(axis=(0, 2)) == pytest.approx([0.68] * 4, abs=0.08)

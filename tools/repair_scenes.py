@@ -102,6 +102,24 @@ def _image_sources(
     return sosfilt(butter(2, band, "band", fs=fs, output="sos"), rirs)
 
 
+def diffuse_hall(positions: np.ndarray, fs: int, seconds: int) -> np.ndarray:
+    """A direct sound and 24 decaying plane waves: quick to make at any size."""
+    rng, samples = np.random.default_rng(0), fs * seconds
+    turns = (-2j * np.pi * fft.rfftfreq(samples, 1 / fs) / SPEED).astype(np.complex64)
+    directions = rng.standard_normal((24, 3))
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    waves = fft.rfft(rng.standard_normal((24, samples), np.float32))
+    times = np.arange(samples) / fs
+    decay = 0.002 * np.clip((times - 0.02) / 0.01, 0, 1) * 10 ** (-3 * times / seconds)
+    rirs = np.empty((len(positions), samples))
+    for rir, point in zip(rirs, positions - positions.mean(axis=0), strict=True):
+        steering = np.exp(turns * (directions @ point)[:, None].astype(np.float32))
+        path = np.linalg.norm(point - [1, 3, 0.5])
+        rir[:] = fft.irfft(np.sum(waves * steering, axis=0)) * decay
+        rir += fft.irfft(np.exp(turns * path)) / path + rng.normal(0, 1e-5, samples)
+    return rirs
+
+
 @cache
 def measured(name: str) -> Scene:
     loaded = read_array(data.fetch(f"rirbench:{name}"))

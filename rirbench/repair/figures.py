@@ -4,19 +4,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from scipy.signal import butter, sosfilt
 
 from ..acoustics.bands import octaves_of
+from ..acoustics.parameters import decay_curves
 from .diffuse import nearest_few
 from .layout import Layout
 from .repairing import Repaired
-from .signals import in_decibels
 
 _SHOWN_SAMPLES, _MOST_CURVES, _PANELS = 300, 6, 4
 
 
 def draw_repair(figure: Figure, layout: Layout, repaired: Repaired) -> None:
-    top, bottom = figure.subfigures(2, height_ratios=[3, 2])
+    top, bottom = np.ravel(figure.subfigures(2, 1, squeeze=False, height_ratios=[3, 2]))
     _draw_early_sound(top.subplots(1, 2, sharex=True), layout, repaired.rirs)
     fs, samples = layout.measurement.fs, repaired.rirs.shape[1]
     centres = [centre for centre in octaves_of(samples, fs) if centre * 2**0.5 < 0.5 * fs]
@@ -47,29 +46,21 @@ def _draw_early_sound(panels: list[Axes], layout: Layout, after: np.ndarray) -> 
 
 
 def _draw_decays(panels: dict[int, Axes], layout: Layout, repaired: Repaired) -> None:
-    """Schroeder's curves on one scale, so that a wrong level shows too."""
+    """Schroeder's curves, with the noise floor cut off as ISO 3382-1 asks."""
     known, rows = layout.known(), np.flatnonzero(layout.is_wanted)
     rows = rows if len(rows) else np.arange(len(repaired.rirs))
     rows = rows[np.unique(np.linspace(0, len(rows) - 1, _MOST_CURVES).astype(int))]
     near = np.unique(nearest_few(layout.points[layout.places[rows]], known.positions, 2))
-    groups = [
-        ("Measured nearby", known.rirs[near], {"color": "0.7", "linewidth": 2.5}),
-        (
-            "Written",
-            repaired.rirs[rows] / layout.factors[rows, None],
-            {"color": "C3", "linewidth": 1},
-        ),
-    ]
-    times = 1000 * np.arange(known.rirs.shape[1]) / known.fs
     for centre, axes in panels.items():
-        band = butter(4, [centre / 2**0.5, centre * 2**0.5], "band", fs=known.fs, output="sos")
-        curves = [np.cumsum(sosfilt(band, rirs)[:, ::-1] ** 2, 1)[:, ::-1] for _, rirs, _ in groups]
-        whole = curves[0][:, 0].mean() + 1e-300
-        for (label, _, style), energies in zip(groups, curves, strict=True):
-            axes.plot(times, in_decibels(energies.T / whole), **style)[0].set_label(label)
+        for label, rirs, colour, width in [
+            ("Measured nearby", known.rirs[near], "0.75", 2.5),
+            ("Written", repaired.rirs[rows], "C3", 1),
+        ]:
+            times, curves = decay_curves(rirs, known.fs, centre)
+            axes.plot(1000 * times, curves.T, color=colour, linewidth=width)[0].set_label(label)
         is_holding = repaired.forecast and centre * 2**0.5 <= repaired.forecast.holds_up_to
         axes.set_title(f"{centre} Hz" + ", waveform right" * bool(is_holding), fontsize="medium")
-        axes.set(xlabel="Time (ms)", xlim=(0, times[-1]), ylim=(-50, 5))
+        axes.set(xlabel="Time after the onset (ms)", xlim=(0, None), ylim=(-50, 2))
     first = next(iter(panels.values()))
     first.set_ylabel("Energy still to come (dB)")
-    first.legend(frameon=False, fontsize="small", loc="upper right")
+    first.legend(frameon=False, fontsize="small", loc="lower left")

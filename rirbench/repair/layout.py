@@ -137,7 +137,7 @@ class Layout:
             self.factors[row], self.lags[row] = group.factor, group.lag
             if group.rival is not None:
                 sides = (named(group.like, first), named(group.rival, first))
-                boundaries.setdefault(sides, []).append(row)
+                boundaries.setdefault(sides, []).append(int(row))
         for (taken, rival), rows in boundaries.items():
             self.doubts.append(
                 f"The output's {named(rows, first)} may belong with {rival} or with {taken}, "

@@ -125,7 +125,10 @@ def find_wiring(
 
     for _ in range(_MOST_CHANGES):
         direct = _DirectSound(arrivals, positions, speed, wiring)
-        spread, hints = direct.spread(wiring), coherence.hints(wiring.places, wiring.signs, wiring.lags)
+        spread, hints = (
+            direct.spread(wiring),
+            coherence.hints(wiring.places, wiring.signs, wiring.lags),
+        )
         present = reverberation(wiring)
         options = [
             (reverberation(option) + direct.cost(option, spread) + price * _PRICE, option)
