@@ -72,6 +72,7 @@ def _pictured(
     answers: list[Answer] = []
     probe, absent = probe_of(problem, truth), {}
     records = {record.method: record for record in results.records if record.case_key == case.key}
+    here = {entry.key for entry in store.entries(case.suite) if entry.is_published}
     for row in rows:
         if one and answers:
             break
@@ -80,7 +81,7 @@ def _pictured(
             absent[label] = _without_result(record)
             continue
         entry = results.methods[record.method]
-        source = shipped_store() if entry.is_published and not store.is_published() else store
+        source = shipped_store() if entry.is_published and entry.key not in here else store
         is_same = probes_agree(record.probe, probe)
         estimate = source.estimate(record, task.estimate) if is_same else None
         lost = "Its estimate was not kept" if is_same else "The case has changed since it was run"

@@ -75,7 +75,7 @@ def report(
         by=split_names(by),
         style=style,
         where=where,
-        left_out=_left_out(store, scoreboards),
+        left_out=_left_out(store, scoreboards) if suite or methods or where else [],
         roster=_roster(registry, store),
         chance=[task.chance for task in registry.tasks.values()],
         options=_options(registry, scoreboards) if format == "html" else {},

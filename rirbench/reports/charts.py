@@ -68,7 +68,8 @@ def suite_charts(
 ) -> Iterator[Chart]:
     style, layout, canvas = request.style, scoreboard.layout, _Canvas(looks, request.style, inches)
     series, asked = series_of(scoreboard.task), request.sheets_of(scoreboard)
-    first = next((each for each in asked if not each.centres), None)
+    # The first that some method estimates.
+    first = min((each for each in asked if not each.centres), key=_has_only_chance, default=None)
     along = list(request.by or layout.columns or list(layout.units)[:1])
     if first and along:
         levels = sheet(scoreboard, first.metrics[0].name, along, Style(style.names, style.order))
@@ -84,6 +85,10 @@ def suite_charts(
             yield _against_frequency(canvas, octaves, file)
     if first and (chart := _against_time(canvas, first)):
         yield chart
+
+
+def _has_only_chance(table: Sheet) -> bool:
+    return all(row.is_chance or row.overall.value is None for row in table.rows)
 
 
 def _shown(rows: Sequence[Row], columns: Sequence[Column]) -> tuple[list[Row], str]:

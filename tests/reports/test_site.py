@@ -132,6 +132,13 @@ def test_the_best_method_has_a_picture_or_the_right_reason(results, monkeypatch,
     assert "its plugin is not loaded" in words_of(other)
 
 
+def test_a_published_estimate_is_drawn_without_its_plugin(cli, results):
+    cli("publish", results, "--to", "board", "--suite", "sim-quick")
+    cli("report", "board", "--format", "html")
+    (image,) = soup("site/suite-sim-quick.html").select("#gallery figure[data-case='0'] img")
+    assert image["alt"] == "mine on direction=10"
+
+
 def test_a_method_keeps_one_look_of_its_own(stored, monkeypatch):
     looks = []
     monkeypatch.setattr(

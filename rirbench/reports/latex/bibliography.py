@@ -17,6 +17,9 @@ log = logging.getLogger(__name__)
 
 OWN_KEY = "rirbench"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_KINDS = {"article", "book", "inbook", "incollection", "inproceedings", "manual", "techreport"}
+_KINDS |= {"booklet", "conference", "mastersthesis", "phdthesis", "proceedings", "unpublished"}
+"""Those that every BibTeX style knows, besides misc."""
 _HARMLESS = re.compile(
     r"\\(?:[ &%#_$'`^\"~=.,-]|(?:[bcdHrtuv]|[iIjlLoO]|aa|AA|ae|AE|oe|OE|ss|emph|text(?:it|bf))\b)"
 )
@@ -66,7 +69,7 @@ def _works(name: str, citation: str, bibtex: str) -> list[Work]:
     library = bibtexparser.parse_string(bibtex)
     works = [
         Work(
-            entry.entry_type,
+            entry.entry_type if entry.entry_type in _KINDS else "misc",
             re.sub(r"[^A-Za-z0-9:./+_-]", "-", entry.key) or f"rirbench-{name}",
             {
                 key: _field(key, str(field.value))

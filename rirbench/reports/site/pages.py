@@ -8,6 +8,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from ...errors import abridged
 from ...formats.atomic import write_text
 from ...running.progress import progress_bar
 from .. import leaderboards, wording
@@ -46,6 +47,7 @@ def write_site(request: Request, folder: Path) -> Path:
         tasks=tasks,
         methods=methods,
         page_key=page_key,
+        abridged=abridged,
     )
 
     def render(template: str, **values: Any) -> str:
