@@ -24,7 +24,7 @@ MOST_CASES = 24
 QUICK_SECONDS = 20.0
 """A method that took less than this is run again, where its estimate was not kept."""
 FIRST_ROW_SECONDS = 120.0
-"""The same for a table's first row, whose picture matters most."""
+"""The same for the first of the rows, whose picture matters most."""
 NO_PICTURES = "none"
 
 

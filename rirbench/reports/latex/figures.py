@@ -42,8 +42,8 @@ def figures(request: Request, scoreboard: Scoreboard, looks: Looks, folder: Path
             notes = floats.suite_notes(request, [scoreboard]) + wording.caveats(chart.rows, style)
             caption = f"{style.name(name)}: {chart.caption}"
             yield _figure(request, folder, chart.name, chart.figure, caption, notes)
-        rows = [row for row in request.sheets_of(scoreboard)[0].rows if not row.is_chance]
-        rows = style.ordered(sorted(rows, key=lambda row: not row.is_own))
+        rows = [row for row in request.sheets_of(scoreboard)[0].board.rows if not row.is_chance]
+        rows.sort(key=lambda row: not row.is_own)
         for number, case in enumerate(request.pictured(scoreboard, rows, one=True), 1):
             for answer in case.answers:
                 scores = "; ".join(main_scores(scoreboard.task, answer.record.scores)[:1])

@@ -62,7 +62,7 @@ def draw_charts(
 
 
 def draw_gallery(request: Request, scoreboard: Scoreboard, folder: Path) -> Gallery:
-    rows = [row for row in request.sheets_of(scoreboard)[0].rows if not row.is_chance]
+    rows = [row for row in request.sheets_of(scoreboard)[0].board.rows if not row.is_chance]
     task, cases = scoreboard.task, {}
     for case in request.pictured(scoreboard, rows):
         images = {label: Image(why) for label, why in case.absent.items()}
