@@ -1,5 +1,6 @@
 """Kernel ridge regression with the diffuse-field kernel (Ueno, Koyama and Saruwatari, 2018)."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
@@ -92,6 +93,7 @@ def _solve(
 
 @hookimpl
 def rirbench_methods() -> list[Method]:
+    solvers: dict[str, Callable[..., np.ndarray]] = {"interp": kernel_on_a_line, "field": kernel}
     return [
         Method(
             "kernel",
@@ -105,5 +107,5 @@ def rirbench_methods() -> list[Method]:
             citation="Ueno, Koyama and Saruwatari, IWAENC 2018",
             bibtex=BIBTEX,
         )
-        for task, solve in {"interp": kernel_on_a_line, "field": kernel}.items()
+        for task, solve in solvers.items()
     ]

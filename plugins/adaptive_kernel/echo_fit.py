@@ -9,12 +9,12 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.spatial import KDTree
 
 from .geometry import directions, paths, spreading
-from .pulses import FINE, Pulses
+from .pulses import FINE, Pulses, single
 
 GRID_STEP = 0.5
 """Between two directions of the search, the delays differ by this many samples (RMS)."""
 
-FOUND, LOST = 3.2, 1.7
+FOUND, LOST = 3.0, 1.6
 """An echo is added above, and dropped below, this many deviations of what is unexplained."""
 
 OVERFIT = 0.4
@@ -65,7 +65,7 @@ class EchoFit:
         self._rows += np.arange(len(points), dtype=np.int32) * 4 * pulses.size
 
     def curvatures(self, times: np.ndarray) -> np.ndarray:
-        return np.float32(1 / np.maximum(times - self.emission, 1))[:, None]
+        return single(1 / np.maximum(times - self.emission, 1))[:, None]
 
     def crowding(self) -> np.ndarray:
         """At each time of `clock`, the echoes' parameters as a share of the measured samples."""
@@ -115,7 +115,7 @@ class EchoFit:
         self.deviation += self._floor + 1e-12
         # A peak beside one twice as high may be its side lobe.
         lobes = maximum_filter1d(largest, int(4 * self.extents[0]) + 9) / 2
-        least = np.float32(np.maximum(FOUND * self.deviation, lobes)).reshape(len(beams), 1, -1)
+        least = single(np.maximum(FOUND * self.deviation, lobes)).reshape(len(beams), 1, -1)
         block, direction, step = np.unravel_index(
             np.flatnonzero(sizes.numpy() > least), beams.shape
         )
@@ -139,12 +139,12 @@ class EchoFit:
     def _arrivals(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """(echo, microphone): places and fractions on the fine grid, the 1/r law, and delays."""
         curvatures = self.curvatures(self.echoes.times)
-        delays = paths(np.float32(self.echoes.cosines), curvatures, self.points)
+        delays = paths(single(self.echoes.cosines), curvatures, self.points)
         places, fractions = self.pulses.places(self.echoes.times[:, None] + delays)
         return places, fractions, spreading(delays, curvatures), delays
 
     def _spikes(self, places: np.ndarray, fractions: np.ndarray, gains: np.ndarray) -> np.ndarray:
-        sizes = np.float32(self.echoes.amplitudes[:, None]) * gains
+        sizes = single(self.echoes.amplitudes[:, None]) * gains
         return self.pulses.spikes(places, sizes * (1 - fractions), sizes * fractions)
 
     def _refine(self) -> None:
@@ -156,12 +156,12 @@ class EchoFit:
         count, amplitudes, deviations = len(echoes.times), echoes.amplitudes, self.deviations()
         energy, sharpness = pulses.strength()
         places, fractions, gains, delays = self._arrivals()
-        sizes = np.float32(amplitudes[:, None]) * gains
+        sizes = single(amplitudes[:, None]) * gains
 
         # (echo, parameter, microphone): how the time and the cosines move each spike, by its size.
         slopes = np.concatenate([sizes[:, None], -self.points.T * (gains * sizes)[:, None]], axis=1)
         if rank == 3:  # The cosines are then a unit vector, which can only turn.
-            cosines = np.float32(echoes.cosines)
+            cosines = single(echoes.cosines)
             slopes[:, 1:] -= cosines[:, :, None] * (cosines[:, None] @ slopes[:, 1:])
         scale = energy * sharpness / channels
         damping = energy * (DAMPING * sharpness * amplitudes**2 + 4 * deviations**2)[:, None]
@@ -171,7 +171,7 @@ class EchoFit:
         bends = np.sum(self.points**2, axis=1) - delays**2
         bends *= 0.5 * self.curvatures(echoes.times) ** 2 * gains * sizes
         mimicry = scale * (inverses @ (slopes @ bends[..., None]))[..., 0]
-        bends -= (np.float32(mimicry[:, None]) @ slopes)[:, 0]
+        bends -= (single(mimicry[:, None]) @ slopes)[:, 0]
         bending = scale * float(np.sum(bends**2))
         restraint = energy * np.median(deviations) ** 2 / 25 + DAMPING * bending
         ridge = energy * SHRINKAGE * deviations**2 / (amplitudes**2 + 1e-20)
@@ -179,7 +179,7 @@ class EchoFit:
         own = energy * np.mean(gains**2, axis=1) + ridge
 
         def effect(step: np.ndarray) -> np.ndarray:
-            step = np.float32(step)
+            step = single(step)
             louder = step[:count, None] * gains
             later = (step[count:-1].reshape(count, 1, -1) @ slopes)[:, 0] + step[-1] * bends
             after = later * FINE + louder * fractions

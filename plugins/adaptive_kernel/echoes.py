@@ -23,7 +23,7 @@ TRIAL_ROUNDS = 5
 MOST_LEFT, NOTHING_LEFT = 0.04, 1e-3
 """The trial may leave this share of the first reflections' energy, or this of all."""
 
-DOUBT, DOUBT_POWER = 3.0, 4
+DOUBT, DOUBT_POWER = 4.2, 4
 """An echo of this many deviations is as likely false as true."""
 
 INFLATION = 2.0

@@ -16,6 +16,10 @@ _LAGS = np.arange(-8, 32)
 """Where the pulse may differ from the minimum-phase one that it starts as."""
 
 
+def single(values: np.ndarray) -> np.ndarray:
+    return values.astype(np.float32, copy=False)
+
+
 class Pulses:
     """Holds the responses (microphone, time), which must begin with room for the pulses' lead.
 
@@ -60,7 +64,7 @@ class Pulses:
         """Times (wave, microphone) as indices into the fine grid, and the fractions left over."""
         steps = np.clip(times * FINE, 0, self.size * FINE - 2)
         whole = steps.astype(int)
-        return whole + np.arange(self.channels) * self.size * FINE, np.float32(steps - whole)
+        return whole + np.arange(self.channels) * self.size * FINE, single(steps - whole)
 
     def spikes(self, places: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         """The spectra of impulses of those sizes at `places` and one step later."""
