@@ -56,7 +56,7 @@ class EchoFit:
         starts = np.arange(max(int(first) - 4, 0), pulses.samples, BLOCK)
         self.clock = starts[0] + np.arange(len(starts) * BLOCK * 2) / 2
         self.deviation = np.zeros(len(self.clock))
-        self._floor = 0.0
+        self._floor, self._sizes = 0.0, torch.empty(len(starts), len(self._grid), 2 * BLOCK)
         # For each block, direction and microphone, where its samples start, in quarters of one.
         self._rows = np.empty((len(starts), len(self._grid), len(points)), np.int32)
         for rows, start in zip(self._rows, starts.tolist(), strict=True):
@@ -66,6 +66,13 @@ class EchoFit:
 
     def curvatures(self, times: np.ndarray) -> np.ndarray:
         return single(1 / np.maximum(times - self.emission, 1))[:, None]
+
+    def bends(self, points: np.ndarray) -> np.ndarray:
+        """(echo, point): how much later each arrives, for an emission one sample later."""
+        curvatures = self.curvatures(self.echoes.times)
+        delays = paths(single(self.echoes.cosines), curvatures, single(points))
+        sideways = np.sum(single(points) ** 2, axis=1) - delays**2
+        return 0.5 * curvatures**2 * sideways * spreading(delays, curvatures)
 
     def crowding(self) -> np.ndarray:
         """At each time of `clock`, the echoes' parameters as a share of the measured samples."""
@@ -90,7 +97,7 @@ class EchoFit:
             )
         if len(self.echoes.times):
             self._refine()
-        spikes = self._spikes(*self._arrivals()[:3])
+        spikes = self._spikes(*self._arrivals())
         self.pulses.reshape(spikes)
         self.residual = self.pulses.rirs - self.pulses.sound(spikes)
 
@@ -106,10 +113,10 @@ class EchoFit:
     def _peaks(self) -> Echoes:
         """Also measures the `deviation` of what is unexplained."""
         beams = self._beams()
-        sizes = torch.from_numpy(beams).abs()
+        sizes = torch.abs(torch.from_numpy(beams), out=self._sizes)
         largest = sizes.amax(dim=1).ravel().numpy()
         self._floor = self._floor or QUIETEST * float(largest.max())
-        level = gaussian_filter1d(sizes.square().mean(dim=1).ravel().numpy(), 2 * LEVEL_WIDTH)
+        level = gaussian_filter1d(sizes.square_().mean(dim=1).ravel().numpy(), 2 * LEVEL_WIDTH)
         # The echoes have taken some of the noise with them.
         self.deviation = np.sqrt(level) / np.maximum(1 - OVERFIT * self.crowding(), 0.2)
         self.deviation += self._floor + 1e-12
@@ -117,7 +124,7 @@ class EchoFit:
         lobes = maximum_filter1d(largest, int(4 * self.extents[0]) + 9) / 2
         least = single(np.maximum(FOUND * self.deviation, lobes)).reshape(len(beams), 1, -1)
         block, direction, step = np.unravel_index(
-            np.flatnonzero(sizes.numpy() > least), beams.shape
+            np.flatnonzero(sizes.numpy() > least**2), beams.shape
         )
         times, cosines = self.clock[block * 2 * BLOCK + step], self._grid[direction]
         peaks = Echoes(times, cosines, 0.8 * beams[block, direction, step])
@@ -136,12 +143,12 @@ class EchoFit:
         np.add.at(echoes.amplitudes, stronger, echoes.amplitudes[weaker])
         return _without(echoes, weaker)
 
-    def _arrivals(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """(echo, microphone): places and fractions on the fine grid, the 1/r law, and delays."""
+    def _arrivals(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """(echo, microphone): places and fractions on the fine grid, and the 1/r law."""
         curvatures = self.curvatures(self.echoes.times)
         delays = paths(single(self.echoes.cosines), curvatures, self.points)
         places, fractions = self.pulses.places(self.echoes.times[:, None] + delays)
-        return places, fractions, spreading(delays, curvatures), delays
+        return places, fractions, spreading(delays, curvatures)
 
     def _spikes(self, places: np.ndarray, fractions: np.ndarray, gains: np.ndarray) -> np.ndarray:
         sizes = single(self.echoes.amplitudes[:, None]) * gains
@@ -155,7 +162,7 @@ class EchoFit:
         echoes, pulses, (channels, rank) = self.echoes, self.pulses, self.points.shape
         count, amplitudes, deviations = len(echoes.times), echoes.amplitudes, self.deviations()
         energy, sharpness = pulses.strength()
-        places, fractions, gains, delays = self._arrivals()
+        places, fractions, gains = self._arrivals()
         sizes = single(amplitudes[:, None]) * gains
 
         # (echo, parameter, microphone): how the time and the cosines move each spike, by its size.
@@ -168,8 +175,7 @@ class EchoFit:
         damping = damping * np.r_[1, self.extents**2]
         inverses = np.linalg.inv(scale * slopes @ slopes.mT + damping[..., None] * np.eye(rank + 1))
         # The emission bends every wavefront. Only what no echo can do alone is put down to it.
-        bends = np.sum(self.points**2, axis=1) - delays**2
-        bends *= 0.5 * self.curvatures(echoes.times) ** 2 * gains * sizes
+        bends = self.bends(self.points) * sizes
         mimicry = scale * (inverses @ (slopes @ bends[..., None]))[..., 0]
         bends -= (single(mimicry[:, None]) @ slopes)[:, 0]
         bending = scale * float(np.sum(bends**2))

@@ -27,11 +27,15 @@ DOUBT, DOUBT_POWER = 4.2, 4
 """An echo of this many deviations is as likely false as true."""
 
 INFLATION = 2.0
-UNSURE = 1.0
+"""What the echoes leave is smaller than the error, by this power of the samples' share left free."""
+
+BEND_ERROR = 0.01
+"""In samples: how far the array can misjudge the sag of the direct sound."""
+
 _MOST_DELAYS = 30_000_000
 """The search keeps one for each block, direction and microphone."""
 
-_FINE = 32
+_FINE = 16
 
 
 @dataclass(frozen=True)
@@ -108,8 +112,11 @@ class _Search:
         """
         fit, usable = self.fit, max(self.fit.pulses.samples - 16, 1)
         freedom = 1 - np.interp(np.arange(usable), fit.clock, fit.crowding())
-        left = (fit.residual[:, :usable] / np.maximum(freedom, 0.1)) ** 2
-        whole = fit.pulses.rirs[:, :usable] ** 2
+        # Without the band's ends: offsets and aliases say nothing about the walls.
+        left, whole = (
+            np.gradient(rirs, axis=1)[:, :usable] ** 2 for rirs in (fit.residual, fit.pulses.rirs)
+        )
+        left /= np.maximum(freedom, 0.1) ** 2
         if left.sum() < NOTHING_LEFT * whole.sum():  # As where there are no reflections.
             return 0.0
         is_later = np.arange(usable) + self.origin > arrivals[:, None] + 8
@@ -130,11 +137,13 @@ class _Search:
         clarity = np.abs(echoes.amplitudes) / fit.deviations() + 1e-9
         believed = echoes.amplitudes / (1 + (DOUBT / clarity) ** DOUBT_POWER)
         sizes = believed[:, None] * spreading(delays, curvatures)
-        # An error in direction grows into one in time beyond the array.
         sharpness = fit.pulses.strength()[1]
-        beyond = np.maximum(np.abs(along) - np.abs(fit.points).max(axis=0), 0) / fit.extents
         blurs = offsets**2 / (2 if along.shape[1] == 1 else 1)
-        blurs += UNSURE * np.sum(beyond**2, axis=1) / (sharpness * clarity[:, None] ** 2)
+        # Beyond the array, an error in direction or in the emission grows into one in time.
+        beyond = np.maximum(np.abs(along) - np.abs(fit.points).max(axis=0), 0) / fit.extents
+        blurs += np.sum(beyond**2, axis=1) / (sharpness * clarity[:, None] ** 2)
+        seen = np.abs(fit.bends(fit.points)).max(initial=1e-6)
+        blurs += (BEND_ERROR * np.maximum(np.abs(fit.bends(along)) / seen - 1, 0)) ** 2
         times = echoes.times[:, None] + delays + self.origin - span.start
 
         samples, margin = span.stop - span.start, 128

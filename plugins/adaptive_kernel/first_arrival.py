@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft
 from scipy.optimize import leastsq
 
-from .geometry import Axes, directions, paths, spreading, usual_gap
+from .geometry import Axes, directions, either_side, paths, spreading, usual_gap
 
 FEWEST_MICROPHONES = 3
 RANGE_PRIOR = 2.0
@@ -36,7 +36,15 @@ class Wavefront:
         return self.time - 1 / self.curvature
 
     def times(self, points: np.ndarray) -> np.ndarray:
-        return self.time + paths(self.cosines, self.curvature, self.axes.along(points))
+        return self.time + self._either_side(points)[0][0]
+
+    def offsets(self, points: np.ndarray) -> np.ndarray:
+        """How much earlier or later than `times` it may come, off the array's line or plane."""
+        return self._either_side(points)[1][0]
+
+    def _either_side(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        along, beside = self.axes.along(points), self.axes.beside(points)
+        return either_side(self.cosines[None], self.curvature, along, beside)
 
     def amplitudes(self, points: np.ndarray, near: np.ndarray) -> np.ndarray:
         """With the loudspeaker's directivity, smoothed over the microphones of index `near`."""

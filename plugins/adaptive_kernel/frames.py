@@ -32,6 +32,9 @@ SAG_STEP, STAGES_IN_AN_OCTAVE = 0.2, 3
 LINE_PART, OTHER_PART = (48, 12, 32), (64, 20, 64)
 """The width of a part in samples, and the fewest and the most microphones that it may have."""
 
+COARSER, FEWEST_IN_A_GROUP = 0.5, 4
+"""Once the echoes are out, half the directions and radii and a quarter of the groups do as well."""
+
 SAME_PLACE = 0.01
 """A target this many samples from a microphone is that microphone, mismatch and all."""
 
@@ -52,7 +55,7 @@ def parts_of(microphones: np.ndarray, targets: np.ndarray) -> list[Part]:
         centre = microphones[part.microphones].mean(axis=0)
         radius = max(np.linalg.norm(microphones[part.microphones] - centre, axis=1).max(), 8)
         distances = np.linalg.norm(targets[part.targets] - centre, axis=1)
-        parts += part.split(np.digitize(distances / radius, [2, 5]))
+        parts += part.split(np.digitize(distances / radius, [1.5, 4]))
     return parts
 
 
@@ -73,6 +76,7 @@ class Scene:
     conditioning: Conditioning
     curved: bool
     direct: bool
+    is_thinned: bool
 
 
 class PartSolver:
@@ -83,7 +87,7 @@ class PartSolver:
         is_new = gaps > SAME_PLACE
         self.rows[is_new] = self.known + np.arange(is_new.sum())
         self.points = np.r_[microphones, targets[is_new]]
-        self.grid = Grid(self.points, self.known)
+        self.grid = Grid(self.points, self.known, COARSER if scene.is_thinned else 1)
         frame = 16 * round(CROSSINGS_IN_A_FRAME * self.grid.crossing / 16)
         self.frame = int(np.clip(frame, SHORTEST_FRAME, LONGEST_FRAME))
         self.hop = self.frame // HOPS_IN_A_FRAME
@@ -116,8 +120,9 @@ class PartSolver:
         variance = self.window.new_empty(count, len(self.rows))
         loudness = convolve1d(power(spectra).mean(dim=(0, 2)).cpu().numpy(), np.ones(3)) + 1e-30
         rows = torch.as_tensor(self.rows, device=mean.device)
+        room = self.window.new_empty(bins * (len(self.grid.shares) + 1) * self.known**2)
         for frames, waves in self._stages(times):
-            model = Model(waves, self.noise)
+            model = Model(waves, self.noise, room)
             for run, size in self._batches(frames, times):
                 # The last group is filled up by repeating its frames.
                 length = run.stop - run.start
@@ -149,6 +154,7 @@ class PartSolver:
         has_direct = (times < self.arrival + self.frame) & bool(front)
         sags = np.sum(self.grid.along[: self.known] ** 2, axis=1).max() / 2 / radii * scene.curved
         per_octave = STAGES_IN_AN_OCTAVE if self.grid.along.shape[1] == 1 else 1
+        per_octave *= COARSER if scene.is_thinned else 1
         first = 0
         while first < len(times):
             is_alike = (sags[first] - sags[first:] < SAG_STEP) & (
@@ -162,6 +168,7 @@ class PartSolver:
                 waves = waves.with_direct_sound(
                     front.times(self.points) - self.arrival,
                     front.amplitudes(self.points, self.part.microphones),
+                    front.offsets(self.points),
                 )
             yield frames, waves
             first = frames.stop
@@ -169,7 +176,9 @@ class PartSolver:
     def _batches(self, frames: range, times: np.ndarray) -> Iterator[tuple[slice, int]]:
         """Runs of frames, and how many of them make a group. Late sound changes slowly."""
         sizes = (self._ages(times) / (SPARSE_PATH * self.scene.per_metre)) ** 2
-        sizes = sizes.clip(1, MOST_FRAMES_IN_A_GROUP)
+        sizes = sizes.clip(
+            FEWEST_IN_A_GROUP if self.scene.is_thinned else 1, MOST_FRAMES_IN_A_GROUP
+        )
         entries = len(self.noise) * self.known**2
         most = max(_MATRIX_ENTRIES[self.window.device.type] // entries, 12)
         first = frames.start

@@ -50,13 +50,13 @@ class Belief:
 class Model:
     """One part of the array: a sum of waves, each channel's own mismatch, and sensor noise.
 
-    `noise` is a power for each bin.
+    `noise` is a power for each bin, and `room` is memory for the waves' covariances.
     """
 
-    def __init__(self, waves: Waves, noise: Tensor) -> None:
+    def __init__(self, waves: Waves, noise: Tensor, room: Tensor) -> None:
         frame, device = 2 * (len(noise) - 1), str(noise.device)
         self._known, self._noise = waves.known, noise[:, None]
-        self._covariances = waves.covariances(frame, device)
+        self._covariances = waves.covariances(frame, room)
         self._to_microphones, self._to_targets, self._unseen = waves.steering(frame, device)
         self._from_microphones = self._to_microphones.mH.resolve_conj().contiguous()
         self._strengths = noise.new_tensor(np.mean(waves.amplitudes[:, : waves.known] ** 2, axis=1))

@@ -22,7 +22,7 @@ from .frames import LONGEST_FRAME, PartSolver, Scene, parts_of
 from .geometry import standard_pose
 from .noise import noise_spectrum
 
-ROUNDS_IN_AN_ITERATION = 3
+ROUNDS_IN_AN_ITERATION = 4
 CAUTION = 1.3
 
 Iterations = Annotated[int, Field(ge=0)]
@@ -127,7 +127,16 @@ def _solve(
         rirs[:, early.span] -= early.rirs[:known]
 
     scene = Scene(
-        microphones, targets, wavefront, start, per_metre, noise, conditioning, curved, direct
+        microphones,
+        targets,
+        wavefront,
+        start,
+        per_metre,
+        noise,
+        conditioning,
+        curved,
+        direct,
+        bool(early),
     )
     parts = parts_of(microphones, targets)
     for done, part in enumerate(parts, start=1):

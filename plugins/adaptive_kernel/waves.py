@@ -39,33 +39,38 @@ class Waves:
     shares: np.ndarray
     is_line: bool
 
-    def with_direct_sound(self, delays: np.ndarray, amplitudes: np.ndarray) -> "Waves":
+    def with_direct_sound(
+        self, delays: np.ndarray, amplitudes: np.ndarray, offsets: np.ndarray
+    ) -> "Waves":
         """Add the measured wavefront, which no grid of directions matches exactly."""
-        # The source's side of the line or plane is as unknown as any wave's.
-        nearest = np.argmin((self.delays - delays)[:, : self.known].std(axis=1))
+        offsets = offsets * (np.arange(len(offsets)) >= self.known)
         return Waves(
             self.known,
             np.vstack([self.delays, delays]),
             np.vstack([self.amplitudes, amplitudes / amplitudes[: self.known].mean()]),
-            np.vstack([self.blurs, self.blurs[nearest] / 4]),
-            np.vstack([self.offsets, self.offsets[nearest]]),
+            np.vstack([self.blurs, self.blurs[0] / 4]),
+            np.vstack([self.offsets, offsets]),
             np.r_[self.shares, DIRECT_SHARE],
             self.is_line,
         )
 
-    def covariances(self, frame: int, device: str) -> Tensor:
+    def covariances(self, frame: int, room: Tensor) -> Tensor:
         """(bin, wave, microphone²) at unit power, as the sum of the real and imaginary parts.
 
         One is symmetric and the other antisymmetric, so the sum holds both in half the space.
+        It is written into `room`, since fresh memory of this size costs as much as the work.
         """
+        device = str(room.device)
         delays, amplitudes = (
             _tensor(values[:, : self.known], device) for values in (self.delays, self.amplitudes)
         )
         turns = (2 * np.pi / frame * (delays[:, :, None] - delays[:, None])).flatten(1)
         sizes = (amplitudes[:, :, None] * amplitudes[:, None]).flatten(1)
         sizes *= np.sqrt(2) * (LEAKAGE[1] + 2 * LEAKAGE[0] * turns.cos())
-        bins = torch.arange(frame // 2 + 1.0, device=device)[:, None, None]
-        return torch.addcmul(turns.new_tensor(np.pi / 4), bins, turns).sin_().mul_(sizes)
+        table = room[: (frame // 2 + 1) * turns.numel()].view(-1, *turns.shape)
+        for index, row in enumerate(table):
+            torch.add(turns.new_tensor(np.pi / 4), turns, alpha=index, out=row).sin_().mul_(sizes)
+        return table
 
     def steering(self, frame: int, device: str) -> tuple[Tensor, Tensor, Tensor | None]:
         """(bin, wave, point) at the microphones and at the targets, with a bin beyond each end.
@@ -82,7 +87,7 @@ class Waves:
         known, wanted = slice(self.known), slice(self.known, None)
         whole = sizes = _tensor(self.amplitudes[:, wanted], device)
         # What reaches a target more than half a frame away is in another frame.
-        in_frame = np.clip(6 - 12 * np.abs(self.delays[:, wanted]) / frame, 0, 1)
+        in_frame = np.clip(6 - 12 * (np.abs(self.delays) + self.offsets)[:, wanted] / frame, 0, 1)
         if (in_frame < 1).any() or self.blurs.any():
             spread = frequencies * _tensor(self.blurs[:, wanted], device)
             sizes = (
@@ -105,7 +110,7 @@ def _tensor(values: np.ndarray, device: str) -> Tensor:
 class Grid:
     """The directions that suit a part. `points` are its `known` microphones, then its targets."""
 
-    def __init__(self, points: np.ndarray, known: int) -> None:
+    def __init__(self, points: np.ndarray, known: int, fineness: float) -> None:
         axes = Axes.of(points[:known])
         along = axes.along(points)
         low, high = along[:known].min(axis=0), along[:known].max(axis=0)
@@ -116,13 +121,18 @@ class Grid:
 
         rank, spans = along.shape[1], np.ptp(along, axis=0)
         fewest = np.minimum(FEWEST_COSINES[rank - 1], 4 + 12 * spans)
-        counts = np.maximum(DIRECTIONS_PER_SAMPLE * spans, fewest).clip(max=1000)
-        while len((grid := directions(counts))[0]) > MOST_DIRECTIONS[rank - 1]:
-            counts = np.maximum(counts * 0.95, 3)
+        counts = np.maximum(DIRECTIONS_PER_SAMPLE * spans, fewest).clip(max=200)
+        while (
+            excess := len((grid := directions(counts))[0]) / MOST_DIRECTIONS[rank - 1] / fineness
+        ) > 1:
+            counts = np.maximum(counts * 0.98 / excess ** (1 / min(rank, 2)), 3)
         self.cosines, self.shares = grid
         # Each direction stands for a cell of them, whose waves part ways beyond the array.
         beyond = np.maximum(np.abs(self.along) - 0.65 * (high - low), 0)
-        self._blurs = BLUR * np.linalg.norm(beyond * 2 / (counts - 1), axis=1)
+        steps = 2 / (counts - 1)
+        self._blurs = BLUR * np.linalg.norm(
+            np.c_[beyond * steps, self.beside * steps.min()], axis=1
+        )
 
     def waves(self, curvature: float) -> Waves:
         """From points that all lie 1 / `curvature` from the centre."""
