@@ -130,7 +130,7 @@ def measured(name: str) -> Scene:
 
 
 def measured_part(seed: int) -> Scene:
-    """8 to 32 channels of a measured line, 3 to 30 cm apart."""
+    """8 to 32 channels of a measured line, 3 to 30 cm apart, and eStick's first 0.3 s."""
     rng = np.random.default_rng(seed)
     whole = measured(MEASURED[seed % len(MEASURED)])
     total = len(whole.rirs)
@@ -139,7 +139,7 @@ def measured_part(seed: int) -> Scene:
     start = rng.integers(total - (count - 1) * step)
     part = slice(start, start + (count - 1) * step + 1, step)
     name = f"{whole.name} {seed}: {count} × {3 * step} cm from {start}"
-    return replace(whole, name=name, rirs=whole.rirs[part], positions=whole.positions[part])
+    return replace(whole, name=name, rirs=whole.rirs[part, :14_400], positions=whole.positions[part])
 
 
 def _late(rirs: np.ndarray, samples: int) -> np.ndarray:

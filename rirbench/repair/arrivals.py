@@ -36,7 +36,7 @@ def first_loud_sample(rir: np.ndarray) -> int:
 
 def find_arrivals(rirs: np.ndarray, fs: float) -> Arrivals:
     """The leading edge of each channel's envelope, refined by the shape that all channels share."""
-    factor = int(np.ceil(_FINE_RATE / fs))
+    factor = int(np.ceil(min(_FINE_RATE / fs, 16)))
     rate, half = fs * factor, round(0.003 * fs) + 16
     low, high = _BAND[0], min(_BAND[1], 0.33 * fs)
     period = rate / high
