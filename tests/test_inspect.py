@@ -125,6 +125,23 @@ def test_near_sources_dry_rooms_noise_and_gaps_raise_no_alarm(shape, room):
     assert [fault.kind for fault in found(rirs, shape)] == ["dead"]
 
 
+@pytest.mark.parametrize("spacing", [0.02, 0.05, 0.2])
+def test_a_microphone_on_the_plane_of_symmetry_is_not_too_loud(spacing):
+    line, source = scenes.line(15, spacing) + np.array([3, 1.5, 1.5]), np.array([3, 3.1, 1.5])
+    rirs = scenes.image_method([6, 4.5, 3], 0.4, source, line, fs=FS, samples=3000)
+    assert np.std(rirs[7, 800:]) > 1.3 * np.std(rirs[3, 800:])
+    assert rirbench.inspect(rirs, FS, spacing=spacing) == []
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_without_a_room_the_direct_sound_tells_the_gain(shape):
+    paths = np.linalg.norm(SHAPES[shape] - [1, 3, 0.4], axis=1, keepdims=True)
+    rirs = np.sinc(np.arange(2400) - paths / 343 * FS) / paths
+    assert found(rirs, shape) == []
+    rirs[5] *= 2
+    assert found(rirs, shape) == [rirbench.Fault((5,), "gain", pytest.approx(6, abs=1))]
+
+
 @pytest.mark.data
 @pytest.mark.parametrize(
     "name",

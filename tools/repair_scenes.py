@@ -139,7 +139,9 @@ def measured_part(seed: int) -> Scene:
     start = rng.integers(total - (count - 1) * step)
     part = slice(start, start + (count - 1) * step + 1, step)
     name = f"{whole.name} {seed}: {count} × {3 * step} cm from {start}"
-    return replace(whole, name=name, rirs=whole.rirs[part, :14_400], positions=whole.positions[part])
+    return replace(
+        whole, name=name, rirs=whole.rirs[part, :14_400], positions=whole.positions[part]
+    )
 
 
 def _late(rirs: np.ndarray, samples: int) -> np.ndarray:

@@ -96,9 +96,12 @@ class Coherence:
             )
             couplings[among] += 4 * precision * products
             surprise = (precision @ x.view(float)).view(complex)
-            cross[band, used] = x * (own[:, None] * x - surprise).conj()
-            strangeness[used] += np.sum(np.abs(surprise) ** 2, axis=1) / own - power
-            strangeness[used] -= x.shape[1] * np.log(own)
+            predicted = x - surprise / own[:, None]
+            cross[band, used] = x * predicted.conj() * own[:, None]
+            # A channel that is only louder in some bands is not strange.
+            scale = np.where(own[:, None] > 4, _rms(predicted, 1) / _rms(x, 1), 1).clip(0.5, 2)
+            wrong = np.sum(np.abs(scale * x - predicted) ** 2, axis=1)
+            strangeness[used] += own * wrong - power - x.shape[1] * np.log(own)
         np.fill_diagonal(couplings, 0)
         best_lags, savings = self._best_lags(cross.transpose(1, 0, 2).reshape(count, -1))
         trust = self._trust

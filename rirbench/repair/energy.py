@@ -52,7 +52,9 @@ def match_energy(
     wanted += (1 - weights) * own * 10 ** (boosts[:, None] / 10)
 
     # An estimate that is worse than silence gives way to the stand-in.
-    most = _MOST_GAIN * 10 ** (boosts[:, None].clip(0) / 20) * (1 - weights * ramp(errors, 0.9, 1.5))
+    most = (
+        _MOST_GAIN * 10 ** (boosts[:, None].clip(0) / 20) * (1 - weights * ramp(errors, 0.9, 1.5))
+    )
     gains = np.minimum(np.sqrt(wanted / own), most)
     spectra = given * cells.spread(gains)
     if np.any(is_short := wanted > 1.01 * own * gains**2):

@@ -18,7 +18,7 @@ def draw_repair(figure: Figure, layout: Layout, repaired: Repaired) -> None:
     top, bottom = np.ravel(figure.subfigures(2, 1, squeeze=False, height_ratios=[3, 2]))
     _draw_early_sound(top.subplots(1, 2, sharex=True), layout, repaired.rirs)
     fs, samples = layout.measurement.fs, repaired.rirs.shape[1]
-    centres = [centre for centre in octaves_of(samples, fs) if centre * 2**0.5 < 0.5 * fs]
+    centres = octaves_of(samples, fs)
     # The top ones: that is where a decay can go wrong.
     if centres := centres[-_PANELS:]:
         panels = bottom.subplots(1, len(centres), sharey=True, squeeze=False)[0]

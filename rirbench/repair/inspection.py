@@ -10,6 +10,7 @@ from . import levels
 from .arrivals import Arrivals, find_arrivals
 from .coherence import Coherence
 from .faults import Fault, fault_of
+from .gains import find_gains
 from .measurement import Measurement
 from .wiring import Wiring, common_orders, find_wiring
 
@@ -73,10 +74,10 @@ def inspect_array(measurement: Measurement) -> Inspection:
         faults.append(fault_of(channels, "misplaced"))
         wiring = Wiring.as_stated(channels)
     lags[channels] = _in_samples(wiring.lags, fs)
-    gains = levels.find_gains(rirs, fs, onsets[channels], lags[channels])
-    onsets -= lags
     is_placed = wiring.places >= 0
     points = positions[np.where(is_placed, wiring.places, channels)]
+    gains = find_gains(rirs, fs, onsets[channels], lags[channels], points, speed)
+    onsets -= lags
     rirs += centres  # A converter clips about zero, not about an offset.
     clipped, lacking = levels.clipped_peaks(rirs, points, gains)
     gains[clipped & (np.sum(gains == gains[:, None], axis=1) == 1)] = 0

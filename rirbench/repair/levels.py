@@ -1,4 +1,4 @@
-"""Faults that show in a channel's level: steady, noisy, clipped, and too loud or quiet.
+"""Faults that show in a channel's level: steady, noisy and clipped.
 
 Responses are (channel, time), without offsets, and `onsets` are in samples.
 """
@@ -9,12 +9,10 @@ import numpy as np
 from scipy.signal import resample
 from scipy.spatial import KDTree
 
-from .cells import Cells
-from .signals import excerpt, in_decibels, ramp
-from .wiring import levels_of
+from .signals import excerpt, in_decibels
 
-SMALLEST_GAIN = 2.5
-"""In dB. Less than this is within what microphones and places differ by."""
+_RINGING = 20
+"""Samples before a band-limited onset that are not quiet."""
 
 _FRAMES = 24
 _FLAT, _DECAYING = 5.0, 10.0
@@ -86,7 +84,7 @@ def _floors(rirs: np.ndarray, onsets: np.ndarray, peaks: np.ndarray) -> Iterator
     quiet = settled(frames[:, 1])
     # A floor lasts. A tail that still decays, or the last echoes of a dry room, do not.
     yield np.where(frames[:, 7] < quiet + 2.5, quiet, np.minimum(quiet, np.median(quiet)))
-    if (lead := int(np.quantile(onsets, 0.2))) >= 24:
+    if (lead := int(np.quantile(onsets, 0.2))) >= 2 * _RINGING:
         starts = np.maximum(onsets - lead, 0)
         before = np.array([rir[at : at + lead // 2] for rir, at in zip(rirs, starts, strict=True)])
         # The quieter half, since a deconvolution often leaves a click at time 0.
@@ -94,7 +92,7 @@ def _floors(rirs: np.ndarray, onsets: np.ndarray, peaks: np.ndarray) -> Iterator
         early = settled(in_decibels(np.minimum(*halves)))
         # Far below the tail it is harmless, and more often a filter's ringing than noise. The
         # microphones nearest to the source have too little time before it.
-        is_unclear = (early < quiet - _HIDDEN) | (onsets < 0.7 * lead)
+        is_unclear = (early < quiet - _HIDDEN) | (onsets < lead // 2 + _RINGING)
         yield np.minimum(early, np.where(is_unclear, np.median(early), quiet + 6))
 
 
@@ -134,64 +132,3 @@ def _top_of(rir: np.ndarray) -> tuple[float, int, int, float]:
     around = excerpt(rir, int(size.argmax()) - 32, 64)
     ties, near_ties = (int(np.sum(size >= share * top)) for share in (1 - 4e-5, 0.97))
     return np.abs(resample(around, 256)).max(), ties, near_ties, top / _resolution(rir)
-
-
-def find_gains(rirs: np.ndarray, fs: float, onsets: np.ndarray, lags: np.ndarray) -> np.ndarray:
-    """Each channel's gain in dB, or 0 if it is as the others'. `lags` are in samples.
-
-    The reverberation is equally loud everywhere, so it is compared where there is any.
-    """
-    if len(rirs) < 3:
-        return np.zeros(len(rirs))
-    levels = _late_levels(rirs, fs, onsets, lags)
-    # A gain that every other channel shares must not pass for scatter.
-    scatter = min(np.median(np.abs(levels[step:] - levels[:-step])) for step in (1, 2))
-    least = max(SMALLEST_GAIN, 5 * (scatter - 0.6))
-    edges = _segments(levels, least**2 / 2)
-    offsets = np.zeros(len(levels))
-    for before, edge, after in zip(edges, edges[1:], edges[2:], strict=False):
-        jump = levels[edge:after][:8].mean() - levels[before:edge][-8:].mean()
-        # A slow drift along the array is the room's doing.
-        if abs(jump) > 0.6 * least and abs(levels[edge] - levels[edge - 1]) > 0.35 * least:
-            offsets[edge:] += jump
-    reference, *groups = levels_of(offsets, 0.45 * least)
-    gains = np.zeros(len(levels))
-    for group in groups:
-        if abs(gain := offsets[group].mean() - offsets[reference].mean()) >= least:
-            gains[group] = gain
-    return gains
-
-
-def _late_levels(rirs: np.ndarray, fs: float, onsets: np.ndarray, lags: np.ndarray) -> np.ndarray:
-    origins = np.max(onsets - lags) + lags
-    samples = min(rirs.shape[1], int(origins.max() + 0.6 * fs))
-    cells = Cells(fs, samples, origins)
-    energies = np.array(
-        [cells.energies(rir[:samples], origin) for rir, origin in zip(rirs, origins, strict=True)]
-    )
-    usual = np.median(in_decibels(energies), axis=0)
-    density = usual - in_decibels(cells.sizes)
-    after = density[:, cells.times >= 0]
-    above_floor = density - after[:, : max(after.shape[1] - 1, 1)].min(axis=1, keepdims=True)
-    weights = np.minimum(cells.sizes, 60) * ramp(density - density.max(), -65, -45)
-    weights *= 1e-3 + ramp(above_floor, 4, 10)
-    weights *= np.where(cells.times > 0.012, 1, 0.01) * (cells.times >= 0)
-    weights = weights / (weights.sum() + 1e-300)
-    offsets = in_decibels(energies) - usual
-    levels = np.sum(offsets * weights, axis=(1, 2))[:, None, None]
-    return np.sum(np.clip(offsets, levels - 5, levels + 5) * weights, axis=(1, 2))
-
-
-def _segments(values: np.ndarray, price: float) -> list[int]:
-    """The edges, both ends included, of the steps that fit best at `price` for each."""
-    sums, squares = np.r_[0, np.cumsum(values)], np.r_[0, np.cumsum(values**2)]
-    costs, starts = np.zeros(len(sums)), np.zeros(len(sums), int)
-    for end in range(1, len(sums)):
-        spread = squares[end] - squares[:end]
-        spread -= (sums[end] - sums[:end]) ** 2 / (end - np.arange(end))
-        starts[end] = np.argmin(costs[:end] + spread)
-        costs[end] = np.min(costs[:end] + spread) + price
-    edges = [len(values)]
-    while edges[0]:
-        edges.insert(0, starts[edges[0]])
-    return edges

@@ -149,7 +149,8 @@ def find_wiring(
             break
         wiring = best
     strays = coherence.strays(wiring.places, wiring.signs, wiring.lags)
-    if strays.sum() >= max(3, 0.15 * len(channels)):
+    is_ragged = direct.cost(wiring) > 0.2 * _ARRIVAL_WORTH * direct.pairs(wiring)[0].shape[1]
+    if is_ragged and strays.sum() >= max(3, 0.15 * len(channels)):
         return None
     return _least_moved(_polished(wiring, direct), channels, positions)
 
