@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN = .venv/bin
 INSTALLED = .venv/installed
 FAST = zero,li,spline,lowpass,kernel,cs,adaptive-kernel
+FIELD = nearest-neighbour,plane-waves
 SSL = constant,gcc-phat,mirage,mirage-noisy,echo-search
 
 .PHONY: install demo test lint gate bench tables site
@@ -18,7 +19,7 @@ demo: $(INSTALLED)
 
 # One thread: on a busy machine, threads that wait for each other slow torch a hundredfold.
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -27,7 +28,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports --no-cache
 
 gate: $(INSTALLED)
-	$(BIN)/rirbench check --against leaderboards --suite sim-quick,surface-quick --methods $(FAST),$(SSL)
+	$(BIN)/rirbench check --against leaderboards --suite sim-quick,field-quick,surface-quick --methods $(FAST),$(FIELD),$(SSL)
 	$(BIN)/rirbench check --against leaderboards --suite sim-quick --methods dp --limit 1
 
 bench: $(INSTALLED)

@@ -33,6 +33,8 @@ from .errors import InputError as InputError
 from .errors import InvalidEstimate as InvalidEstimate
 from .errors import Unsupported as Unsupported
 from .repair.faults import Fault as Fault
+from .repair.forecast import Forecast as Forecast
+from .repair.repairing import Repaired as Repaired
 from .tasks.field.problem import FieldEstimate as FieldEstimate
 from .tasks.field.problem import FieldProblem as FieldProblem
 from .tasks.interp.problem import InterpEstimate as InterpEstimate

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import threading
+import types
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -144,6 +145,12 @@ def test_a_notebooks_function_runs_and_is_never_cached(how):
         assert list(results.method) == ["my-method"]
         assert results.nmse[0] == pytest.approx(expected, abs=1e-4)
     assert Path("results").exists() == bool(how)
+
+
+def test_a_function_of_a_module_that_workers_cannot_import_runs(monkeypatch):
+    monkeypatch.setitem(sys.modules, "made_up", module := types.ModuleType("made_up"))
+    exec("def silent(problem):\n    return 0 * problem.rirs", vars(module))
+    assert list(rirbench.run("interp", module.silent, limit=1, jobs=1).nmse) == [0]
 
 
 def test_a_helper_edited_under_a_running_notebook_is_noticed(root):

@@ -1,6 +1,7 @@
 """`publish`: a run's results into a folder that can be committed."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
@@ -10,17 +11,19 @@ from ..core.cases import CaseSpec, expand
 from ..core.labels import Names
 from ..core.options import Variant
 from ..core.registry import Plugins, Registry, registry_with
+from ..core.task import Task
 from ..errors import InputError
 from ..ranking.regressions import changes
 from ..reports import leaderboards
 from ..results import choosing, publishing
 from ..results.fingerprint import builder_sources, scorer_sources
-from ..results.records import Record, Results
+from ..results.records import MethodEntry, Record, Results
 from ..results.store import Store
 from ..running import reuse
 from ..running.jobs import JobRunner
 from ..running.plan import Job, Plan, Recipe, plan_method
 from ..running.runner import Execution, execute
+from .described import default_options
 from .pictured import first_and_last, is_quick
 from .stored import log_set_aside, scoreboard_of, stored_cases
 
@@ -83,7 +86,16 @@ def _vouched_for(registry: Registry, store: Store, results: Results) -> Results:
     results = _reviewed(registry, store, results, recipe)
     for variant in doubted:
         _spot_check(registry, results, recipe, variant)
-    return results
+    entries = [_with_options(registry, task, entry) for entry in results.methods.values()]
+    return Results(results.suite, entries, results.records)
+
+
+def _with_options(registry: Registry, task: Task, entry: MethodEntry) -> MethodEntry:
+    """For a site that is made without the method's plugin."""
+    if not entry.shipped and (variant := reuse.loadable(registry, task, entry)):
+        with suppress(Exception, SystemExit):  # Its results already say that it fails to import.
+            return entry.model_copy(update={"options": default_options(variant.method)})
+    return entry
 
 
 def _cases_of(

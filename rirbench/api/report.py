@@ -18,7 +18,7 @@ from ..reports.request import Options, Request
 from ..reports.style import Style
 from ..results.records import MethodKey
 from ..results.store import Store
-from .described import default_options, described, method_of
+from .described import default_options, method_of
 from .pictured import pictured_cases
 from .stored import open_results, scoreboard_of
 
@@ -66,7 +66,7 @@ def report(
     found = open_results(
         registry, store, suite, methods, where, with_published, keep_chance=format != "csv"
     )
-    scoreboards = [scoreboard_of(registry, described(registry, results)) for results in found]
+    scoreboards = [scoreboard_of(registry, results) for results in found]
     scoreboards.sort(key=lambda scoreboard: list(registry.tasks).index(scoreboard.task.name))
     request = Request(
         scoreboards=scoreboards,

@@ -25,6 +25,7 @@ from ..running import DEFAULT_TIMEOUT
 from ..running.plan import Plan, make_plan
 from ..running.runner import Execution, execute
 from . import stored
+from .described import described
 from .direct import MethodLike, as_variant
 from .failures import log_failures
 from .own_data import flag, suite_for_data
@@ -200,7 +201,7 @@ def conclude(
             "The same command does the rest.",
             outcome.lacking,
         )
-    return replace(outcome, results=shown)
+    return replace(outcome, results=described(registry, shown))
 
 
 def _named_suites(

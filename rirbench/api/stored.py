@@ -23,6 +23,7 @@ from ..results.probes import probe_of, probes_agree
 from ..results.records import Results
 from ..results.store import Store, shipped_store
 from ..running import reuse
+from .described import described
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 def scoreboard_of(registry: Registry, results: Results) -> Scoreboard:
-    return Scoreboard(registry.task(results.layout.task), results)
+    return Scoreboard(registry.task(results.layout.task), described(registry, results))
 
 
 def add_published(registry: Registry, results: Results) -> Results:

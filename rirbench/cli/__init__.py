@@ -9,6 +9,7 @@ from ..errors import InputError
 from .check import check
 from .data import data
 from .export import export
+from .inspect import inspect
 from .interpolate import interpolate
 from .listing import list_command
 from .locate import locate
@@ -24,6 +25,7 @@ COMMANDS = [
     check,
     data,
     export,
+    inspect,
     interpolate,
     list_command,
     locate,

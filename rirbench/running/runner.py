@@ -5,8 +5,6 @@ from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-import cloudpickle
-
 from ..core.cases import fetch_inputs
 from ..core.registry import Registry
 from ..results.comparing import current_results
@@ -15,6 +13,7 @@ from ..results.store import Store
 from . import DEFAULT_TIMEOUT, reuse
 from .devices import gpus
 from .jobs import JobRunner
+from .pickling import pickled
 from .plan import Job, Plan, untracked
 from .pool import run_in_workers
 from .processes import available_cores
@@ -146,8 +145,9 @@ class _Batch:
             yield from map(JobRunner(self.registry, recipe, self.store, how.device).do, self.jobs)
             return
         files = tuple(self.registry.files)
+        own = [function for v in recipe.own.values() for function in v.method.functions]
         builder = recipe.builder.fingerprint
-        setup = WorkerSetup(files, cloudpickle.dumps(recipe), builder, self.store, how.timeout)
+        setup = WorkerSetup(files, pickled(recipe, own), builder, self.store, how.timeout)
         if how.slurm is not None:
             yield from run_on_slurm(self.jobs, setup, how.slurm, how.device, how.threads)
         else:

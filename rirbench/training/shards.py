@@ -17,8 +17,9 @@ from ..formats.atomic import replacing, write_text
 from ..formats.variables import write_npz
 from ..hashing import digest
 from ..results.fingerprint import Sources
+from ..running.pickling import pickled
 from ..running.processes import shielded_from_ctrl_c, start_child, worker_environment
-from .provenance import code_of, pickled
+from .provenance import code_of
 
 Maker = Callable[..., Mapping[str, np.ndarray]]
 
@@ -78,7 +79,7 @@ def make_shards(
         try:
             with shielded_from_ctrl_c():
                 futures = [
-                    pool.schedule(_write_shard, [file, pickled(make), call, code])
+                    pool.schedule(_write_shard, [file, pickled(make, [make]), call, code])
                     for file, call in pending.items()
                 ]
             for done, future in enumerate(as_completed(futures), first):
