@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import site
 import subprocess
 import sys
 from functools import partial
@@ -46,7 +45,7 @@ def environment(shell, tmp_path):
     (packages,) = tmp_path.glob("env/lib/*/site-packages")
     borrowed = tmp_path / "borrowed"
     borrowed.mkdir()
-    for entry in Path(site.getsitepackages()[0]).iterdir():
+    for entry in Path(pytest.__file__).parents[1].iterdir():
         if "rirbench" not in entry.name:
             (borrowed / entry.name).symlink_to(entry)
     (packages / "borrowed.pth").write_text(f"{borrowed}\n")
@@ -72,7 +71,8 @@ def test_it_runs_outside_the_checkout(shell, sources, environment, root, source)
     rirbench = partial(shell, "env/bin/rirbench", env=environment)
     own = {"interp": "li", "field": "nearest-neighbour", "ssl": "mirage"}
     for task, method in own.items():
-        run = ["run", "--task", task, "--methods", method, "--limit", 2, "--jobs", 1]
+        run = ["run", "--task", task, "--methods", method, "--jobs", 1]
+        run += ["--limit", 2] * (source == "git")  # Once whole is enough.
         tables = rirbench(*run, "--with-published").stdout
     assert "echo-search" in tables
     rirbench("report", "--format", "html")
