@@ -102,7 +102,8 @@ def joint_title(metrics: Sequence[Metric], style: Style = PLAIN) -> str:
         return title(metrics[0], [], style)
     names = listed([heading(metric, style) for metric in metrics])
     arrows = dict.fromkeys(f"{arrow(metric)} {metric.better}" for metric in metrics)
-    return f"{names if len(names) < 60 else f'{len(metrics)} metrics'}, {' or '.join(arrows)} is better"
+    subject = names if len(names) < 60 else f"{len(metrics)} metrics"
+    return f"{subject}, {' or '.join(arrows)} is better"
 
 
 def suite_title(scoreboard: Scoreboard, style: Style = PLAIN) -> str:

@@ -74,7 +74,7 @@ def draw_gallery(request: Request, scoreboard: Scoreboard, folder: Path) -> Gall
                 size = save_figure(figure, folder / file, dpi=_DPI, crop=True)
             scores = wording.sentence("; ".join(main_scores(task, answer.record.scores)))
             images[label] = Image(
-                scores + " Run again for this picture." * answer.is_rerun, file, size
+                scores + " It was run again for this picture." * answer.is_rerun, file, size
             )
         cases[case.name] = [images[row.method.label] for row in rows]
     return Gallery(rows, cases)
