@@ -206,3 +206,18 @@ def test_published_rows_of_another_scene_or_metric_are_set_aside(
     assert (
         done.stdout == "['mine', 'nought']\n" and "mean: " in done.stderr and message in done.stderr
     )
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from rirbench.scenes import aoa_of",
+        "from rirbench import scenes\nscenes.aoa_of",
+        "import rirbench as rb\nrb.scenes.aoa_of",
+    ],
+)
+def test_a_method_depends_on_the_public_functions_that_it_uses(monkeypatch, tmp_path, source):
+    Path("uses_scenes.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    modules = trace_imports(["uses_scenes"]).files
+    assert "rirbench.scenes.geometry" in modules and "rirbench.scenes.signals" not in modules

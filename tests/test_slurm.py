@@ -35,7 +35,8 @@ def test_the_users_options_reach_slurm_and_an_allocations_do_not(toy, shell):
     given = {"PATH": f"{Path('bin').absolute()}:{os.environ['PATH']}", "SLURM_CONF": "kept"}
     options = "cpus-per-task=8,job-name=mine,nodes=2,clusters=far,exclusive"
     variables = os.environ | given | {"SLURM_MEM_PER_CPU": "1", "SLURM_CPU_BIND": "none"}
-    shell(*toy.command("mean", "--slurm", options), status=1, env=variables, timeout=120)
+    done = shell(*toy.command("mean", "--slurm", options), status=1, env=variables, timeout=120)
+    assert "16 results are lacking" in done.stderr
     lines = re.findall(r"#SBATCH --(.*)", Path("script").read_text())
     assert set(lines) >= set(options.split(","))
     assert len({line.partition("=")[0] for line in lines}) == len(lines)

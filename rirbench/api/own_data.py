@@ -45,4 +45,9 @@ def suite_for_data(
     plain = suite_name_for(f"data {path.name}")
     names = (plain if number == 1 else f"{plain}-{number}" for number in count(1))
     suites = (validated(Suite, {"name": name} | definition, str(path)) for name in names)
-    return next(s for s in suites if not (store and displaced_origin(store, s, expand(task, s))))
+    return next(
+        suite
+        for suite in suites
+        if not (store and store.suite_entry(suite.name))
+        or not displaced_origin(store, suite, expand(task, suite))
+    )

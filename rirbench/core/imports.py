@@ -18,7 +18,7 @@ import numpy as np
 PUBLIC = ("acoustics", "metrics", "scenes", "training")
 """The packages of rirbench that compute for a method."""
 
-_LAZY = {"rirbench.acoustics", "rirbench.scenes", "rirbench.training"}
+_LAZY = {f"rirbench.{package}" for package in PUBLIC}
 
 
 @dataclass
@@ -45,9 +45,8 @@ def trace_imports(modules: Iterable[str], within: Container[str] = PUBLIC) -> Im
         if name in seen or is_harness or package in sys.stdlib_module_names:
             continue
         seen.add(name)
-        if package == "rirbench" and (homes := _lazy_homes(name)):
-            pending += homes
-            continue
+        if package == "rirbench":
+            pending += _lazy_homes(name)
         spec = _find(name)
         if spec is None or not spec.has_location or spec.origin is None:
             continue
@@ -67,7 +66,8 @@ def _lazy_homes(name: str) -> list[str]:
     if not stub.exists():
         return []
     names = imported_names(stub.read_bytes(), f"rirbench.{package}")
-    return [home for home in names if not attribute or home.endswith(f".{attribute}")]
+    homes = [name.rpartition(".") for name in names if name.count(".") > 2]
+    return [module for module, _, defined in homes if attribute in ("", defined)]
 
 
 @lru_cache(maxsize=1024)

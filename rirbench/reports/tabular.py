@@ -49,6 +49,7 @@ def _inert(value: Any) -> Any:
 def _csv(table: pd.DataFrame) -> str:
     rows = table.astype(object).to_numpy()
     cells = pd.DataFrame([list(map(_inert, row)) for row in rows], dtype=object)
+    cells = cells.reindex(columns=range(table.shape[1]))  # There may be no row.
     return cells.to_csv(index=False, header=list(map(_inert, table.columns)), lineterminator="\n")
 
 
