@@ -86,6 +86,15 @@ def test_swapped_channels_get_their_places_even_if_one_is_dead(shape, is_dead):
     assert found(rirs, shape)[0] == rirbench.Fault((2, 9), "misplaced", distance, (9, 2))
 
 
+@pytest.mark.parametrize("lag", [-8, 8])
+def test_a_late_half_is_found_in_a_short_line_with_a_gap_at_its_edge(lag):
+    rirs = healthy("wide line", source=(1.6, 1.8, 1.4))[:8].copy()
+    rirs[3], rirs[4:] = 0, np.roll(rirs[4:], lag, axis=1)
+    assert rirbench.inspect(rirs, FS, spacing=0.3)[1:] == [
+        rirbench.Fault((4, 5, 6, 7), "delay", lag / FS)
+    ]
+
+
 def test_a_line_in_any_order_is_sorted_out():
     order = np.r_[0, 1 + np.random.default_rng(0).permutation(14), 15]
     (fault,) = found(healthy("close line")[order], "close line")

@@ -44,8 +44,11 @@ class Groups:
             return Membership(1.0, 0.0, np.zeros(0, int), None)
         taken, rival = sides[0], None
         if sides[0] is not sides[-1]:
-            # Interfaces have 2, 4, 8 or 16 inputs, so the roundest edge is the likeliest.
-            edge = max(range(sides[0][-1] + 1, sides[1][0] + 1), key=lambda start: start & -start)
+            # Interfaces are alike, or have 2, 4, 8 or 16 inputs: the roundest edge is likeliest.
+            edge = max(
+                range(sides[0][-1] + 1, sides[1][0] + 1),
+                key=lambda start: (2 * start == len(self._states), start & -start),
+            )
             taken, rival = sides if channel < edge - 0.5 else sides[::-1]
         factor, lag = self._states[taken[0]]
         return Membership(factor, lag, taken, rival)

@@ -12,7 +12,8 @@ from .coherence import Coherence
 from .faults import Fault, fault_of
 from .gains import find_gains
 from .measurement import Measurement
-from .wiring import Wiring, common_orders, find_wiring
+from .rewiring import find_wiring
+from .wiring import Wiring, common_orders
 
 
 @dataclass(frozen=True)

@@ -44,8 +44,10 @@ class Wavefront:
         return _paths(positions - self.centre, direction, self.shape[3]) * (1 + self.shape[4])
 
 
-def fit_wavefront(positions: np.ndarray, paths: np.ndarray) -> Wavefront:
-    """`paths` are the arrival times in m.
+def fit_wavefront(
+    positions: np.ndarray, paths: np.ndarray, group: np.ndarray | None = None
+) -> Wavefront:
+    """`paths` are the arrival times in m. The points in `group` may have a lag of their own.
 
     Only neighbours' differences are fitted, so a late group spoils just the pairs at its edge.
     """
@@ -53,6 +55,8 @@ def fit_wavefront(positions: np.ndarray, paths: np.ndarray) -> Wavefront:
     if len(positions) < 2:
         return Wavefront(centre, np.array([1.0, 0, 0, 0, 0]))
     points, pairs = positions - centre, neighbour_pairs(positions)
+    if group is not None:
+        pairs = pairs[:, group[pairs[0]] == group[pairs[1]]]
     steps, scale = paths[pairs[0]] - paths[pairs[1]], leeway(positions, pairs)
 
     def misfit(shape: np.ndarray) -> np.ndarray:
