@@ -169,7 +169,7 @@ def test_matching_costs_little_where_the_waveform_is_right_and_repeats(room):
 def test_what_is_added_to_near_points_is_as_coherent_as_a_field(room):
     points = LINE[-1] + [[0.5, 0, 0], [0.505, 0, 0], [0.8, 0, 0]]
     rirs = repair(room, None, spacing=None, positions=LINE, at=points).rirs
-    likeness = np.corrcoef(acoustics.octave_filtered(rirs, FS, 4000)[:, 1200:])
+    likeness = np.corrcoef(acoustics.octave_filtered(rirs, FS, 4000)[0][:, 1200:])
     assert likeness[0, 1] > 0.85 and abs(likeness[0, 2]) < 0.3
 
 
@@ -277,7 +277,10 @@ def test_any_shape_is_repaired_and_far_targets_are_named(cli):
     facts = ["--fs", 8000, "--positions", "mics.csv", "--method", "kernel", "--plot"]
     cli("interpolate", "in.npy", "mended.npz", *facts, "--missing", 13)
     mended = read_array(Path("mended.npz"))
-    assert np.array_equal(mended.positions, PLANE) and nmse(mended.samples[[12]], rirs[[12]]) < -8
+    assert (
+        np.array_equal(mended.positions, PLANE)
+        and error_in(0, 2000, mended.samples[[12]], rirs[[12]], 8000) < -20
+    )
 
     report = cli("interpolate", "in.npy", "new.npz", *facts, "--at", "at.npy").stdout
     new = read_array(Path("new.npz"))

@@ -113,13 +113,15 @@ def promises(options: argparse.Namespace) -> pd.DataFrame:
         gap = rng.integers(count - 1) + np.arange(1 + (count > 8 and rng.random() < 0.3))
         repaired = rirbench.interpolate(scene.rirs, scene.fs, missing=gap, full=True, **facts)
         top, mine, truth = repaired.forecast.holds_up_to, repaired.rirs[gap], scene.rirs[gap]
-        # The promise is too modest if one of twice as much, or more, would have held with it.
-        tops = np.geomspace(max(2 * top, 250) * 1.01, max(4 * top, 500), 4)
-        could = [error_in(f / 2, f, mine, truth, scene.fs) <= -4 for f in tops if f <= scene.fs / 2]
+        # Too modest: the next octave, and a little more, would have kept the promise too.
+        higher = 1.05 * max(2 * top, 250)
+        is_modest = (
+            higher < scene.fs / 2 and error_in(higher / 2, higher, mine, truth, scene.fs) <= -4
+        )
         row = {
             "family": family,
             "healthy: kept": not top or error_in(top / 2, top, mine, truth, scene.fs) <= -4,
-            "healthy: not too modest": not any(could[:1]),
+            "healthy: not too modest": not is_modest,
             "within 1 SD": np.mean((mine - truth) ** 2 <= repaired.variance[gap]),
         }
 

@@ -7,7 +7,7 @@ from scipy import fft
 from .signals import excerpt
 
 _HOP_SECONDS = 0.008
-_GROWTH = 1.25
+_GROWTH = 0.25
 
 
 def _triangles(places: np.ndarray, knots: np.ndarray) -> np.ndarray:
@@ -20,10 +20,17 @@ class Cells:
 
     `centres` (Hz) and `times` (s after the onset) are those of the cells, and `sizes` (band, time)
     says how many bins of how many frames each one pools. Spectra are in single precision, and so in
-    a `unit` near the responses' peak.
+    a `unit` near the responses' peak. Cells are at most `longest` seconds apart.
     """
 
-    def __init__(self, fs: float, samples: int, onsets: np.ndarray, unit: float = 1.0) -> None:
+    def __init__(
+        self,
+        fs: float,
+        samples: int,
+        onsets: np.ndarray,
+        unit: float = 1.0,
+        longest: float = np.inf,
+    ) -> None:
         self.unit = unit
         self.fs, self.samples, self._hop = fs, samples, max(round(_HOP_SECONDS * fs), 4)
         self._before = max(int(np.max(onsets)), 0) // self._hop + 2
@@ -32,8 +39,9 @@ class Cells:
         self._window = np.sin(np.pi * np.arange(2 * self._hop) / (2 * self._hop), dtype=np.float32)
 
         knots = [-2.0, -1.0, 0.0]
-        while knots[-1] * _GROWTH + 3 < after:
-            knots.append(max(knots[-1] + 1, knots[-1] * _GROWTH))
+        most = max(longest * fs / self._hop, 1)
+        while (knot := knots[-1] + np.clip(_GROWTH * knots[-1], 1, most)) + 3 < after:
+            knots.append(knot)
         self.times = np.array(knots) * self._hop / fs
         self._spans = _triangles(np.arange(self._frames) - self._before, np.array(knots))
         centres = np.r_[62.5, 125 * 2 ** (np.arange(26) / 2)]

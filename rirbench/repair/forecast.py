@@ -6,7 +6,7 @@ import numpy as np
 
 from ..acoustics.bands import octaves_of
 from . import diffuse
-from .signals import in_decibels
+from .signals import in_decibels, ramp
 from .surroundings import Surroundings
 from .trial import Trial
 
@@ -72,11 +72,13 @@ def forecast_of(
             level = in_decibels((whole * 10 ** (levels / 10)) @ within / (whole @ within)).mean()
             octaves.append(Octave(centre, round(float(error), 1), round(float(level), 1)))
     errors, density = in_decibels(wrong / whole), whole.mean(axis=0) / cells.sizes.sum(axis=1)
-    overall = np.maximum(
-        in_decibels(np.mean(wrong / whole, axis=0)), errors.max(axis=0) - _WORST_ALLOWED
-    )
+    mean = in_decibels(np.mean(wrong / whole, axis=0))
+    overall = np.maximum(mean, errors.max(axis=0) - _WORST_ALLOWED)
+    # Here a millimetre matters, so one place says less of another.
+    margin = 3 * ramp(cells.centres, 5000, 16_000)
     holds, *each = (
-        _holds_up_to(cells.centres, curve, density, cells.fs) for curve in [overall, *errors]
+        _holds_up_to(cells.centres, curve + margin, density, cells.fs)
+        for curve in [overall, *errors]
     )
     each_row = dict(zip(rows.tolist(), each, strict=True))
     return Forecast(holds, octaves, each_row, far, sorted(held_out.tolist()), [])

@@ -8,7 +8,8 @@ from . import diffuse
 _MOST_GAPS, _CANDIDATES = 6, 12
 _GAP_SIZES = (1, 2, 3, 4, 6)
 
-_WHOLE_SECONDS, _EARLY_SECONDS, _SNIPPET_SECONDS = 0.5, 0.15, 0.03
+_WHOLE_SECONDS, _EARLY_SECONDS = 0.5, 0.15
+SNIPPET_SECONDS = 0.04
 
 
 def choose_held_out(
@@ -57,7 +58,7 @@ def abridged_times(samples: int, onset: float, fs: float) -> tuple[np.ndarray, n
 
     They are its early part, and snippets of the rest: reverberation changes slowly.
     """
-    early, snippet = max(round(onset + _EARLY_SECONDS * fs), 0), round(_SNIPPET_SECONDS * fs)
+    early, snippet = max(round(onset + _EARLY_SECONDS * fs), 0), round(SNIPPET_SECONDS * fs)
     if samples < early + (_WHOLE_SECONDS - _EARLY_SECONDS) * fs:
         return np.arange(samples), np.ones(samples)
     starts = onset + np.geomspace(_EARLY_SECONDS * fs, samples - snippet - onset, 6)[1:]

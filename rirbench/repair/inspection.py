@@ -53,7 +53,7 @@ def inspect_array(measurement: Measurement) -> Inspection:
         return inspection
     rirs = measurement.rirs[channels]
     rirs /= np.median([np.abs(rir).max() for rir in rirs])
-    centres = np.median(rirs[:, :: rirs.shape[1] // 4000 + 1], axis=1, keepdims=True)
+    centres = rirs.mean(axis=1, keepdims=True)
     rirs -= centres
 
     if (steady := levels.steady_channels(rirs)).any():

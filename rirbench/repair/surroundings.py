@@ -34,7 +34,7 @@ class Known:
 class Surroundings:
     """Of the points `known.points[wanted]`. A method's `row` counts among those."""
 
-    def __init__(self, known: Known, wanted: np.ndarray) -> None:
+    def __init__(self, known: Known, wanted: np.ndarray, longest_cell: float = np.inf) -> None:
         self.known, self.points, speed = known, known.points[wanted], known.speed_of_sound
         self._nearest = diffuse.nearest_few(self.points, known.positions)
         around = known.positions[self._nearest]
@@ -48,7 +48,9 @@ class Surroundings:
         self.onsets = expected / speed * known.fs
 
         unit = max(known.rirs.max(), -known.rirs.min())
-        self.cells = Cells(known.fs, known.rirs.shape[1], np.r_[self.onsets, known.onsets], unit)
+        self.cells = Cells(
+            known.fs, known.rirs.shape[1], np.r_[self.onsets, known.onsets], unit, longest_cell
+        )
         self.unexplained = diffuse.unexplained(self.points, around, self.cells.centres, speed)
         self._energies: dict[int, np.ndarray] = {}
 

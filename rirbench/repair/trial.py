@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.progress import Progress, stage
 from .energy import doubt, match_energy
-from .holding_out import abridged_times, choose_held_out
+from .holding_out import SNIPPET_SECONDS, abridged_times, choose_held_out
 from .signals import in_decibels
 from .surroundings import Known, Surroundings
 
@@ -125,6 +125,8 @@ def run_trial(
     known, trial = real.known, no_trial(matches_energy)
     kept, fades = abridged_times(known.rirs.shape[1], known.onsets.max(), known.fs)
     short = replace(known, rirs=known.rirs[:, kept] * fades)
+    # A cell that spanned two snippets would show only the louder.
+    longest_cell = SNIPPET_SECONDS / 2.5 if len(kept) < known.rirs.shape[1] else np.inf
     tried, pairs = np.zeros(len(known.rirs), bool), []
     for done in range(_MOST_ROUNDS):
         held = choose_held_out(
@@ -138,7 +140,7 @@ def run_trial(
         )
         share = 1 if tried.sum() >= _ENOUGH else (done + 1) / _MOST_ROUNDS
         estimates = estimator(rest, known.places[held], stage(progress, done / _MOST_ROUNDS, share))
-        around = Surroundings(rest, known.places[held])
+        around = Surroundings(rest, known.places[held], longest_cell)
         for row, (estimate, truth) in enumerate(zip(estimates, short.rirs[held], strict=True)):
             ticks = around.onsets[row] + around.cells.times * known.fs
             skipped = np.interp(ticks, np.arange(len(kept)), kept - np.arange(len(kept)))
@@ -196,6 +198,6 @@ def _widths(trial: Trial, errors: list[np.ndarray]) -> np.ndarray:
         stages.append(np.searchsorted(_STAGES, after[variance > 0]))
     ratio, numbers = np.concatenate(ratios), np.concatenate(stages)
     parts = (ratio[numbers == number] for number in range(len(_STAGES) + 1))
-    return np.array(
-        [np.quantile(part, _WITHIN_ONE_DEVIATION) if len(part) > 15 else 1 for part in parts]
-    )
+    widths = [np.quantile(part, _WITHIN_ONE_DEVIATION) if len(part) > 15 else 1 for part in parts]
+    # Late errors are Gaussian, so there a narrow width only shows that the trial's gaps differed.
+    return np.r_[widths[:-1], max(widths[-1], 0.9)]
