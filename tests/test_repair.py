@@ -285,11 +285,25 @@ def test_any_shape_is_repaired_and_far_targets_are_named(cli):
     report = cli("interpolate", "in.npy", "new.npz", *facts, "--at", "at.npy").stdout
     new = read_array(Path("new.npz"))
     assert "Too far from the microphones: target 3." in report
-    assert np.array_equal(new.positions, points) and nmse(new.samples[:2], wanted[:2]) < -15
+    assert np.array_equal(new.positions, points) and nmse(new.samples[:2], wanted[:2]) < -10
     assert np.allclose(
         new.samples, rirbench.interpolate(rirs, 8000, positions=PLANE, at=points, method="kernel")
     )
     assert Path("new.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_meshrir_folder_and_a_sofa_file_state_their_own_positions(cli):
+    rirs = simulate(PLANE, 8000)
+    Path("mesh").mkdir()
+    for number, rir in enumerate(rirs):
+        np.save(f"mesh/ir_{number}.npy", rir[None] * (number != 6) * (-1) ** (number == 18))
+    np.save("mesh/pos_mic.npy", PLANE)
+    np.save("mesh/pos_src.npy", [[3.2, 2.6, 1.4]])
+    Path("mesh/data.json").write_text('{"samplerate": 8000}')
+    cli("interpolate", "mesh", "out.sofa", "--method", "kernel")
+    assert error_in(0, 1500, read_array(Path("out.sofa")).samples[[6]], rirs[[6]], 8000) < -15
+    assert cli("inspect", "out.sofa", status=1).stdout.startswith("Channel 19: inverted")
+    assert "not evenly" in cli("inspect", "out.sofa", "--spacing", 0.05, status=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -62,8 +62,10 @@ def _late_levels(energies: np.ndarray, cells: Cells) -> tuple[np.ndarray, float]
     above_floor = density - after[:, : max(after.shape[1] - 1, 1)].min(axis=1, keepdims=True)
     weights = np.minimum(cells.sizes, 60) * ramp(density - density.max(), -65, -45)
     weights *= 1e-3 + ramp(above_floor, 4, 10)
-    # Without a room, what comes late is the ringing of a filter, and the direct sound must do.
-    reverberant = ramp(in_decibels(usual[:, is_late].sum() / (usual.sum() + 1e-300)), -31, -27)
+    # Without a room, what comes late is an offset and the ringing of a filter, at the two ends of
+    # the spectrum. The direct sound must then do.
+    inner = usual[1 : max(len(usual) - 2, 2)]
+    reverberant = ramp(in_decibels(inner[:, is_late].sum() / (inner.sum() + 1e-300)), -31, -27)
     weights *= np.where(is_late, reverberant, 0.01) * (cells.times >= 0)
     if not reverberant:
         return in_decibels(energies.sum(axis=(1, 2))), 0.0
