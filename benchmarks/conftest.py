@@ -1,19 +1,25 @@
-"""Each benchmark runs in a new process, so that its peak memory is its own."""
+"""Each benchmark runs in a new process, so that its peak memory is its own.
+
+Its CPU time is listed too, since that holds on a busy machine.
+"""
 
 import multiprocessing
 import resource
+import time
 
 import pytest
 
-_peaks = {}
+_usage = {}
 
 
 def _serve(prepare, pipe):
     work = prepare()
     pipe.send(0)
     while pipe.recv():
+        start = time.process_time()
         work()
-        pipe.send(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
+        seconds = time.process_time() - start
+        pipe.send((seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6))
 
 
 @pytest.fixture
@@ -28,17 +34,18 @@ def measure(benchmark, request):
         process.start()
         other_end.close()
         pipe.recv()
-        peak = benchmark.pedantic(
+        seconds, peak = benchmark.pedantic(
             lambda: pipe.send(True) or pipe.recv(), rounds=rounds, warmup_rounds=warmups
         )
         pipe.send(False)
         process.join()
-        benchmark.extra_info["peak_gb"] = _peaks[request.node.name] = peak
+        benchmark.extra_info.update(cpu_seconds=seconds, peak_gb=peak)
+        _usage[request.node.name] = seconds, peak
 
     return run
 
 
 def pytest_terminal_summary(terminalreporter):
-    terminalreporter.section("peak memory")
-    for name, peak in _peaks.items():
-        terminalreporter.line(f"{peak:5.2f} GB  {name}")
+    terminalreporter.section("CPU time and peak memory")
+    for name, (seconds, peak) in _usage.items():
+        terminalreporter.line(f"{seconds:8.3f} s {peak:5.2f} GB  {name}")

@@ -1,64 +1,132 @@
 """The speed of scenes and methods. Read each group's ratios: they hold on any machine."""
 
+import importlib
+import io
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import rirbench
-from rirbench.api.direct import solver_for
-from rirbench.core.registry import installed
-from rirbench.running.plan import choose, expand
-from rirbench.scenes import masks
+from rirbench import scenes
 from rirbench.tasks.interp.problem import hide
 
 STRONG = ["kernel", "cs", "adaptive-kernel"]
+KERNELS = ["kernel", "adaptive-kernel"]
+RELEASE = "f56ec85"
 
 
-def settings(suite, where=None):
-    found = installed().suite(suite)
-    return choose(expand(installed().task(found.task), found), where)[0].settings
+def first_problem(suite, where=None):
+    return rirbench.cases(suite, where=where, limit=1)[0].problem
 
 
-def solving(task, method, make_problem):
+def solving(method, make_problem):
     def prepare():
-        solver, problem = solver_for(task, method, "auto"), make_problem()
-        return lambda: solver.for_user(problem)
+        problem = make_problem()
+        importlib.import_module("rirbench_plugins.adaptive_kernel.solve")  # Imports are not timed.
+        return lambda: rirbench.solve(method, problem, device="cpu")
 
     return prepare
 
 
+def responses(points, fs, samples):
+    """Clean echoes, which cost `adaptive-kernel` the most, and after 0.13 s a tail of noise."""
+    size, early = np.ptp(points, axis=0) + np.array([4, 4, 3]), min(samples, round(0.13 * fs))
+    source, placed = np.array([size[0] / 2, 0.8, 1.7]), points - points.min(axis=0) + [1, 2.5, 1.2]
+    rirs = scenes.image_method(size, 0.6, source, placed, fs=fs, samples=early)
+    tail = np.random.default_rng(0).standard_normal((len(points), samples - early))
+    return np.c_[rirs, tail * rirs[:, -100:].std() * 1e-3 ** (np.arange(tail.shape[1]) / fs / 0.6)]
+
+
+def line_problem(channels, kept, fs, samples):
+    observed = scenes.block_mask(channels, kept, np.random.default_rng(0))
+    return hide(responses(scenes.line(channels, 0.03), fs, samples), observed, fs=fs, spacing=0.03)
+
+
+def plane_problem(microphones, targets, fs, samples):
+    """At random on a square, with 64 microphones to a square metre."""
+    rng, sides = np.random.default_rng(0), np.sqrt(microphones / 64) * np.array([1, 1, 0])
+    positions, wanted = (rng.uniform(size=(count, 3)) * sides for count in (microphones, targets))
+    rirs = responses(positions, fs, samples)
+    return rirbench.FieldProblem(rirs=rirs, positions=positions, targets=wanted, fs=fs)
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    """The first release's `adaptive-kernel`, from the repository's history."""
+    command = ["git", "archive", "--prefix=released/", f"{RELEASE}:plugins/adaptive_kernel"]
+    archive = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"The history does not reach back to {RELEASE}.")
+    folder = tmp_path_factory.mktemp("history")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    sys.path.append(str(folder))
+    return importlib.import_module("released.solve").adaptive_kernel
+
+
 @pytest.mark.parametrize("suite", ["sim-doa", "surface-quick"])
 def test_scene(measure, suite):
-    measure("building a scene", lambda: settings(suite).build, rounds=5)
+    measure("building a scene", lambda: lambda: first_problem(suite), rounds=5)
 
 
-@pytest.mark.parametrize("method", ["li", *STRONG])
-def test_whole_room(measure, method):
-    measure(
-        "Freja, 33 kept",
-        solving("interp", method, lambda: settings("kth", "room=Freja").build()[0]),
-    )
+@pytest.mark.parametrize("method", ["li", *STRONG, "released"])
+def test_whole_room(measure, request, method):
+    method = request.getfixturevalue(method) if method == "released" else method
+    measure("Freja, 33 kept", solving(method, lambda: first_problem("kth", "room=Freja")))
+
+
+@pytest.mark.parametrize(
+    "case", ["sim-uneven", "sim-arc", "sim-plane known=36", "sim-plane known=64", "r3vival"]
+)
+@pytest.mark.parametrize("method", KERNELS)
+def test_field_suite(measure, method, case):
+    measure(f"A case of {case}", solving(method, lambda: first_problem(*case.split())), rounds=1)
 
 
 @pytest.mark.parametrize(("channels", "samples"), [(100, 1000), (100, 10_000), (1000, 1000)])
 @pytest.mark.parametrize("method", STRONG)
-def test_growth(measure, method, channels, samples):
-    def problem():
-        rng = np.random.default_rng(0)
-        rirs = rng.standard_normal((channels, samples)) * np.logspace(0, -2, samples)
-        return hide(rirs, masks.block_mask(channels, channels // 3, rng), fs=11_250, spacing=0.03)
-
+def test_growth_on_a_line(measure, method, channels, samples):
     measure(
-        f"{method}: ten times the samples or the channels",
-        solving("interp", method, problem),
+        f"{method} on a line: ten times the samples or the channels",
+        solving(method, lambda: line_problem(channels, channels // 3, 11_250, samples)),
         rounds=1,
     )
+
+
+@pytest.mark.parametrize(
+    ("microphones", "targets", "samples"),
+    [(100, 100, 512), (1000, 100, 512), (100, 1000, 512), (100, 100, 5120)],
+)
+@pytest.mark.parametrize("method", KERNELS)
+def test_growth_on_a_plane(measure, method, microphones, targets, samples):
+    measure(
+        f"{method} on a plane: ten times the microphones, the targets or the samples",
+        solving(method, lambda: plane_problem(microphones, targets, 4000, samples)),
+        rounds=1,
+        warmups=0,
+    )
+
+
+@pytest.mark.parametrize("array", ["line", "plane"])
+@pytest.mark.parametrize("method", KERNELS)
+def test_large_measurement(measure, method, array):
+    """256 channels × 2 s with 16 dead, and 441 targets × 1 s from 64 microphones, at 48 kHz."""
+    problems = {
+        "line": lambda: line_problem(256, 240, 48_000, 96_000),
+        "plane": lambda: plane_problem(64, 441, 48_000, 48_000),
+    }
+    measure(f"A large {array} at 48 kHz", solving(method, problems[array]), rounds=1, warmups=0)
 
 
 @pytest.mark.parametrize("method", ["dp[steps=20]", "dp-paper[steps=20]"])
 def test_deep_prior(measure, method):
     measure(
         "20 steps of the deep prior",
-        solving("interp", method, lambda: settings("sim-quick").build()[0]),
+        solving(method, lambda: first_problem("sim-quick")),
     )
 
 
@@ -72,7 +140,7 @@ def test_localisation(measure, method, seconds):
     is_short = seconds < 60
     measure(
         f"{seconds} s at 48 kHz",
-        solving("ssl", method, problem),
+        solving(method, problem),
         rounds=5 if is_short else 1,
         warmups=int(is_short),
     )

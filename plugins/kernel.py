@@ -71,6 +71,7 @@ def _solve(
     spectra, half_waves = np.fft.rfft(rirs, size), 2 * np.fft.rfftfreq(size)
     estimate = np.zeros((len(targets), len(half_waves)), complex)
     for done, part in enumerate(parts):
+        count = len(part.microphones)
         points = np.r_[microphones[part.microphones], targets[part.targets]]
         # On a line or a grid, few distances differ.
         distances, index = np.unique(

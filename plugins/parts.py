@@ -6,8 +6,11 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-NEEDED_SHARE = 0.4
-"""Some part holds a target's nearest microphones, up to this share of a part's size."""
+CORE = 0.4
+"""Some part holds all the microphones about a target, to this share of a part's radius."""
+
+SLACK = 1.3
+"""An array of up to this many times a part's size stays whole, since parts overlap."""
 
 LEAST_CLOSENESS = 0.6
 """A part has a say in a target if it holds this much as many neighbours as the best part does."""
@@ -42,12 +45,12 @@ def is_line(points: np.ndarray) -> bool:
 
 def cut(microphones: np.ndarray, targets: np.ndarray, size: int) -> list[Part]:
     """Few parts, each of the `size` microphones nearest to one of them."""
-    if size >= len(microphones):
+    if SLACK * size >= len(microphones):
         return [Part(np.arange(len(microphones)), np.arange(len(targets)), np.ones(len(targets)))]
     tree = KDTree(microphones)
     neighbours, candidates = (tree.query(points, size)[1] for points in (targets, microphones))
     members = _incidence(candidates, np.ones(size), tree.n)
-    needed = max(round(size * NEEDED_SHARE), 1)
+    needed = max(round(size * CORE ** (1 if is_line(microphones) else 2)), 1)
     held = _incidence(neighbours[:, :needed], np.ones(needed), tree.n) @ members.T
     serves = _near_best(held, 1).sign()
     served_by = serves.T.tocsr()

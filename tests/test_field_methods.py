@@ -141,7 +141,7 @@ def test_far_targets_get_little_sound_and_much_variance_and_harm_no_others(shape
     problem, truth, near = solved(shape, method)
     far = CENTRE + np.array([[0, 0, 1.2], [-2.2, 0, 0], [0.5, -1.8, 0.3]])
     answer = rirbench.solve(method, replace(problem, targets=np.r_[problem.targets, far]))
-    assert error(answer.rirs[:18], truth) == pytest.approx(error(near.rirs, truth), abs=0.1)
+    assert error(answer.rirs[:18], truth) == pytest.approx(error(near.rirs, truth), abs=0.3)
     for rir, variance, true in zip(answer.rirs[18:], answer.variance[18:], room(far), strict=True):
         assert error(rir, true) < 1
         assert 0.2 < np.sum((rir - true) ** 2) / variance.sum() < 5

@@ -156,7 +156,12 @@ def test_the_strong_methods_on_balder():
     results = rirbench.run(
         "interp", "cs,adaptive-kernel", "kth", where="room=Balder,kept=33,mask=0"
     ).set_index("method")
-    assert results.nmse["cs"] < -8.29 and results.nmse["adaptive-kernel"] < -11.1
+    assert results.nmse["cs"] < -9.96 and results.nmse["adaptive-kernel"] < -11.1
+
+
+def test_cs_reaches_its_published_score():
+    (case,) = rirbench.cases("sim-quick", limit=1)
+    assert rirbench.score(case, rirbench.solve("cs", case))["nmse"] < -17.98
 
 
 def test_the_papers_network_has_its_size():

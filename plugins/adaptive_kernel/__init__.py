@@ -15,7 +15,7 @@ ECHOES = (
 )
 SKEW = (
     " Its model of a skew between odd and even channels was chosen after looking at eStick, and is "
-    "worth about 3.7 dB there."
+    "worth 3.2 dB on the missing channels there, and 12 dB at 48 kHz."
 )
 
 
@@ -30,9 +30,11 @@ def rirbench_methods() -> list[Method]:
             description=DESCRIPTION,
             tuned_on=TUNED_ON,
             caveat=caveat,
+            # The search for echoes branches, so another processor's rounding can change its course.
+            tolerances={"nmse": 0.3, metric: 0.3},
         )
-        for task, function, caveat in [
-            ("interp", "on_a_line", ECHOES + SKEW),
-            ("field", "anywhere", ECHOES),
+        for task, function, metric, caveat in [
+            ("interp", "on_a_line", "nmse_missing", ECHOES + SKEW),
+            ("field", "anywhere", "nmse_pooled", ECHOES),
         ]
     ]

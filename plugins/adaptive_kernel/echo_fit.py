@@ -14,16 +14,23 @@ from .pulses import FINE, Pulses, single
 GRID_STEP = 0.5
 """Between two directions of the search, the delays differ by this many samples (RMS)."""
 
-FOUND, LOST = 3.0, 1.6
-"""An echo is added above, and dropped below, this many deviations of what is unexplained."""
+FOUND, FEW, LOST = 2.85, 2.0, 1.6
+"""An echo is added above FOUND + FEW / microphones, and dropped below LOST, deviations."""
 
 OVERFIT = 0.4
+"""How much the level of what is unexplained is raised for the echoes' crowding."""
+
 APART, TOGETHER = 2.0, 0.4
 """In samples: new echoes are this far apart, and two that come this close are one."""
 
 SHRINKAGE, DAMPING, LONGEST_STEP, GRADIENT_STEPS = 2.0, 0.05, 0.5, 2
+
 LEVEL_WIDTH = 16
+"""Samples over which the level of what is unexplained is smoothed."""
+
 QUIETEST = 3e-4
+"""That level is at least this share of the strongest echo."""
+
 BLOCK = 8
 """Samples over which the search holds the curvature fixed."""
 
@@ -122,7 +129,9 @@ class EchoFit:
         self.deviation += self._floor + 1e-12
         # A peak beside one twice as high may be its side lobe.
         lobes = maximum_filter1d(largest, int(4 * self.extents[0]) + 9) / 2
-        least = single(np.maximum(FOUND * self.deviation, lobes)).reshape(len(beams), 1, -1)
+        least = single(
+            np.maximum((FOUND + FEW / len(self.points)) * self.deviation, lobes)
+        ).reshape(len(beams), 1, -1)
         block, direction, step = np.unravel_index(
             np.flatnonzero(sizes.numpy() > least**2), beams.shape
         )

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft
 from scipy.ndimage import gaussian_filter1d
 
-from ..parts import cut
+from ..parts import cut, is_line
 from .echo_fit import BLOCK, EchoFit, search_grid
 from .first_arrival import Wavefront
 from .geometry import Axes, either_side, spreading
@@ -23,11 +23,14 @@ TRIAL_ROUNDS = 5
 MOST_LEFT, NOTHING_LEFT = 0.04, 1e-3
 """The trial may leave this share of the first reflections' energy, or this of all."""
 
+MOST_LEFT_OFF_A_LINE = 0.008
+"""Other arrays tell more directions apart, so there the frames alone do better on rough echoes."""
+
 DOUBT, DOUBT_POWER = 4.2, 4
 """An echo of this many deviations is as likely false as true."""
 
 INFLATION = 2.0
-"""What the echoes leave is smaller than the error, by this power of the samples' share left free."""
+"""What is left of the fit understates the error, by this power of the share of samples free."""
 
 BEND_ERROR = 0.01
 """In samples: how far the array can misjudge the sag of the direct sound."""
@@ -36,6 +39,8 @@ _MOST_DELAYS = 30_000_000
 """The search keeps one for each block, direction and microphone."""
 
 _FINE = 16
+_LEAD = 32
+"""Samples of the pulse that come before its time."""
 
 
 @dataclass(frozen=True)
@@ -65,12 +70,11 @@ def find_early_sound(
     points, arrivals = np.r_[microphones, targets], wavefront.times(microphones)
     parts = cut(microphones, points, MICROPHONES_IN_A_PART)
     nearest = min(parts, key=lambda part: arrivals[part.microphones].mean()).microphones
-    trial = _Search(rirs[nearest], microphones[nearest], wavefront, TRIAL_PATH * per_metre)
-    if trial.run(TRIAL_ROUNDS).left_over(arrivals[nearest]) > MOST_LEFT:
+    if not _passes_trial(rirs[nearest], microphones[nearest], wavefront, per_metre):
         return None
-    del trial
     stop = min(int(arrivals.max() + (WHOLE_PATH + 2) * per_metre) + 128, rirs.shape[1])
-    span = slice(max(int(wavefront.emission) - 64, 0), stop)
+    earliest = max(wavefront.emission, wavefront.time - np.linalg.norm(points, axis=1).max())
+    span = slice(max(int(earliest) - 64, 0), stop)
     sound, variance, inflation = np.zeros((3, len(points), span.stop - span.start), np.float32)
     for part in parts:
         near = part.microphones
@@ -82,6 +86,19 @@ def find_early_sound(
             variance[some.targets] += some.weights[:, None] * lost
         inflation[part.targets] += part.weights[:, None] * search.inflation(span)
     return EarlySound(span, sound, variance, inflation)
+
+
+def _passes_trial(
+    rirs: np.ndarray, microphones: np.ndarray, wavefront: Wavefront, per_metre: float
+) -> bool:
+    trial = _Search(rirs, microphones, wavefront, TRIAL_PATH * per_metre)
+    arrivals = wavefront.times(microphones)
+    left = trial.run(TRIAL_ROUNDS).left_over(arrivals)
+    if left > MOST_LEFT:
+        return False
+    if is_line(microphones) or left < MOST_LEFT_OFF_A_LINE:
+        return True
+    return trial.run(TRIAL_ROUNDS + 2).left_over(arrivals) < MOST_LEFT_OFF_A_LINE
 
 
 class _Search:
@@ -146,18 +163,17 @@ class _Search:
         blurs += (BEND_ERROR * np.maximum(np.abs(fit.bends(along)) / seen - 1, 0)) ** 2
         times = echoes.times[:, None] + delays + self.origin - span.start
 
-        samples, margin = span.stop - span.start, 128
-        size = 2 * fft.next_fast_len(samples // 2 + margin, real=True)
-        pulse = np.roll(fft.irfft(fit.pulses.spectrum), 32)[:margin]
-        frequencies = fft.rfftfreq(size)
-        spectrum = fft.rfft(pulse, size) * np.exp(2j * np.pi * 32 * frequencies)
+        samples = span.stop - span.start
+        size = 2 * fft.next_fast_len(samples // 2 + 4 * _LEAD, real=True)
+        pulse = np.roll(fft.irfft(fit.pulses.spectrum), _LEAD)[: 4 * _LEAD]
+        spectrum = fft.rfft(pulse, size)
         lost = sizes**2 * (1 - 1 / np.sqrt(1 + 2 * sharpness * blurs)) * np.sum(pulse**2)
         sound, variance = np.empty((2, len(points), samples), np.float32)
         for point in range(len(points)):
-            is_heard = (times[:, point] > -32) & (times[:, point] < samples + 32)
+            is_heard = (times[:, point] > -_LEAD) & (times[:, point] < samples + _LEAD)
             time, blur = times[is_heard, point], blurs[is_heard, point]
-            boxes = _boxes(time + 64, np.sqrt(3 * blur), sizes[is_heard, point], size)
-            sound[point] = fft.irfft(boxes * spectrum)[64 : 64 + samples]
+            boxes = _boxes(time + _LEAD, np.sqrt(3 * blur), sizes[is_heard, point], size)
+            sound[point] = fft.irfft(boxes * spectrum)[2 * _LEAD :][:samples]
             variance[point] = np.bincount(
                 time.astype(int).clip(0, samples - 1), lost[is_heard, point], samples
             )

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.ndimage import convolve1d
 from scipy.spatial import KDTree
+from torch import Tensor
+
+from rirbench import Progress
 
 from ..parts import Part, cut, is_line
 from .conditioning import Conditioning
@@ -17,6 +19,7 @@ from .waves import Grid, Waves
 HOPS_IN_A_FRAME = 4
 CROSSINGS_IN_A_FRAME = 1.8
 SHORTEST_FRAME, LONGEST_FRAME = 48, 512
+
 SPARSE_PATH, MOST_FRAMES_IN_A_GROUP = 17.0, 32
 """Echoes thicken as the square of time, and so do the groups of frames that share their powers.
 
@@ -48,9 +51,7 @@ def parts_of(microphones: np.ndarray, targets: np.ndarray) -> list[Part]:
     within = KDTree(microphones).query_ball_point(microphones, width / 2, return_length=True)
     size = int(np.clip(np.quantile(within, 0.75), fewest, most))
     parts = []
-    for part in cut(
-        microphones, targets, size if len(microphones) > 1.2 * size else len(microphones)
-    ):
+    for part in cut(microphones, targets, size):
         # Far targets need long frames, which must not cost the near ones anything.
         centre = microphones[part.microphones].mean(axis=0)
         radius = max(np.linalg.norm(microphones[part.microphones] - centre, axis=1).max(), 8)
@@ -64,7 +65,7 @@ class Scene:
     """What holds for all parts. Lengths and times are in samples.
 
     `start` is the first loud sample. `noise` is the sensors' power at even steps of frequency,
-    before conditioning.
+    before conditioning. `is_thinned` says that the early echoes have been taken out.
     """
 
     microphones: np.ndarray
@@ -96,17 +97,16 @@ class PartSolver:
         bins = self.frame // 2 + 1
         gain = scene.conditioning.power_gain(bins)
         noise = np.interp(np.linspace(0, 1, bins), np.linspace(0, 1, len(scene.noise)), scene.noise)
-        self.noise, self.ungain = (
-            window.new_tensor(noise * gain),
-            window.new_tensor(1 / gain / bins),
-        )
-        front = scene.wavefront
-        self.arrival = front.times(self.grid.centre[None])[0] if front else scene.start
-        self.distance = (
-            max(self.arrival - front.emission, 1) if front else USUAL_DISTANCE * scene.per_metre
-        )
+        self.noise = window.new_tensor(noise * gain)
+        self.ungain = window.new_tensor(1 / gain / bins)
+        self.arrival, self.distance = float(scene.start), USUAL_DISTANCE * scene.per_metre
+        if front := scene.wavefront:
+            self.arrival = front.times(self.grid.centre[None])[0]
+            self.distance = max(self.arrival - front.emission, 1)
 
-    def solve(self, rirs: np.ndarray, iterations: int) -> tuple[np.ndarray, np.ndarray]:
+    def solve(
+        self, rirs: np.ndarray, iterations: int, progress: Progress
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the variance (target, time), from the part's microphones."""
         # The frames are laid from the first loud sample, so that latency changes nothing.
         lead, samples = -self.scene.start % self.hop, rirs.shape[1]
@@ -118,31 +118,34 @@ class PartSolver:
         times = np.arange(count) * self.hop - lead
         mean = spectra.new_empty(len(self.rows), count, bins)
         variance = self.window.new_empty(count, len(self.rows))
-        loudness = convolve1d(power(spectra).mean(dim=(0, 2)).cpu().numpy(), np.ones(3)) + 1e-30
-        rows = torch.as_tensor(self.rows, device=mean.device)
         room = self.window.new_empty(bins * (len(self.grid.shares) + 1) * self.known**2)
         for frames, waves in self._stages(times):
             model = Model(waves, self.noise, room)
             for run, size in self._batches(frames, times):
-                # The last group is filled up by repeating its frames.
-                length = run.stop - run.start
-                index, odd = np.arange(length), length % size
-                if odd:
-                    index = np.r_[index[:-odd], np.resize(index[-odd:], size)]
-                groups = spectra[:, run.start + index].unflatten(1, (-1, size))
-                belief = model.posterior(groups, iterations)
-                mean[:, run] = belief.mean[:, :length].permute(2, 1, 0)[rows]
-                # A group's variance is shared out among its frames by their levels.
-                levels = self.window.new_tensor(loudness[run.start + index]).view(-1, size, 1)
-                spread = torch.tensordot(self.ungain, belief.variance, 1)[:, None, rows]
-                spread = levels / levels.mean(dim=1, keepdim=True) * spread
-                variance[run] = spread.flatten(0, 1)[:length]
+                mean[:, run], variance[run] = self._batch(model, spectra[:, run], size, iterations)
+                progress(run.stop / count)
+            del model  # Before the next is built.
         estimate = torch.istft(mean.mT, length=lead + samples, **transform)[:, lead:]
-        place = np.clip((np.arange(samples) + lead) / self.hop, 0, count - 1)
-        before, spreads = place.astype(int), variance.T.cpu().numpy()
-        slopes = np.diff(spreads, append=spreads[:, -1:])
-        between = (place - before).astype(np.float32)
-        return estimate.cpu().numpy(), spreads[:, before] + slopes[:, before] * between
+        spreads = variance.T.cpu().numpy()
+        return estimate.cpu().numpy(), np.array(
+            [np.interp(np.arange(samples), times, spread) for spread in spreads], np.float32
+        )
+
+    def _batch(
+        self, model: Model, spectra: Tensor, size: int, iterations: int
+    ) -> tuple[Tensor, Tensor]:
+        """The targets' mean (target, frame, bin) and variance (frame, target)."""
+        length = spectra.shape[1]
+        index = np.arange(length)
+        if odd := length % size:  # The last group is filled up by repeating its frames.
+            index = np.r_[index[:-odd], np.resize(index[-odd:], size)]
+        groups = spectra[:, index].unflatten(1, (-1, size))
+        mean, variance = model.posterior(groups, iterations)
+        # A group's variance is shared out among its frames by their levels.
+        levels = power(groups).mean(dim=(0, 3))[..., None] + 1e-30
+        spread = torch.tensordot(self.ungain, variance, 1)[:, None, self.rows]
+        spread = levels / levels.mean(dim=1, keepdim=True) * spread
+        return mean[:, :length].permute(2, 1, 0)[self.rows], spread.flatten(0, 1)[:length]
 
     def _ages(self, times: np.ndarray) -> np.ndarray:
         return np.maximum(times - self.arrival - self.frame / 4, 0)
@@ -153,7 +156,7 @@ class PartSolver:
         front = scene.wavefront if scene.direct else None
         has_direct = (times < self.arrival + self.frame) & bool(front)
         sags = np.sum(self.grid.along[: self.known] ** 2, axis=1).max() / 2 / radii * scene.curved
-        per_octave = STAGES_IN_AN_OCTAVE if self.grid.along.shape[1] == 1 else 1
+        per_octave: float = STAGES_IN_AN_OCTAVE if self.grid.along.shape[1] == 1 else 1
         per_octave *= COARSER if scene.is_thinned else 1
         first = 0
         while first < len(times):

@@ -3,8 +3,6 @@
 Spectra are (bin, group, frame, point). The frames of a group share their powers.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -39,14 +37,6 @@ def _diagonal(matrices: Tensor) -> Tensor:
     return matrices.diagonal(dim1=-2, dim2=-1).real
 
 
-@dataclass(frozen=True)
-class Belief:
-    """Means (bin, frame, point) and variances (bin, group, point): microphones, then targets."""
-
-    mean: Tensor
-    variance: Tensor
-
-
 class Model:
     """One part of the array: a sum of waves, each channel's own mismatch, and sensor noise.
 
@@ -60,6 +50,9 @@ class Model:
         self._to_microphones, self._to_targets, self._unseen = waves.steering(frame, device)
         self._from_microphones = self._to_microphones.mH.resolve_conj().contiguous()
         self._strengths = noise.new_tensor(np.mean(waves.amplitudes[:, : waves.known] ** 2, axis=1))
+        # Rounding errors in the covariances' phases must not make a matrix indefinite.
+        longest = np.ptp(waves.delays[:, : waves.known], axis=1).max()
+        self._least = max(LEAST_MISMATCH, 4e-7 * float(longest) * waves.known**0.5)
         self._shares = noise.new_tensor(waves.shares)
         self._shares /= self._shares @ self._strengths
         self._shape, self._level, self._mismatch = (
@@ -76,7 +69,8 @@ class Model:
             ]
         )
 
-    def posterior(self, spectra: Tensor, iterations: int) -> Belief:
+    def posterior(self, spectra: Tensor, iterations: int) -> tuple[Tensor, Tensor]:
+        """Mean (bin, frame, point) and variance (bin, group, point): microphones, then targets."""
         # At unit level in every bin and group, so that single precision is enough.
         level = self._level @ power(spectra).mean(dim=(-1, -2)) + self._noise / 100 + 1e-20
         measured, noise = spectra * level.rsqrt()[..., None, None], self._noise / level
@@ -94,7 +88,7 @@ class Model:
         noise = noise[..., None]
         mean = torch.cat([measured - noise[..., None] * weights, at_targets], dim=-1)
         own_variance = (noise - noise.square() * _diagonal(precision)).clamp(min=0)
-        return Belief(
+        return (
             (mean * level.sqrt()[..., None, None]).flatten(1, 2),
             torch.cat([own_variance, variance], dim=-1) * level[..., None],
         )
@@ -102,7 +96,7 @@ class Model:
     def _precision(self, powers: Tensor, white: Tensor) -> Tensor:
         """Of the spectra as rows, which makes it the transpose of the usual one."""
         packed = (powers / 2 @ self._covariances).unflatten(-1, (self._known, self._known))
-        white = white + LEAST_MISMATCH * (powers @ self._strengths) + 1e-8
+        white = white + self._least * (powers @ self._strengths) + 1e-8
         _diagonal(packed).add_(white[..., None] / 2)
         turned = packed.mT.contiguous()
         # LAPACK works by columns, so these two transpositions save two copies.

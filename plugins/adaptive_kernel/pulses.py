@@ -44,7 +44,6 @@ class Pulses:
         )
         self.spectrum = (1 / whitening).astype(np.complex64)
 
-        # The weights change slowly with frequency, but their cost is the cube of the microphones.
         distances = np.linalg.norm(points[:, None] - points, axis=2).astype(np.float32)
         diffuse = np.sinc(2 * frequencies[:, None, None] * distances)
         ridge = np.float32(RIDGE) * np.eye(self.channels, dtype=np.float32)

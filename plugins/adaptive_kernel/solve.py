@@ -23,7 +23,10 @@ from .geometry import standard_pose
 from .noise import noise_spectrum
 
 ROUNDS_IN_AN_ITERATION = 4
+"""Of the search for echoes."""
+
 CAUTION = 1.3
+"""Powers that were learned from the microphones fit them better than they fit the targets."""
 
 Iterations = Annotated[int, Field(ge=0)]
 
@@ -139,12 +142,16 @@ def _solve(
         bool(early),
     )
     parts = parts_of(microphones, targets)
-    for done, part in enumerate(parts, start=1):
-        mean, spread = PartSolver(scene, part, device).solve(rirs[part.microphones], iterations)
+    for done, part in enumerate(parts):
+
+        def advance(share: float, done: int = done) -> None:
+            progress((done + share) / len(parts))
+
+        solver = PartSolver(scene, part, device)
+        mean, spread = solver.solve(rirs[part.microphones], iterations, advance)
         for target, weight, *rows in zip(part.targets, part.weights, mean, spread, strict=True):
             estimate[target] += weight * rows[0]
             variance[target] += weight * rows[1]
-        progress(done / len(parts))
     if early:
         estimate[:, early.span] += early.rirs[known:]
         variance[:, early.span] *= early.inflation[known:]
