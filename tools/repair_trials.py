@@ -10,6 +10,7 @@ import logging
 import resource
 import time
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -74,32 +75,33 @@ def faults(options: argparse.Namespace) -> pd.DataFrame:
 
 
 def levels(options: argparse.Namespace) -> pd.DataFrame:
-    """The worst octave's signed mean errors, with every fifth channel dead and one pair."""
+    """The worst octave's signed mean errors, with every fifth channel dead and one pair.
+
+    A thinned array has fewer channels, so the pattern is moved along it.
+    """
     rows = []
-    for name in MEASURED:
-        for step in (1, 2, 3):
-            scene = measured(name)
-            rirs, fs, spacing = scene.rirs[::step], scene.fs, 0.03 * step
-            dead = sorted({*range(2, len(rirs) - 1, 5), 3})
+    for name, step in product(MEASURED, (1, 2, 3)):
+        scene = measured(name)
+        rirs, fs, spacing, parts = scene.rirs[::step], scene.fs, 0.03 * step, []
+        for start in {1: [2], 2: [1, 2, 4], 3: [1, 2, 3, 4, 5]}[step]:
+            dead = sorted({*range(start, len(rirs) - 1, 5), start + 1})
             facts: dict[str, Any] = {"spacing": spacing, "missing": dead, "method": options.method}
             repaired = rirbench.interpolate(rirs, fs, full=True, **facts)
-            plain = rirbench.interpolate(rirs, fs, match_energy=False, **facts)[dead]
-            matched, truth, errors = repaired.rirs[dead], rirs[dead], []
-            for octave in (centre for centre in OCTAVES if centre * 2**0.5 <= fs / 1.98):
-                true = room_parameters(truth, fs, octave, strict=False)
-                mine, least = (
-                    room_parameters(x, fs, octave, strict=False) for x in (matched, plain)
-                )
-                gaps = [
-                    mine.level - true.level,
-                    mine.c50 - true.c50,
-                    100 * (mine.edt / true.edt - 1),
-                ]
-                errors.append(np.nanmean([*gaps, least.c50 - true.c50], axis=1))
-            worst = [max(column, key=abs) for column in np.transpose(errors)]
-            low = [error_in(0, SPEED / 4 / spacing, x, truth, fs) for x in (matched, plain)]
-            within = 100 * np.mean((matched - truth) ** 2 <= repaired.variance[dead])
-            rows.append([name, 3 * step, *worst, low[0] - low[1], within])
+            plain = rirbench.interpolate(rirs, fs, match_energy=False, **facts)
+            parts.append([x[dead] for x in (rirs, repaired.rirs, plain, repaired.variance)])
+        truth, matched, plain, variance = np.concatenate(parts, axis=1)
+        errors = []
+        for octave in (centre for centre in OCTAVES if centre * 2**0.5 <= fs / 1.98):
+            true, mine, least = (
+                room_parameters(x, fs, octave, strict=False) for x in (truth, matched, plain)
+            )
+            edt = 100 * (mine.edt / true.edt - 1)
+            gaps = [mine.level - true.level, mine.c50 - true.c50, edt, least.c50 - true.c50]
+            errors.append(pd.DataFrame(gaps).mean(axis=1))
+        worst = [max(column[np.isfinite(column)], key=abs) for column in np.transpose(errors)]
+        low = [error_in(0, SPEED / 4 / spacing, x, truth, fs) for x in (matched, plain)]
+        within = 100 * np.mean((matched - truth) ** 2 <= variance)
+        rows.append([name, 3 * step, *worst, low[0] - low[1], within])
     columns = ["level dB", "C50 dB", "EDT %", "C50, least error", "cost dB", "within 1 SD %"]
     return pd.DataFrame(rows, columns=["array", "cm", *columns]).set_index(["array", "cm"])
 

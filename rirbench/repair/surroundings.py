@@ -64,7 +64,12 @@ class Surroundings:
             if channel not in self._energies:
                 rir, onset = self.known.rirs[channel], self.known.onsets[channel]
                 self._energies[channel] = self.cells.energies(rir, onset)
-        total = sum(weight * self._energies[channel] for channel, weight in self._neighbours(row))
+        channels, weights = zip(*self._neighbours(row), strict=True)
+        around = np.array([self._energies[channel] for channel in channels])
+        total = np.tensordot(weights, around, 1)
+        # Near a source, or at the edge of its beam, the direct sound changes by dB, not by energy.
+        is_direct = self.cells.times < 0.01
+        total[:, is_direct] = np.exp(np.tensordot(weights, np.log(around + 1e-30), 1))[:, is_direct]
         return total + 1e-16 * np.max(total)
 
     def envelope(self, row: int) -> np.ndarray:
