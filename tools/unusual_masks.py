@@ -9,10 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 from tabulate import tabulate
 
-from rirbench.api.direct import solver_for
-from rirbench.core.registry import installed
+import rirbench
 from rirbench.metrics import nmse
-from rirbench.running.plan import choose, expand
 from rirbench.tasks.interp.problem import hide
 
 DATA = [
@@ -37,14 +35,14 @@ def trials(truth: np.ndarray) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
 
 
 def main(*methods: str) -> None:
-    solvers, rows = [solver_for("interp", method, "auto") for method in methods], []
+    rows = []
     for suite, where in DATA:
         scores: dict[str, list[list[float]]] = {}
-        for case in choose(expand(installed().task("interp"), installed().suite(suite)), where):
-            whole, truth = case.settings.build()
+        for case in rirbench.cases(suite, where=where):
+            whole, truth = case.problem, case.truth
             for kind, rirs, observed in trials(truth[:, :1000]):
                 problem = hide(rirs, observed, fs=whole.fs, spacing=whole.spacing)
-                estimates = [solver.for_user(problem).rirs for solver in solvers]
+                estimates = [rirbench.solve(method, problem).rirs for method in methods]
                 scores.setdefault(kind, []).append(
                     [nmse(e[~observed], rirs[~observed]) for e in estimates]
                 )

@@ -8,7 +8,7 @@ DESCRIPTION = (
     "Where the first reflections are clean copies of the direct sound, it first finds the early "
     "echoes one by one. It needs no training, works for any array, and gives a variance."
 )
-TUNED_ON = "Simulated rooms of its own, some with scatterers and mismatched microphones"
+TUNED_ON = "simulated rooms, with changes checked against the measured suites"
 ECHOES = (
     "Simulated walls reflect perfect copies of a pulse, which it finds one by one. In the measured "
     "rooms that step turns itself off, so expect their smaller gains from a real room."
@@ -16,6 +16,10 @@ ECHOES = (
 SKEW = (
     " Its model of a skew between odd and even channels was chosen after looking at eStick, and is "
     "worth 3.2 dB on the missing channels there, and 12 dB at 48 kHz."
+)
+RANGE = (
+    " Its guess at the source's range for small arrays was chosen after looking at R3VIVAL, and is "
+    "worth about 1 dB there."
 )
 
 
@@ -35,6 +39,6 @@ def rirbench_methods() -> list[Method]:
         )
         for task, function, metric, caveat in [
             ("interp", "on_a_line", "nmse_missing", ECHOES + SKEW),
-            ("field", "anywhere", "nmse_pooled", ECHOES),
+            ("field", "anywhere", "nmse_pooled", ECHOES + RANGE),
         ]
     ]

@@ -10,6 +10,8 @@ from .geometry import Axes, directions, either_side, paths, spreading, usual_gap
 
 FEWEST_MICROPHONES = 3
 RANGE_PRIOR = 2.0
+"""The weight of a guess at the source's range, for an array that spreads one sample."""
+
 _HALF_WINDOW = 12
 _UPSAMPLING = 16
 

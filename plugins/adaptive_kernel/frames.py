@@ -32,7 +32,7 @@ USUAL_DISTANCE = 2.0
 SAG_STEP, STAGES_IN_AN_OCTAVE = 0.2, 3
 """The waves get a new radius when their sag has changed by this many samples, but not too often."""
 
-LINE_PART, OTHER_PART = (48, 12, 32), (64, 20, 64)
+LINE_PART, OTHER_PART = (48, 16, 32), (64, 20, 64)
 """The width of a part in samples, and the fewest and the most microphones that it may have."""
 
 COARSER, FEWEST_IN_A_GROUP = 0.5, 4
