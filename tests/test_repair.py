@@ -292,6 +292,16 @@ def test_any_shape_is_repaired_and_far_targets_are_named(cli):
     assert Path("new.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_function_gets_the_problem_that_the_call_suggests(array):
+    def mean(problem):
+        return np.tile(problem.rirs.mean(axis=0), (len(problem.targets), 1))
+
+    rirs = rirbench.interpolate(
+        array, 8000, positions=LINE[:12], missing=[3], method=mean, match_energy=False
+    )
+    assert rirs[3] == pytest.approx(np.delete(array, 3, axis=0).mean(axis=0))
+
+
 def test_a_meshrir_folder_and_a_sofa_file_state_their_own_positions(cli):
     rirs = simulate(PLANE, 8000)
     Path("mesh").mkdir()

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +80,9 @@ def interpolate(
         speed_of_sound=speed_of_sound,
         missing=missing,
     )
+    if positions is not None and callable(method) and upsample == 1:
+        # A plain function has no task of its own, so it gets the problem that the call suggests.
+        measurement = replace(measurement, spacing=None)
     layout = Layout(measurement, at=at, upsample=upsample, denoise=denoise, correct=correct)
     repaired = _repair_of(layout, method, device, match_energy=match_energy, full=full).apply()
     if not full:

@@ -34,7 +34,7 @@ def find_gains(
     )
     levels, chance = _late_levels(energies, cells)
     # A gain that every other channel shares must not pass for scatter.
-    scatter = min(np.median(np.abs(levels[step:] - levels[:-step])) for step in (1, 2))
+    scatter = min(np.quantile(np.abs(levels[step:] - levels[:-step]), 0.35) for step in (1, 2))
     least = max(SMALLEST_GAIN, 5 * (scatter - 0.6), 4 * chance)
     offsets = _steps(levels, least)
 

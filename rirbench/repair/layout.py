@@ -141,7 +141,7 @@ class Layout:
         for (taken, rival), rows in boundaries.items():
             self.doubts.append(
                 f"The output's {named(rows, first)} may belong with {rival} or with {taken}, "
-                "and took the gain and timing of the latter. Correct the array to remove the doubt."
+                "and took the gain and timing of the latter. --correct removes the doubt."
             )
         missing = np.flatnonzero(self.measurement.missing)
         is_scrambled = any(fault.places and len(fault.places) > 2 for fault in found.faults)
@@ -149,7 +149,7 @@ class Layout:
             self.doubts.append(
                 f"The channels are out of order, so the place of {named(moved, first)} is in "
                 f"doubt. Taken: that of {named(found.places[moved], first)}. "
-                "Correct the array to remove the doubt."
+                "--correct removes the doubt."
             )
 
 

@@ -111,6 +111,5 @@ class Repair:
         observed = np.isin(np.arange(len(given)), known.places)
         line = InterpProblem(rirs=given, observed=observed, spacing=self.layout.spacing, **facts)
         estimate = self.solver.for_user(line, progress)
-        return estimate.rirs[wanted], None if estimate.variance is None else estimate.variance[
-            wanted
-        ]
+        variance = None if estimate.variance is None else estimate.variance[wanted]
+        return estimate.rirs[wanted], variance

@@ -40,7 +40,7 @@ def find_wiring(
     None if the channels are in an order that could not be sorted out.
     """
     wiring = Wiring.as_stated(channels)
-    if len(channels) < 3:
+    if len(channels) < 2:
         return wiring
 
     def reverberation(candidate: Wiring) -> float:
