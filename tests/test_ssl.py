@@ -9,7 +9,7 @@ import soundfile
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from rirbench_plugins.echo_search.network import path_delays
+from rirbench_plugins.echo_search.places import coordinates, path_delays
 from rirbench_plugins.mirage.features import features
 from rirbench_plugins.mirage.steering import peak, steered_response
 from scipy.signal import coherence, resample_poly
@@ -71,8 +71,8 @@ def test_echo_searchs_delays_are_the_tasks(azimuth, elevation, distance):
     tdoa, itdoa, tdoe = (
         geometry.delays(PAIR, distance * geometry.direction(azimuth, elevation), 343) * 16_000
     )
-    facts = torch.tensor([[2 * PAIR[1, 0], *HEIGHTS, 16_000 / 343]])
-    found = path_delays(facts, torch.tensor([[[azimuth, elevation, np.log(distance)]]]))
+    facts = torch.tensor([2 * PAIR[1, 0], *HEIGHTS, 16_000 / 343])
+    found = path_delays(facts, coordinates(torch.tensor([azimuth, elevation, np.log(distance)])))
     assert found.ravel().tolist() == pytest.approx([tdoa, tdoe, tdoe + itdoa - tdoa], abs=1e-3)
 
 

@@ -1,32 +1,37 @@
 """What a recording says at each frequency, averaged over time in several ways."""
 
 import numpy as np
-from scipy.ndimage import uniform_filter, uniform_filter1d
+from scipy.ndimage import uniform_filter1d
 
 from ..spectra import BLOCK_SECONDS, FS, occupied_bins, spectra_in_blocks
 
 FRAME, HOP = 512, 192
 BINS = FRAME // 2 + 1
-WEIGHTINGS = 5
+EQUAL, POWER, AUDIBLE, ONSETS, WIDE, QUIET = range(WEIGHTINGS := 6)
 
 
 def _weightings(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Weights (weighting, frame, bin), and the noise floor (bin,).
 
-    They are: equal, by power, by SNR, by onsets (which precede their reverberation), and by the
-    SNR of a wide band (which finds weak fricatives).
+    They are: equal, by power, by SNR, by onsets (which precede their reverberation), by the SNR of
+    a wide band (which finds weak fricatives), and by quiet (which finds what sounds steadily).
     """
-    local = uniform_filter(power, 3) + 1e-12
-    floor = uniform_filter1d(np.quantile(local[::2], 0.15, axis=0, method="lower"), 5) + 1e-12
-    snr, local_snr = np.minimum(power / floor, 1e6), np.minimum(local / floor, 1e6)
-    audible = snr**2 / (snr**2 + 36) * local_snr**2 / (local_snr**2 + 16)
-    padded = np.pad(power, [(2, 0), (0, 0)], mode="edge")
-    rise = np.maximum(1 - np.maximum(padded[:-2], padded[1:-1]) / power, 0)
-    wide_snr = uniform_filter1d(np.minimum(local_snr, 30), 25, axis=1)
-    wide = np.maximum(1 - 1.7 / np.maximum(wide_snr, 1), 0) ** 2 * np.minimum(power / local, 9)
-    return np.stack(
-        [np.ones_like(power), power / power.mean(axis=0), audible, audible * rise**2, wide]
-    ), floor
+    padded = np.pad(power, [(2, 1), (1, 1)], mode="edge")
+    local = padded[1:-2] + padded[2:-1] + padded[3:]
+    local = (local[:, :-2] + local[:, 1:-1] + local[:, 2:]) / 9
+    floor = uniform_filter1d(np.sort(local[::2], axis=0)[int(0.075 * (len(local) - 1))], 5) + 1e-12
+    snr, local_snr = np.minimum(power / floor, 1e6) ** 2, np.minimum(local / floor, 1e6)
+    wide_snr = np.maximum(uniform_filter1d(np.minimum(local_snr, 30), 25, axis=1), 1)
+    local_snr **= 2
+    rise = np.maximum(1 - np.maximum(padded[:-3], padded[1:-2])[:, 1:-1] / power, 0)
+    weights = np.empty((WEIGHTINGS, *power.shape), np.float32)
+    weights[EQUAL] = 1
+    weights[POWER] = power / power.mean(axis=0)
+    weights[AUDIBLE] = snr / (snr + 36) * local_snr / (local_snr + 16)
+    weights[ONSETS] = weights[AUDIBLE] * rise**2
+    weights[WIDE] = np.maximum(1 - 1.7 / wide_snr, 0) ** 2 * np.minimum(power / local, 9)
+    weights[QUIET] = 16 / (local_snr + 16) / wide_snr
+    return weights, floor
 
 
 def gather_evidence(signals: np.ndarray, fs: float) -> np.ndarray:
@@ -36,7 +41,7 @@ def gather_evidence(signals: np.ndarray, fs: float) -> np.ndarray:
     the imaginary part of the cross-spectrum (all three over the power), and the log power. Last
     come the log noise floor, and whether the band holds sound.
     """
-    sums, extras, frames = np.zeros((BINS, 5, WEIGHTINGS)), np.zeros((2, BINS)), 0
+    blocks, frames, activities = [], [], []
     for spectra in spectra_in_blocks(signals, fs, FRAME, HOP):
         first, second = spectra.real**2 + spectra.imag**2
         # Each block at its own level, and with a floor where rounding begins.
@@ -44,24 +49,21 @@ def gather_evidence(signals: np.ndarray, fs: float) -> np.ndarray:
         power = (first + second) / level + 1e-8
         weights, floor = _weightings(power)
         share = 1 / (power * level)
-        cross = spectra[0] * spectra[1].conj()
-        values = [
-            np.ones_like(power),
-            (first - second) * share,
-            2 * cross.real * share,
-            2 * cross.imag * share,
-            np.log(power),
-        ]
-        sums += np.array([np.einsum("wtf,tf->fw", weights, value) for value in values]).swapaxes(
-            0, 1
-        )
-        extras += len(power) * np.array([np.log(floor), occupied_bins(spectra, fs)])
-        frames += len(power)
-    totals, *moments = sums.transpose(1, 2, 0)
+        cross = spectra[0] * spectra[1].conj() * (2 * share)
+        values = [weights[EQUAL], (first - second) * share, cross.real, cross.imag, np.log(power)]
+        sums = [np.einsum("wtf,tf->wf", weights, value) for value in values]
+        extras = len(power) * np.array([np.log(floor), occupied_bins(spectra, fs)])
+        blocks.append(np.concatenate([*sums, extras], dtype=float))
+        frames.append(len(power))
+        activities.append(weights[AUDIBLE].mean() + 1e-6)
+    # A block in which little stands above the floor hardly counts beside one in which much does.
+    counts = (np.array(activities, float) / max(activities)) ** 2
+    count, summed = counts @ frames, np.tensordot(counts, blocks, 1)
+    totals, *moments = summed[:-2].reshape(5, WEIGHTINGS, BINS)
     # Long recordings look like the longest that the network was trained on.
-    shrink = min(BLOCK_SECONDS * FS / HOP / frames, 1)
+    shrink = min(BLOCK_SECONDS * FS / HOP / count, 1)
     means = [moment / (totals + 1e-3) for moment in moments[:3]]
-    log_power = (moments[3] + 1e-3 * moments[3][0] / frames) / (totals + 1e-3)
+    log_power = (moments[3] + 1e-3 * moments[3][EQUAL] / count) / (totals + 1e-3)
     return np.concatenate(
-        [np.log(totals * shrink + 0.01), *means, log_power, extras / frames]
+        [np.log(totals * shrink + 0.01), *means, log_power, summed[-2:] / count]
     ).astype(np.float32)

@@ -1,67 +1,39 @@
-"""The score of a candidate position: learned cross-correlations, read at the delays it predicts.
+"""How well some delays explain a recording: learned cross-correlations, read at those delays.
 
 A source's direct path and echo give the two spectra a comb each, and the cross-spectrum a few
-delays. The network sees no phase. It only decides how much each frequency counts towards each
-correlation, and so it holds for any spacing and heights.
+delays. The network decides how much each frequency counts towards each correlation. It is told
+neither the heights nor a direction, so one score serves every geometry that gives those delays.
 """
 
 import torch
 from torch import Tensor, nn
 
-from .evidence import BINS, FRAME, WEIGHTINGS
+from .evidence import BINS, EQUAL, FRAME, ONSETS, POWER, QUIET, WEIGHTINGS
 
 OVERSAMPLING = 4
-NEAREST, FARTHEST = 0.5, 12.0
-"""The ranges that are searched, in m."""
 
-SPACINGS, HEIGHTS = (0.03, 0.35), (0.005, 0.8)
+SPACINGS, HEIGHTS = (0.03, 0.35), (0.001, 0.8)
 """What it is trained on, in m."""
 
-CROSS_LAGS = [(0, 0)] * 3 + [(-1, 1), (-1, 0), (0, 1)] * 2
+ECHO, NO_ECHO, NO_SOURCE = range(3)
+"""What a recording may hold."""
+
+_DIRECT = 4
+CROSS_LAGS = [(0, 0)] * _DIRECT + [(-1, 1), (-1, 0), (0, 1)] * 2
 CROSS_LAGS += [(1, 0), (0, -1), (1, 1), (-1, -1), (1, -1), (-2, 0), (0, 2)]
 """Each is the TDOA plus these multiples of the echo's delay in microphone 1 and in microphone 2."""
 
-COMB_LAGS = [(1, 0), (0, 1)] * 2 + [(2, 0), (0, 2), (1, 1), (1, -1)]
+COMB_LAGS = [(1, 0), (0, 1)] * 2 + [(2, 0), (0, 2), (1, -1)]
 """The same without the TDOA, for the ripple of the spectra."""
 
 _PHASORS = WEIGHTINGS + 1
-_WIDTH, _CONTEXT, _HIDDEN = 48, 8, 48
+_WIDTH, _CONTEXT, _HIDDEN = 48, 12, 64
 
 
-def path_delays(geometry: Tensor, candidates: Tensor) -> Tensor:
-    """The TDOA and each microphone's echo delay in samples, (batch, candidate, 3).
-
-    `geometry` is (batch, 4): the horizontal spacing and both heights in m, then samples per metre.
-    `candidates` is (batch, candidate, 3): azimuth and elevation in degrees, and log range.
-    """
-    across, first, second, per_metre = geometry[:, None].unbind(-1)
-    azimuth, elevation, distance = (
-        candidates[..., 0].deg2rad(),
-        candidates[..., 1].deg2rad(),
-        candidates[..., 2].exp(),
-    )
-    x, z = distance * elevation.cos() * azimuth.cos(), distance * elevation.sin()
-    paths = [
-        (distance**2 + side * across * x + across**2 / 4 + height**2 - 2 * mirror * height * z)
-        .clamp(min=1e-6)
-        .sqrt()
-        for side, height in [(1, first), (-1, second)]
-        for mirror in (1, -1)
-    ]
-    return (
-        torch.stack([paths[2] - paths[0], paths[1] - paths[0], paths[3] - paths[2]], -1)
-        * per_metre[..., None]
-    )
-
-
-def spacing_of(geometry: Tensor) -> Tensor:
-    return torch.hypot(geometry[:, 0], geometry[:, 2] - geometry[:, 1])
-
-
-def _read_between(table: Tensor, places: Tensor) -> Tensor:
-    """Quadratic interpolation along the last axis, which wraps around at a power of two."""
-    nearest = places.round()
-    offset, index = places - nearest, nearest.long()
+def read_between(table: Tensor, lags: Tensor) -> Tensor:
+    """Quadratic interpolation at lags in samples, along the last axis, which wraps around."""
+    nearest = (lags * OVERSAMPLING).round()
+    offset, index = lags * OVERSAMPLING - nearest, nearest.long()
     index = torch.cat([index - 1, index, index + 1], dim=-1) & (table.shape[-1] - 1)
     before, here, after = table.gather(-1, index).chunk(3, dim=-1)
     half = offset / 2
@@ -73,85 +45,112 @@ class _Neighbours(nn.Module):
 
     def __init__(self, distance: int) -> None:
         super().__init__()
-        self.distance = distance
-        self.near, self.whole = nn.Linear(3 * _WIDTH, _WIDTH), nn.Linear(_WIDTH, _WIDTH)
+        self.near = nn.Conv2d(_WIDTH, _WIDTH, (1, 3), padding=(0, distance), dilation=distance)
+        self.whole = nn.Linear(_WIDTH, _WIDTH)
 
     def forward(self, bins: Tensor) -> Tensor:
-        padded = nn.functional.pad(bins, (0, 0, self.distance, self.distance))
-        near = self.near(torch.cat([padded[:, :BINS], bins, padded[:, -BINS:]], dim=-1))
-        return bins + nn.functional.silu(near + self.whole(bins.mean(dim=1, keepdim=True)))
+        whole = self.whole(bins.sum(dim=(2, 3)) / BINS)[..., None, None]
+        return bins + nn.functional.silu(self.near(bins) + whole)
+
+
+class _Scorer(nn.Module):
+    """A small network of each candidate's readings, which the recording's context shifts."""
+
+    def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
+        super().__init__()
+        self.first, self.shift = nn.Linear(inputs, hidden), nn.Linear(_CONTEXT, hidden)
+        self.rest = nn.Sequential(
+            nn.SiLU(), nn.Linear(hidden, hidden), nn.SiLU(), nn.Linear(hidden, outputs)
+        )
+        self.straight = nn.Linear(inputs, outputs)
+
+    def forward(self, readings: Tensor, context: Tensor) -> Tensor:
+        hidden = self.first(readings) + self.shift(context)[:, None]
+        return self.straight(readings) + 3 * self.rest(hidden)
 
 
 class EchoNetwork(nn.Module):
+    """Delays are in samples, and `reach` (batch,) is the spacing in samples.
+
+    The scores are log likelihoods, up to a constant that all of one recording's share.
+    """
+
     lags: Tensor
     smoothing: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        heads = len(CROSS_LAGS) + len(COMB_LAGS)
         lags = [(1, *lag) for lag in CROSS_LAGS] + [(0, *lag) for lag in COMB_LAGS]
         self.register_buffer("lags", torch.tensor(lags).float(), persistent=False)
         nearness = torch.exp(-0.5 * ((torch.arange(BINS)[:, None] - torch.arange(BINS)) / 14) ** 2)
+        # Denormal numbers would slow the product a hundredfold.
+        nearness = nearness.clamp(min=1e-12)
         self.register_buffer("smoothing", nearness / nearness.sum(dim=0), persistent=False)
         self.encoder = nn.Sequential(
-            nn.Linear(6 * WEIGHTINGS + 5, _WIDTH),
-            nn.SiLU(),
-            *map(_Neighbours, (1, 3, 9, 27)),
-            nn.LayerNorm(_WIDTH),
+            nn.Conv2d(8 * WEIGHTINGS + 8, _WIDTH, 1), nn.SiLU(), *map(_Neighbours, (1, 3, 9, 27))
         )
-        self.cross_gates = nn.Linear(_WIDTH, len(CROSS_LAGS) * _PHASORS)
-        self.combs = nn.Linear(_WIDTH, len(COMB_LAGS))
-        self.context = nn.Linear(_WIDTH, _CONTEXT)
-        self.direct = nn.Linear(heads, 1)
-        self.scorer = nn.Sequential(
-            nn.Linear(heads + _CONTEXT + 8, _HIDDEN),
-            nn.SiLU(),
-            nn.Linear(_HIDDEN, _HIDDEN),
-            nn.SiLU(),
-            nn.Linear(_HIDDEN, 1),
-        )
+        self.norm = nn.LayerNorm(_WIDTH)
+        self.gates = nn.Linear(_WIDTH, len(CROSS_LAGS) * _PHASORS + len(COMB_LAGS))
+        self.context = nn.Linear(_WIDTH + _DIRECT + 1, _CONTEXT)
+        self.direct = _Scorer(_DIRECT, 32, 2)
+        self.echo = _Scorer(len(lags) + 2, _HIDDEN, 1)
+        self.nothing = nn.Sequential(nn.Linear(_CONTEXT, 32), nn.SiLU(), nn.Linear(32, 1))
 
-    def correlate(self, evidence: Tensor, geometry: Tensor) -> tuple[Tensor, Tensor]:
+    def correlate(self, evidence: Tensor, reach: Tensor) -> tuple[Tensor, Tensor]:
         """Correlations (batch, head, lag), and a summary of the recording (batch, context)."""
         totals, balance, real, imaginary, power, rest = evidence.split(WEIGHTINGS, dim=1)
         floor, occupied = rest.split(1, dim=1)
         frequency = torch.linspace(0, 1, BINS, device=evidence.device).expand_as(floor)
-        diffuse = torch.sinc(frequency * (spacing_of(geometry) * geometry[:, 3])[:, None, None])
+        diffuse = torch.sinc(frequency * reach[:, None, None])
         envelope = power @ self.smoothing
         inputs = [totals / 3, 2 * balance, 2 * torch.hypot(real, imaginary) - 1, 2 * real * diffuse]
         inputs += [power - envelope, (envelope - floor) / 3, floor / 6 + 1, occupied, diffuse]
         inputs += [2 * frequency - 1, torch.log(frequency + 0.01) / 2 + 0.5]
-        bins = self.encoder(torch.cat(inputs, dim=1).mT)
-        gates = self.cross_gates(bins).unflatten(-1, (-1, _PHASORS))
+        # Whether the weightings hear one source, whether the phase runs smoothly, and whether the
+        # two channels are one. None of these tells a direction.
+        for other in (QUIET, POWER):
+            inputs.append(2 * (real * real[:, [other]] + imaginary * imaginary[:, [other]]) - 0.5)
+        steps = [(part - part.roll(1, dims=2))[:, [POWER, ONSETS]] for part in (real, imaginary)]
+        inputs += [2 * torch.hypot(*steps) - 1, torch.log(1.002 - real[:, [EQUAL]]) / 2]
+        bins = self.encoder(torch.cat(inputs, dim=1).mT.contiguous()[:, None].movedim(3, 1))
+        bins = self.norm(bins.movedim(1, 3)[:, 0])
+        gates = torch.baddbmm(
+            self.gates.bias[:, None], self.gates.weight.expand(len(bins), -1, -1), bins.mT
+        )
+        gates, combs = gates.split([len(CROSS_LAGS) * _PHASORS, len(COMB_LAGS)], dim=1)
+        gates = gates.unflatten(1, (_PHASORS, -1))
         # The last phasor lets the network take out what a diffuse field adds at zero lag.
         parts = [torch.cat([real, diffuse], dim=1), torch.cat([imaginary, 0 * diffuse], dim=1)]
-        cross = [(gates * part.mT.contiguous()[:, :, None]).sum(dim=-1) for part in parts]
-        combs = self.combs(bins)
+        cross = [(gates * part[:, :, None]).sum(dim=1) for part in parts]
         spectra = torch.complex(
-            torch.cat([cross[0], combs], -1), torch.cat([-cross[1], 0 * combs], -1)
+            torch.cat([cross[0], combs], 1), torch.cat([-cross[1], 0 * combs], 1)
         )
-        correlations = torch.fft.irfft(spectra.mT, FRAME * OVERSAMPLING, norm="forward") / 64
-        return correlations, self.context(bins.mean(dim=1))
+        correlations = torch.fft.irfft(spectra / 64, FRAME * OVERSAMPLING, norm="forward")
+        peaks = correlations[:, :_DIRECT].detach().abs().amax(dim=2).asinh()
+        size = torch.log(reach / 4.7).clamp(-1.3, 1.3)[:, None]
+        return correlations, self.context(torch.cat([bins.mean(dim=1), peaks, size], dim=1))
 
-    def score(
-        self, correlations: Tensor, context: Tensor, geometry: Tensor, candidates: Tensor
+    def score_direct(
+        self, correlations: Tensor, context: Tensor, tdoas: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Of TDOAs (batch, candidate): with any echo or none, and with none."""
+        readings = read_between(correlations[:, :_DIRECT], tdoas[:, None].expand(-1, _DIRECT, -1))
+        rough, change = self.direct(readings.mT, context).unbind(-1)
+        return rough, rough + change
+
+    def score_echo(
+        self, correlations: Tensor, context: Tensor, delays: Tensor, rough: Tensor
     ) -> Tensor:
-        """The log posterior density (batch, candidate), up to a constant."""
-        delays = path_delays(geometry, candidates)
-        values = _read_between(correlations, (delays @ self.lags.T).mT * OVERSAMPLING).mT
-        azimuth, elevation, log_range = (
-            candidates[..., 0].deg2rad(),
-            candidates[..., 1].deg2rad(),
-            candidates[..., 2],
-        )
-        place = [azimuth.sin(), 2 * elevation.sin() - 1, elevation.cos(), log_range - 1]
-        place += [(log_range.exp() * elevation.sin() / 2).clamp(max=3) - 1]
-        place += [torch.log(delays[..., 1:].mean(dim=-1).abs() + 0.5) - 1.5]
-        place += [torch.log((delays[..., 1] - delays[..., 2]).abs() + 0.3)]
-        place += [torch.log(spacing_of(geometry) * 10).clamp(-1.3, 1.3)[:, None].expand_as(azimuth)]
-        inputs = [
-            values,
-            torch.stack(place, dim=-1),
-            context[:, None].expand(-1, values.shape[1], -1),
+        """Of the TDOA and each microphone's echo delay, (batch, candidate, 3)."""
+        readings = read_between(correlations, self.lags @ delays.mT)
+        _, first, second = delays.unbind(-1)
+        sizes = [
+            torch.log((first + second).abs() / 2 + 0.5) - 1.5,
+            torch.log((first - second).abs() + 0.3),
         ]
-        return (self.direct(values) + 3 * self.scorer(torch.cat(inputs, dim=-1)))[..., 0]
+        inputs = torch.cat([readings, torch.stack(sizes, dim=1)], dim=1).mT.contiguous()
+        return rough + self.echo(inputs, context)[..., 0]
+
+    def score_nothing(self, context: Tensor) -> Tensor:
+        """Of there being no source, (batch,)."""
+        return 3 * self.nothing(context)[:, 0]

@@ -1,86 +1,248 @@
-"""The posterior over a grid of positions, and the answer that it best supports."""
+"""The probability of each hypothesis, and the answer that they best support."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import torch
-from torch import Tensor
+from scipy.ndimage import gaussian_filter
+from scipy.special import softmax
+from torch import Tensor, nn
 
-from .network import FARTHEST, NEAREST, EchoNetwork, path_delays
+from rirbench.scenes import aoa_of
 
-TOLERANCE = 10.0
-_CHUNK = 2048
-"""Candidates scored at once: as many as stay in the processor's cache."""
+from .aiming.network import AimingNetwork
+from .evidence import FRAME, QUIET, WEIGHTINGS
+from .hypotheses import (
+    MISMEASURED,
+    SPARSER,
+    SWAPPED,
+    Cells,
+    Geometry,
+    cells_of,
+    luck,
+    sample,
+)
+from .network import OVERSAMPLING, EchoNetwork
+from .places import reach_of
+
+RIGHT_WITHIN = 10.0
+_MOST_CELLS, _MOST_AIMED = 4500, 2500
+_FOR_ANSWER, _FOR_CONFIDENCE = (0.25, 1.0), (0.5, 0.8)
+"""The weights of the hearing and the aiming network's scores."""
+
+_TELLING = 12.0
+"""A likelihood this many times the mean gives one hypothesis a probability of about 0.0001."""
+
+_MERGED, _NO_ECHO = 0.4, 0.15
+"""The delay of an echo that cannot be told from none, in samples, and the prior odds of none."""
+
+_FAN = 0.15
+"""A correlation that noise and reverberation do not reach."""
+
+_PIXEL = 2.0
+_AZIMUTHS, _ELEVATIONS = (np.arange(_PIXEL / 2, top, _PIXEL) for top in (180, 90))
 
 
-@dataclass(frozen=True)
+class Networks(nn.Module):
+    def __init__(self, hearing: EchoNetwork, aiming: AimingNetwork) -> None:
+        super().__init__()
+        self.hearing, self.aiming = hearing, aiming
+
+
+@dataclass(frozen=True, kw_only=True)
 class Posterior:
-    """`mass` is (elevation, azimuth, range) and sums to 1; `delays` adds an axis, in samples."""
+    """The answer in degrees, its echoes' delays (2,) in samples, and probabilities.
 
-    azimuths: np.ndarray
-    elevations: np.ndarray
-    mass: np.ndarray
-    delays: np.ndarray
+    `confidence` and each `sure_of_` are those of being within 10°. The next four are those of the
+    causes of doubt. `map` is (elevation, azimuth), and sums to 1.
+    """
 
-    def direction(self) -> tuple[float, float]:
-        """The azimuth and elevation likeliest to be within tolerance, centred on their mass."""
-        mass = self.mass.sum(axis=2)
-        near_azimuth, near_elevation = _nearness(self.azimuths), _nearness(self.elevations)
-        row, column = np.unravel_index((near_elevation @ mass @ near_azimuth).argmax(), mass.shape)
-        mass = mass * np.outer(near_elevation[row], near_azimuth[column])
-        azimuth = np.average(self.azimuths, weights=mass.sum(axis=0))
-        return float(azimuth), float(np.average(self.elevations, weights=mass.sum(axis=1)))
-
-    def confidences(self, azimuth: float, elevation: float) -> tuple[float, float, float]:
-        """The probabilities that the azimuth, the elevation, and both are within tolerance."""
-        mass = self.mass.sum(axis=2)
-        columns, rows = _inside(self.azimuths, azimuth), _inside(self.elevations, elevation)
-        return (
-            float(mass.sum(axis=0) @ columns),
-            float(rows @ mass.sum(axis=1)),
-            float(rows @ mass @ columns),
-        )
-
-    def likeliest(self, angles: np.ndarray) -> float:
-        """The same choice as `direction`, for any angle in 0–180° that each candidate has."""
-        counts = np.bincount(angles.round().astype(int).ravel(), self.mass.ravel(), 181)
-        centre = (_nearness(np.arange(181.0)) @ counts).argmax()
-        return float(
-            np.average(angles, weights=self.mass * (np.abs(angles - centre) < TOLERANCE + 2))
-        )
+    azimuth: float
+    elevation: float
+    aoa: float
+    echoes: np.ndarray
+    confidence: float
+    sure_of_azimuth: float
+    sure_of_elevation: float
+    sure_of_aoa: float
+    no_source: float
+    no_echo: float
+    swapped: float
+    mismeasured: float
+    map: np.ndarray
 
 
-def _nearness(grid: np.ndarray) -> np.ndarray:
+def _nearness(gaps: np.ndarray) -> np.ndarray:
     """A box with soft sides, so that a sharp peak is not left at its edge."""
-    return np.exp(-(((grid[:, None] - grid) / TOLERANCE) ** 4))
+    return np.exp(-np.minimum(np.square(np.square(gaps / RIGHT_WITHIN)), 30))
 
 
-def _inside(grid: np.ndarray, centre: float) -> np.ndarray:
-    """How much of each cell is within tolerance."""
-    return np.clip((TOLERANCE - np.abs(grid - centre)) / (grid[1] - grid[0]) + 0.5, 0, 1)
+@cache
+def _pixels() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each hypothesis's pixel of the map, and the nearness of its rows and of its columns."""
+    column, row = (sample().angles / _PIXEL).astype(int)
+    row, column = row.clip(max=len(_ELEVATIONS) - 1), column.clip(max=len(_AZIMUTHS) - 1)
+    rows, columns = (_nearness(grid[:, None] - grid) for grid in (_ELEVATIONS, _AZIMUTHS))
+    return row * len(_AZIMUTHS) + column, rows, columns
 
 
-def _cells(span: float, count: int) -> np.ndarray:
-    return (np.arange(count) + 0.5) * span / count
+def _as_map(pixels: np.ndarray, mass: np.ndarray) -> np.ndarray:
+    return np.bincount(pixels, mass, len(_ELEVATIONS) * len(_AZIMUTHS)).reshape(-1, len(_AZIMUTHS))
+
+
+def _draw_by(worth: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Priority sampling: some indices, the worthiest for sure, and how many each stands for."""
+    priority, threshold = worth / luck()[: len(worth)], 1e-4 * worth.max()
+    if len(worth) > most:
+        threshold = max(threshold, np.partition(priority, -most)[-most])
+    chosen = np.flatnonzero(priority >= threshold)
+    return chosen, np.maximum(threshold / worth[chosen], 1)
 
 
 @torch.inference_mode()
-def search(network: EchoNetwork, evidence: Tensor, geometry: Tensor) -> Posterior:
-    """For one recording. The grid is fine enough that no delay steps by over half a sample."""
-    across, *heights, per_metre = geometry.tolist()
-    azimuths = _cells(180, int(np.clip(2 * np.pi * across * per_metre, 72, 240)))
-    elevations = _cells(90, int(np.clip(2 * np.pi * max(heights) * per_metre, 90, 360)))
-    ranges = max(7, round(24 * max(*heights, across)))  # A larger array sees more curvature.
-    log_ranges = np.log(NEAREST) + _cells(np.log(FARTHEST / NEAREST), ranges)
-    elevation, azimuth, log_range = np.meshgrid(elevations, azimuths, log_ranges, indexing="ij")
-    candidates = geometry.new_tensor(np.stack([azimuth, elevation, log_range], axis=-1)).view(
-        1, -1, 3
+def _likelihoods(
+    network: EchoNetwork, evidence: Tensor, reach: Tensor, cells: Cells
+) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
+    """Of each cell with an echo and with none, and of no source, over that of all together.
+
+    Only some cells are scored with an echo. The last array says how many each stands for, which is
+    a factor in the first.
+    """
+    heard = network.correlate(evidence[None], reach[None])
+    tdoas = torch.from_numpy(cells.tdoas).float()[None]
+    rough, bare = network.score_direct(*heard, tdoas)
+    of_rough = (rough[0] - rough.max()).double().exp().numpy()
+    chosen, counts = _draw_by(np.sqrt(cells.priors * of_rough[cells.tdoa_of_cell]), _MOST_CELLS)
+    echo = network.score_echo(
+        *heard, cells.delays[None, chosen], rough[:, cells.tdoa_of_cell[chosen]]
     )
-    correlations, context = network.correlate(evidence[None], geometry[None])
-    scores = [
-        network.score(correlations, context, geometry[None], chunk)
-        for chunk in candidates.split(_CHUNK, dim=1)
-    ]
-    mass = torch.cat(scores, dim=1).double().softmax(dim=1).view(azimuth.shape)
-    delays = path_delays(geometry[None], candidates).view(*azimuth.shape, 3)
-    return Posterior(azimuths, elevations, mass.cpu().numpy(), delays.cpu().numpy())
+    # An echo that merges with the direct sound is much the same as none.
+    merged = nn.functional.pad(tdoas[..., None], (0, 2), value=_MERGED)
+    bare = bare.logaddexp(network.score_echo(*heard, merged, rough) + np.log(_NO_ECHO))
+    scores = [x.double().numpy().ravel() for x in (echo, bare, network.score_nothing(heard[1]))]
+    highest = max(x.max() for x in scores)
+    scored, of_tdoa, (nothing,) = (np.exp(np.maximum(x - highest, -200)) for x in scores)
+    with_echo, without = np.zeros(len(cells.priors)), of_tdoa[cells.tdoa_of_cell]
+    stands_for = np.ones(len(with_echo))
+    with_echo[chosen], stands_for[chosen] = scored * counts, counts
+    total = (with_echo + without) @ cells.priors + nothing
+    return with_echo / total, without / total, nothing / total, stands_for
+
+
+def _worth_summing(cells: Cells, likelihoods: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Some hypotheses, and their priors. Where each one matters little, a few stand for all."""
+    hypotheses, top = sample(), likelihoods.max()
+    grades = (likelihoods > 1e-5 * top).astype(np.int8) + (likelihoods > _TELLING)
+    grades = grades[cells.of_sample]
+    chosen = np.flatnonzero(grades + hypotheses.is_sparse >= 2)
+    return chosen, hypotheses.priors[chosen] * np.where(grades[chosen] == 2, 1, SPARSER)
+
+
+@torch.inference_mode()
+def _aim(
+    network: AimingNetwork,
+    evidence: Tensor,
+    reach: Tensor,
+    cells: Cells,
+    heard: np.ndarray,
+    counts: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Some hypotheses within the tolerance, and their shares by both networks' scores.
+
+    The shares are first for the answer, then for the confidence. `heard` is each cell's likelihood
+    by the hearing network, or 0, and `counts` how many cells it stands for.
+    """
+    hypotheses = sample()
+    fitting = np.flatnonzero((heard > 0)[cells.of_sample] & (hypotheses.fits < SWAPPED))
+    cell = cells.of_sample[fitting]
+    priors, logs = hypotheses.priors[fitting] * counts[cell], np.log(heard[cell])
+    favours = hypotheses.favours[fitting]
+    chosen, stands_for = _draw_by(priors * np.sqrt(favours) * np.exp(0.35 * logs), _MOST_AIMED)
+    picked, priors = fitting[chosen], priors[chosen] * stands_for
+    places, delays = hypotheses.places[None, picked], cells.exact[:, picked].T[None]
+    aimed = network(evidence[None], reach[None], places, delays)[0].double().numpy()
+    # Its density is per degree, and the hypotheses thin out towards the zenith.
+    aimed -= np.log(np.cos(np.radians(hypotheses.angles[1, picked])).clip(0.05))
+    votes, mass = (
+        softmax(np.log(prior) + hearing * logs[chosen] + aiming * aimed)
+        for prior, (hearing, aiming) in [
+            (priors * favours[chosen], _FOR_ANSWER),
+            (priors, _FOR_CONFIDENCE),
+        ]
+    )
+    return picked, votes, mass
+
+
+def _is_fan_elsewhere(evidence: Tensor, reach: Tensor, aoa: float) -> bool:
+    """Whether the quiet moments point at another AOA. The aiming network has met no such thing."""
+    _, _, real, imaginary, _ = evidence[:-2].numpy().reshape(5, WEIGHTINGS, -1)[:, QUIET]
+    correlation = np.fft.irfft(real - 1j * imaginary, OVERSAMPLING * FRAME) * OVERSAMPLING
+    lags = np.arange(-(most := int(OVERSAMPLING * reach) + 1), most + 1)
+    gaps = np.abs(lags / OVERSAMPLING + float(reach) * np.cos(np.radians(aoa)))
+    here, elsewhere = (correlation[lags[part]].max(initial=0) for part in (gaps < 0.5, gaps >= 0.5))
+    return bool(elsewhere > max(_FAN, here))
+
+
+def _centre(values: np.ndarray, mass: np.ndarray) -> float:
+    return float(values @ mass / mass.sum())
+
+
+def search(networks: Networks, evidence: Tensor, geometry: Geometry, tolerance: float) -> Posterior:
+    """For one recording. `tolerance` is the deviation of the stated lengths, in m."""
+    cells, reach = cells_of(geometry, tolerance), reach_of(torch.tensor(geometry))
+    with_echo, without, no_source, counts = _likelihoods(networks.hearing, evidence, reach, cells)
+    hypotheses, (pixels, near_rows, near_columns) = sample(), _pixels()
+
+    # The AOA comes first, so that with two sources every field of the answer is of the same one.
+    aoas = aoa_of(cells.tdoas, float(reach), 1.0)
+    of_aoa = np.bincount(cells.tdoa_of_cell, (with_echo + without) * cells.priors)
+    crowded = aoas[(_nearness(aoas[:, None] - aoas) @ of_aoa).argmax()]
+    aoa = _centre(aoas, of_aoa * (np.abs(aoas - crowded) < RIGHT_WITHIN + 2))
+
+    on_cone = (np.abs(aoas - aoa) < 2 * RIGHT_WITHIN)[cells.tdoa_of_cell]
+    likely, priors = _worth_summing(cells, with_echo + without)
+    cell, fits = cells.of_sample[likely], hypotheses.fits[likely]
+    echoing, bare = with_echo[cell] * priors, without[cell] * priors
+    of_fit = np.bincount(fits, echoing, 4)
+    # Where the heights seem wrong, the direction is in doubt whatever the right ones would give.
+    mass = bare + echoing * np.where(fits < SWAPPED, 1, max(1 - of_fit[SWAPPED:].sum(), 0))
+    votes = (echoing * hypotheses.favours[likely] + 0.1 * bare) * (on_cone[cell] + 1e-9)
+    shown = echoing + bare
+
+    # What the hearing network gives to a plain echo about that cone, both networks share out anew.
+    plain = echoing * (on_cone[cell] & (fits < SWAPPED))
+    if (share := plain.sum()) > 0.01 and not _is_fan_elsewhere(evidence, reach, aoa):
+        heard = on_cone * with_echo / counts
+        picked, *shares = _aim(networks.aiming, evidence, reach, cells, heard, counts)
+        plain_votes = plain * hypotheses.favours[likely]
+        likely = np.r_[likely, picked]
+        votes = np.r_[(votes - plain_votes).clip(0), plain_votes.sum() * shares[0]]
+        mass, shown = (np.r_[(x - plain).clip(0), share * shares[1]] for x in (mass, shown))
+
+    angles, pixels = hypotheses.angles[:, likely], pixels[likely]
+    row, column = divmod(
+        int((near_rows @ _as_map(pixels, votes) @ near_columns).argmax()), len(_AZIMUTHS)
+    )
+    votes *= np.outer(near_rows[row], near_columns[column]).ravel()[pixels]
+    azimuth, elevation = (_centre(values, votes) for values in angles)
+    in_column, in_row = np.abs(angles - [[azimuth], [elevation]]) < RIGHT_WITHIN
+
+    spread = gaussian_filter(_as_map(pixels, shown), 0.6, mode="reflect")
+    spread += no_source * np.cos(np.radians(_ELEVATIONS))[:, None] * np.pi / 2 / spread.size
+    spread += 1e-6  # Below this, the map would show only where the samples happened to fall.
+    return Posterior(
+        azimuth=azimuth,
+        elevation=elevation,
+        aoa=aoa,
+        echoes=cells.exact.numpy()[1:, likely] @ votes / votes.sum(),
+        confidence=float(mass @ (in_column & in_row)),
+        sure_of_azimuth=float(mass @ in_column),
+        sure_of_elevation=float(mass @ in_row),
+        sure_of_aoa=float(of_aoa @ (np.abs(aoas - aoa) < 2 * RIGHT_WITHIN)),
+        no_source=no_source,
+        no_echo=float(without @ cells.priors),
+        swapped=of_fit[SWAPPED],
+        mismeasured=of_fit[MISMEASURED],
+        map=spread / spread.sum(),
+    )

@@ -209,6 +209,6 @@ class Array:
             azimuth=None if self._is_upright else azimuth,
             elevation=elevation,
             confidence=confidence if is_calibrated else None,
-            map=np.log10(mass + 1e-4 / mass.size).astype(np.float32),
+            map=np.log10(mass + 1e-6).astype(np.float32),
             note=note,
         )

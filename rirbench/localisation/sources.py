@@ -126,7 +126,7 @@ def _is_a_source(answer: SslEstimate, windows: int, share: float) -> bool:
 
 
 def _when(recording: Recording, group: list[_Window]) -> str:
-    if not any(window.prominence for window in group):
+    if np.median([window.prominence for window in group]) < 1:
         return "A steady sound, such as a fan's."
     step = step_of(recording.fs) / recording.fs
     start, stop = (

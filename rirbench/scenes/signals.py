@@ -51,7 +51,9 @@ def record(source: np.ndarray, responses: np.ndarray) -> np.ndarray:
 
 
 def mix(signals: np.ndarray, disturbance: np.ndarray, ratio: float) -> np.ndarray:
-    """Add the disturbance `ratio` dB below the signals' mean power."""
+    """Add the disturbance `ratio` dB below the signals' mean power. A silent one adds nothing."""
+    if not disturbance.any():
+        return signals
     return signals + disturbance * np.sqrt(
         np.mean(signals**2) / np.mean(disturbance**2) / 10 ** (ratio / 10)
     )

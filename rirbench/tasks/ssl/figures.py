@@ -1,5 +1,6 @@
 """The map over azimuth and elevation."""
 
+import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import FigureBase
@@ -25,10 +26,11 @@ def draw_case(
 def draw_map(
     figure: FigureBase, estimate: SslEstimate, truth: SslEstimate | None = None, around: int = 180
 ) -> None:
-    """`around` is the span of the azimuth in degrees."""
+    """`around` is the span of the azimuth in degrees. The shade is that of the likeliest source."""
     axes = figure.subplots()
     if estimate.map is not None:
-        height = estimate.map - estimate.map.min()
+        maps = [x.map for x in (estimate, *estimate.others) if x.map is not None]
+        height = np.max([x - x.min() for x in maps if x.shape == estimate.map.shape], axis=0)
         shown = axes.imshow(
             height / (height.max() or 1), origin="lower", extent=(0, around, 0, 90), cmap=_SHADES
         )

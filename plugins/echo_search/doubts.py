@@ -1,0 +1,51 @@
+"""Why an answer is not confident, in words."""
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from ..spectra import FS
+from .evidence import AUDIBLE, BINS, EQUAL, POWER, WEIGHTINGS
+from .search import Posterior
+
+CONFIDENT = 0.8
+_NARROW = 4000.0
+"""In Hz."""
+
+_STEEP = 0.4
+"""The pair's horizontal extent over its spacing."""
+
+
+def _bandwidth(evidence: np.ndarray) -> float:
+    """The Hz in which something swells above the floor, or reaches both microphones alike."""
+    totals, _, real, imaginary, _ = evidence[:-2].reshape(5, WEIGHTINGS, BINS)
+    swells = uniform_filter1d(np.exp(totals[AUDIBLE] - totals[EQUAL]), 5) > 0.08
+    is_shared = uniform_filter1d(np.hypot(real[POWER], imaginary[POWER]), 5) > 0.4
+    return float(np.mean((swells | is_shared) * evidence[-1]) * FS / 2)
+
+
+def likely_cause(posterior: Posterior, evidence: np.ndarray, levelness: float) -> str:
+    if posterior.no_source > 0.5:
+        return "No source was heard: only noise, hum or reverberation, or one channel twice."
+    if (width := _bandwidth(evidence)) < _NARROW:
+        return (
+            f"The sound fills a narrow band, only {width / 1000:.1f} kHz above the noise, "
+            "in which several directions fit."
+        )
+    misfit = posterior.swapped + posterior.mismeasured
+    if misfit > max(posterior.no_echo, (1 - posterior.confidence) / 2):
+        if posterior.swapped > posterior.mismeasured:
+            return "The heights do not fit the sound: the channels or the heights seem swapped."
+        return "The heights do not fit the sound: measure them again, from the reflecting surface."
+    if 1 - posterior.sure_of_aoa > max(posterior.no_echo, (1 - posterior.confidence) / 2):
+        return (
+            "The direction is uncertain: sound comes from several sides, or is weak in the noise."
+        )
+    if posterior.no_echo > (1 - posterior.confidence) / 3:
+        return "The elevation is uncertain: no echo of the surface was heard."
+    if posterior.sure_of_elevation < posterior.sure_of_azimuth + 0.05:
+        return (
+            "The elevation is uncertain: the echo is weak, or the pair too low for the tolerance."
+        )
+    if levelness < _STEEP:
+        return "The azimuth is uncertain: the pair stands nearly upright."
+    return "The azimuth is uncertain: the source is nearly overhead, or in line with the pair."
