@@ -71,7 +71,7 @@ def buzz():
 
 
 def narrow(recording):
-    band = sosfilt(butter(8, (3000, 3400), "band", fs=FS, output="sos"), recording)
+    band = sosfilt(butter(8, (3000, 3200), "band", fs=FS, output="sos"), recording)
     return band + 0.01 * band.std() * noise(*band.shape)
 
 

@@ -1,10 +1,9 @@
 """Why an answer is not confident, in words."""
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from ..spectra import FS
-from .evidence import AUDIBLE, BINS, EQUAL, POWER, WEIGHTINGS
+from .evidence import sounding_bins
 from .search import Posterior
 
 CONFIDENT = 0.8
@@ -15,18 +14,10 @@ _STEEP = 0.4
 """The pair's horizontal extent over its spacing."""
 
 
-def _bandwidth(evidence: np.ndarray) -> float:
-    """The Hz in which something swells above the floor, or reaches both microphones alike."""
-    totals, _, real, imaginary, _ = evidence[:-2].reshape(5, WEIGHTINGS, BINS)
-    swells = uniform_filter1d(np.exp(totals[AUDIBLE] - totals[EQUAL]), 5) > 0.08
-    is_shared = uniform_filter1d(np.hypot(real[POWER], imaginary[POWER]), 5) > 0.4
-    return float(np.mean((swells | is_shared) * evidence[-1]) * FS / 2)
-
-
 def likely_cause(posterior: Posterior, evidence: np.ndarray, levelness: float) -> str:
     if posterior.no_source > 0.5:
         return "No source was heard: only noise, hum or reverberation, or one channel twice."
-    if (width := _bandwidth(evidence)) < _NARROW:
+    if (width := sounding_bins(evidence).mean() * FS / 2) < _NARROW:
         return (
             f"The sound fills a narrow band, only {width / 1000:.1f} kHz above the noise, "
             "in which several directions fit."

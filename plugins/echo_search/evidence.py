@@ -9,6 +9,9 @@ FRAME, HOP = 512, 192
 BINS = FRAME // 2 + 1
 EQUAL, POWER, AUDIBLE, ONSETS, WIDE, QUIET = range(WEIGHTINGS := 6)
 
+_FAN = 0.15
+"""A correlation that noise and reverberation do not reach."""
+
 
 def _weightings(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Weights (weighting, frame, bin), and the noise floor (bin,).
@@ -67,3 +70,28 @@ def gather_evidence(signals: np.ndarray, fs: float) -> np.ndarray:
     return np.concatenate(
         [np.log(totals * shrink + 0.01), *means, log_power, summed[-2:] / count]
     ).astype(np.float32)
+
+
+def sounding_bins(evidence: np.ndarray) -> np.ndarray:
+    """Those in which something swells above the floor, or reaches both microphones alike."""
+    totals, _, real, imaginary, _ = evidence[:-2].reshape(5, WEIGHTINGS, BINS)
+    swells = uniform_filter1d(np.exp(totals[AUDIBLE] - totals[EQUAL]), 5) > 0.08
+    is_shared = uniform_filter1d(np.hypot(real[POWER], imaginary[POWER]), 5) > 0.4
+    return (swells | is_shared) & (evidence[-1] > 0.5)
+
+
+def lacks_bass(evidence: np.ndarray) -> bool:
+    """From 200 to 700 Hz, where speech is loudest, there is little beside the loudest band."""
+    log_power = evidence[4 * WEIGHTINGS + POWER]
+    bass = log_power[round(200 * FRAME / FS) : round(700 * FRAME / FS)].max()
+    return bool(bass < np.quantile(log_power, 0.97) - np.log(100))
+
+
+def is_fan_elsewhere(evidence: np.ndarray, reach: float, aoa: float) -> bool:
+    """Whether the quiet moments point at another AOA. `reach` is the spacing in samples."""
+    _, _, real, imaginary, _ = evidence[:-2].reshape(5, WEIGHTINGS, BINS)[:, QUIET]
+    correlation = 4 * np.fft.irfft(real - 1j * imaginary, 4 * FRAME)
+    lags = np.arange(-int(4 * reach) - 1, int(4 * reach) + 2)
+    gaps = np.abs(lags / 4 + reach * np.cos(np.radians(aoa)))
+    here, elsewhere = (correlation[lags[part]].max(initial=0) for part in (gaps < 0.5, gaps >= 0.5))
+    return bool(elsewhere > max(_FAN, here))

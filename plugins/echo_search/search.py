@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from rirbench.scenes import aoa_of
 
 from .aiming.network import AimingNetwork
-from .evidence import FRAME, QUIET, WEIGHTINGS
+from .evidence import is_fan_elsewhere, lacks_bass
 from .hypotheses import (
     MISMEASURED,
     SPARSER,
@@ -23,22 +23,19 @@ from .hypotheses import (
     luck,
     sample,
 )
-from .network import OVERSAMPLING, EchoNetwork
+from .network import EchoNetwork
 from .places import reach_of
 
 RIGHT_WITHIN = 10.0
 _MOST_CELLS, _MOST_AIMED = 4500, 2500
-_FOR_ANSWER, _FOR_CONFIDENCE = (0.25, 1.0), (0.5, 0.8)
-"""The weights of the hearing and the aiming network's scores."""
+_FOR_ANSWER, _FOR_CONFIDENCE, _WITHOUT_BASS = (0.25, 1.0), (0.5, 0.8), (0.7, 0.1)
+"""The weights of the hearing and the aiming network's scores. The second has always heard bass."""
 
 _TELLING = 12.0
 """A likelihood this many times the mean gives one hypothesis a probability of about 0.0001."""
 
 _MERGED, _NO_ECHO = 0.4, 0.15
 """The delay of an echo that cannot be told from none, in samples, and the prior odds of none."""
-
-_FAN = 0.15
-"""A correlation that noise and reverberation do not reach."""
 
 _PIXEL = 2.0
 _AZIMUTHS, _ELEVATIONS = (np.arange(_PIXEL / 2, top, _PIXEL) for top in (180, 90))
@@ -168,20 +165,10 @@ def _aim(
         softmax(np.log(prior) + hearing * logs[chosen] + aiming * aimed)
         for prior, (hearing, aiming) in [
             (priors * favours[chosen], _FOR_ANSWER),
-            (priors, _FOR_CONFIDENCE),
+            (priors, _WITHOUT_BASS if lacks_bass(evidence.numpy()) else _FOR_CONFIDENCE),
         ]
     )
     return picked, votes, mass
-
-
-def _is_fan_elsewhere(evidence: Tensor, reach: Tensor, aoa: float) -> bool:
-    """Whether the quiet moments point at another AOA. The aiming network has met no such thing."""
-    _, _, real, imaginary, _ = evidence[:-2].numpy().reshape(5, WEIGHTINGS, -1)[:, QUIET]
-    correlation = np.fft.irfft(real - 1j * imaginary, OVERSAMPLING * FRAME) * OVERSAMPLING
-    lags = np.arange(-(most := int(OVERSAMPLING * reach) + 1), most + 1)
-    gaps = np.abs(lags / OVERSAMPLING + float(reach) * np.cos(np.radians(aoa)))
-    here, elsewhere = (correlation[lags[part]].max(initial=0) for part in (gaps < 0.5, gaps >= 0.5))
-    return bool(elsewhere > max(_FAN, here))
 
 
 def _centre(values: np.ndarray, mass: np.ndarray) -> float:
@@ -211,8 +198,9 @@ def search(networks: Networks, evidence: Tensor, geometry: Geometry, tolerance: 
     shown = echoing + bare
 
     # What the hearing network gives to a plain echo about that cone, both networks share out anew.
+    # The aiming network has met no fan.
     plain = echoing * (on_cone[cell] & (fits < SWAPPED))
-    if (share := plain.sum()) > 0.01 and not _is_fan_elsewhere(evidence, reach, aoa):
+    if (share := plain.sum()) > 0.01 and not is_fan_elsewhere(evidence.numpy(), float(reach), aoa):
         heard = on_cone * with_echo / counts
         picked, *shares = _aim(networks.aiming, evidence, reach, cells, heard, counts)
         plain_votes = plain * hypotheses.favours[likely]

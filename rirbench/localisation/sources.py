@@ -25,6 +25,7 @@ _MOST_STEPS = 24
 _SAME_DIRECTION, _SAME_AOA = 22.0, 11.0
 _LOCATED, _CONFIDENT = 0.5, 0.8
 _FADE = 0.01
+_STEADY = ", and steady like a fan"
 
 
 @dataclass(frozen=True)
@@ -126,13 +127,12 @@ def _is_a_source(answer: SslEstimate, windows: int, share: float) -> bool:
 
 
 def _when(recording: Recording, group: list[_Window]) -> str:
-    if np.median([window.prominence for window in group]) < 1:
-        return "A steady sound, such as a fan's."
     step = step_of(recording.fs) / recording.fs
     start, stop = (
         recording.begins + step * pick(window.step for window in group) for pick in (min, max)
     )
-    return f"Heard between {start:.0f} and {stop + 2 * step:.0f} s."
+    is_steady = np.median([window.prominence for window in group]) < 1
+    return f"Heard between {start:.0f} and {stop + 2 * step:.0f} s{_STEADY * int(is_steady)}."
 
 
 def find_sources(recording: Recording, locate: Locator, progress: Progress) -> SslEstimate:
