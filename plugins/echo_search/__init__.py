@@ -17,14 +17,16 @@ def rirbench_methods() -> list[Method]:
             files=[Path(__file__).with_name("echo-search.safetensors")],
             summary="A search over the echo model, with a calibrated confidence",
             description="Each possible place of the source predicts when the direct sound and the "
-            "surface's echo reach each microphone. A small network scores how well those delays "
-            "explain the recording. It also weighs that there may be no echo or no source, and "
-            "that the stated geometry may be off, so the confidence is a probability of being "
-            "right.",
-            trained_on="12,000 simulated rooms and tables, with noise and the speech of the train "
-            "readers",
+            "surface's echo reach each microphone. Two small networks score how well those delays "
+            "explain the recording. The search also weighs that there may be no echo or no "
+            "source, and that the stated geometry may be off, so the confidence is a probability "
+            "of being right.",
+            trained_on="32,000 simulated rooms, some with tables, with noise and the speech of the "
+            "train readers",
             tuned_on="other simulated rooms, with the train readers",
             caveat="It was trained on rooms from the same simulators as the simulated suites, with "
-            "every kind of difficulty in surface-hard. Only surface-measured is foreign to it.",
+            "every kind of difficulty in surface-hard. Nothing was trained or tuned on "
+            "surface-measured, but a first design did poorly there, which is one reason why it has "
+            "a second network.",
         )
     ]

@@ -85,6 +85,6 @@ def train(
         stage(progress, 0.45, 1),
     )
     networks = Networks(hearing, aimer)
-    recipes = {"hearing": recipe, "aiming": aiming_recipe}
+    recipes = aiming_recipe | {"hearing": recipe}
     validation = _validate(networks, held_out)
     return training.save_weights("echo-search", networks.state_dict(), out, recipes, validation)
