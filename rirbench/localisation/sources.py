@@ -148,7 +148,7 @@ def find_sources(recording: Recording, locate: Locator, progress: Progress) -> S
             continue
         answer, share = locate(_joined(recording, group)), sum(w.weight for w in group) / weight
         # A few windows with a wrong echo lie on their source's cone.
-        is_new = not _alike([answer, *found], _CONFIDENT if share >= 0.2 else np.inf)[0, 1:].any()
+        is_new = not _alike([answer, *found], _LOCATED if share >= 0.15 else np.inf)[0, 1:].any()
         if is_new and _is_a_source(answer, len(group), share):
             note = " ".join(filter(None, [_when(recording, group), answer.note]))
             found.append(replace(answer, note=note, others=()))
