@@ -254,3 +254,10 @@ def test_a_case_is_drawn_into_part_of_a_figure():
     draw_case(part := figure.subfigures(2)[0], None, SslEstimate(azimuth=60, elevation=9), estimate)
     assert tuple(figure.get_size_inches()) == (3.5, 5)
     assert [line.get_xydata().tolist() for line in part.axes[0].lines] == [[[60, 9]], [[50, 20]]]
+
+
+def test_a_problem_made_by_hand_may_hold_numpys_numbers():
+    problem = rirbench.SslProblem(
+        signals=heard(60, 30), fs=FS, spacing=np.float64(0.1), heights=PAIR[:, 2]
+    )
+    assert angles(rirbench.solve("echo-search", problem)) == pytest.approx((60, 30), abs=3)

@@ -60,12 +60,14 @@ class Sample:
 class Cells:
     """`delays` is (cell, 3) in samples, and `tdoas` holds their distinct TDOAs.
 
-    `exact` (3, hypothesis) has the delays before they were rounded to cells.
+    `exact` (3, hypothesis) has the delays before they were rounded to cells, and `stretch`
+    (hypothesis,) the true mean height over the stated one.
     `of_sample` is each hypothesis's cell, and `tdoa_of_cell` each cell's place in `tdoas`.
     """
 
     delays: Tensor
     exact: Tensor
+    stretch: Tensor
     priors: np.ndarray
     tdoas: np.ndarray
     tdoa_of_cell: np.ndarray
@@ -128,6 +130,7 @@ def cells_of(geometry: Geometry, tolerance: float) -> Cells:
     return Cells(
         delays=from_axes(torch.from_numpy(steps + lowest) * sizes),
         exact=exact,
+        stretch=(middle.abs() + 1e-3) / ((first + second) / 2 + 1e-3),
         priors=np.bincount(of_sample, hypotheses.priors),
         tdoas=(np.arange(shape[0]) + lowest[0]) * float(sizes[0]),
         tdoa_of_cell=steps[0],

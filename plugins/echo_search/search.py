@@ -158,9 +158,12 @@ def _aim(
     chosen, stands_for = _draw_by(priors * np.sqrt(favours) * np.exp(0.35 * logs), _MOST_AIMED)
     picked, priors = fitting[chosen], priors[chosen] * stands_for
     places, delays = hypotheses.places[None, picked], cells.exact[:, picked].T[None]
+    # It knows no errors, so it is told the elevation of this echo at the stated heights.
+    sines = (places[..., 1].deg2rad().sin() * cells.stretch[picked]).clamp(max=0.9999)
+    places[..., 1] = sines.asin().rad2deg()
     aimed = network(evidence[None], reach[None], places, delays)[0].double().numpy()
     # Its density is per degree, and the hypotheses thin out towards the zenith.
-    aimed -= np.log(np.cos(np.radians(hypotheses.angles[1, picked])).clip(0.05))
+    aimed -= np.log(np.sqrt(1 - sines[0].numpy() ** 2).clip(0.05))
     votes, mass = (
         softmax(np.log(prior) + hearing * logs[chosen] + aiming * aimed)
         for prior, (hearing, aiming) in [

@@ -1,10 +1,13 @@
 """Running `echo-search`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import torch
 from safetensors.torch import load_file
+from threadpoolctl import ThreadpoolController
 
 from rirbench import InputError, SslEstimate, SslProblem, Unsupported
 from rirbench.scenes import microphones_in_frame
@@ -24,6 +27,20 @@ LATEST_ECHO = 0.006
 _UPRIGHT = 0.01
 """The pair's horizontal extent over its spacing."""
 
+_POOLS = ThreadpoolController()
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The products are small, and torch's and NumPy's threads would spin in each other's way."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with _POOLS.limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
 
 def load(*, weights: Path = SHIPPED) -> Networks:
     network = Networks(EchoNetwork(), AimingNetwork())
@@ -36,6 +53,7 @@ def load(*, weights: Path = SHIPPED) -> Networks:
     return network.eval()
 
 
+@_one_thread()
 def solve(problem: SslProblem, *, state: Networks) -> SslEstimate:
     if problem.heights is None:
         raise Unsupported(
@@ -46,9 +64,10 @@ def solve(problem: SslProblem, *, state: Networks) -> SslEstimate:
             f"At a height of {max(problem.heights):g} m the echo comes too late for echo-search."
         )
     across = float(2 * microphones_in_frame(problem.spacing, problem.heights)[1, 0])
-    geometry = (across, *problem.heights, FS / problem.speed_of_sound)
+    first, second = map(float, problem.heights)  # NumPy's floats would make torch's double.
+    geometry = (across, first, second, float(FS / problem.speed_of_sound))
     evidence = gather_evidence(problem.signals, problem.fs)
-    posterior = search(state, torch.from_numpy(evidence), geometry, problem.tolerance)
+    posterior = search(state, torch.from_numpy(evidence), geometry, float(problem.tolerance))
 
     levelness = across / problem.spacing
     notes = []
