@@ -123,7 +123,9 @@ class Layout:
             raise InputError(
                 "All channels are missing, silent or NaN, so there is nothing to repair from."
             )
-        channels = np.flatnonzero(used)
+        # Undoing a lag leaves one end empty, which costs more than a lone channel is worth.
+        is_lone = (found.lags != 0) & (np.sum(found.lags == found.lags[:, None], axis=1) == 1)
+        channels = np.flatnonzero(used & ~is_lone if np.sum(used & ~is_lone) >= 3 else used)
         return channels[np.argsort(found.places[channels])]
 
     def _keep_the_wiring(self) -> None:
