@@ -93,7 +93,7 @@ def test_a_doubtful_answer_says_why(make, heights, cause):
 
 
 def test_the_tolerance_widens_the_doubt():
-    low = microphones_in_frame(0.1, (0.04, 0.05))
+    low = microphones_in_frame(0.1, (0.05, 0.05))  # A known tilt would tell the elevation too.
     tight, loose = (
         rirbench.locate(
             heard(70, 45, microphones=low), FS, spacing=0.1, heights=low[:, 2], tolerance=tolerance

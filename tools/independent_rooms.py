@@ -17,7 +17,7 @@ from rirbench.scenes import surface as scenes
 from rirbench.tasks.ssl.settings import SslSettings
 from rirbench.tasks.ssl.staging import Staging
 
-SCENES = 100
+SCENES = 60
 SAMPLES, ORDER, PLANE_WAVES = 4096, 6, 64
 SIGNALS: dict[str, dict] = {
     "wn": {},

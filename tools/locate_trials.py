@@ -207,7 +207,7 @@ def hour(split: str, minutes: int) -> None:
 
 
 if __name__ == "__main__":
-    trials: dict[str, Any] = {"talkers": (talkers, 50), "arrays": (arrays, 120), "hour": (hour, 60)}
+    trials: dict[str, Any] = {"talkers": (talkers, 40), "arrays": (arrays, 120), "hour": (hour, 60)}
     parser = argparse.ArgumentParser()
     parser.add_argument("trial", choices=trials)
     parser.add_argument("--split", choices=["test", "train"], default="test")

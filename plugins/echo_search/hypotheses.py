@@ -36,6 +36,8 @@ _SHARED, _OWN, _SPACING = 1.0, 0.4, 0.4
 _RANGE, _RANGE_SPREAD = 2.3, 0.33
 """The median range overhead in m, and the deviation of the range's logarithm."""
 
+_RULER = 0.003
+
 _SPEED = 0.01
 """The deviation of the speed of sound, as a share: 6 °C."""
 
@@ -109,6 +111,10 @@ def cells_of(geometry: Geometry, tolerance: float) -> Cells:
     across, first, second, per_metre = geometry
     spacing = np.hypot(across, second - first) + _SPACING * tolerance * errors[0]
     middle = (first + second) / 2 + np.hypot(_SHARED, _OWN / 2**0.5) * tolerance * errors[1]
+    # Only a ruler's error is mostly small. A doubt beyond that gets its plain spread back.
+    peaked = errors[1, : _COUNTS[TIGHT]]
+    plain = peaked.sign() * (2 * peaked.abs()).sqrt()
+    middle[: _COUNTS[TIGHT]] += max(tolerance - _RULER, 0) * _SHARED * (plain - peaked)
     rise = second - first + 2**0.5 * _OWN * tolerance * errors[2]
     swapped, wrong = slice(-sum(_COUNTS[SWAPPED:]), -_COUNTS[-1]), slice(-_COUNTS[-1], None)
     rise[swapped] *= -1
