@@ -121,7 +121,7 @@ _NEAR_COLUMNS = _nearness(np.array([_azimuth_gaps(azimuth) for azimuth in _AZIMU
 def _likeliest(mass: np.ndarray) -> tuple[float, float]:
     row, column = np.unravel_index((_NEAR_ROWS @ mass @ _NEAR_COLUMNS).argmax(), mass.shape)
     near = mass * np.outer(_NEAR_ROWS[row], _NEAR_COLUMNS[column])
-    turn = np.average(_azimuth_gaps(_AZIMUTHS[column]), weights=near.sum(axis=0))
+    turn = np.average(_azimuth_gaps(float(_AZIMUTHS[column])), weights=near.sum(axis=0))
     elevation = np.average(_ELEVATIONS, weights=near.sum(axis=1))
     return float((_AZIMUTHS[column] + turn) % 360), float(elevation)
 
