@@ -8,11 +8,13 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
+from rirbench.api.stored import scoreboard_of
 from rirbench.core.registry import installed
 from rirbench.core.selection import matching
-from rirbench.ranking.board import Scoreboard
+from rirbench.ranking.board import Row, Scoreboard
+from rirbench.reports import wording
 from rirbench.reports.markdown import escape, grid
-from rirbench.reports.wording import DASH, figure
+from rirbench.reports.wording import DASH
 from rirbench.results.store import Store
 
 ROOT = Path(__file__).parents[1]
@@ -36,14 +38,23 @@ def _scoreboard(suite: str, where: str) -> Scoreboard:
     results = Store(ROOT / "leaderboards").results(suite)
     wanted = matching([record.conditions for record in results.records], where)
     chosen = [record for record, keep in zip(results.records, wanted, strict=True) if keep]
-    return Scoreboard(installed().task(results.layout.task), results.only(chosen))
+    return scoreboard_of(installed(), results.only(chosen))
 
 
-def _figure(method: str, column: Column, metric: str, decimals: int) -> str:
-    """A dash unless the method has every case of the column."""
-    cells = {row.method.label: row.overall for row in _scoreboard(*column[1:]).board(metric).rows}
-    cell = cells.get(method)
-    return figure(cell.value, decimals) if cell and cell.count == cell.total else DASH
+def _row(method: str, column: Column, metric: str) -> Row | None:
+    rows = _scoreboard(*column[1:]).board(metric).rows
+    return next((row for row in rows if row.method.label == method), None)
+
+
+def _cell(method: str, column: Column, metrics: Sequence[str], decimals: int) -> str:
+    """The figures if the method has every case of the column, or else why not."""
+    figures = []
+    for metric in metrics:
+        row = _row(method, column, metric)
+        if row is None or not row.overall.is_whole:
+            return wording.reason(row.overall) if row else "not run"
+        figures.append(wording.figure(row.overall.value, decimals))
+    return " / ".join(figures)
 
 
 def table(
@@ -53,17 +64,20 @@ def table(
     decimals: int = 1,
     papers: Sequence[Sequence[str]] = (),
 ) -> str:
-    rows = [
+    """Our figures with their caveats, and then, apart, those quoted from `papers`."""
+    rows = [row for m in methods for column in columns if (row := _row(m, column, metrics[0]))]
+    marked = {row.method.label for row in rows if row.method.caveat}
+    lines = [
         [
-            escape(method),
-            *(
-                " / ".join(_figure(method, column, m, decimals) for m in metrics)
-                for column in columns
-            ),
+            escape(method) + f" {wording.CAVEAT}" * (method in marked),
+            *(_cell(method, column, metrics, decimals) for column in columns),
         ]
         for method in methods
     ]
-    return grid(["Method", *(heading for heading, _, _ in columns)], [*rows, *papers])
+    headings = [heading for heading, _, _ in columns]
+    parts = [grid(["Method", *headings], lines), *map(escape, wording.caveats(rows))]
+    parts += [grid(["Quoted, from other scenes", *headings], papers)] if papers else []
+    return "\n\n".join(parts)
 
 
 def _three_sources(suite: str, condition: str, levels: Sequence[float], unit: str) -> str:
@@ -77,6 +91,30 @@ TABLES: dict[str, Callable[[], str]] = {
         [m for m in INTERP_METHODS if m != "lowpass"],
         [*KTH, *ESTICK, ("sim-doa", "sim-doa", ""), ("kth-early", "kth-early", "")],
     ),
+    "field-headline": lambda: table(
+        ["adaptive-kernel", "kernel", "nearest-neighbour"],
+        [
+            ("Uneven line", "sim-uneven", ""),
+            ("Arc", "sim-arc", ""),
+            ("Plane", "sim-plane", ""),
+            ("R3VIVAL, measured", "r3vival", ""),
+        ],
+        ["nmse_pooled"],
+    ),
+    "rivals": lambda: table(
+        ["adaptive-kernel", "pinn", "pinn[physics=0.0]", "plane-waves", "kernel"],
+        [(suite, suite, "") for suite in ("sim-quick", "field-quick", "sim-arc", "r3vival")],
+        ["nmse_pooled"],
+    ),
+    "rir-former": lambda: table(
+        ["adaptive-kernel", "cs", "kernel", "spline"],
+        [(f"{share}% missing", "sim-rooms", f"missing={share}") for share in (10, 50, 70, 90)],
+        ["nmse_pooled"],
+        papers=[
+            ["RIR-Former's paper", DASH, DASH, "-10.44", DASH],
+            ["Its reproduction", "-13.4", "-12.1", DASH, "-5.76"],
+        ],
+    ),
     "ssl-headline": lambda: table(
         ["echo-search", "mirage-noisy", "mirage", "constant"],
         [
@@ -84,6 +122,7 @@ TABLES: dict[str, Callable[[], str]] = {
             ("Speech", *SIGNALS[2][1:]),
             ("Speech, 10 dB SNR", *SIGNALS[3][1:]),
             ("Speech, 0 dB SNR", "surface-hard", "change=snr-0"),
+            ("Measured room", "surface-measured", ""),
         ],
         ANGLES,
     ),

@@ -114,7 +114,7 @@ def _differ(pairs: list[tuple[float, float]]) -> bool:
 
 
 def joined(own: Results, published: Results, chance: str) -> Results:
-    """`own`, and on the same cases the methods that only `published` has, as far as they compare."""
+    """`own`, and on its cases the methods that only `published` has, as far as they compare."""
     cases = {record.case_key for record in own.records}
     rows = {
         (without_seed(label), shipped) for label, shipped in (m.key for m in own.methods.values())
