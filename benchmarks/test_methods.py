@@ -26,7 +26,8 @@ def first_problem(suite, where=None):
 def solving(method, make_problem):
     def prepare():
         problem = make_problem()
-        importlib.import_module("rirbench_plugins.adaptive_kernel.solve")  # Imports are not timed.
+        if method in KERNELS:  # So that loading is not timed where there is no warm-up.
+            rirbench.solve(method, hide(np.eye(3), np.arange(3) != 1, fs=8000, spacing=0.03))
         return lambda: rirbench.solve(method, problem, device="cpu")
 
     return prepare
@@ -64,8 +65,11 @@ def released(tmp_path_factory):
     folder = tmp_path_factory.mktemp("history")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
-    sys.path.append(str(folder))
-    return importlib.import_module("released.solve").adaptive_kernel
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(folder)
+        # It took names that are now public from a module that is gone.
+        patch.setitem(sys.modules, "rirbench.method", rirbench)
+        return importlib.import_module("released.solve").adaptive_kernel
 
 
 @pytest.mark.parametrize("suite", ["sim-doa", "surface-quick"])
