@@ -189,7 +189,7 @@ def test_a_repaired_sofa_file_keeps_its_metadata_and_delays(cli, array, over):
     )
     save_sofa("in.sofa", stored * (np.arange(12) != 4)[:, None], over=over, delays=delays + 100)
     assert np.array_equal(read_array(Path("in.sofa")).samples[7, 120:520], array[7])
-    cli("interpolate", "in.sofa", "out.sofa", "--method", "li")
+    cli("interpolate", "in.sofa", "out.sofa", "--method", "li", "--no-match-energy")
     before, after = (
         sofar.read_sofa(name, verify=True, verbose=False) for name in ("in.sofa", "out.sofa")
     )

@@ -55,7 +55,7 @@ def test_setup_runs_once_and_outside_the_time_out(toy, shell):
 
 def test_skips_do_not_change_the_exit_status(toy, shell):
     toy.add("picky", "raise rirbench.Unsupported('never')")
-    assert "0/8 cases" in shell(*toy.command("picky")).stdout
+    assert "does not apply" in shell(*toy.command("picky")).stdout
 
 
 def test_figures_do_not_depend_on_the_number_of_workers(toy, shell):

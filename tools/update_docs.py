@@ -63,9 +63,11 @@ def table(
     metrics: Sequence[str] = ("nmse",),
     decimals: int = 1,
     papers: Sequence[Sequence[str]] = (),
+    with_caveats: bool = True,
 ) -> str:
     """Our figures with their caveats, and then, apart, those quoted from `papers`."""
-    rows = [row for m in methods for column in columns if (row := _row(m, column, metrics[0]))]
+    found = ([_row(method, column, metrics[0]) for column in columns] for method in methods)
+    rows = [row for each in found for row in list(filter(None, each))[:1]]
     marked = {row.method.label for row in rows if row.method.caveat}
     lines = [
         [
@@ -75,14 +77,16 @@ def table(
         for method in methods
     ]
     headings = [heading for heading, _, _ in columns]
-    parts = [grid(["Method", *headings], lines), *map(escape, wording.caveats(rows))]
+    parts = [grid(["Method", *headings], lines), *map(escape, wording.caveats(rows) * with_caveats)]
     parts += [grid(["Quoted, from other scenes", *headings], papers)] if papers else []
     return "\n\n".join(parts)
 
 
 def _three_sources(suite: str, condition: str, levels: Sequence[float], unit: str) -> str:
     return table(
-        INTERP_METHODS, [(f"{x} {unit}", suite, f"source=1,5,9,{condition}={x}") for x in levels]
+        INTERP_METHODS,
+        [(f"{x} {unit}", suite, f"source=1,5,9,{condition}={x}") for x in levels],
+        with_caveats=False,
     )
 
 
@@ -103,7 +107,7 @@ TABLES: dict[str, Callable[[], str]] = {
     ),
     "rivals": lambda: table(
         ["adaptive-kernel", "pinn", "pinn[physics=0.0]", "plane-waves", "kernel"],
-        [(suite, suite, "") for suite in ("sim-quick", "field-quick", "sim-arc", "r3vival")],
+        [(suite, suite, "") for suite in ("field-quick", "sim-quick", "sim-arc", "r3vival")],
         ["nmse_pooled"],
     ),
     "rir-former": lambda: table(
@@ -148,6 +152,7 @@ TABLES: dict[str, Callable[[], str]] = {
         SIGNALS,
         ["tdoa_nrmse", "itdoa_nrmse", "tdoe_nrmse"],
         decimals=2,
+        with_caveats=False,
         papers=[
             [
                 "The paper's MIRAGE",
@@ -162,6 +167,7 @@ TABLES: dict[str, Callable[[], str]] = {
         ["echo-search", "gcc-phat", "mirage"],
         SIGNALS,
         ["aoa_under_10"],
+        with_caveats=False,
         papers=[
             ["The paper's GCC-PHAT", "81", "65", "82", "19"],
             ["The paper's MIRAGE", "77", "26", "63", "16"],

@@ -1,26 +1,29 @@
 """Which code made a stored example or checkpoint."""
 
 import hashlib
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from ..core.imports import PUBLIC, trace_imports
+from ..core.imports import PUBLIC, is_installed, trace_imports
 from ..results.fingerprint import Sources, module_of, sources_of
 from ..running.pickling import pickled
 
 
-def code_of(*things: Any, by_value: Callable[..., Any] | None = None) -> Sources:
-    """The modules behind those functions and classes. `by_value` counts with its bound values."""
-    imports = trace_imports({module_of(thing) for thing in things}, (*PUBLIC, "tasks"))
-    is_plain = by_value is None or (
-        module_of(by_value) in imports.files
-        and getattr(by_value, "__qualname__", "<").isidentifier()
-    )
-    facts = (
-        None
-        if is_plain or not by_value
-        else hashlib.sha256(pickled(by_value, [by_value])).hexdigest()
-    )
+def code_of(function: Callable[..., Any], *classes: type, by_value: bool = False) -> Sources:
+    """The modules behind a function and the user's classes. `by_value` adds what it has bound."""
+    module = module_of(function)
+    own = [kind.__module__ for kind in classes if not _is_of_a_library(kind)]
+    imports = trace_imports([module, *own], (*PUBLIC, "tasks"))
+    is_plain = module in imports.files and getattr(function, "__qualname__", "<").isidentifier()
+    is_pickled = by_value and not is_plain
+    facts = hashlib.sha256(pickled(function, [function])).hexdigest() if is_pickled else None
     sources = sources_of(imports, facts=facts)
     sources.is_known_here()  # An error if this process runs an earlier version.
     return sources
+
+
+def _is_of_a_library(kind: type) -> bool:
+    """Following the imports of `torch.nn.Linear` would read all of torch."""
+    return is_installed(Path(getattr(sys.modules.get(kind.__module__), "__file__", None) or ""))

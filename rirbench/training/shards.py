@@ -65,7 +65,7 @@ def make_shards(
             return part.name if part.parent == folder else str(part)
         return part.item() if isinstance(part, np.generic) else part
 
-    name, code = getattr(make, "__name__", "shard").strip("<>"), code_of(make, by_value=make)
+    name, code = getattr(make, "__name__", "shard").strip("<>"), code_of(make, by_value=True)
     files = [folder / f"{name}-{digest(list(map(plain, call)))[:16]}.npz" for call in calls]
     pending = {f: call for f, call in zip(files, calls, strict=True) if not _is_current(f, code)}
     first = len(files) - len(pending) + 1
