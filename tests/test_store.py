@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import rirbench
+from rirbench.results import fingerprint
 
 
 def calls(name):
@@ -52,6 +53,14 @@ def test_an_edit_reruns_that_method_alone(toy, shell):
     metrics.write_text(metrics.read_text().replace("abs(", "10 * abs("))
     assert rerun("second") == (0, 0)
     assert toy.results().query("method == 'first'").miss.max() == 50
+
+
+def test_an_upgrade_hides_no_result_that_was_not_asked_for(root, monkeypatch):
+    run = {"limit": 1, "out": "results", "plugins": root / "examples/nearest.py"}
+    rirbench.run("interp", "li,nearest", **run)
+    monkeypatch.setattr(fingerprint, "version", lambda name: "99")
+    rirbench.run("interp", "spline", **run)
+    assert set(rirbench.load("results").method) == {"li", "nearest", "spline", "zero"}
 
 
 def test_a_table_never_mixes_two_versions_of_a_method(toy, shell):

@@ -32,6 +32,12 @@ class Sources:
     def fingerprint(self) -> str:
         return self._digest(self.modules.values(), self.files.values())
 
+    @property
+    def own_fingerprint(self) -> str:
+        """Of the user's part alone, which no upgrade of rirbench or a library changes."""
+        modules = {name: x for name, x in self.modules.items() if not name.startswith("rirbench.")}
+        return Sources(modules, self.files, facts=self.facts).fingerprint
+
     def as_loaded(self) -> str:
         """The fingerprint of what this process runs, which differs after an edit during a run."""
         modules = [

@@ -43,13 +43,15 @@ class SuiteEntry(Stored):
 class MethodEntry(Stored):
     """A method as last run on a suite. Results of any other fingerprint stay out of tables.
 
-    The fingerprint follows from the code if it is `tracked`. `files` has the hashes of the files
+    The fingerprint follows from the code if it is `tracked`, and `own_fingerprint` leaves out
+    rirbench and the libraries. `files` has the hashes of the files
     that it reads without declaring them. `options` has its defaults as text, once published.
     `stem` names its files in the store.
     """
 
     label: str
     fingerprint: str
+    own_fingerprint: str = ""
     shipped: bool = False
     tracked: bool = False
     files: dict[str, str] = Field(default_factory=dict)

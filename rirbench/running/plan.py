@@ -131,6 +131,7 @@ def plan_method(task: Task, variant: Variant) -> PlannedMethod:
         label=variant.label,
         shipped=variant.shipped,
         fingerprint=sources.fingerprint,
+        own_fingerprint=sources.own_fingerprint,
         tracked=bool(variant.module),
         **{name: getattr(variant.method, name) for name in _DESCRIPTIVE},
     )

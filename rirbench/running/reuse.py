@@ -1,5 +1,6 @@
 """Rule 1: a stored result is reused only if running it now would give the same."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -11,6 +12,8 @@ from ..errors import InputError
 from ..results.inputs import hashes_now
 from ..results.records import MethodEntry, MethodKey, Record, SuiteEntry
 from .plan import plan_method
+
+log = logging.getLogger(__name__)
 
 
 def loadable(registry: Registry, task: Task, entry: MethodEntry) -> Variant | None:
@@ -36,6 +39,22 @@ def as_now(
             now = plan_method(task, variant).entry.model_copy(update={"stem": entry.stem})
             return with_files_now(now, variant, records)
     return entry
+
+
+def after_edits(
+    registry: Registry, task: Task, entry: MethodEntry, records: Sequence[Record]
+) -> MethodEntry:
+    """The entry of a method that a run was not asked for. Its user's edits set its results aside,
+    but an upgrade does not, since stored results stay whole in later releases."""
+    now = as_now(registry, task, entry, records)
+    is_edited = not entry.shipped and now.own_fingerprint != entry.own_fingerprint
+    if is_edited or now.fingerprint == entry.fingerprint:
+        return now
+    variant = loadable(registry, task, entry)
+    if any(record.fingerprint == now.fingerprint for record in records) or not variant:
+        return now
+    log.warning("%s keeps its results, from before an upgrade that may change them.", entry.label)
+    return entry if entry.shipped else with_files_now(entry, variant, records)
 
 
 def by_method(records: Iterable[Record]) -> dict[MethodKey, list[Record]]:

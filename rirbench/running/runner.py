@@ -84,7 +84,7 @@ def _resume(
         for entry in store.placed(name, plan.entries)
     ]
     others = [
-        reuse.as_now(registry, plan.task, entry, groups[entry.key])
+        reuse.after_edits(registry, plan.task, entry, groups[entry.key])
         for entry in earlier
         if entry.key not in plan.variants
     ]
