@@ -5,6 +5,8 @@ delays. The network decides how much each frequency counts towards each correlat
 neither the heights nor a direction, so one score serves every geometry that gives those delays.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
@@ -38,6 +40,24 @@ def read_between(table: Tensor, lags: Tensor) -> Tensor:
     before, here, after = table.gather(-1, index).chunk(3, dim=-1)
     half = offset / 2
     return before * (half * (offset - 1)) + here * (1 - offset**2) + after * (half * (offset + 1))
+
+
+def bin_inputs(
+    evidence: Sequence[Tensor], reach: Tensor, smoothing: Tensor
+) -> tuple[list[Tensor], Tensor, Tensor, Tensor]:
+    """What both networks see of each bin, from the evidence's six parts (batch, weighting, bin).
+
+    Also the cross-spectrum's real and imaginary parts, and a diffuse field's coherence.
+    """
+    totals, balance, real, imaginary, power, rest = evidence
+    floor, occupied = rest.split(1, dim=1)
+    frequency = torch.linspace(0, 1, BINS, device=floor.device).expand_as(floor)
+    diffuse = torch.sinc(frequency * reach[:, None, None])
+    envelope = power @ smoothing
+    inputs = [totals / 3, 2 * balance, 2 * torch.hypot(real, imaginary) - 1, 2 * real * diffuse]
+    inputs += [power - envelope, (envelope - floor) / 3, floor / 6 + 1, occupied, diffuse]
+    inputs += [2 * frequency - 1, torch.log(frequency + 0.01) / 2 + 0.5]
+    return inputs, real, imaginary, diffuse
 
 
 class _Neighbours(nn.Module):
@@ -98,14 +118,9 @@ class EchoNetwork(nn.Module):
 
     def correlate(self, evidence: Tensor, reach: Tensor) -> tuple[Tensor, Tensor]:
         """Correlations (batch, head, lag), and a summary of the recording (batch, context)."""
-        totals, balance, real, imaginary, power, rest = evidence.split(WEIGHTINGS, dim=1)
-        floor, occupied = rest.split(1, dim=1)
-        frequency = torch.linspace(0, 1, BINS, device=evidence.device).expand_as(floor)
-        diffuse = torch.sinc(frequency * reach[:, None, None])
-        envelope = power @ self.smoothing
-        inputs = [totals / 3, 2 * balance, 2 * torch.hypot(real, imaginary) - 1, 2 * real * diffuse]
-        inputs += [power - envelope, (envelope - floor) / 3, floor / 6 + 1, occupied, diffuse]
-        inputs += [2 * frequency - 1, torch.log(frequency + 0.01) / 2 + 0.5]
+        inputs, real, imaginary, diffuse = bin_inputs(
+            evidence.split(WEIGHTINGS, dim=1), reach, self.smoothing
+        )
         # Whether the weightings hear one source, whether the phase runs smoothly, and whether the
         # two channels are one. None of these tells a direction.
         for other in (QUIET, POWER):

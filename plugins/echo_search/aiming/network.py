@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ..evidence import BINS, FRAME, QUIET, WEIGHTINGS
-from ..network import OVERSAMPLING, read_between
+from ..network import OVERSAMPLING, bin_inputs, read_between
 
 NEAREST, FARTHEST = 0.5, 12.0
 """The ranges that it is trained on, in m."""
@@ -70,16 +70,8 @@ class AimingNetwork(nn.Module):
 
     def _correlate(self, evidence: Tensor, reach: Tensor) -> tuple[Tensor, Tensor]:
         """Correlations (batch, head, lag), and a summary of the recording (batch, context)."""
-        totals, balance, real, imaginary, power, rest = (
-            part[:, :_USED] for part in evidence.split(WEIGHTINGS, dim=1)
-        )
-        floor, occupied = rest.split(1, dim=1)
-        frequency = torch.linspace(0, 1, BINS, device=evidence.device).expand_as(floor)
-        diffuse = torch.sinc(frequency * reach[:, None, None])
-        envelope = power @ self.smoothing
-        inputs = [totals / 3, 2 * balance, 2 * torch.hypot(real, imaginary) - 1, 2 * real * diffuse]
-        inputs += [power - envelope, (envelope - floor) / 3, floor / 6 + 1, occupied, diffuse]
-        inputs += [2 * frequency - 1, torch.log(frequency + 0.01) / 2 + 0.5]
+        used = [part[:, :_USED] for part in evidence.split(WEIGHTINGS, dim=1)]
+        inputs, real, imaginary, diffuse = bin_inputs(used, reach, self.smoothing)
         bins = self.encoder(torch.cat(inputs, dim=1).mT)
         gates = self.cross_gates(bins).unflatten(-1, (-1, _PHASORS))
         # The last phasor lets the network take out what a diffuse field adds at zero lag.
