@@ -127,7 +127,7 @@ def _warn_of_edits(registry: Registry, results: Results) -> None:
         groups = reuse.by_method(results.records)
         for label, entry in results.methods.items():
             now = reuse.as_now(registry, task, entry, groups[entry.key])
-            if now is not entry and not all(reuse.is_of(now, r) for r in groups[entry.key]):
+            if not all(reuse.is_of(now, r) for r in groups[entry.key]):
                 log.warning("%s: %s has changed since it was run.", results.layout.name, label)
 
 

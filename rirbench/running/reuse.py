@@ -48,13 +48,12 @@ def after_edits(
     but an upgrade does not, since stored results stay whole in later releases."""
     now = as_now(registry, task, entry, records)
     is_edited = not entry.shipped and now.own_fingerprint != entry.own_fingerprint
-    if is_edited or now.fingerprint == entry.fingerprint:
-        return now
-    variant = loadable(registry, task, entry)
-    if any(record.fingerprint == now.fingerprint for record in records) or not variant:
+    known = {entry.fingerprint, *(record.fingerprint for record in records)}
+    if is_edited or now.fingerprint in known:
         return now
     log.warning("%s keeps its results, from before an upgrade that may change them.", entry.label)
-    return entry if entry.shipped else with_files_now(entry, variant, records)
+    variant = None if entry.shipped else loadable(registry, task, entry)
+    return with_files_now(entry, variant, records) if variant else entry
 
 
 def by_method(records: Iterable[Record]) -> dict[MethodKey, list[Record]]:

@@ -88,19 +88,19 @@ def _resume(
         for entry in earlier
         if entry.key not in plan.variants
     ]
-    plan, entries = plan.with_entries(asked), {entry.key: entry for entry in [*asked, *others]}
+    plan, entries = plan.with_entries(asked), [*asked, *others]
     if how.fresh:  # First, so that a run that is killed leaves no old result among the new.
         for record in filter(None, (stored.pop(key, None) for key in plan.wanted)):
             store.record_file(name, record.stem, record.case_key).unlink(missing_ok=True)
     store.declare(plan.suite, [*asked, *(entry for entry in others if entry not in earlier)])
 
-    stale = {r.key for r in reuse.to_review(plan.suite, [*asked, *others], stored.values())}
+    stale = {r.key for r in reuse.to_review(plan.suite, entries, stored.values())}
     if stale:
         log.info("%s: %d to score again.", name, len(stale))
         reviews = [
             Job(case, entry, review=True)
             for case in plan.cases
-            for entry in entries.values()
+            for entry in entries
             if (case.key, entry.key) in stale
         ]
         fetch_inputs([job.case for job in reviews])
