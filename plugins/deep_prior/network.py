@@ -1,20 +1,36 @@
 """The MultiResUNet of Pezzoli et al. (2022), section 3."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import conv2d, interpolate, leaky_relu
 
 LEAK = 0.2
 
 
-def _convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, size, stride, padding=size // 2, bias=False),
-        nn.BatchNorm2d(outputs, track_running_stats=False),
-        nn.LeakyReLU(LEAK, inplace=True),
-    )
+class Layer(nn.Module):
+    """A convolution, batch normalisation and a leaky ReLU."""
+
+    def __init__(self, inputs: int, outputs: int, size: int, stride: int = 1) -> None:
+        super().__init__()
+        # Dilation means nothing to a 1 × 1 kernel, but keeps torch off a slow path on one thread.
+        shape = {"stride": stride, "padding": size // 2, "dilation": 2 if size == 1 else 1}
+        self.weight = nn.Conv2d(inputs, outputs, size, bias=False).weight
+        self.norm = nn.BatchNorm2d(outputs, track_running_stats=False)
+        self._convolve = partial(conv2d, **shape)
+
+    def convolve(self, image: Tensor, first: int = 0) -> Tensor:
+        """The share of the convolution from the inputs that start at channel `first`."""
+        return self._convolve(image, self.weight[:, first : first + image.shape[1]])
+
+    def activate(self, convolved: Tensor) -> Tensor:
+        return leaky_relu(self.norm(convolved), LEAK, inplace=True)
+
+    def forward(self, image: Tensor) -> Tensor:
+        return self.activate(self.convolve(image))
 
 
 class MultiResBlock(nn.Module):
@@ -23,14 +39,25 @@ class MultiResBlock(nn.Module):
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
         widths = [width // 6, width // 3, width - width // 6 - width // 3]
-        self.chain = nn.ModuleList(_convolution(a, b, 3) for a, b in pairwise([inputs, *widths]))
-        self.shortcut = _convolution(inputs, width, 1)
+        self.first = Layer(inputs, widths[0], 3)
+        self.chain = nn.ModuleList(Layer(a, b, 3) for a, b in pairwise(widths))
+        self.shortcut = Layer(inputs, width, 1)
 
-    def forward(self, image: Tensor) -> Tensor:
-        scales = [image]
+    def forward(self, image: Tensor, coarse: Tensor | None = None) -> Tensor:
+        """`coarse` is enlarged, and joined to `image` as further channels.
+
+        The joined image would be the network's largest, so its two parts are convolved apart, and
+        the 1 × 1 convolution comes before the enlarging.
+        """
+        first, shortcut = self.first.convolve(image), self.shortcut.convolve(image)
+        if coarse is not None:
+            enlarge = partial(interpolate, size=image.shape[2:], mode="bilinear")
+            first += self.first.convolve(enlarge(coarse), image.shape[1])
+            shortcut += enlarge(self.shortcut.convolve(coarse, image.shape[1]))
+        scales = [self.first.activate(first)]
         for layer in self.chain:
             scales.append(layer(scales[-1]))
-        return torch.cat(scales[1:], dim=1) + self.shortcut(image)
+        return torch.cat(scales, dim=1).add_(self.shortcut.activate(shortcut))
 
 
 class ResidualPath(nn.Module):
@@ -38,8 +65,8 @@ class ResidualPath(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.wide = _convolution(width, width, 3)
-        self.narrow = _convolution(width, width, 1)
+        self.wide = Layer(width, width, 3)
+        self.narrow = Layer(width, width, 1)
 
     def forward(self, image: Tensor) -> Tensor:
         return self.wide(image) + self.narrow(image)
@@ -54,11 +81,12 @@ class MultiResUNet(nn.Module):
         self.entry = MultiResBlock(inputs, widths[0])
         self.paths = nn.ModuleList(ResidualPath(fine) for fine, _ in steps)
         self.encoders = nn.ModuleList(
-            nn.Sequential(_convolution(fine, fine, 3, stride=2), MultiResBlock(fine, coarse))
+            nn.Sequential(Layer(fine, fine, 3, stride=2), MultiResBlock(fine, coarse))
             for fine, coarse in steps
         )
         self.decoders = nn.ModuleList(MultiResBlock(fine + coarse, fine) for fine, coarse in steps)
-        self.exit = nn.Conv2d(widths[0], 1, 1)
+        # Unlike a convolution to one channel, this keeps the gradients' channels last in memory.
+        self.exit = nn.Linear(widths[0], 1)
 
     def forward(self, noise: Tensor) -> Tensor:
         image = self.entry(noise)
@@ -67,7 +95,5 @@ class MultiResUNet(nn.Module):
             skipped.append(path(image))
             image = encoder(image)
         for decoder in reversed(self.decoders):
-            skip = skipped.pop()
-            image = nn.functional.interpolate(image, size=skip.shape[2:], mode="bilinear")
-            image = decoder(torch.cat([skip, image], dim=1))
-        return self.exit(image)
+            image = decoder(skipped.pop(), image)
+        return self.exit(image.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
