@@ -9,7 +9,7 @@ from rirbench_plugins.adaptive_kernel.first_arrival import find_wavefront
 from rirbench_plugins.adaptive_kernel.noise import noise_spectrum
 from rirbench_plugins.cs.shearlets import shearlets, to_image, to_spectrum
 from rirbench_plugins.deep_prior.fit import PAPER
-from rirbench_plugins.deep_prior.network import MultiResUNet
+from rirbench_plugins.deep_prior.network import MultiResBlock, MultiResUNet
 
 import rirbench
 from rirbench.metrics import nmse
@@ -17,7 +17,7 @@ from rirbench.scenes import masks
 from rirbench.scenes import shoebox as scenes
 from rirbench.tasks.interp.problem import hide
 
-DETERMINISTIC = ["zero", "li", "spline", "lowpass", "kernel", "cs", "adaptive-kernel"]
+DETERMINISTIC = ["zero", "li", "spline", "lowpass", "kernel", "cs", "adaptive-kernel", "unet"]
 KEPT = masks.mask_of(12, [0, 1, 3, 6, 7, 9, 10])
 
 
@@ -57,7 +57,7 @@ def test_kernel_with_one_microphone_in_closed_form():
     )
 
 
-@pytest.mark.parametrize("method", ["kernel", "adaptive-kernel"])
+@pytest.mark.parametrize("method", ["kernel", "adaptive-kernel", "unet"])
 def test_a_long_array_has_no_seams(method):
     wave, observed = pulses(40 + 0.4 * np.arange(300)), np.arange(300) % 3 != 1
     errors = np.sum((solve(method, wave, observed).rirs - wave) ** 2, axis=1) / np.sum(
@@ -170,6 +170,13 @@ def test_the_papers_network_has_its_size():
     ) == pytest.approx(540_000, rel=0.15)
 
 
+def test_a_block_gives_for_two_parts_what_it_gives_for_the_joined_image():
+    torch.manual_seed(0)
+    block, fine, coarse = MultiResBlock(8, 12), torch.randn(1, 3, 9, 14), torch.randn(1, 5, 5, 7)
+    enlarged = torch.nn.functional.interpolate(coarse, size=(9, 14), mode="bilinear")
+    torch.testing.assert_close(block(fine, coarse), block(torch.cat([fine, enlarged], dim=1)))
+
+
 def test_the_deep_prior_fills_a_gap_and_follows_its_seed():
     wave = pulses(20 + 0.5 * np.arange(12), 48)
     state = torch.get_rng_state()
@@ -181,7 +188,10 @@ def test_the_deep_prior_fills_a_gap_and_follows_its_seed():
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize(("method", "tolerance"), [("adaptive-kernel", 0.05), ("dp", 1.5)])
+@pytest.mark.parametrize(
+    ("method", "tolerance"),
+    [("adaptive-kernel", 0.05), ("unet", 0.05), ("dp", 1.5), ("pinn[steps=300]", 1.5)],
+)
 def test_cuda_agrees_with_the_cpu(method, tolerance, array):
     on_cpu, on_gpu = (
         nmse(solve(method, array, device=device).rirs, array) for device in ("cpu", "cuda")

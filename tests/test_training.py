@@ -90,9 +90,9 @@ def test_other_examples_are_made_and_fitted_anew():
 
 
 def test_the_docs_example_trains(cli, root):
-    page = (root / "docs/plugins.md").read_text(encoding="utf-8")
+    page = (root / "docs/training.md").read_text(encoding="utf-8")
     Path("net.py").write_text(
-        re.findall(r"```python\n(.*?)```", page, re.S)[1]
+        re.findall(r"```python\n(.*?)```", page, re.S)[-1]
         + "@rirbench.hookimpl\ndef rirbench_methods():\n"
         "    return [rirbench.Method('my-net', task='interp', solve=print, train=train)]\n"
     )
@@ -112,10 +112,18 @@ def test_any_plugin_can_offer_training(cli):
     assert "nothing to train" in cli("train", "li", status=2).stderr
 
 
-@pytest.mark.parametrize("name", ["mirage", "mirage-noisy", "echo-search"])
-def test_shipped_weights_are_small_and_state_their_recipe(name):
+@pytest.mark.parametrize(
+    ("name", "examples", "least"),
+    [
+        ("mirage", "scenes", 90_000),
+        ("mirage-noisy", "scenes", 90_000),
+        ("echo-search", "scenes", 20_000),
+        ("unet", "patches", 12_000),
+    ],
+)
+def test_shipped_weights_are_small_and_state_their_recipe(name, examples, least):
     (file,) = installed().named(name).method.files
     with safe_open(file, "numpy") as weights:
         facts = {key: json.loads(text) for key, text in weights.metadata().items()}
     assert file.stat().st_size < 5e6 and facts["validation"]
-    assert facts["recipe"]["scenes"] >= (90_000 if "mirage" in name else 20_000)
+    assert facts["recipe"][examples] >= least
