@@ -1,11 +1,9 @@
 PYTHON ?= python3
 BIN = .venv/bin
 INSTALLED = .venv/installed
-FAST = zero,li,spline,lowpass,kernel,cs,adaptive-kernel
-FIELD = nearest-neighbour,plane-waves
-SSL = constant,gcc-phat,mirage,mirage-noisy,echo-search
+FAST = zero,li,spline,lowpass,nearest-neighbour,kernel,cs,plane-waves,unet,adaptive-kernel,constant,gcc-phat,mirage,mirage-noisy,echo-search
 
-.PHONY: install demo test lint gate bench tables site
+.PHONY: install demo test lint gate gate-all bench tables site
 
 install: $(INSTALLED)
 
@@ -28,8 +26,11 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports --no-cache
 
 gate: $(INSTALLED)
-	$(BIN)/rirbench check --against leaderboards --suite sim-quick,field-quick,surface-quick --methods $(FAST),$(FIELD),$(SSL)
+	$(BIN)/rirbench check --against leaderboards --suite sim-quick,field-quick,surface-quick --methods $(FAST)
 	$(BIN)/rirbench check --against leaderboards --suite sim-quick --methods dp --limit 1
+
+gate-all: $(INSTALLED)
+	$(BIN)/rirbench check --against leaderboards --methods $(FAST)
 
 bench: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest benchmarks --benchmark-columns=min,mean,rounds

@@ -14,7 +14,7 @@ import rirbench
 from rirbench import scenes
 from rirbench.tasks.interp.problem import hide
 
-STRONG = ["kernel", "cs", "adaptive-kernel"]
+STRONG = ["kernel", "cs", "unet", "adaptive-kernel"]
 KERNELS = ["kernel", "adaptive-kernel"]
 RELEASE = "f56ec85"
 

@@ -52,6 +52,20 @@ def test_every_suite_builds_the_cases_that_were_published(root, suite):
         )
 
 
+def test_every_fast_method_has_every_case_and_is_in_the_gate(root):
+    results = rirbench.load(root / "leaderboards")
+    quick = results[results.suite.str.endswith("-quick") & ~results.method.str.contains(r"\[")]
+    slowest = quick.cpu_seconds.fillna(quick.seconds).groupby(quick.method).max()
+    fast = set(slowest.index[slowest < 10])
+    gated = re.search(r"^FAST = (.*)", (root / "Makefile").read_text(encoding="utf-8"), re.M)[1]
+    assert set(gated.split(",")) == fast
+    for name, rows in results.groupby("suite"):
+        task = installed().suite(name).task
+        counts = rows.method.value_counts()
+        for method in filter(lambda method: installed().find(method, task), fast):
+            assert counts.get(method) == rows.case.nunique(), (name, method)
+
+
 def test_the_docs_links_lead_somewhere(root):
     for page in [root / "README.md", *root.glob("docs/*.md"), *root.glob("leaderboards/*.md")]:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):

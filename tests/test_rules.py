@@ -146,7 +146,7 @@ def test_no_table_differs_from_a_fresh_runs(toy, root, shell, monkeypatch, seed)
                 assert f" {name}: " in messages and "set aside" in messages
 
 
-@pytest.mark.parametrize("method", ["dp", "li", "echo-search", "adaptive-kernel"])
+@pytest.mark.parametrize("method", ["dp", "li", "unet", "echo-search", "adaptive-kernel"])
 def test_no_shipped_method_depends_on_the_harness(method):
     functions = rirbench.core.registry.installed().named(method).method.functions
     modules = [f.partition(":")[0] if isinstance(f, str) else f.__module__ for f in functions]

@@ -9,9 +9,10 @@ from functools import cache
 from pathlib import Path
 
 from rirbench.api.stored import scoreboard_of
+from rirbench.core.labels import name_of
 from rirbench.core.registry import installed
 from rirbench.core.selection import matching
-from rirbench.ranking.board import Row, Scoreboard
+from rirbench.ranking.board import DOES_NOT_APPLY, NOT_RUN, Row, Scoreboard
 from rirbench.reports import wording
 from rirbench.reports.markdown import escape, grid
 from rirbench.reports.wording import DASH
@@ -29,7 +30,7 @@ KTH = [
 ]
 ESTICK = [(f"eStick {kept}", "estick", f"kept={kept}") for kept in (16, 10)]
 SIGNALS = [(signal, "surface", f"signal={signal}") for signal in ("wn", "wn+n", "sp", "sp+n")]
-INTERP_METHODS = ["adaptive-kernel", "cs", "kernel", "dp", "li", "lowpass", "zero"]
+INTERP_METHODS = ["adaptive-kernel", "unet", "cs", "kernel", "dp", "li", "lowpass", "zero"]
 ANGLES = ["azimuth_under_10", "elevation_under_10"]
 
 
@@ -46,13 +47,18 @@ def _row(method: str, column: Column, metric: str) -> Row | None:
     return next((row for row in rows if row.method.label == method), None)
 
 
+def _absence(method: str, suite: str) -> str:
+    applies = installed().find(name_of(method), installed().suite(suite).task)
+    return NOT_RUN if applies else DOES_NOT_APPLY
+
+
 def _cell(method: str, column: Column, metrics: Sequence[str], decimals: int) -> str:
     """The figures if the method has every case of the column, or else why not."""
     figures = []
     for metric in metrics:
         row = _row(method, column, metric)
         if row is None or not row.overall.is_whole:
-            return wording.reason(row.overall) if row else "not run"
+            return wording.reason(row.overall) if row else _absence(method, column[1])
         figures.append(wording.figure(row.overall.value, decimals))
     return " / ".join(figures)
 
@@ -92,11 +98,11 @@ def _three_sources(suite: str, condition: str, levels: Sequence[float], unit: st
 
 TABLES: dict[str, Callable[[], str]] = {
     "interp-headline": lambda: table(
-        [m for m in INTERP_METHODS if m != "lowpass"],
+        ["adaptive-kernel", "unet", "cs", "kernel", "plane-waves", "dp", "li", "zero"],
         [*KTH, *ESTICK, ("sim-doa", "sim-doa", ""), ("kth-early", "kth-early", "")],
     ),
     "field-headline": lambda: table(
-        ["adaptive-kernel", "kernel", "nearest-neighbour"],
+        ["adaptive-kernel", "plane-waves", "kernel", "nearest-neighbour"],
         [
             ("Uneven line", "sim-uneven", ""),
             ("Arc", "sim-arc", ""),
@@ -106,12 +112,12 @@ TABLES: dict[str, Callable[[], str]] = {
         ["nmse_pooled"],
     ),
     "rivals": lambda: table(
-        ["adaptive-kernel", "pinn", "pinn[physics=0.0]", "plane-waves", "kernel"],
-        [(suite, suite, "") for suite in ("field-quick", "sim-quick", "sim-arc", "r3vival")],
+        ["adaptive-kernel", "pinn", "pinn[physics=0.0]", "unet", "plane-waves", "kernel"],
+        [(suite, suite, "") for suite in ("field-quick", "sim-quick")],
         ["nmse_pooled"],
     ),
     "rir-former": lambda: table(
-        ["adaptive-kernel", "cs", "kernel", "spline"],
+        ["adaptive-kernel", "unet", "cs", "kernel", "dp", "spline"],
         [(f"{share}% missing", "sim-rooms", f"missing={share}") for share in (10, 50, 70, 90)],
         ["nmse_pooled"],
         papers=[
@@ -132,12 +138,8 @@ TABLES: dict[str, Callable[[], str]] = {
     ),
     "deep-prior": lambda: table(
         INTERP_METHODS,
-        [
-            ("Balder 33, mask 0", "kth", "room=Balder,kept=33,mask=0"),
-            *KTH[:2],
-            ("sim-doa", "sim-doa", ""),
-        ],
-        papers=[["The paper's deep prior", DASH, "-7.3", "-3.7", "-5.6 to -8.8"]],
+        [*KTH[:2], ("sim-doa", "sim-doa", "")],
+        papers=[["The paper's deep prior", "-7.3", "-3.7", "-5.6 to -8.8"]],
     ),
     "t60": lambda: _three_sources("sim-t60", "t60", [0.2, 0.4, 0.6, 0.8], "s"),
     "snr": lambda: _three_sources("sim-snr", "snr", [0, 5, 10, 20, 30, 40], "dB"),

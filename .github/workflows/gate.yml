@@ -21,7 +21,4 @@ jobs:
       - run: make gate
       - name: Every suite, with the fast methods
         if: github.event_name != 'pull_request'
-        run: >-
-          .venv/bin/rirbench check --against leaderboards
-          --methods zero,li,spline,lowpass,kernel,cs,adaptive-kernel
-          --methods constant,gcc-phat,mirage,mirage-noisy,echo-search
+        run: make gate-all
