@@ -28,8 +28,9 @@ def test_training_gives_weights_that_run_and_reuses_its_scenes(cli, recipe):
     assert stamps and stamps == {file: file.stat().st_mtime_ns for file in stamps}
 
 
-def test_a_resumed_fit_ends_as_an_unbroken_one(tmp_path):
-    inputs = torch.linspace(-1, 1, 64)[:, None]
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last], ids=str)
+def test_a_resumed_fit_ends_as_an_unbroken_one(tmp_path, layout):
+    inputs = torch.randn(64, 3, 2, 2, generator=torch.Generator().manual_seed(0))
     recipe = {"epochs": 4, "batch": 8, "rate": 0.1, "decay": 0.01, "seed": 0}
 
     def fit(folder, stop_at=2.0):
@@ -38,16 +39,16 @@ def test_a_resumed_fit_ends_as_an_unbroken_one(tmp_path):
                 raise KeyboardInterrupt
 
         torch.manual_seed(0)
-        network = torch.nn.Linear(1, 1)
+        network = torch.nn.Conv2d(3, 2, 2).to(memory_format=layout)
         training.fit(
             network,
-            lambda i: (network(inputs[i]) - 3 * inputs[i]).square().mean(),
+            lambda i: (network(inputs[i]) - 3 * inputs[i, :2, :1, :1]).square().mean(),
             64,
             recipe,
             folder,
             progress,
         )
-        return network.weight.item()
+        return network.weight.tolist()
 
     with pytest.raises(KeyboardInterrupt):
         fit(tmp_path / "broken", stop_at=0.6)

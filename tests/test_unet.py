@@ -103,7 +103,7 @@ def test_a_killed_training_resumes_and_ends_as_an_unbroken_one():
         weights[name] = load_file(re.search(r"weights=(.*)]", said)[1])
     steps = {name: sum(share > 0.1 for share in seen) for name, seen in shares.items()}
     assert steps["killed"] < steps["whole"] == 5
-    torch.testing.assert_close(weights["killed"], weights["whole"], rtol=0, atol=1e-4)
+    torch.testing.assert_close(weights["killed"], weights["whole"], rtol=0, atol=0)
 
 
 def test_the_docs_lead_from_a_copy_to_a_row_of_ones_own(shell, root):

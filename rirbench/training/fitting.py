@@ -102,6 +102,10 @@ def _resume(
         return 0
     state = {int(index): moments for index, moments in groups.items()}
     optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+    # The fused step takes a moment to lie in memory as its parameter does, which a file forgets.
+    for parameter, moments in optimiser.state.items():
+        for name in ("exp_avg", "exp_avg_sq"):
+            moments[name] = torch.empty_like(parameter).copy_(moments[name])
     return int(done["epochs"])
 
 
