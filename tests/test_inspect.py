@@ -142,6 +142,28 @@ def test_a_microphone_on_the_plane_of_symmetry_is_not_too_loud(spacing):
     assert rirbench.inspect(rirs, FS, spacing=spacing) == []
 
 
+@pytest.mark.data
+@pytest.mark.parametrize(
+    ("suite", "step", "seconds"),
+    [("kth", 1, 0.0455), ("estick-repair", 2, 0.03), ("estick-repair", 3, 0.045)],
+)
+@pytest.mark.parametrize("zeros", [0, 12_000])
+def test_a_response_cut_short_shows_no_false_gain(suite, step, seconds, zeros):
+    for case in rirbench.cases(suite, where="mask=0"):
+        fs = case.problem.fs
+        rirs = np.pad(case.truth[:32:step, : round(seconds * fs)], [(0, 0), (0, zeros)])
+        rirs[[5, 6, 20] if step == 1 else []] = 0
+        faults = rirbench.inspect(rirs, fs, spacing=0.03 * step)
+        assert "gain" not in [fault.kind for fault in faults], case
+
+
+@pytest.mark.parametrize("samples", [400, 900, 1600])
+def test_a_response_cut_short_still_shows_a_clear_gain(samples):
+    rirs = healthy("close line")[:, :samples].copy()
+    rirs[5] *= 2
+    assert found(rirs, "close line") == [rirbench.Fault((5,), "gain", pytest.approx(6, abs=1))]
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 def test_without_a_room_the_direct_sound_tells_the_gain(shape):
     paths = np.linalg.norm(SHAPES[shape] - [1, 3, 0.4], axis=1, keepdims=True)

@@ -10,6 +10,9 @@ from .wiring import levels_of
 SMALLEST_GAIN = 2.5
 """In dB. Less than this is within what microphones and places differ by."""
 
+_LEAST_SECONDS, _ENOUGH_SECONDS = 0.07, 0.2
+"""After the direct sound: what is needed to read a late level at all, and to read it finely."""
+
 _MOST_BY_SYMMETRY = 7.0
 """dB that a microphone can gain on a room's planes of symmetry, where echoes arrive in pairs."""
 
@@ -32,10 +35,17 @@ def find_gains(
     energies = np.array(
         [cells.energies(rir[:samples], origin) for rir, origin in zip(rirs, origins, strict=True)]
     )
-    levels, chance = _late_levels(energies, cells)
+    padding = np.argmax((rirs[:, :samples] != rirs[:, -1:]).any(axis=0)[::-1])
+    seconds = (samples - padding - origins.max()) / fs
+    is_short = seconds < _LEAST_SECONDS
+    levels, chance = _whole_levels(energies) if is_short else _late_levels(energies, cells)
     # A gain that every other channel shares must not pass for scatter.
     scatter = min(np.quantile(np.abs(levels[step:] - levels[:-step]), 0.35) for step in (1, 2))
     least = max(SMALLEST_GAIN, 5 * (scatter - 0.6), 4 * chance)
+    # Early sound differs from place to place, the more so near the source.
+    least = max(least, SMALLEST_GAIN * np.sqrt(_ENOUGH_SECONDS / max(seconds, _LEAST_SECONDS)))
+    if is_short:
+        least = max(least, 15 * scatter)
     offsets = _steps(levels, least)
 
     # At long wavelengths, neighbours share whatever the room does to a place.
@@ -54,6 +64,10 @@ def find_gains(
     return gains
 
 
+def _whole_levels(energies: np.ndarray) -> tuple[np.ndarray, float]:
+    return in_decibels(energies.sum(axis=(1, 2))), 0.0
+
+
 def _late_levels(energies: np.ndarray, cells: Cells) -> tuple[np.ndarray, float]:
     """Each channel's level in dB, and the standard deviation that chance alone gives it."""
     usual, is_late = np.median(energies, axis=0), cells.times > 0.012
@@ -68,7 +82,7 @@ def _late_levels(energies: np.ndarray, cells: Cells) -> tuple[np.ndarray, float]
     reverberant = ramp(in_decibels(inner[:, is_late].sum() / (inner.sum() + 1e-300)), -31, -27)
     weights *= np.where(is_late, reverberant, 0.01) * (cells.times >= 0)
     if not reverberant:
-        return in_decibels(energies.sum(axis=(1, 2))), 0.0
+        return _whole_levels(energies)
     weights = weights / (weights.sum() + 1e-300)
     offsets = in_decibels(energies) - np.median(in_decibels(energies), axis=0)
     levels = np.sum(offsets * weights, axis=(1, 2))[:, None, None]
