@@ -61,7 +61,7 @@ def cli():
 
     def run(*arguments, status=0):
         result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-        assert result.exit_code == status, result.output
+        assert status in (None, result.exit_code), result.output
         return result
 
     return run
@@ -99,8 +99,10 @@ class Toy:
         if f"{name}.py" not in self.plugins:
             self.plugins += ["--plugin", f"{name}.py"]
 
-    def command(self, methods, *more):
-        return ["rirbench", "run", "--task", "toy", "--methods", methods, *self.plugins, *more]
+    def command(self, methods, *more, recheck=False):
+        """Without the recheck, which would add calls and time to tests that are not about it."""
+        run = ["rirbench", "run", "--task", "toy", "--methods", methods, *self.plugins, *more]
+        return run if recheck else [*run, "--no-recheck"]
 
     def results(self, folder="results"):
         return pd.read_csv(Path(folder, "results.csv"))
@@ -114,7 +116,7 @@ def toy():
 @pytest.fixture(scope="session")
 def array():
     """(12, 400) at 8 kHz and 3 cm, in whole steps of 16-bit audio."""
-    from rirbench.scenes import shoebox as scenes
+    from rirbench import scenes
 
     microphones = scenes.array_positions([2, 1, 1.2], 12, 0.03)
     rirs = scenes.simulate(

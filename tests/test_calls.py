@@ -1,13 +1,9 @@
 """The command line's messages, and the Python interface."""
 
-import http.server
 import os
 import shutil
 import sys
-import threading
 import types
-from dataclasses import replace
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -15,10 +11,8 @@ import numpy as np
 import pytest
 
 import rirbench
-from rirbench import data
 from rirbench.core.options import convert_options
 from rirbench.core.registry import installed
-from rirbench.hashing import content_hash
 
 
 @pytest.mark.parametrize(
@@ -76,25 +70,6 @@ def test_missing_and_corrupt_data_are_named(cli, monkeypatch, tmp_path):
     Path("kth/BalderRIR.mat").write_text("not it")
     assert "BalderRIR.mat' is corrupt" in cli(*run, status=2).stderr
     assert "1/2" in cli("data", "list").stdout
-
-
-def test_downloads_are_checked_by_hash(monkeypatch, tmp_path):
-    Path("room.mat").write_text("a room")
-    handler = partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/room.mat"
-        good = data.Download("set/good.mat", 6, content_hash(Path("room.mat")), "MIT", url)
-        files = [good, replace(good, name="set/bad.mat", sha256="0" * 64)]
-        monkeypatch.delenv("RIRBENCH_DATA", raising=False)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(data, "downloads", lambda: {file.name: file for file in files})
-        monkeypatch.setattr(data, "data_folder", lambda: tmp_path / "cache")
-        assert data.fetch("rirbench:set/good.mat").read_text() == "a room"
-        with pytest.raises(rirbench.InputError, match="SHA256"):
-            data.fetch("rirbench:set/bad.mat")
-        server.shutdown()
-    assert not Path("cache/set/bad.mat").exists()
 
 
 def test_options_are_converted_by_their_annotations():

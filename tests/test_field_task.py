@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 import rirbench
 from rirbench import FieldEstimate, InputError, InvalidEstimate, acoustics, scenes
-from rirbench.scenes import r3vival
+from rirbench.scenes.measured import r3vival
 from rirbench.tasks.field.figures import draw_case
 
 POINTS = scenes.grid((4, 3), 0.05, (2, 1.5, 1.2))
@@ -95,7 +95,7 @@ def test_ones_own_array_in_random_rooms(files):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"file": "array.wav"}, "does not state where its microphones are"),
+        ({"file": "array.wav"}, "does not say where its microphones are"),
         ({"file": "array.wav", "array": "arc"}, "'array' does not apply to a file"),
         ({"file": "array.wav", "positions": POINTS[1:].tolist()}, "11 points, but there are 12"),
         ({"file": "array.wav", "positions": [[0, 0]]}, "positions = "),

@@ -13,6 +13,7 @@ from scipy.io import savemat
 
 from rirbench import InputError
 from rirbench.formats.arrays import read_array
+from rirbench.scenes.geometry import geometry_of_file
 
 
 def save_mat73(path, **variables):
@@ -95,7 +96,10 @@ def test_every_format_gives_the_same_array(name, array):
     WRITERS[name](name, array)
     loaded = read_array(Path(name), fs=8000 if "npy" in name.lower() else None)
     assert np.array_equal(loaded.samples, array) and loaded.rate == 8000
-    assert loaded.spacing == (pytest.approx(0.03) if "sofa" in name.lower() else None)
+    if "sofa" in name.lower():
+        assert geometry_of_file(loaded).spacing == pytest.approx(0.03)
+    else:
+        assert loaded.spacing is None and loaded.positions is None
 
 
 @pytest.mark.parametrize("name", [name for name in WRITERS if "." in name])
@@ -175,7 +179,7 @@ def test_sofa_positions_must_be_an_even_line(array):
     positions[4, 1] = 0.005
     save_sofa("bent.sofa", array, positions)
     with pytest.raises(InputError, match=r"number 5 is 5\.0 mm"):
-        read_array(Path("bent.sofa")).spacing_or(0.03)
+        geometry_of_file(read_array(Path("bent.sofa")), 0.03)
 
 
 @pytest.mark.parametrize("over", ["receivers", "measurements"])
@@ -263,7 +267,7 @@ def test_a_sofa_file_that_is_no_array_is_refused(array, name, values, kind, unit
 def test_a_sofa_file_with_no_positions_takes_the_users_spacing(array):
     save_sofa("a.sofa", array, np.zeros((12, 3)))
     loaded = read_array(Path("a.sofa"))
-    assert loaded.positions is None and loaded.spacing_or(0.04) == 0.04
+    assert loaded.positions is None and geometry_of_file(loaded, 0.04).spacing == 0.04
 
 
 def test_doubles_that_matlab_stored_as_integers_are_not_scaled(array):
@@ -322,7 +326,7 @@ def test_three_channels_are_a_rival_but_the_channels_positions_are_none():
 
 def test_a_files_spacing_in_centimetres_yields_to_the_same_in_metres(array):
     savemat("a.mat", {"h": array, "spacing": 3})
-    assert read_array(Path("a.mat")).spacing_or(0.03) == 0.03
+    assert geometry_of_file(read_array(Path("a.mat")), 0.03).spacing == 0.03
 
 
 @pytest.mark.needs("octave")

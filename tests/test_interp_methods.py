@@ -12,13 +12,13 @@ from rirbench_plugins.deep_prior.fit import PAPER
 from rirbench_plugins.deep_prior.network import MultiResBlock, MultiResUNet
 
 import rirbench
+from rirbench import scenes
 from rirbench.metrics import nmse
-from rirbench.scenes import masks
-from rirbench.scenes import shoebox as scenes
+from rirbench.scenes import degrade
 from rirbench.tasks.interp.problem import hide
 
 DETERMINISTIC = ["zero", "li", "spline", "lowpass", "kernel", "cs", "adaptive-kernel", "unet"]
-KEPT = masks.mask_of(12, [0, 1, 3, 6, 7, 9, 10])
+KEPT = degrade.mask_of(12, [0, 1, 3, 6, 7, 9, 10])
 
 
 def solve(method, rirs, observed=KEPT, fs=8000, spacing=0.03, device="cpu"):
@@ -135,7 +135,7 @@ def test_adaptive_kernel_denoises_and_knows_its_error():
         samples=600,
         speed_of_sound=343,
     )
-    observed = masks.block_mask(32, 16, np.random.default_rng(0))
+    observed = degrade.block_mask(32, 16, np.random.default_rng(0))
     for given_rirs, bound in [
         (truth, -18),
         (scenes.add_noise(truth, 0, np.random.default_rng(0)), -3.5),

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rirbench
-from rirbench import InterpEstimate, InvalidEstimate, acoustics
-from rirbench.scenes import masks
-from rirbench.scenes import shoebox as scenes
+from rirbench import InterpEstimate, InvalidEstimate, acoustics, scenes
+from rirbench.scenes import degrade, origin
+from rirbench.scenes.simulators import pyroomacoustics
 from rirbench.tasks.interp.metrics import score
 from rirbench.tasks.interp.problem import check_estimate, hide
 
@@ -49,7 +49,8 @@ def test_sound_arrives_when_geometry_says():
 def test_more_reflections_would_change_nothing(monkeypatch):
     truth = cases("sim-doa")[0].truth
     assert np.array_equal(truth[:, :256], cases("sim-quick")[0].truth)
-    monkeypatch.setattr(scenes, "SHORTEST_SECONDS", 0.2)
+    monkeypatch.setattr(pyroomacoustics, "SHORTEST_SECONDS", 0.2)
+    monkeypatch.setattr(origin, "_simulate", origin._simulate.__wrapped__)  # Without its cache.
     longer = cases("sim-doa")[0].truth
     assert 0 < np.sum((longer - truth) ** 2) < 1e-3 * np.sum(truth**2)
 
@@ -64,9 +65,9 @@ def test_noise_has_its_snr_and_stays_out_of_the_truth():
 @given(st.integers(0, 10_000))
 def test_masks_keep_their_limits(seed):
     rng = np.random.default_rng(seed)
-    mask = masks.random_mask(32, 16, rng, 5)
+    mask = degrade.random_mask(32, 16, rng, 5)
     assert mask.sum() == 16 and "0" * 6 not in "".join(map(str, mask.astype(int)))
-    blocks = masks.block_mask(32, 10, rng, 3)
+    blocks = degrade.block_mask(32, 10, rng, 3)
     assert (blocks[:30].reshape(10, 3).sum(axis=1) == 1).all() and blocks.sum() == 10
 
 

@@ -19,6 +19,7 @@ from rirbench.formats.output import Output
 from rirbench.formats.overwriting import protect_inputs
 from rirbench.formats.positions import read_positions
 from rirbench.formats.variables import write_npz
+from rirbench.scenes.geometry import geometry_of_file
 
 RNG = np.random.default_rng(0)
 POINTS = RNG.random((12, 3))
@@ -93,9 +94,9 @@ def test_positions_read_back(name, shape):
 @pytest.mark.parametrize("name", ["o.mat", "o.npz", "o.sofa"])
 def test_a_spacing_reads_back_and_contradicts_another(name):
     loaded = read_array(write(name, RIRS[0], spacing=0.015))
-    assert loaded.spacing_or(None) == 0.015
+    assert geometry_of_file(loaded, None).spacing == 0.015
     with pytest.raises(InputError, match=r"spacing of 0\.015 m, not 0\.03"):
-        loaded.spacing_or(0.03)
+        geometry_of_file(loaded, 0.03)
 
 
 @pytest.mark.parametrize("suffix", ["wav", "aif", "aiff", "caf", "w64", "rf64", "bwf", "npy"])

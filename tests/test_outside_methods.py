@@ -80,7 +80,14 @@ def test_angles_may_come_as_a_spreadsheets_table(cli):
     [
         ("problem.rirs * (1 + rng.random() / 9)", None),
         ("problem.rirs[:, :256]", "answers a random training case"),
-        ("problem.rirs * (1 + np.random.random() / 1e6)", "gives the same answer again"),
+        (
+            "problem.rirs * (1 + np.random.default_rng().random() / 1e6)",
+            "gives the same answer again",
+        ),
+        (
+            "problem.rirs * globals().setdefault('first', problem.rirs.max()) / problem.rirs.max()",
+            "gives the same alone",
+        ),
         ("problem.rirs + 1e-4", "scores the same with the input scaled by 1e-06"),
         ("problem.rirs.__imul__(2)", "answers sim-quick"),
     ],
@@ -92,7 +99,7 @@ def test_verify_finds_each_breach(cli, answer, failure):
         f"solve=lambda problem, *, rng: {answer})]\n"
     )
     lines = cli("verify", "mine", "--plugin", "mine.py", status=int(bool(failure))).stdout
-    assert f"FAILED  mine {failure}" in lines if failure else lines.count("ok  ") == 5
+    assert f"FAILED  mine {failure}" in lines if failure else lines.count("ok  ") == 6
 
 
 def test_a_method_is_ranked_against_the_shipped_results(cli, root):

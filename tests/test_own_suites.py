@@ -8,7 +8,7 @@ import soundfile
 
 import rirbench
 from rirbench import InputError
-from rirbench.scenes import geometry
+from rirbench.scenes import bearings
 
 SUITE = """\
 task = "interp"
@@ -36,10 +36,10 @@ conditions.take = { table = "truth.csv" }
 def _files(_own_folder, array, two_paths):
     Path("lab/data").mkdir(parents=True)
     soundfile.write("lab/data/array.wav", array.T, 8000)
-    pair = geometry.microphones_in_frame(0.1, (0.12, 0.15))
+    pair = bearings.microphones_in_frame(0.1, (0.12, 0.15))
     for name, angles in [("été", (60.5, 30)), ("b", (130, 45))]:
         soundfile.write(
-            f"lab/{name}.wav", two_paths(pair, 2 * geometry.direction(*angles)).T, 16_000
+            f"lab/{name}.wav", two_paths(pair, 2 * bearings.direction(*angles)).T, 16_000
         )
 
 
@@ -124,8 +124,8 @@ def test_a_mistake_in_a_table_is_named(old, new, cause):
 
 def test_angles_are_derived_from_positions(cli):
     # The scene of été.wav, turned by a quarter and moved.
-    pair = geometry.microphones_in_frame(0.1, (0.12, 0.15))
-    points = np.array([*pair, 2 * geometry.direction(60.5, 30)])[:, [1, 0, 2]] * [-1, 1, 1] + [
+    pair = bearings.microphones_in_frame(0.1, (0.12, 0.15))
+    points = np.array([*pair, 2 * bearings.direction(60.5, 30)])[:, [1, 0, 2]] * [-1, 1, 1] + [
         4,
         3,
         0,

@@ -368,3 +368,31 @@ def test_odd_arrays_give_finite_answers(channels, samples, scale, fs, spacing, i
     assert np.isfinite(repaired.rirs).all() and (repaired.variance >= 0).all()
     assert np.array_equal(repaired.rirs[0], rirs[0])
     assert np.abs(repaired.rirs).max() < 30 * np.abs(rirs).max()
+
+
+@pytest.mark.parametrize("method", ["li", "kernel"])
+def test_an_almost_even_line_gives_the_same_from_a_file_and_from_a_table(cli, array, method):
+    points = np.outer(np.arange(12) * 0.03, [1, 0, 0])
+    points[4, 0] += 0.0001
+    broken = array * (np.arange(12) != 6)[:, None]
+    np.savez("placed.npz", rirs=broken, fs=8000, positions=points)
+    np.savez("plain.npz", rirs=broken, fs=8000)
+    np.savetxt("mics.csv", points, delimiter=",")
+    cli("interpolate", "placed.npz", "a.npz", "--method", method)
+    cli("interpolate", "plain.npz", "b.npz", "--method", method, "--positions", "mics.csv")
+    first, second = dict(np.load("a.npz")), dict(np.load("b.npz"))
+    assert first.keys() == second.keys() and np.array_equal(first["positions"], points)
+    assert all(np.array_equal(first[name], second[name]) for name in first)
+
+
+def test_a_method_that_takes_positions_gets_them_as_stated_on_an_almost_even_line(array):
+    points, seen = np.outer(np.arange(12) * 0.03, [1, 0, 0]), []
+    points[4, 1] = 0.001
+
+    def solve(problem):
+        seen.append(problem.positions[:, 1].max())
+        return np.zeros((len(problem.targets), problem.rirs.shape[1]))
+
+    method = rirbench.Method("spy", task="field", solve=solve)
+    rirbench.interpolate(array, 8000, positions=points, missing=[6], method=method)
+    assert seen[0] == 0.001

@@ -4,24 +4,28 @@ Each method's answer and each score has a closed form, so what a fresh run would
 without asking the harness.
 """
 
-import io
+import os
 import random
+import re
 import shutil
 import signal
+import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
 import rirbench
 from rirbench.core.imports import trace_imports
+from rirbench.results.store import Store
 
 CASES = 4
 PLUGIN = """
 import os, signal, sys
 from pathlib import Path
 import numpy as np, rirbench, {name}_helper as helper
+seen = []
 def load():
     return float(Path("{name}.weights").read_text())
 def solve(problem, *, state, gain: float = {default}):
@@ -29,33 +33,51 @@ def solve(problem, *, state, gain: float = {default}):
     if os.path.getsize("calls") == int(os.environ.get("KILL_AT", 0)):
         os.kill(os.getppid(), signal.SIGKILL)
         signal.pause()
-    return problem.values[0] * gain + {method} + 10 * helper.OFFSET + 100 * state
+    answer = problem.values[0] * gain + {method} + 10 * helper.OFFSET + 100 * state
+    answer += 1000 * int(os.environ["{name}_variable"])
+    answer += 10_000 * int(os.popen("cat {name}.model").read())
+    seen.append(problem)
+    return answer + {memory} * (len(seen) - 1) / 4
 @rirbench.hookimpl
 def rirbench_methods():
     return [rirbench.Method("{name}", task="toy", solve=solve, setup=load)]
 """
+STOPPED_PUBLISH = """
+import os, sys
+left, is_killed = [int(sys.argv.pop(1))], sys.argv.pop(1) == "kill"
+def stop(event, arguments):
+    if event == "os.rename" and ".rirbench-" in str(arguments[0]):
+        left[0] -= 1
+        if not left[0]:
+            os._exit(9) if is_killed else None
+            raise OSError(28, "No space left on device")
+sys.addaudithook(stop)
+from rirbench.__main__ import main
+main()
+"""
+UNSEEN = ("variable", "model")
 
 
 class Project:
     """A user's folder, whose every part is a number that can be edited."""
 
     def __init__(self, toy, root):
-        parts = ("method", "helper", "default", "weights")
+        parts = ("method", "helper", "default", "weights", "memory", *UNSEEN)
         self.state = {(name, part): 1 for name in "ab" for part in parts}
         self.state |= {"scene": 1, "metric": 1, "words": 1}
         self.task = (root / "tests/toy_task.py").read_text()
         self.plugins = [*toy.plugins, "--plugin", "a.py", "--plugin", "b.py"]
-        self.write()
 
-    def write(self):
+    def write(self, monkeypatch):
         state = self.state
         for name in "ab":
             values = {part: state[name, part] for part in ("method", "default")}
-            Path(f"{name}.py").write_text(
-                f'"{state["words"]}"' + PLUGIN.format(name=name, **values)
-            )
+            text = PLUGIN.format(name=name, memory=self.remembers(name), **values)
+            Path(f"{name}.py").write_text(f'"{state["words"]}"{text}')
             Path(f"{name}_helper.py").write_text(f"OFFSET = {state[name, 'helper']}\n")
             Path(f"{name}.weights").write_text(str(state[name, "weights"]))
+            Path(f"{name}.model").write_text(str(state[name, "model"]))
+            monkeypatch.setenv(f"{name}_variable", str(state[name, "variable"]))
         Path("toy_metrics.py").write_text(
             "def score(problem, truth, estimate):\n"
             f"    return {{'miss': {state['metric']} * abs(estimate.mean - truth)}}\n"
@@ -64,96 +86,138 @@ class Project:
         text = self.task.replace("self.draw + self.spread *", "self.draw + SHIFT + 0 *")
         text = text.replace("import rirbench\n", "import rirbench\nfrom toy_scene import SHIFT\n")
         Path("toy_task.py").write_text(text.replace("[1, 2]", "[1]"))
+        Path("calls").write_text("")
+
+    def remembers(self, name):
+        return self.state[name, "memory"] == 2
+
+    def identity(self, name):
+        return *(value for key, value in self.state.items() if key[0] == name), self.state["scene"]
 
     def fresh(self, name, draw):
-        state = self.state
-        answer = 0
+        """The score of that case, solved alone."""
+        state, answer = self.state, 0
         if name != "nought":
             answer = (draw + state["scene"]) * state[name, "default"] + state[name, "method"]
             answer += 10 * state[name, "helper"] + 100 * state[name, "weights"]
+            answer += 1000 * state[name, "variable"] + 10_000 * state[name, "model"]
         return state["metric"] * abs(answer - draw)
+
+    def run(self, names, limit):
+        methods = ["--methods", ",".join(names), "--limit", limit, "--jobs", "1"]
+        return ["rirbench", "run", "--task", "toy", *methods, *self.plugins]
 
 
 def rows(table):
     return {(row.method, row.draw): row.miss for row in table.dropna(subset="miss").itertuples()}
 
 
+def published():
+    return rows(rirbench.load("leaderboards")) if Store.open("leaderboards").suites() else {}
+
+
+def times(keys):
+    """How long those stored results took, which tells each solving from any other."""
+    store = Store(Path("results"))
+    records = store.records("toy-quick", store.entries("toy-quick"))
+    return {
+        (r.method, r.case): r.seconds for r in records if (r.method, r.conditions["draw"]) in keys
+    }
+
+
+def check_run(project, toy, shell, names, limit, solved):
+    """`solved` has the state in which each result that may be reused was solved."""
+    wanted = {(name, draw) for draw in range(limit) for name in names}
+    needed = [key for key in wanted if solved.get(key) != project.identity(key[0])]
+    before = rows(toy.results()) if Path("results/results.csv").exists() else {}
+    reusable = times(wanted.difference(needed))
+    remembering = set(filter(project.remembers, names))
+    messages = shell(*project.run(names, limit), status=int(bool(remembering))).stderr
+    table = toy.results()
+    shown = rows(table)
+    assert shown.keys() >= wanted
+    marked = set(table.method[table.get("recheck", table.status) == "not repeatable"])
+    assert marked & set(names) == remembering
+    unasked = re.search("not rechecked: (.*)\\.", messages)
+    excused = remembering | set(unasked[1].split(", ") if unasked else ()) - set(names)
+    for (name, draw), miss in shown.items():
+        assert miss == project.fresh(name, draw) or name in excused, (name, draw, messages)
+    for name, _ in before.keys() - shown.keys():
+        assert re.search(f" {name}: .*excluded as stale", messages)
+    assert times(wanted.difference(needed)) == reusable, "solved again without need"
+    solved |= {key: project.identity(key[0]) for key in wanted if key[0] not in remembering}
+
+
+def check_published(project, before, after, was):
+    """Each method's rows are all as a fresh run gives them, or all as they were published."""
+    is_comparable = was == (project.state["scene"], project.state["metric"])
+    for name in {name for name, _ in after}:
+        own = {key: miss for key, miss in after.items() if key[0] == name}
+        is_fresh = all(miss == project.fresh(*key) for key, miss in own.items())
+        assert is_fresh or (is_comparable and own.items() <= before.items()), own
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_no_table_differs_from_a_fresh_runs(toy, root, shell, monkeypatch, seed):
     project, rng = Project(toy, root), random.Random(seed)
-    solved, shown, published = {}, {}, {}
-
-    def identity(name):
-        parts = [value for key, value in project.state.items() if key[0] == name]
-        return (*parts, project.state["scene"])
-
-    for step in range(9):
-        for key in rng.sample(list(project.state), rng.choice([0, 1, 1, 2])):
+    publish = ["publish", "--replace", *project.plugins]
+    solved, was = {}, None
+    edits = [key for key in project.state for _ in range(1 + (key[1] in (*UNSEEN, "memory")))]
+    rounds = ["publish", "two at once", rng.choice(["fail", "kill a publish"]), "kill a run"]
+    for action in [step for x in rng.sample(rounds, len(rounds)) for step in ("run", x)] + ["run"]:
+        # Most publishes come straight after their run, so that they have something to publish.
+        for key in rng.sample(edits, rng.choice([1, 2, 3] if "run" in action else [0, 0, 1])):
             project.state[key] = rng.choice([1, 2, 3])  # It may undo an earlier edit.
-        project.write()
-        Path("calls").write_text("")
-        names, limit = rng.choice([["a"], ["b"], ["a", "b"]]), rng.choice([2, CASES])
-        wanted = [(name, draw) for draw in range(limit) for name in names]
-        needed = [key for key in wanted if solved.get(key) != identity(key[0])]
-        run = ["rirbench", "run", "--task", "toy", "--methods", ",".join(names), *project.plugins]
-        run += ["--limit", limit, "--jobs", "1"]
-        action = rng.choice(["run", "run", "kill", "publish"]) if step else "run"
-
-        if action == "publish":
-            publish = ["rirbench", "publish", "--replace", *project.plugins]
-            done = shell(*publish, status=None)
-            assert done.returncode in (0, 2) and "Traceback" not in done.stderr
-            if not done.returncode:
-                table = rows(
-                    pd.read_csv(
-                        io.StringIO(
-                            shell(
-                                "rirbench",
-                                "report",
-                                "leaderboards",
-                                "--format",
-                                "csv",
-                                *project.plugins,
-                            ).stdout
-                        )
-                    )
-                )
-                for key, miss in table.items():
-                    # A method's earlier code may stay published, on today's scene and metric.
-                    is_kept = published.get(key) == (
-                        miss,
-                        project.state["scene"],
-                        project.state["metric"],
-                    )
-                    assert miss == project.fresh(*key) or is_kept, (step, key)
-                published = {
-                    k: (x, project.state["scene"], project.state["metric"])
-                    for k, x in table.items()
-                }
-        elif action == "kill" and needed:
-            with monkeypatch.context() as patch:
-                patch.setenv("KILL_AT", str(stop := rng.randint(1, len(needed))))
-                shell(*run, status=-signal.SIGKILL)
-            solved |= {key: identity(key[0]) for key in needed[: stop - 1]}
+            if key[1] in UNSEEN:
+                solved = {other: x for other, x in solved.items() if other[0] != key[0]}
+        project.write(monkeypatch)
+        names, limit = rng.choice([["a"], ["b"], ["a", "b"], ["a", "b"]]), rng.choice([2, CASES])
+        if action == "run":
+            check_run(project, toy, shell, names, limit, solved)
+            continue
+        if action == "kill a run":
+            variables = os.environ | {"KILL_AT": str(rng.randint(1, limit))}
+            shell(*project.run(names, limit), "--fresh", status=-signal.SIGKILL, env=variables)
+            solved = {key: x for key, x in solved.items() if key[0] not in names}
+            Path("results/results.csv").unlink()  # It has rows that --fresh has removed.
+            continue
+        before = published()
+        if action == "two at once":
+            commands = [["rirbench", *publish, "--methods", name] for name in "ab"]
+        elif action == "publish":
+            commands = [["rirbench", *publish]]
         else:
-            messages = shell(*run).stderr
-            assert len(Path("calls").read_text()) == len(needed), (step, messages)
-            solved |= {key: identity(key[0]) for key in needed}
-            before, shown = shown, rows(toy.results())
-            assert shown == {key: project.fresh(*key) for key in shown}, step
-            assert shown.keys() >= set(wanted)
-            for name, _ in before.keys() - shown.keys():
-                assert f" {name}: " in messages and "set aside" in messages
+            stop = [str(rng.randint(1, 14)), action.split()[0]]
+            commands = [[sys.executable, "-c", STOPPED_PUBLISH, *stop, *publish]]
+        started = [subprocess.Popen(x, stderr=subprocess.PIPE, text=True) for x in commands]
+        assert not any("Traceback" in process.communicate()[1] for process in started)
+        statuses, after = [process.returncode for process in started], published()
+        if after == before and 0 not in statuses:
+            continue
+        assert action != "publish" or statuses == [0]
+        check_published(project, before, after, was)
+        for name, status in zip("ab", statuses, strict=False):
+            assert status or action != "two at once" or name in {name for name, _ in after}
+        was = project.state["scene"], project.state["metric"]
 
 
-@pytest.mark.parametrize("method", ["dp", "li", "unet", "echo-search", "adaptive-kernel"])
-def test_no_shipped_method_depends_on_the_harness(method):
-    functions = rirbench.core.registry.installed().named(method).method.functions
-    modules = [f.partition(":")[0] if isinstance(f, str) else f.__module__ for f in functions]
-    layers = {
-        name.split(".")[1] for name in trace_imports(modules).files if name.startswith("rirbench.")
-    }
-    assert layers <= {"scenes", "acoustics", "metrics"}
+def test_no_shipped_method_imports_the_harness_to_solve(shell):
+    """Its fingerprint would not cover what it used of that."""
+    script = """
+        import pkgutil, sys
+        from importlib.metadata import entry_points
+        import rirbench
+        rirbench.Method, rirbench.hookimpl, rirbench.Progress, rirbench.Unsupported
+        rirbench.InterpProblem, rirbench.FieldProblem, rirbench.SslProblem
+        before = set(sys.modules)
+        plugins = [x.load() for x in entry_points(group="rirbench") if "_plugins." in x.value]
+        for method in [method for plugin in plugins for method in plugin.rirbench_methods()]:
+            [pkgutil.resolve_name(f) for f in method.functions if isinstance(f, str)]
+        new = set(sys.modules) - before
+        print(*{name.split(".")[1] for name in new if name.startswith("rirbench.")})
+    """
+    layers = set(shell(sys.executable, "-c", textwrap.dedent(script)).stdout.split())
+    assert "scenes" in layers and layers <= {"scenes", "acoustics", "metrics", "data", "hashing"}
 
 
 def test_an_edit_to_the_harness_reruns_nothing(shell, root, monkeypatch):
@@ -185,7 +249,7 @@ def test_an_edit_to_the_harness_reruns_nothing(shell, root, monkeypatch):
         (("toy_task.py", '"Miss")', '"Miss", version=2)'), "metric has changed"),
     ],
 )
-def test_published_rows_of_another_scene_or_metric_are_set_aside(
+def test_published_rows_of_another_scene_or_metric_are_excluded(
     toy, shell, monkeypatch, edit, message
 ):
     file, old, new = edit
@@ -220,4 +284,4 @@ def test_a_method_depends_on_the_public_functions_that_it_uses(monkeypatch, tmp_
     Path("uses_scenes.py").write_text(source)
     monkeypatch.syspath_prepend(tmp_path)
     modules = trace_imports(["uses_scenes"]).files
-    assert "rirbench.scenes.geometry" in modules and "rirbench.scenes.signals" not in modules
+    assert "rirbench.scenes.bearings" in modules and "rirbench.scenes.signals" not in modules

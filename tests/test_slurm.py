@@ -1,13 +1,16 @@
 """Runs on the one-machine Slurm of tools/local-slurm."""
 
 import os
+import pickle
 import re
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
 
 from rirbench import InputError
+from rirbench.running import slurm
 from rirbench.running.slurm import parse_options
 
 
@@ -61,14 +64,36 @@ def test_a_cancelled_job_is_finished_by_the_same_command(toy, shell, root):
         scancel --me
         wait $run; echo $? > first-status
         rm stall
-        {on_slurm}
+        {on_slurm} --recheck
     """
     done = shell(root / "tools/local-slurm", "bash", "-c", script, timeout=300)
     assert Path("first-status").read_text() == "1\n"
     assert done.stderr.count(" 0 in the store") == 1
-    shell(*toy.command("slow", "--out", "local"))
+    shell(*toy.command("slow", "--out", "local", recheck=True))
     assert (
         toy.results()
         .drop(columns=["seconds", "cpu_seconds"])
         .equals(toy.results("local").drop(columns=["seconds", "cpu_seconds"]))
     )
+
+
+@pytest.mark.parametrize(
+    ("limit", "minutes"),
+    [("90", 90), ("1:30", 2), ("4:00:00", 240), ("2-3", 3060), ("1-0:30", 1470), ("1-1:1:0", 1501)],
+)
+def test_time_limits_are_read_as_sbatch_reads_them(limit, minutes):
+    assert slurm._minutes(limit) == minutes < slurm._minutes("UNLIMITED") == slurm._minutes("0")
+
+
+def test_a_task_that_is_started_again_keeps_its_finished_cases(toy, shell):
+    Path("bin").mkdir()
+    for name in ("sbatch", "squeue", "srun", "sacct"):
+        Path("bin", name).write_text("#!/bin/sh\necho Submitted batch job 7\n")
+        Path("bin", name).chmod(0o755)
+    variables = os.environ | {"PATH": f"{Path('bin').absolute()}:{os.environ['PATH']}"}
+    run = toy.command("mean", "--limit", "2", "--slurm", "tasks=1,time=4:00:00")
+    shell(*run, status=1, env=variables)
+    assert pickle.loads(Path("results/slurm/7_submitted.pkl").read_bytes())._timeout_min == 240
+    variables |= {"SLURM_JOB_ID": "7", "SUBMITIT_EXECUTOR": "slurm"}
+    task = [sys.executable, "-m", "submitit.core._submit", "results/slurm"]
+    assert [shell(*task, env=variables).stdout.count(" ok\n") for _ in range(2)] == [4, 0]

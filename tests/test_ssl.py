@@ -15,12 +15,11 @@ from rirbench_plugins.mirage.steering import peak, steered_response
 from scipy.signal import coherence, resample_poly
 
 import rirbench
-from rirbench import InputError
-from rirbench.scenes import geometry, signals
-from rirbench.scenes import surface as scenes
+from rirbench import InputError, scenes
+from rirbench.scenes import bearings, signals
 
 HEIGHTS = (0.12, 0.15)
-PAIR = geometry.microphones_in_frame(0.1, HEIGHTS)
+PAIR = bearings.microphones_in_frame(0.1, HEIGHTS)
 METHODS = ["gcc-phat", "mirage", "mirage-noisy", "echo-search"]
 
 
@@ -34,7 +33,7 @@ def test_the_frame_by_hand():
     # The pair lies along −y here, and the source is on microphone 2's side, 45° to it and 45° up.
     pair = np.array([[1, 1.05, 0.1], [1, 0.95, 0.1]])
     for side in (1, -1):
-        truth = geometry.bearing_of(pair, np.array([1 + side * 1000, 1 - 1000, 1000 * 2**0.5]), 343)
+        truth = bearings.bearing_of(pair, np.array([1 + side * 1000, 1 - 1000, 1000 * 2**0.5]), 343)
         assert (truth.azimuth, truth.elevation, truth.aoa) == pytest.approx((45, 45, 60), abs=0.01)
         assert (truth.tdoa, truth.itdoa) == pytest.approx((-0.05 / 343, -0.05 / 343), rel=1e-3)
         assert truth.tdoe == pytest.approx(0.2 * 0.5**0.5 / 343, rel=1e-3)
@@ -60,8 +59,8 @@ def test_gcc_phat_finds_a_fractional_delay(fs, speed):
 
 @given(st.floats(15, 165), st.floats(5, 70), st.floats(-0.07, 0.07))
 def test_true_delays_steer_to_the_true_angles(azimuth, elevation, tilt):
-    pair = geometry.microphones_in_frame(0.1, (0.15, 0.15 + tilt))
-    delays = geometry.delays(pair, 1e4 * geometry.direction(azimuth, elevation), 343)
+    pair = bearings.microphones_in_frame(0.1, (0.15, 0.15 + tilt))
+    delays = bearings.delays(pair, 1e4 * bearings.direction(azimuth, elevation), 343)
     found = peak(steered_response(delays, np.array([2e-5, 4e-5, 9e-5]), pair, 343))
     assert found == pytest.approx((azimuth, elevation), abs=2)
 
@@ -69,7 +68,7 @@ def test_true_delays_steer_to_the_true_angles(azimuth, elevation, tilt):
 @given(st.floats(0, 180), st.floats(0, 90), st.floats(0.5, 8))
 def test_echo_searchs_delays_are_the_tasks(azimuth, elevation, distance):
     tdoa, itdoa, tdoe = (
-        geometry.delays(PAIR, distance * geometry.direction(azimuth, elevation), 343) * 16_000
+        bearings.delays(PAIR, distance * bearings.direction(azimuth, elevation), 343) * 16_000
     )
     facts = torch.tensor([2 * PAIR[1, 0], *HEIGHTS, 16_000 / 343])
     found = path_delays(facts, coordinates(torch.tensor([azimuth, elevation, np.log(distance)])))
@@ -91,7 +90,7 @@ def test_mirages_features_in_closed_form():
     ("method", "tolerance"), [("mirage", 12), ("mirage-noisy", 15), ("echo-search", 3)]
 )
 def test_both_angles_and_swapped_microphones(two_paths, method, tolerance):
-    recording = two_paths(PAIR, 2.5 * geometry.direction(55, 35), reflection=0.6)
+    recording = two_paths(PAIR, 2.5 * bearings.direction(55, 35), reflection=0.6)
     answer, swapped = (
         locate(recording, method),
         locate(recording[::-1], method, heights=HEIGHTS[::-1]),
@@ -105,7 +104,7 @@ def test_both_angles_and_swapped_microphones(two_paths, method, tolerance):
 )
 def test_echo_search_uses_the_stated_geometry(two_paths, spacing, heights):
     recording = two_paths(
-        geometry.microphones_in_frame(spacing, heights), 3 * geometry.direction(115, 25), fs=48_000
+        bearings.microphones_in_frame(spacing, heights), 3 * bearings.direction(115, 25), fs=48_000
     )
     answer = locate(recording, fs=48_000, spacing=spacing, heights=heights)
     assert (answer.azimuth, answer.elevation) == pytest.approx((115, 25), abs=5)
@@ -114,11 +113,11 @@ def test_echo_search_uses_the_stated_geometry(two_paths, spacing, heights):
 
 
 def test_what_cannot_be_told_is_said(two_paths):
-    source = 2.5 * geometry.direction(70, 40)
+    source = 2.5 * bearings.direction(70, 40)
     clear = locate(two_paths(PAIR, source))
     assert clear.confidence > 0.9 and clear.note is None
     upright = locate(
-        two_paths(geometry.microphones_in_frame(0.1, (0.1, 0.2)), source), heights=(0.1, 0.2)
+        two_paths(bearings.microphones_in_frame(0.1, (0.1, 0.2)), source), heights=(0.1, 0.2)
     )
     assert upright.azimuth is None and "upright" in upright.note and upright.confidence < 0.3
     assert upright.elevation == pytest.approx(40, abs=5)
@@ -199,15 +198,14 @@ def test_diffuse_noise_has_its_coherence():
 
 
 def test_no_reader_is_on_both_sides():
-    train, test = (
-        {name.split("-")[0] for name in signals.utterances(split)} for split in ("train", "test")
-    )
-    assert len(train) == len(test) == 50 and not train & test
+    splits = [signals.utterances(split) for split in ("train", "validation", "test")]
+    assert list(map(len, splits)) == [40, 10, 50]
+    assert len({name.split("-")[0] for names in splits for name in names}) == 100
 
 
 def test_locate_takes_channels_and_a_span(cli, two_paths):
     left, right = (
-        two_paths(PAIR, 2 * geometry.direction(azimuth, 30), fs=44_100) for azimuth in (140, 50)
+        two_paths(PAIR, 2 * bearings.direction(azimuth, 30), fs=44_100) for azimuth in (140, 50)
     )
     first, second = np.concatenate([left, right], axis=1)
     soundfile.write("take.flac", np.c_[second, 0 * first, first], 44_100)

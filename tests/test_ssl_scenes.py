@@ -11,10 +11,11 @@ from scipy.signal import csd, welch
 
 import rirbench
 from rirbench import InputError
-from rirbench.scenes import geometry, signals, table
+from rirbench.scenes import bearings, signals
+from rirbench.scenes.simulators import table
 from rirbench.tasks.ssl.settings import SslSettings
 
-PAIR = geometry.microphones_in_frame(0.1, (0.05, 0.05))
+PAIR = bearings.microphones_in_frame(0.1, (0.05, 0.05))
 
 
 def a_table(**changes):

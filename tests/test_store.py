@@ -7,6 +7,7 @@ import pytest
 
 import rirbench
 from rirbench.results import fingerprint
+from rirbench.results.store import Store
 
 
 def calls(name):
@@ -118,21 +119,27 @@ def test_weights_count_without_being_declared(toy, shell, body, parameters, decl
     assert list(toy.results().query("method == 'net'").miss) == [7]
 
 
-def test_a_setup_that_shows_no_file_is_never_trusted(toy, shell):
-    Path("w").write_text("1")
-    toy.add(
-        "blind",
-        "return state",
-        "problem, *, state",
-        "setup=lambda: float(os.popen('cat w').read())",
-    )
-    run = toy.command("blind", "--limit", "1")
-    shell(*run)
-    again = shell(*run).stderr
-    assert "1 to solve" in again and "no file of it was declared or seen" in again
-    shell("rirbench", "publish", *toy.plugins)
-    Path("w").write_text("2")
-    assert "no longer gives" in shell("rirbench", "publish", *toy.plugins, status=2).stderr
+def test_files_that_threads_read_all_count(toy, shell):
+    body = """
+        from concurrent.futures import ThreadPoolExecutor
+        return sum(ThreadPoolExecutor(4).map(lambda n: float(open(f"w{n}").read()), range(4)))
+    """
+    toy.add("net", body)
+    for number in range(4):
+        Path(f"w{number}").write_text("1")
+    shell(*toy.command("net", "--limit", "1"))
+    results = Store(Path("results")).results("toy-quick")
+    assert {name for r in results.records for name in r.files} == {"w0", "w1", "w2", "w3"}
+
+
+def test_no_file_is_hashed_while_no_method_works(monkeypatch, root):
+    rirbench.run("interp", "nearest", limit=1, plugins=root / "examples/nearest.py", recheck=False)
+    hashed = []
+    monkeypatch.setattr(fingerprint, "content_hash", hashed.append)
+    monkeypatch.syspath_prepend(".")
+    Path("large").write_text("x")
+    Path("opens_on_import.py").write_text("DATA = open('large').read()\n")
+    assert __import__("opens_on_import").DATA == "x" and not hashed
 
 
 def test_a_result_is_stored_under_the_code_that_made_it(toy, shell):
@@ -140,7 +147,7 @@ def test_a_result_is_stored_under_the_code_that_made_it(toy, shell):
     toy.add("editor", "os.system('echo ANSWER = 50 > late.py')\nreturn 0")
     toy.add("mine", "import late\nreturn late.ANSWER")
     run = toy.command("editor,mine", "--limit", "1", "--jobs", "1")
-    assert "mine: 1 results are set aside" in shell(*run, status=1).stderr
+    assert "mine: 1 results are excluded as stale" in shell(*run, status=1).stderr
     Path("late.py").write_text("ANSWER = 1\n")
     shell(*run)
     assert list(toy.results().query("method == 'mine'").miss) == [1]
@@ -200,3 +207,13 @@ def test_no_file_of_the_users_is_replaced(cli):
         in cli("run", "--task", "interp", "--methods", "li", "--out", ".", status=2).stderr
     )
     assert Path("results.csv").read_text() == "my own\n"
+
+
+def test_what_another_program_writes_for_a_method_is_not_its_input(toy, shell):
+    toy.add(
+        "wrapper",
+        "os.system(f'sleep 0.02; echo {problem.values.mean()} > answer')\n"
+        "return float(open('answer').read())",
+    )
+    shell(*toy.command("wrapper", "--jobs", "1"))
+    assert "0 to solve" in shell(*toy.command("wrapper")).stderr

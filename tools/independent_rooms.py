@@ -8,14 +8,17 @@ tail of plane waves from all directions, which has a real room's spatial coheren
 
 import itertools
 import sys
+from functools import partial
 
 import numpy as np
 from tabulate import tabulate
 
 import rirbench
-from rirbench.scenes import surface as scenes
+from rirbench import scenes
+from rirbench.scenes.near_surface import OnFloor
+from rirbench.scenes.simulators import ray_traced
 from rirbench.tasks.ssl.settings import SslSettings
-from rirbench.tasks.ssl.staging import Staging
+from rirbench.tasks.ssl.sounds import played
 
 SCENES = 60
 SAMPLES, ORDER, PLANE_WAVES = 4096, 6, 64
@@ -75,37 +78,39 @@ def diffuse_tail(scene: scenes.Scene, rng: np.random.Generator) -> np.ndarray:
     return tail / np.linalg.norm(tail)
 
 
-class SameEnergies(Staging):
+def same_energies(
+    room: scenes.Scene, rng: np.random.Generator, *, tail: np.random.Generator, **sampling: float
+) -> np.ndarray:
     """Walls as weak, and a tail as strong, as in the suite."""
-
-    def responses(self, scene: scenes.Scene) -> np.ndarray:
-        rays = scenes.response_parts(scene, self.rng("rays"))[1]
-        walls = scene.absorption[[0, 1, 2, 3, 5, 4]].reshape(3, 2)
-        specular = image_sources(scene, np.sqrt((1 - walls) * (1 - scene.scattering)))
-        return specular + diffuse_tail(scene, self.rng("tail")) * np.linalg.norm(rays)
+    rays = scenes.response_parts(room, rng)[1]
+    walls = room.absorption[[0, 1, 2, 3, 5, 4]].reshape(3, 2)
+    specular = image_sources(room, np.sqrt((1 - walls) * (1 - room.scattering)))
+    return specular + diffuse_tail(room, tail) * np.linalg.norm(rays)
 
 
-class StrongTail(Staging):
+def strong_tail(
+    room: scenes.Scene, rng: np.random.Generator, *, tail: np.random.Generator, **sampling: float
+) -> np.ndarray:
     """Walls that scatter nothing, and a tail with as much energy as all the rest."""
-
-    def responses(self, scene: scenes.Scene) -> np.ndarray:
-        walls = scene.absorption[[0, 1, 2, 3, 5, 4]].reshape(3, 2)
-        specular = image_sources(scene, np.sqrt(1 - walls))
-        return specular + diffuse_tail(scene, self.rng("tail")) * np.linalg.norm(specular)
+    walls = room.absorption[[0, 1, 2, 3, 5, 4]].reshape(3, 2)
+    specular = image_sources(room, np.sqrt(1 - walls))
+    return specular + diffuse_tail(room, tail) * np.linalg.norm(specular)
 
 
 def main(method: str) -> None:
     rows = []
-    for name, kind in [
-        ("pyroomacoustics", Staging),
-        ("same energies", SameEnergies),
-        ("strong tail", StrongTail),
+    for name, own in [
+        ("pyroomacoustics", None),
+        ("same energies", same_energies),
+        ("strong tail", strong_tail),
     ]:
         rows.append([name])
         for signal in SIGNALS.values():
             errors = []
             for scene in range(SCENES):
-                problem, truth = kind(SslSettings(scene=scene, **signal)).build()
+                case = SslSettings(scene=scene, **signal)
+                simulator = partial(own, tail=case.rng("tail")) if own else ray_traced.responses
+                problem, truth = played(case, OnFloor(simulator=simulator).draw(case.rng))
                 answer = rirbench.solve(method, problem)
                 errors.append(
                     np.array([answer.azimuth, answer.elevation], float)

@@ -4,7 +4,7 @@
     python tools/locate_trials.py arrays     3 to 8 microphones, beside pyroomacoustics
     python tools/locate_trials.py hour       the time and memory of an hour's track
 
-The rooms are no suite's, and the readers are the `test` ones. Tune with `--split train`, which
+The rooms are no suite's, and the readers are the `test` ones. Tune with `--split validation`, which
 also has other rooms.
 """
 
@@ -210,7 +210,7 @@ if __name__ == "__main__":
     trials: dict[str, Any] = {"talkers": (talkers, 40), "arrays": (arrays, 120), "hour": (hour, 60)}
     parser = argparse.ArgumentParser()
     parser.add_argument("trial", choices=trials)
-    parser.add_argument("--split", choices=["test", "train"], default="test")
+    parser.add_argument("--split", choices=["test", "validation"], default="test")
     parser.add_argument("--count", type=int, help="Rooms, or the hour's minutes.")
     given = parser.parse_args()
     trial, count = trials[given.trial]

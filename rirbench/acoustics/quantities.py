@@ -4,6 +4,9 @@ from ..errors import InputError
 
 Position = tuple[float, float, float]
 
+SPEED_OF_SOUND = 343.0
+"""In m/s: the default everywhere."""
+
 
 def check_spacing(spacing: float) -> float:
     if not 0.0005 <= spacing < 1:

@@ -4,20 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..core.cases import expand, fetch_inputs
+from ..core.cases import expand
 from ..core.labels import Names, split_names
 from ..core.registry import Plugins, Registry, registry_with
 from ..core.selection import Where
 from ..core.suite import Suite
 from ..errors import InputError, abridged
-from ..ranking.regressions import changes, comparable_scores, tolerances_of
 from ..results import choosing
 from ..results.comparing import differences
-from ..results.records import Record, Results
+from ..results.records import NOT_REPEATABLE, RECHECK_MARKS, Record, Results
+from ..results.regressions import changes, comparable_scores, tolerances_of
 from ..results.store import Store
+from ..running.execution import execute
 from ..running.plan import make_plan
-from ..running.reuse import loadable
-from ..running.runner import Execution, execute
+from ..running.present import loadable
+from ..running.runner import Execution
 from .stored import log_set_aside
 
 
@@ -52,7 +53,7 @@ def check(
     limit: int | None = None,
     plugins: Plugins = (),
 ) -> Verdict:
-    registry, store, verdict = registry_with(plugins), Store(against), Verdict()
+    registry, store, verdict = registry_with(plugins), Store.open(against), Verdict()
     if not store.suites():
         raise InputError(f"There are no results in '{against}'.")
     named = {found.name: found for found in map(registry.suite, split_names(suite))}
@@ -112,14 +113,18 @@ def _run_again(
     variants = {label: loadable(registry, task, stored.methods[label]) for label in labels}
     verdict.lose([r for r in chosen if not variants[r.method]], "no plugin offers the method")
     old = {record.key: record for record in chosen if variants[record.method]}
-    keys, cases = {key for key, _ in old}, expand(task, suite)
+    keys, cases = {key for key, _ in old}, expand(task, suite, stored.suite.split)
     cases_run = [case for case in cases if case.key in keys]
-    fetch_inputs(cases_run)
     # The chance row shows whether a metric has changed.
     chance = registry.chance(task)
     plan = make_plan(task, suite, cases, [*filter(None, variants.values()), chance], cases_run)
     wanted = {key for key in plan.wanted if key in old or key[1] == (chance.label, chance.shipped)}
     fresh = execute(registry, replace(plan, wanted=wanted), None, how)
+    for label, entry in fresh.methods.items():
+        if entry.recheck == NOT_REPEATABLE:
+            verdict.regressions.append(
+                f"{suite.name}, {label}: {NOT_REPEATABLE}, as {RECHECK_MARKS[NOT_REPEATABLE]}"
+            )
     unlike = differences(fresh, stored, task.chance)
     for name in sorted(unlike.scores & task.tolerances.keys()):
         verdict.regressions.append(

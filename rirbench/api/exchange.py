@@ -6,12 +6,14 @@ from ..core.cases import choose, expand, fetch_inputs
 from ..core.method import check_name
 from ..core.registry import Plugins, registry_with
 from ..core.selection import Where
+from ..core.splits import TEST, Split, split_name
 from ..errors import InputError
 from ..results.store import Store
 from ..running import exchange
+from ..running.execution import execute
 from ..running.plan import make_plan
 from ..running.progress import progress_bar
-from ..running.runner import Execution, execute
+from ..running.runner import Execution
 from .run import Outcome, conclude, in_store
 from .stored import check_writable
 
@@ -20,6 +22,7 @@ def export(
     folder: Path,
     suite: str,
     *,
+    split: Split = TEST,
     format: str = "mat",
     where: Where = None,
     limit: int | None = None,
@@ -31,8 +34,9 @@ def export(
         raise InputError(
             f"'{folder}' is not empty. Choose another folder, or write into it with --force."
         )
-    task, definition = registry_with(plugins).task_and_suite(None, suite)
-    cases = expand(task, definition)
+    registry = registry_with(plugins)
+    task, definition = registry.task_and_suite(None, suite)
+    cases = registry.cases(definition, split_name(split))
     stems, chosen = exchange.file_stems(cases), choose(cases, where, limit)
     fetch_inputs(chosen)
     with progress_bar("Exporting") as progress:
@@ -45,6 +49,7 @@ def score_exported(
     suite: str,
     *,
     name: str,
+    split: Split = TEST,
     citation: str = "",
     trained_on: str = "",
     out: Path,
@@ -53,18 +58,18 @@ def score_exported(
 ) -> Outcome:
     """Score the estimates in an exported folder, and store them as self-reported."""
     check_name("method", name)
-    registry, store = registry_with(plugins), Store(out.absolute())
+    registry, store = registry_with(plugins), Store.open(out.absolute(), split_name(split))
     task, definition = registry.task_and_suite(None, suite)
     if registry.find(name, task.name, shipped=False):
         raise InputError(f"A plugin has the name '{name}'. Choose another, such as {name}-outside.")
-    every_case = expand(task, definition)
+    every_case = expand(task, definition, split_name(split))
     check_writable(registry, store, definition, every_case)
     stems = exchange.file_stems(every_case)
     exported = {file.stem for file in (folder / exchange.PROBLEMS).glob("case-*")}
     if exported - set(stems.values()):
         raise InputError(
             f"The problems in '{folder}' were not exported from the suite "
-            f"{definition.name} as it is now."
+            f"{definition.name} as it is now, in the split {split}."
         )
     cases = {stems[c.key]: c for c in every_case if stems[c.key] in exported or not exported}
     answers = exchange.Answers(task, folder, list(cases))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
+from ..acoustics.quantities import SPEED_OF_SOUND
 from ..core.progress import Progress, no_progress
 from ..core.registry import Plugins
 from ..errors import InputError, Unsupported
@@ -39,7 +40,7 @@ def locate(
     positions: ArrayLike | None = None,
     tolerance: float = TOLERANCE,
     method: MethodLike = DEFAULT_METHOD,
-    speed_of_sound: float = 343.0,
+    speed_of_sound: float = SPEED_OF_SOUND,
     device: str = "cpu",
     plugins: Plugins = (),
     progress: Progress = no_progress,
@@ -72,7 +73,7 @@ def track(
     hop: float | None = None,
     tolerance: float = TOLERANCE,
     method: MethodLike = DEFAULT_METHOD,
-    speed_of_sound: float = 343.0,
+    speed_of_sound: float = SPEED_OF_SOUND,
     device: str = "cpu",
     plugins: Plugins = (),
     progress: Progress = no_progress,

@@ -22,7 +22,7 @@ def flag(name: str) -> str:
 
 
 def suite_for_data(
-    task: Task, path: Path, options: Mapping[str, Any], store: Store | None
+    task: Task, path: Path, options: Mapping[str, Any], store: Store | None, split: str
 ) -> Suite:
     """Text among the options is converted by the annotations of the task's `data_suite`."""
     if task.data_suite is None:
@@ -49,5 +49,5 @@ def suite_for_data(
         suite
         for suite in suites
         if not (store and store.suite_entry(suite.name))
-        or not displaced_origin(store, suite, expand(task, suite))
+        or not displaced_origin(store, suite, expand(task, suite, split))
     )

@@ -14,9 +14,9 @@ from ..reports.pictured import Answer, PicturedCase
 from ..results.probes import probe_of, probes_agree
 from ..results.records import Record
 from ..results.store import Store, shipped_store
-from ..running.reuse import loadable
+from ..running.present import loadable
 from ..running.solving import Solver, score
-from .stored import stored_cases
+from .stored import cases_now
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ def pictured_cases(
         return
     present = {record.case_key for record in scoreboard.results.records}
     try:
-        cases = [c for c in stored_cases(registry, scoreboard.results) if c.key in present]
+        cases = [c for c in cases_now(registry, store, scoreboard.results) if c.key in present]
         wanted = matching([case.conditions for case in cases], where)
         chosen = [case for case, keep in zip(cases, wanted, strict=True) if keep]
         for case in chosen[:MOST_CASES] if where else cases[:1] if one else first_and_last(cases):
@@ -97,9 +97,7 @@ def _pictured(
         else:
             try:
                 with redirect_stdout(sys.stderr):
-                    estimate = Solver(task, variant, "cpu").timed(
-                        problem, variant.seed_for(case.key)
-                    )[0]
+                    estimate = Solver(task, variant, "cpu").timed(problem, case.key)[0]
             except (Exception, SystemExit) as error:
                 absent[label] = f"{lost}, and it now fails: {error}"
                 continue

@@ -1,154 +1,180 @@
 """`publish`: a run's results into a folder that can be committed."""
 
-from collections.abc import Sequence
+import logging
+import shutil
 from contextlib import suppress
-from dataclasses import replace
-from itertools import accumulate
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..core.cases import CaseSpec, expand
 from ..core.labels import Names
 from ..core.options import Variant
 from ..core.registry import Plugins, Registry, registry_with
-from ..core.task import Task
+from ..core.splits import TEST
 from ..errors import InputError
-from ..ranking.regressions import changes
 from ..reports import leaderboards
 from ..results import choosing, publishing
-from ..results.fingerprint import builder_sources, scorer_sources
-from ..results.records import MethodEntry, Record, Results
+from ..results.currency import staleness
+from ..results.records import (
+    NOT_RECHECKED,
+    NOT_REPEATABLE,
+    RECHECK_MARKS,
+    VARIES,
+    MethodEntry,
+    Record,
+    Results,
+)
 from ..results.store import Store
-from ..running import reuse
+from ..results.transaction import transaction
+from ..running.execution import log_finding
 from ..running.jobs import JobRunner
-from ..running.plan import Job, Plan, Recipe, plan_method
-from ..running.runner import Execution, execute
+from ..running.plan import Job, Plan, make_plan
+from ..running.present import by_method, loadable
+from ..running.recheck import Finding, likeliest_to_remember, quickest, recheck
+from ..running.runner import Execution, Runner
 from .described import default_options
 from .pictured import first_and_last, is_quick
-from .stored import log_set_aside, scoreboard_of, stored_cases
+from .stored import cases_now, changes_since, log_set_aside, scoreboard_of, suite_now
 
-_SPOT_CHECK_SECONDS = 20.0
+log = logging.getLogger(__name__)
+
+_WAY_OUT = "Run it again, or leave it out with --methods."
 
 
 def publish(
     folder: Path,
     to: Path,
+    how: Execution,
     *,
     suite: Names = (),
     methods: Names = (),
     replace: bool = False,
     plugins: Plugins = (),
 ) -> list[str]:
-    """Add the results to those in `to`, and write all of its tables anew. Returns the suites."""
-    registry, source, target = registry_with(plugins), Store(folder), Store(to)
+    """Add all of the results to those in `to`, or none, and write its tables anew.
+
+    Returns the suites.
+    """
+    registry, source, target = registry_with(plugins), Store.open(folder), Store(to)
     if any(to.glob("records/*/*/*.npz")):
         raise InputError(f"'{to}' holds a run's results. Publish to another folder.")
     found = choosing.choose_suites(source.all_results(), suite)
     found = choosing.choose_results(registry, found, methods, None, keep_chance=True)
+    if splits := {results.suite.split for results in found} - {TEST}:
+        raise InputError(f"'{folder}' holds the split {min(splits)}. Only test is published.")
     names = [results.layout.name for results in found]
-    leaderboards.check_leaderboards(to, names)
+    new: list[tuple[Results, publishing.Sieve]] = []
     if folder.resolve() != to.resolve():
         log_set_aside(*found)
-        if not source.is_published():
-            found = [_vouched_for(registry, source, results) for results in found]
-        # Every suite is checked before any is written.
-        merged = [
-            publishing.merge(r, target, registry.task(r.layout.task).chance, replace=replace)
-            for r in found
-        ]
-        for results, publication in zip(found, merged, strict=True):
-            publishing.write_publication(publication, target, _pictured(registry, source, results))
-    published = target.all_results()
-    log_set_aside(*(results for results in published if results.layout.name in names))
-    leaderboards.write_leaderboards(to, [scoreboard_of(registry, r) for r in published])
+        is_run = not source.is_published()
+        new = [_verified(registry, source, r, how) if is_run else (r, list) for r in found]
+    with transaction(to) as draft:
+        leaderboards.check_leaderboards(to, [*names, *target.suites()])
+        if new:
+            _copy_results(to, draft)
+        for results, sieve in new:
+            task = registry.task(results.layout.task)
+            merged = publishing.merge(task, results, target, sieve, replace=replace)
+            publishing.write_publication(merged, Store(draft), _pictured(registry, source, results))
+        stores = dict.fromkeys(target.suites(), target)
+        stores |= dict.fromkeys(names if new else (), Store(draft))
+        published = [store.results(name) for name, store in sorted(stores.items())]
+        log_set_aside(*published)
+        boards = [scoreboard_of(registry, results) for results in published if results.records]
+        leaderboards.write_leaderboards(draft, boards)
     return names
 
 
-def _vouched_for(registry: Registry, store: Store, results: Results) -> Results:
+def _copy_results(folder: Path, draft: Path) -> None:
+    for file in [*folder.glob("records/**/*"), *folder.glob("estimates/**/*")]:
+        if file.is_file():
+            (copy := draft / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(file, copy)
+
+
+def _verified(
+    registry: Registry, store: Store, results: Results, how: Execution
+) -> tuple[Results, publishing.Sieve]:
     """The results as a run would give them now, or an error that names those that it would not."""
     task, name = registry.task(results.layout.task), results.layout.name
-    if name in registry.suites:
-        keys = {case.key for case in expand(task, registry.suites[name])}
-        if not keys.issuperset(record.case_key for record in results.records):
-            raise InputError(f"The suite {name} has changed since it was run. Run it again.")
-    groups, doubted = reuse.by_method(results.records), []
+    suite, cases = suite_now(registry, store, results), cases_now(registry, store, results)
+    refusals = changes_since(registry, results, cases)
     for label, entry in results.methods.items():
-        now, records = reuse.as_now(registry, task, entry, groups[entry.key]), groups[entry.key]
-        if not all(reuse.is_of(now, record) for record in records):
+        if entry.recheck == NOT_REPEATABLE:
+            refusals[label] = f"it is {NOT_REPEATABLE}: {RECHECK_MARKS[NOT_REPEATABLE]}"
+    if refusals:
+        label, reason = min(refusals.items())
+        raise InputError(f"{label} on {name} is not published, because {reason}. {_WAY_OUT}")
+    assert suite is not None
+    # Hashes show all that a shipped method depends on, but format 1 has none that compare.
+    doubted = {
+        entry.key: loadable(registry, task, entry)
+        for entry in results.methods.values()
+        if not (entry.self_reported or (entry.shipped and entry.tracked))
+    }
+    plan = make_plan(task, suite, cases, list(filter(None, doubted.values())), [])
+    results, runner = _reviewed(store, results, plan), Runner(registry, plan, None, how)
+    groups = by_method(results.records)
+    chance = [r for r in results.records if r.method == results.chance_label(task.chance)]
+    tried = list(plan.variants) if how.recheck else []
+    findings = recheck(
+        runner, [r for k in tried for r in likeliest_to_remember(plan, groups[k], chance)]
+    )
+    for key in doubted.keys() - tried:
+        why = "--no-recheck was given." if doubted[key] else "It is not loaded: give its --plugin."
+        findings[key] = Finding(NOT_RECHECKED, why)
+    entries = []
+    for label, entry in results.methods.items():
+        finding = findings.get(entry.key, Finding("", ""))
+        if finding.mark == NOT_REPEATABLE:
             raise InputError(
-                f"{label} has changed since it was run on {name}: its code, a library or a file "
-                "that it reads. Run it again, or leave it out with --methods."
+                f"{label} no longer gives its stored result on {name}, alone in a fresh process. "
+                f"{finding.detail} {_WAY_OUT}"
             )
-        variant = reuse.loadable(registry, task, entry)
-        if variant and (not entry.tracked or any(record.doubt for record in records)):
-            doubted.append(variant)
-    recipe = Recipe(task.name, builder_sources(task), scorer_sources(task), {}, {})
-    results = _reviewed(registry, store, results, recipe)
-    for variant in doubted:
-        _spot_check(registry, results, recipe, variant)
-    entries = [_with_options(registry, task, entry) for entry in results.methods.values()]
-    return Results(results.suite, entries, results.records)
+        if finding.mark:
+            log_finding(label, finding)
+        facts = {"recheck": VARIES if entry.recheck == VARIES else finding.mark}
+        entries.append(_with_options(entry, doubted.get(entry.key)).model_copy(update=facts))
+    return Results(results.suite, entries, results.records), partial(_still_holding, runner)
 
 
-def _with_options(registry: Registry, task: Task, entry: MethodEntry) -> MethodEntry:
+def _still_holding(runner: Runner, published: list[Record]) -> list[Record]:
+    """Without the rows of a method that now gives other results, though no hash has changed."""
+    groups = by_method(record for record in published if not record.failed)
+    keys = [key for key in runner.plan.variants if groups[key] and runner.how.recheck]
+    findings = recheck(runner, [quickest(groups[key]) for key in keys])
+    changed = {key for key, finding in findings.items() if finding.mark == NOT_REPEATABLE}
+    return [record for record in published if record.method_key not in changed]
+
+
+def _with_options(entry: MethodEntry, variant: Variant | None) -> MethodEntry:
     """For a site that is made without the method's plugin."""
-    if not entry.shipped and (variant := reuse.loadable(registry, task, entry)):
+    if variant and not entry.shipped:
         with suppress(Exception, SystemExit):  # Its results already say that it fails to import.
             return entry.model_copy(update={"options": default_options(variant.method)})
     return entry
 
 
-def _cases_of(
-    registry: Registry, results: Results, records: Sequence[Record]
-) -> dict[str, CaseSpec]:
-    cases = {case.key: case for case in stored_cases(registry, results)} if records else {}
-    if any(record.case_key not in cases for record in records):
-        raise InputError(f"The cases of {results.layout.name} have changed. Run it again.")
-    return cases
-
-
-def _reviewed(registry: Registry, store: Store, results: Results, recipe: Recipe) -> Results:
+def _reviewed(store: Store, results: Results, plan: Plan) -> Results:
     """With the estimates scored again, where the code of the cases or the metrics has changed."""
-    now = {"builder": recipe.builder.fingerprint, "scorer": recipe.scorer.fingerprint}
-    suite, entries = results.suite.model_copy(update=now), list(results.methods.values())
-    stale = reuse.to_review(suite, entries, results.records)
-    cases, runner = _cases_of(registry, results, stale), JobRunner(registry, recipe, store, "cpu")
-    records = {record.key: record for record in results.records}
-    for old in stale:
-        new = runner.review(Job(cases[old.case_key], results.methods[old.method], review=True))[0]
-        if new is None:
+    runner = JobRunner(plan.task, plan.recipe, plan.variants.__getitem__, store, "cpu")
+    cases, records = {case.key: case for case in plan.cases}, []
+    for old, reason in staleness(plan.suite, results.methods.values(), results.records):
+        job = Job(cases[old.case_key], results.methods[old.method], review=True)
+        if (new := runner.review(job)[0] if reason else old) is None:
             raise InputError(
                 f"The result of {old.method} on {old.suite}, {old.case} is damaged, or that case "
                 "is now built otherwise. Run it again."
             )
-        records[old.key] = new
-    return Results(suite, entries, records.values())
-
-
-def _spot_check(registry: Registry, results: Results, recipe: Recipe, variant: Variant) -> None:
-    """Where no hash vouches for a method's results, its first cases are run again."""
-    task, key = registry.task(recipe.task), (variant.label, variant.shipped)
-    records = [r for r in results.records if r.method_key == key and r.status == "ok"]
-    spent = accumulate((record.shown_seconds or 0 for record in records), initial=0.0)
-    chosen = {
-        r.key: r for r, so_far in zip(records, spent, strict=False) if so_far < _SPOT_CHECK_SECONDS
-    }
-    cases = list(_cases_of(registry, results, records).values())
-    recipe = replace(recipe, methods={key: plan_method(task, variant)})
-    plan = Plan(task, results.suite, cases, {key: variant}, recipe, set(chosen))
-    for new in execute(registry, plan, None, Execution()).records:
-        for _, change in changes(task, variant.method, chosen[new.key], new):
-            raise InputError(
-                f"{variant.label} no longer gives its stored result on {new.suite}, {new.case}: "
-                f"{change}. Run it again, or leave it out with --methods."
-            )
+        records.append(new)
+    return Results(plan.suite, results.methods.values(), records)
 
 
 def _pictured(registry: Registry, store: Store, results: Results) -> dict[Any, Any]:
     """The estimates that a site could not make again. Those of measured data may be GPL."""
     task = registry.task(results.layout.task)
     wanted = [r for r in results.records if task.draw and not (r.shipped and is_quick(r))]
-    cases = first_and_last(stored_cases(registry, results)) if wanted else []
+    cases = first_and_last(cases_now(registry, store, results)) if wanted else []
     simulated = {case.key for case in cases if not case.settings.input_files()}
     estimates = {r.key: store.estimate(r, task.estimate) for r in wanted if r.case_key in simulated}
     return {key: estimate for key, estimate in estimates.items() if estimate is not None}

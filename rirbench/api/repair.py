@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..acoustics.quantities import SPEED_OF_SOUND
+from ..core.registry import Registry, registry_with
 from ..errors import InputError
 from ..formats.arrays import read_array
 from ..formats.loaded import Loaded
@@ -18,12 +20,17 @@ from ..formats.positions import read_positions
 from ..repair.faults import Fault, channel_list
 from ..repair.inspection import inspect_array
 from ..repair.layout import Layout
-from ..repair.measurement import Channels, measurement_of
+from ..repair.measurement import Channels, Measurement, as_responses, measurement_of
 from ..repair.repairing import Repair, Repaired
 from ..running.progress import progress_bar
-from .direct import MethodLike, solver_for
+from ..running.solving import Solver
+from ..scenes.geometry import geometry_of, geometry_of_file
+from .direct import MethodLike, as_variant
 
 DEFAULT_METHOD = "adaptive-kernel"
+
+_ROUNDING = 3e-5
+"""In m: of positions in a table."""
 
 log = logging.getLogger(__name__)
 
@@ -34,16 +41,15 @@ def inspect(
     *,
     spacing: float | None = None,
     positions: ArrayLike | None = None,
-    speed_of_sound: float = 343.0,
+    speed_of_sound: float = SPEED_OF_SOUND,
 ) -> list[Fault]:
     """The faults of the array `rirs` (channel, time) at `fs` Hz. Channels count from 0.
 
     Give the `spacing` of an even line, or `positions` (channel, 3), in m.
     """
-    measurement = measurement_of(
-        rirs, fs, spacing=spacing, positions=positions, speed_of_sound=speed_of_sound
-    )
-    return inspect_array(measurement).faults
+    array = as_responses(rirs)
+    geometry = geometry_of(len(array), spacing, positions)
+    return inspect_array(measurement_of(array, fs, geometry, speed_of_sound)).faults
 
 
 def interpolate(
@@ -60,7 +66,7 @@ def interpolate(
     denoise: bool = False,
     match_energy: bool = True,
     upsample: int = 1,
-    speed_of_sound: float = 343.0,
+    speed_of_sound: float = SPEED_OF_SOUND,
     device: str = "auto",
 ) -> Any:
     """Restore the missing channels of `rirs` (channel, time) at `fs` Hz, or estimate new points.
@@ -72,17 +78,9 @@ def interpolate(
     is unsure. Returns the array, or with `full` an `InterpEstimate` that also has `missing`,
     `faults` and `forecast`.
     """
-    measurement = measurement_of(
-        rirs,
-        fs,
-        spacing=spacing,
-        positions=positions,
-        speed_of_sound=speed_of_sound,
-        missing=missing,
-    )
-    if positions is not None and callable(method) and upsample == 1:
-        # A plain function has no task of its own, so it gets the problem that the call suggests.
-        measurement = replace(measurement, spacing=None)
+    array = as_responses(rirs)
+    geometry = geometry_of(len(array), spacing, positions)
+    measurement = measurement_of(array, fs, geometry, speed_of_sound, missing)
     layout = Layout(measurement, at=at, upsample=upsample, denoise=denoise, correct=correct)
     repaired = _repair_of(layout, method, device, match_energy=match_energy, full=full).apply()
     if not full:
@@ -100,7 +98,9 @@ def _repair_of(
     match_energy: bool,
     full: bool,
 ) -> Repair:
-    solver = solver_for(layout.task, method, device, plugins)
+    registry = registry_with(plugins)
+    task = _task_for(registry, layout, method)
+    solver = Solver(registry.task(task), as_variant(registry, task, method), device)
     for fault in layout.inspection.faults:
         if fault.kind == "dead":
             numbers = channel_list(fault.channels, layout.first)
@@ -108,6 +108,22 @@ def _repair_of(
         else:
             log.warning("%s %s", fault.describe(layout.first), layout.treatment(fault))
     return Repair(solver, layout, match_energy, full)
+
+
+def _task_for(registry: Registry, layout: Layout, method: MethodLike) -> str:
+    """An even line takes any method, but one that can use stated positions loses none of them."""
+    geometry = layout.geometry
+    if geometry.spacing is None or (layout.sources < 0).all():
+        return "field"
+    if geometry.stated and geometry is layout.measurement.geometry:
+        # A plain function has no task of its own, so it gets the problem that the call suggests.
+        if callable(method):
+            return "field"
+        own = as_variant(registry, "interp", method)
+        takes_positions = own.home or registry.find(own.method.name, "field", own.shipped)
+        if takes_positions and geometry.strays.max() > _ROUNDING:
+            return "field"
+    return "interp"
 
 
 @dataclass(frozen=True)
@@ -120,30 +136,22 @@ class ArrayFile:
     speed_of_sound: float
     reading: dict[str, Any]
 
-    def read(self, *, in_place: bool = False) -> tuple[Loaded, dict[str, Any]]:
-        """The file, and its geometry as keywords. `in_place` keeps a line's own coordinates."""
-        if self.positions and self.spacing is not None:
-            raise InputError("Give --spacing for an even line or --positions, but not both.")
-        points = read_positions(self.positions) if self.positions else None
+    def read(
+        self, missing: Channels | None = None, *, in_place: bool = False
+    ) -> tuple[Loaded, Measurement]:
+        """`in_place` keeps the file's own coordinates, also where a spacing was given."""
         loaded = read_array(self.path, **self.reading)
-        if points is None and loaded.positions is None and not (self.spacing or loaded.spacing):
-            raise InputError(
-                f"'{self.path}' does not say where its microphones are. Give --spacing for an "
-                "even line, in m, or --positions."
-            )
-        spacing = None
-        if points is None and (self.spacing is not None or loaded.spacing):
-            spacing = loaded.spacing_or(self.spacing)
-        if points is None and loaded.positions is not None and (spacing is None or in_place):
-            points, spacing = loaded.positions, None
-        facts = {"spacing": spacing, "positions": points, "speed_of_sound": self.speed_of_sound}
-        return loaded, facts
+        rirs = as_responses(loaded.samples)
+        geometry = geometry_of_file(loaded, self.spacing, self.positions)
+        if in_place and not geometry.stated and loaded.positions is not None:
+            geometry = geometry_of_file(loaded)
+        return loaded, measurement_of(rirs, loaded.rate, geometry, self.speed_of_sound, missing, 1)
 
 
 def inspect_file(source: ArrayFile) -> tuple[int, list[Fault]]:
     """How many channels there are, and their faults."""
-    loaded, facts = source.read()
-    return len(loaded.samples), inspect(loaded.samples, loaded.rate, **facts)
+    measurement = source.read()[1]
+    return len(measurement.rirs), inspect_array(measurement).faults
 
 
 def interpolate_file(
@@ -164,22 +172,20 @@ def interpolate_file(
     """As `interpolate`, with channels counted from 1 in `missing` and in messages."""
     protect_inputs([source.path, source.positions, at, *plugins], [target, picture])
     points = read_positions(at) if at else None
-    loaded, facts = source.read(in_place=at is not None)
-    measurement = measurement_of(loaded.samples, loaded.rate, missing=missing, first=1, **facts)
+    loaded, measurement = source.read(missing, in_place=at is not None)
     layout = Layout(
         measurement, at=points, upsample=upsample, denoise=denoise, correct=correct, first=1
     )
     repair = _repair_of(layout, method, device, plugins, match_energy=match_energy, full=True)
     if not (layout.is_wanted.any() or denoise or correct):
         raise InputError(_nothing_to_do(layout))
-    is_placed = facts["positions"] is not None or layout.spacing is None
     output = Output(
         target,
         loaded,
         len(layout.places),
-        None if is_placed else layout.spacing,
+        None if at else layout.geometry.spacing,
         measurement.rirs[layout.exact],
-        layout.points[np.sort(layout.places)] if is_placed else None,
+        layout.points[np.sort(layout.places)] if layout.geometry.stated else None,
     )
     output.check()
     with progress_bar("Repairing") as progress:

@@ -11,6 +11,7 @@ from pathlib import Path
 from ..core.labels import Names, split_names, without_seed
 from ..core.registry import Plugins, Registry, registry_with
 from ..core.selection import Where
+from ..core.splits import TEST, Split, split_name
 from ..errors import InputError, unknown
 from ..ranking.board import Scoreboard
 from ..reports import rendering
@@ -33,6 +34,7 @@ def report(
     format: str = "md",
     output: str | Path | None = None,
     suite: Names = (),
+    split: Split = TEST,
     methods: Names = (),
     metrics: Names = (),
     where: Where = None,
@@ -62,7 +64,7 @@ def report(
     )
     if style.combine and format not in ("md", "latex"):
         raise InputError(f"Only md and latex combine tables, and {format} does not.")
-    registry, store = registry_with(plugins), Store(Path(folder))
+    registry, store = registry_with(plugins), Store.open(folder, split_name(split))
     found = open_results(
         registry, store, suite, methods, where, with_published, keep_chance=format != "csv"
     )

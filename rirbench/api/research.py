@@ -11,6 +11,7 @@ from ..core.cases import CaseSpec, choose, expand, fetch_inputs
 from ..core.method import Method
 from ..core.registry import Plugins, Registry, registry_with
 from ..core.selection import Where
+from ..core.splits import TEST, Split, split_name
 from ..core.suite import Level, Suite
 from ..errors import InputError, unknown
 from ..running import solving
@@ -25,7 +26,7 @@ class Case:
 
     def __init__(self, spec: CaseSpec, registry: Registry) -> None:
         self._spec, self._registry = spec, registry
-        self.name, self.suite, self.key = spec.name, spec.suite, spec.key
+        self.name, self.suite, self.split, self.key = spec.name, spec.suite, spec.split, spec.key
         self.conditions: dict[str, Level] = dict(spec.conditions)
         self.task = registry.task(spec.task)
 
@@ -51,13 +52,17 @@ def _built(case: Case) -> tuple[Any, Any]:
 def cases(
     suite: str | Path | Suite,
     *,
+    split: Split = TEST,
     where: Where = None,
     limit: int | None = None,
     plugins: Plugins = (),
 ) -> list[Case]:
-    """The cases of a suite, or those that `where` and `limit` choose."""
+    """The cases of a suite, or those that `where` and `limit` choose.
+
+    The `split` "validation", or any number, has other rooms and masks than "test".
+    """
     registry = registry_with(plugins)
-    specs = expand(*registry.task_and_suite(None, suite))
+    specs = registry.cases(registry.task_and_suite(None, suite)[1], split_name(split))
     return [Case(spec, registry) for spec in choose(specs, where, limit)]
 
 
@@ -80,8 +85,8 @@ def solve(
         named = method.task if isinstance(method, Method) else None
         task = next((task for task in tasks if task.name == named), tasks[0])
     variant = as_variant(registry, task.name, method)
-    seed = variant.seed_for(*[case.key] if isinstance(case, Case) else [])
-    return solving.Solver(task, variant, device).timed(problem, seed)[0]
+    key = case.key if isinstance(case, Case) else ""
+    return solving.Solver(task, variant, device).timed(problem, key)[0]
 
 
 def score(case: Case, estimate: Any) -> dict[str, float]:
@@ -110,7 +115,7 @@ def training_cases(
     plugins: Plugins = (),
     **options: Any,
 ) -> Iterator[tuple[Any, Any]]:
-    """Yield (problem, truth) without end, from random rooms that no suite uses.
+    """Yield (problem, truth) without end, from random rooms that no split of a suite has.
 
     `like` names a suite whose array, rate, length and masks they imitate.
     """

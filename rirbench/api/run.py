@@ -8,22 +8,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.cases import CaseSpec, expand, fetch_inputs
+from ..core.cases import CaseSpec, fetch_inputs
 from ..core.labels import name_of, split_names
 from ..core.method import Method
 from ..core.options import Variant
 from ..core.registry import Plugins, Registry, registry_with
 from ..core.selection import Where, matching
+from ..core.splits import TEST, Split, split_name
 from ..core.suite import Suite
 from ..core.task import Task
 from ..errors import InputError
 from ..ranking.board import Scoreboard
 from ..reports import tabular
-from ..results.records import MethodKey, Results
+from ..results.records import NOT_REPEATABLE, MethodKey, Results
 from ..results.store import Store
 from ..running import DEFAULT_TIMEOUT
+from ..running.execution import execute
 from ..running.plan import Plan, make_plan
-from ..running.runner import Execution, execute
+from ..running.runner import Execution
 from . import stored
 from .described import described
 from .direct import MethodLike, as_variant
@@ -43,12 +45,14 @@ class Outcome:
     """One suite's results, with the chance row and any published ones.
 
     `asked` are the methods that the caller named. `lacking` counts the results that are absent.
+    `folder` holds its tables.
     """
 
     task: Task
     results: Results
     asked: set[MethodKey]
     lacking: int = 0
+    folder: Path | None = None
 
     @property
     def scoreboard(self) -> Scoreboard:
@@ -57,7 +61,10 @@ class Outcome:
     @property
     def is_success(self) -> bool:
         own = [record for record in self.results.records if record.method_key in self.asked]
-        return not self.lacking and not any(record.failed for record in own)
+        marks = {
+            entry.recheck for entry in self.results.methods.values() if entry.key in self.asked
+        }
+        return not (self.lacking or NOT_REPEATABLE in marks or any(r.failed for r in own))
 
 
 def run(
@@ -65,6 +72,7 @@ def run(
     methods: MethodLike | Sequence[MethodLike],
     suite: SuiteLike | Sequence[SuiteLike] | None = None,
     *,
+    split: Split = TEST,
     where: Where = None,
     limit: int | None = None,
     plugins: Plugins = (),
@@ -75,6 +83,7 @@ def run(
     device: str = "auto",
     with_published: bool = False,
     fresh: bool = False,
+    recheck: bool = True,
     progress: bool = True,
     data: str | Path | None = None,
     data_options: Mapping[str, Any] | None = None,
@@ -95,12 +104,14 @@ def run(
         device=device,
         show_progress=progress,
         fresh=fresh,
+        recheck=recheck,
     )
     outcomes = run_suites(
         task,
         methods,
         suite,
         how,
+        split=split,
         where=where,
         limit=limit,
         plugins=plugins,
@@ -127,6 +138,7 @@ def run_suites(
     suite: SuiteLike | Sequence[SuiteLike] | None,
     how: Execution,
     *,
+    split: Split,
     where: Where,
     limit: int | None,
     plugins: Plugins,
@@ -136,7 +148,10 @@ def run_suites(
     data_options: Mapping[str, Any],
 ) -> Iterator[Outcome]:
     """Yield each suite's outcome as it ends. A wrong call fails before any work."""
-    registry, store = registry_with(plugins), None if out is None else Store(Path(out).absolute())
+    registry, split = registry_with(plugins), split_name(split)
+    store = None if out is None else Store.open(Path(out).absolute(), split)
+    if with_published:
+        stored.check_comparable_to_published(split)
     if data is None:
         for name in data_options:
             raise InputError(f"{flag(name)} applies only with --data.")
@@ -144,10 +159,10 @@ def run_suites(
     elif task is None or suite:
         raise InputError("--data goes with --task, and takes the place of --suite.")
     else:
-        suites = [suite_for_data(registry.task(task), Path(data), data_options, store)]
+        suites = [suite_for_data(registry.task(task), Path(data), data_options, store, split)]
     variants = _variants_by_task(registry, methods, [suite.task for suite in suites])
     plans = []
-    for definition, cases, chosen in _chosen_cases(registry, suites, where, limit):
+    for definition, cases, chosen in _chosen_cases(registry, suites, split, where, limit):
         own_task = registry.task(definition.task)
         # A stored table needs its chance row, and published rows are checked against it.
         chance = [registry.chance(own_task)] if store or with_published else []
@@ -201,7 +216,9 @@ def conclude(
             "The same command does the rest.",
             outcome.lacking,
         )
-    return replace(outcome, results=described(registry, shown))
+    return replace(
+        outcome, results=described(registry, shown), folder=store.folder if store else None
+    )
 
 
 def _named_suites(
@@ -258,10 +275,10 @@ def _variants_by_task(
 
 
 def _chosen_cases(
-    registry: Registry, suites: Sequence[Suite], where: Where, limit: int | None
+    registry: Registry, suites: Sequence[Suite], split: str, where: Where, limit: int | None
 ) -> list[tuple[Suite, list[CaseSpec], list[CaseSpec]]]:
     """Each suite that has chosen cases, with all of its cases and those."""
-    every = [expand(registry.task(suite.task), suite) for suite in suites]
+    every = [registry.cases(suite, split) for suite in suites]
     wanted = iter(matching([case.conditions for cases in every for case in cases], where))
     chosen = [[case for case in cases if next(wanted)][:limit] for cases in every]
     if not any(chosen):

@@ -12,17 +12,19 @@ from ..core.cases import CaseSpec, expand
 from ..core.labels import Names
 from ..core.registry import Plugins, Registry, registry_with
 from ..core.selection import Where
-from ..core.suite import Suite
+from ..core.splits import TEST, Split, split_name
+from ..core.suite import Suite, read_suite
 from ..errors import InputError
 from ..ranking.board import Scoreboard
 from ..reports import folder as tables
 from ..reports import tabular
 from ..results import choosing
 from ..results.comparing import joined
+from ..results.currency import staleness
 from ..results.probes import probe_of, probes_agree
 from ..results.records import Results
 from ..results.store import Store, shipped_store
-from ..running import reuse
+from ..running.present import as_now, by_method
 from .described import described
 
 if TYPE_CHECKING:
@@ -37,8 +39,14 @@ def scoreboard_of(registry: Registry, results: Results) -> Scoreboard:
     return Scoreboard(registry.task(results.layout.task), described(registry, results))
 
 
+def check_comparable_to_published(split: str) -> None:
+    if split != TEST:
+        raise InputError(f"Published results are of the split test, so {split} has none to add.")
+
+
 def add_published(registry: Registry, results: Results) -> Results:
     """Add the shipped results of other methods on the same cases."""
+    check_comparable_to_published(results.suite.split)
     shipped, layout = shipped_store(), results.layout
     if layout.name not in shipped.suites():
         return results
@@ -50,11 +58,35 @@ def log_set_aside(*all_results: Results) -> None:
         log.warning("%s", note)
 
 
-def stored_cases(registry: Registry, results: Results) -> list[CaseSpec]:
-    """The cases of the suite as it was run, or else as a plugin defines it, or else none."""
-    definition = results.suite.definition
-    suite = Suite(**definition) if definition else registry.suites.get(results.layout.name)
-    return expand(registry.task(results.layout.task), suite) if suite else []
+def suite_now(registry: Registry, store: Store, results: Results) -> Suite | None:
+    """The results' suite as its plugin or its file defines it now, or else as it was run."""
+    entry, name = results.suite, results.layout.name
+    if name in registry.suites or not entry.definition:
+        return registry.suites.get(name)
+    origin = (store.folder.resolve() / entry.origin).resolve()
+    if not (entry.origin and origin.exists()):
+        return Suite(**entry.definition)
+    if origin.suffix.lower() == ".toml" and (suite := read_suite(origin)).name == name:
+        return suite
+    # The project may have moved.
+    return Suite.model_validate(entry.definition | {"folder": origin.parent})
+
+
+def cases_now(registry: Registry, store: Store, results: Results) -> list[CaseSpec]:
+    suite = suite_now(registry, store, results)
+    return expand(registry.task(suite.task), suite, results.suite.split) if suite else []
+
+
+def changes_since(
+    registry: Registry, results: Results, cases: Sequence[CaseSpec]
+) -> dict[str, str]:
+    """For each method whose stored results a run on those cases would not reuse, the reason."""
+    task, groups = registry.task(results.layout.task), by_method(results.records)
+    suite = results.suite.model_copy(update={"case_keys": [case.key for case in cases]})
+    entries = [
+        as_now(registry, task, entry, groups[entry.key]) for entry in results.methods.values()
+    ]
+    return {r.method: reason for r, reason in staleness(suite, entries, results.records) if reason}
 
 
 def origin_in(store: Store, suite: Suite) -> str:
@@ -110,45 +142,48 @@ def open_results(
     *,
     keep_chance: bool,
 ) -> list[Results]:
-    """The chosen results, with a message on those that are set aside or out of date."""
+    """The chosen results, with a message on those that are stale or out of date."""
     found = choosing.choose_suites(store.all_results(), suite)
     if not store.is_published():
         for results in found:
-            _warn_of_edits(registry, results)
+            _warn_of_changes(registry, store, results)
     if with_published:
         found = [add_published(registry, results) for results in found]
     log_set_aside(*found)
     return choosing.choose_results(registry, found, methods, where, keep_chance=keep_chance)
 
 
-def _warn_of_edits(registry: Registry, results: Results) -> None:
+def _warn_of_changes(registry: Registry, store: Store, results: Results) -> None:
     """Stored results open whole, but their owner should know what a run would not reuse."""
-    if task := registry.tasks.get(results.layout.task):
-        groups = reuse.by_method(results.records)
-        for label, entry in results.methods.items():
-            now = reuse.as_now(registry, task, entry, groups[entry.key])
-            if not all(reuse.is_of(now, r) for r in groups[entry.key]):
-                log.warning("%s: %s has changed since it was run.", results.layout.name, label)
+    name = results.layout.name
+    try:
+        changes = changes_since(registry, results, cases_now(registry, store, results))
+    except InputError as error:
+        log.warning("%s may have changed since it was run. %s", name, error)
+        return
+    for label, reason in changes.items():
+        log.warning("%s: the results of %s are out of date, because %s.", name, label, reason)
 
 
 def load(
     folder: str | Path = "results",
     *,
     suite: Names = (),
+    split: Split = TEST,
     methods: Names = (),
     where: Where = None,
     with_published: bool = False,
     plugins: Plugins = (),
 ) -> pd.DataFrame:
     """The results in a run's folder or a published one, as the DataFrame that `run` returns."""
-    registry, store = registry_with(plugins), Store(Path(folder))
+    registry, store = registry_with(plugins), Store.open(folder, split_name(split))
     found = open_results(registry, store, suite, methods, where, with_published, keep_chance=False)
     return tabular.frame(found).infer_objects()
 
 
 def load_estimate(folder: str | Path, case: Case, method: str) -> Any:
     """The estimate that a method gave for one of `rirbench.cases`."""
-    store = Store(Path(folder))
+    store = Store.open(folder, case.split)
     results = store.results(case.suite)
     labels = choosing.stored_labels([method], list(results.methods))
     found = [r for r in results.records if r.case_key == case.key and r.method in labels]

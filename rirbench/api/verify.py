@@ -4,7 +4,13 @@ from collections.abc import Iterator
 
 from ..core.cases import expand
 from ..core.registry import Plugins, registry_with
+from ..results.records import RECHECK_MARKS
 from ..running import contract
+from ..running.execution import execute
+from ..running.plan import make_plan
+from ..running.runner import Execution
+
+_CASES_IN_A_ROW = 6
 
 
 def verify(
@@ -20,6 +26,12 @@ def verify(
     if task is None and suite is None:
         task = registry.variant(method).method.task
     own_task, definition = registry.task_and_suite(task, suite)
-    variant, case = registry.variant(method, own_task.name), expand(own_task, definition)[0]
-    for check, outcome, reason in contract.verify(own_task, variant, case, device):
+    variant, cases = registry.variant(method, own_task.name), expand(own_task, definition)
+    for check, outcome, reason in contract.verify(own_task, variant, cases[0], device):
         yield f"{variant.label} {check}", outcome, reason
+    if not variant.shipped:
+        plan = make_plan(own_task, definition, cases, [variant], cases[:_CASES_IN_A_ROW])
+        (entry,) = execute(registry, plan, None, Execution(jobs=1, device=device)).methods.values()
+        check = f"{variant.label} gives the same alone as after other cases"
+        reason = entry.recheck and f"It is `{entry.recheck}`: {RECHECK_MARKS[entry.recheck]}."
+        yield check, "FAILED" if reason else "ok", reason

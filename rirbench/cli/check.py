@@ -21,17 +21,15 @@ from . import common
 @common.limit
 @common.plugins
 @common.workers
-def check(
-    *, against: Path, jobs: int | None, threads: int, timeout: float, device: str, **choices: Any
-) -> None:
+def check(*, against: Path, **choices: Any) -> None:
     """Rerun methods, and exit 1 if any case is worse than its stored result."""
     from ..api.check import check as compare
     from ..running.runner import Execution
 
-    how = Execution(jobs=jobs, threads=threads, timeout=timeout, device=device)
+    how = Execution(**{name: choices.pop(name) for name in common.WORKERS})
     verdict = compare(against, how, **choices)
     for line in sorted(verdict.set_aside):
-        click.echo(f"set aside: {line}, whose metric has a new version")
+        click.echo(f"not compared: {line}, whose metric has a new version")
     for label, lines in [("better", verdict.improvements), ("WORSE", verdict.regressions)]:
         for line in lines:
             click.echo(f"{label}: {line}")

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ..acoustics.quantities import SPEED_OF_SOUND
 from ..errors import InputError
 from ..running import DEFAULT_TIMEOUT
 
@@ -40,6 +41,18 @@ where = list_option(
     "--where", metavar="COND=LEVEL,...", help="Only these cases, as in room=Balder,mask=0,1."
 )
 task = click.option("--task", help="Whose method it is, where several tasks have the name.")
+split = click.option(
+    "--split",
+    default="test",
+    show_default=True,
+    metavar="test|validation|N",
+    help="Any but test has other rooms and masks, to tune on.",
+)
+recheck = click.option(
+    "--recheck/--no-recheck",
+    default=True,
+    help="Solve a case or two of an outside method again, alone, and compare. On by default.",
+)
 limit = click.option("--limit", type=COUNT, help="Only the first N cases.")
 out = click.option(
     "--out", type=PATH, default="results", show_default=True, help="The folder of results."
@@ -52,9 +65,10 @@ device = click.option(
     "--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True
 )
 speed_of_sound = click.option(
-    "--speed-of-sound", type=float, default=343.0, show_default=True, help="In m/s."
+    "--speed-of-sound", type=float, default=SPEED_OF_SOUND, show_default=True, help="In m/s."
 )
 
+WORKERS = ("jobs", "threads", "timeout", "device", "recheck")
 workers = _together(
     click.option(
         "--jobs", type=COUNT, help="Worker processes.  [default: one a core, or one a GPU]"
@@ -70,6 +84,7 @@ workers = _together(
         help="Seconds that one case may take.",
     ),
     device,
+    recheck,
 )
 
 reading = _together(

@@ -10,6 +10,7 @@ from . import common
 @click.argument("folder", metavar="DIR", type=common.PATH)
 @click.option("--suite", required=True, metavar="NAME|FILE.toml")
 @click.option("--format", type=click.Choice(["mat", "npz"]), default="mat", show_default=True)
+@common.split
 @common.where
 @common.limit
 @common.plugins

@@ -122,7 +122,7 @@ def _summary(target: Path, layout: Layout, repaired: Repaired) -> str:
     count = len(repaired.rirs)
     if (layout.sources < 0).all():
         return f"Wrote '{target}': {count} target{'s' * (count > 1)}."
-    apart = f", {layout.spacing:g} m apart" if layout.spacing else ""
+    apart = f", {spacing:g} m apart" if (spacing := layout.geometry.spacing) else ""
     replaced = channel_list(repaired.missing, 1) or "none"
     return f"Wrote '{target}': {count} channels{apart}. Replaced: {replaced}."
 

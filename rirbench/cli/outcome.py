@@ -1,9 +1,9 @@
 """How `run` and `score` end."""
 
 import logging
+import os
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 
 import click
 
@@ -13,13 +13,13 @@ from ..reports import markdown
 log = logging.getLogger(__name__)
 
 
-def show_and_exit(outcomes: Iterable[Outcome], folder: Path) -> None:
-    """Print each suite's tables as it ends. The status is 1 if a case failed or is lacking."""
+def show_and_exit(outcomes: Iterable[Outcome]) -> None:
+    """Print each suite's tables as it ends. The status is 1 if a result failed or is lacking."""
     successes: list[bool] = []
     for outcome in outcomes:
         if outcome.results.records:
             click.echo("\n" * bool(successes) + markdown.suite_page(outcome.scoreboard), nl=False)
-            page = folder / f"{outcome.results.layout.name}.md"
+            page = os.path.relpath(f"{outcome.folder}/{outcome.results.layout.name}.md")
             log.info("Every metric is in '%s', and every case in results.csv beside it.", page)
         successes.append(outcome.is_success)
     sys.exit(0 if all(successes) else 1)

@@ -35,6 +35,7 @@ def _names(context: click.Context, parameter: click.Parameter, pairs: list[str])
     help="A file; a folder for latex and html.  [default: stdout, or site]",
 )
 @common.list_option("--suite", metavar="NAME,...", help="Only these suites.")
+@common.split
 @common.list_option("--methods", metavar="NAME,...", help="Only these methods.")
 @common.list_option("--metrics", metavar="NAME,...", help="These metrics, not the ones that rank.")
 @common.where

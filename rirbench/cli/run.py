@@ -30,6 +30,7 @@ class _WithDataOptions(click.Command):
     "--methods", required=True, metavar="NAME,...", help="As in 'li,kernel[ridge=0.1]'."
 )
 @common.list_option("--suite", metavar="NAME|FILE.toml,...", help="Suites, which imply their task.")
+@common.split
 @common.where
 @common.limit
 @common.plugins
@@ -51,11 +52,9 @@ def run(context: click.Context, /, *, slurm: str | None, **options: Any) -> None
     from ..running.slurm import parse_options
     from .outcome import show_and_exit
 
-    workers = {
-        name: options.pop(name) for name in ("jobs", "threads", "timeout", "device", "fresh")
-    }
+    workers = {name: options.pop(name) for name in (*common.WORKERS, "fresh")}
     how = Execution(**workers, slurm=None if slurm is None else parse_options(slurm))
-    show_and_exit(run_suites(how=how, data_options=data_options, **options), options["out"])
+    show_and_exit(run_suites(how=how, data_options=data_options, **options))
 
 
 def _data_options(context: click.Context, has_data: bool) -> dict[str, str]:

@@ -11,6 +11,7 @@ from . import common
 @click.option("--name", required=True, help="The method's name in tables.")
 @click.option("--citation", default="")
 @click.option("--trained-on", default="")
+@common.split
 @common.out
 @common.with_published
 @common.plugins
@@ -19,4 +20,4 @@ def score(**options: Any) -> None:
     from ..api.exchange import score_exported
     from .outcome import show_and_exit
 
-    show_and_exit([score_exported(**options)], options["out"])
+    show_and_exit([score_exported(**options)])

@@ -1,6 +1,6 @@
 """A suite's cases, and the keys by which results find them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,54 +8,46 @@ from .. import data
 from ..errors import InputError
 from ..hashing import digest
 from .selection import Where, matching
+from .splits import TEST
 from .suite import CaseSettings, Level, Suite, case_name
 from .task import Task
 
 
 @dataclass(frozen=True)
 class CaseSpec:
-    """`key` hashes the suite, the protocol version, the definition and the input files."""
+    """`key` hashes the suite, its split, their versions, the definition and the input files."""
 
     suite: str
     task: str
     conditions: dict[str, Level]
     settings: CaseSettings
     key: str
+    split: str = TEST
 
     @property
     def name(self) -> str:
         return case_name(self.conditions)
 
 
-def expand(task: Task, suite: Suite) -> list[CaseSpec]:
+def expand(task: Task, suite: Suite, split: str = TEST) -> list[CaseSpec]:
     for metric in suite.rank:
         task.metric(metric)
-    input_hash = cache(data.input_hash)
-    return [
-        CaseSpec(
-            suite.name,
-            task.name,
-            conditions,
-            settings,
-            _key(task, suite, conditions, settings, input_hash),
-        )
-        for conditions, settings in suite.grid(task.settings)
-    ]
-
-
-def _key(
-    task: Task,
-    suite: Suite,
-    conditions: dict[str, Level],
-    settings: CaseSettings,
-    input_hash: Callable[[str], str],
-) -> str:
-    # Without defaults, so that a new field keeps old keys; without paths, so that files may move.
-    files = settings.input_files()
-    values = settings.model_dump(mode="json", exclude_defaults=True)
-    definition = {name: value for name, value in values.items() if value not in files}
-    protocol = [task.name, task.version, suite.name, suite.version]
-    return digest(protocol, conditions, definition, list(map(input_hash, files)))
+    grid, protocol = suite.grid(task.settings), [task.name, task.version, suite.name, suite.version]
+    if split != TEST:
+        protocol.append(split)
+        try:
+            grid = [(conditions, settings.in_split(split)) for conditions, settings in grid]
+        except InputError as error:
+            raise InputError(f"Suite {suite.name}, split {split}: {error}") from error
+    cases, input_hash = [], cache(data.input_hash)
+    for conditions, settings in grid:
+        # Without defaults, so that a new field keeps old keys; without paths, so files may move.
+        files = settings.input_files()
+        values = settings.model_dump(mode="json", exclude_defaults=True)
+        definition = {name: value for name, value in values.items() if value not in files}
+        key = digest(protocol, conditions, definition, list(map(input_hash, files)))
+        cases.append(CaseSpec(suite.name, task.name, conditions, settings, key, split))
+    return cases
 
 
 def choose(

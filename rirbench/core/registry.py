@@ -3,7 +3,7 @@
 import importlib.util
 import logging
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import cache, partial
@@ -16,11 +16,13 @@ import pluggy
 
 from ..errors import InputError, unknown
 from ..hashing import digest
-from . import hooks, watching
+from . import hooks, standard_suites
+from .cases import CaseSpec, expand
 from .imports import trace_imports
 from .labels import SHIPPED_MARK, name_of, split_label
 from .method import Method
 from .options import Variant, convert_options
+from .splits import TEST
 from .suite import Suite, read_suite
 from .task import Task
 
@@ -31,18 +33,22 @@ class Registry:
     """All that the installed plugins and the given plugin files offer.
 
     A plugin that fails to load is named in the log and in `broken`; the others still load.
+    `sources` names the plugin behind each offer, and `only` chooses among those names.
     """
 
-    def __init__(self, plugin_files: Iterable[str | Path] = ()) -> None:
-        self.files = list(dict.fromkeys(Path(file).resolve() for file in plugin_files))
+    def __init__(
+        self, plugin_files: Iterable[str | Path] = (), only: Container[str] | None = None
+    ) -> None:
+        files = dict.fromkeys(Path(file).resolve() for file in plugin_files)
+        self.files = [file for file in files if only is None or str(file) in only]
         self.offered: list[Variant] = []
         self.suites: dict[str, Suite] = {}
         self.tasks: dict[str, Task] = {}
         self.broken: dict[str, str] = {}
-        self._sources: dict[tuple[object, ...], str] = {}
-        watching.install()
+        self.sources: dict[tuple[object, ...], str] = {}
         for entry in sorted(entry_points(group="rirbench"), key=_loading_order):
-            self._add(entry.value, entry.load, shipped=entry.dist.name == "rirbench")  # type: ignore[union-attr]
+            if only is None or entry.value in only:
+                self._add(entry.value, entry.load, shipped=entry.dist.name == "rirbench")  # type: ignore[union-attr]
         for file in self.files:
             if not file.is_file() or file.suffix != ".py":
                 raise InputError(f"The plugin '{file}' does not exist or is not a .py file.")
@@ -51,7 +57,7 @@ class Registry:
 
     def _add(self, source: str, load: Callable[[], Any], *, shipped: bool = False) -> None:
         try:
-            with redirect_stdout(sys.stderr), watching.paused():  # Only results go to stdout.
+            with redirect_stdout(sys.stderr):  # Only results go to stdout.
                 plugin = load()
                 offers = _offers(plugin)
         except MemoryError:
@@ -63,11 +69,11 @@ class Registry:
         for offer in offers:
             kind = type(offer).__name__.lower()
             scope = (offer.task, shipped) if isinstance(offer, Method) else ()
-            if other := self._sources.get((kind, offer.name, *scope)):
+            if other := self.sources.get((kind, offer.name, *scope)):
                 raise InputError(
                     f"Two plugins offer the {kind} '{offer.name}': {other} and {source}."
                 )
-            self._sources[kind, offer.name, *scope] = source
+            self.sources[kind, offer.name, *scope] = source
             if isinstance(offer, Method):
                 module = getattr(plugin, "__name__", plugin.__class__.__module__)
                 self.offered.append(Variant(offer, module=module, shipped=shipped))
@@ -120,6 +126,28 @@ class Registry:
         if task is not None and self.task(task).name != chosen.task:
             raise InputError(f"Suite {chosen.name} belongs to the task {chosen.task}, not {task}.")
         return self.task(chosen.task), chosen
+
+    def cases(self, suite: Suite, split: str = TEST) -> list[CaseSpec]:
+        """With a warning if a user's random rooms are those that the leaderboards test on."""
+        task = self.task(suite.task)
+        cases = expand(task, suite, split)
+        standard = [
+            other
+            for name, other in self.suites.items()
+            if other.task == task.name and self.sources["suite", name] == standard_suites.__name__
+        ]
+        if split == TEST and suite.name not in (other.name for other in standard):
+            rooms = {case.settings.random_room_name() for case in cases} - {None}
+            if shared := [
+                other.name
+                for other in (standard if rooms else ())
+                if any(x.random_room_name() in rooms for _, x in other.grid(task.settings))
+            ]:
+                log.warning(
+                    "%s has test rooms of %s. To tune on other rooms, give --split validation.",
+                    *(suite.name, ", ".join(shared)),
+                )
+        return cases
 
     def find(self, name: str, task: str | None, shipped: bool | None = None) -> Variant | None:
         """The user's method before a shipped one, and the task's own before an adapted one.

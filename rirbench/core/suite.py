@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -18,13 +19,15 @@ from pydantic import (
     model_validator,
 )
 
-from .. import data
+from ..data.declared import PREFIX, DataSet, Name, downloads_of, find
 from ..errors import InputError, unknown
 from ..formats.tables import read_levels
 from ..formats.text import read_toml
 from .method import check_name
 
 MOST_CASES = 100_000
+
+_COLUMNS = {"suite", "case", "method", "status", "seconds", "cpu_seconds"}
 
 Level = bool | int | float | str
 """The value of a condition."""
@@ -52,15 +55,17 @@ def validated(model: type[Model], values: Mapping[str, Any], where: str, **conte
         if fault["loc"]:
             key = str(fault["loc"][0])
             given = f" = {values[key]!r:.80}" if key in values else ""
-            message = f"{key}{given}: {message}"
+            place = ".".join(map(str, fault["loc"])) if key == "downloads" else key + given
+            message = f"{place}: {message}"
         raise InputError(f"{where}: {message}.") from error
 
 
 def _locate_input(reference: str, info: ValidationInfo) -> str:
-    if reference.startswith(data.PREFIX):
-        return reference
+    if reference.startswith(PREFIX):
+        return find(reference, (info.context or {}).get("downloads", {})) or reference
     folder = (info.context or {}).get("folder", Path())
-    return str((folder / Path(reference.replace("\\", "/")).expanduser()).absolute())
+    # Unlike pathlib's, this leaves a name such as ~take.wav as it is.
+    return str((folder / os.path.expanduser(reference.replace("\\", "/"))).absolute())  # noqa: PTH111
 
 
 InputFile = Annotated[str, AfterValidator(_locate_input)]
@@ -77,6 +82,14 @@ class CaseSettings(Strict):
     def build(self) -> tuple[Any, Any]:
         """The problem and its truth, the same on every call."""
         raise NotImplementedError
+
+    def in_split(self, split: str) -> Self:
+        """The case with other random draws, for the split "validation" or one such as "7"."""
+        raise InputError("Its task draws nothing again, so it has no split but test.")
+
+    def random_room_name(self) -> object:
+        """The same for all cases that draw the same random room, and None for any other."""
+        return None
 
     def is_left_out(self) -> bool:
         """Whether a suite drops this combination of levels, as one that its protocol omits."""
@@ -129,6 +142,7 @@ class Suite(Layout):
     version: int = 1
     case: dict[str, Any] = Field(default_factory=dict)
     conditions: dict[str, Any] = Field(min_length=1)
+    downloads: dict[Name, DataSet] = Field(default_factory=dict)
     folder: Path = Field(default=Path(), exclude=True)
     origin: Path | None = Field(default=None, exclude=True)
 
@@ -140,15 +154,8 @@ class Suite(Layout):
         for key in self.meanings:
             if key.partition("=")[0] not in self.conditions:
                 raise unknown("condition", key.partition("=")[0], self.conditions)
-        for name in set(self.conditions) & {
-            "suite",
-            "case",
-            "method",
-            "status",
-            "seconds",
-            "cpu_seconds",
-        }:
-            raise ValueError(f"'{name}' is a column of the results, so it cannot name a condition")
+        if taken := _COLUMNS.intersection(self.conditions):
+            raise ValueError(f"'{min(taken)}' is a column of the results, so no condition's name")
         return self
 
     def grid(self, settings: type[CaseSettings]) -> list[tuple[dict[str, Level], CaseSettings]]:
@@ -156,7 +163,7 @@ class Suite(Layout):
         axes = [self._levels(name, settings) for name in self.conditions]
         if (count := math.prod(map(len, axes))) > MOST_CASES:
             raise InputError(f"Suite {self.name} has {count:,} cases; the limit is {MOST_CASES:,}.")
-        grid = []
+        grid, context = [], {"folder": self.folder, "downloads": downloads_of(self.downloads)}
         for combination in itertools.product(*axes):
             conditions = dict(
                 zip(self.conditions, [level for level, _ in combination], strict=True)
@@ -165,7 +172,7 @@ class Suite(Layout):
             for _, changes in combination:
                 values |= changes
             where = f"Suite {self.name}, case {case_name(conditions)}"
-            grid.append((conditions, validated(settings, values, where, folder=self.folder)))
+            grid.append((conditions, validated(settings, values, where, **context)))
         if not (kept := [case for case in grid if not case[1].is_left_out()]):
             raise InputError(f"Suite {self.name}: its task leaves out every case.")
         return kept

@@ -1,25 +1,20 @@
 """The measured data and speech: downloaded on first use, and always checked by hash."""
 
 import csv
+import hashlib
 import os
-from dataclasses import dataclass
+import shutil
+import tempfile
+import tomllib
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 
 from ..errors import InputError, unknown
-from ..hashing import content_hash
+from ..hashing import content_hash, digest
+from .declared import PREFIX, DataSet, Download, Downloadable, downloads_of, find
 
-PREFIX = "rirbench:"
-
-
-@dataclass(frozen=True)
-class Download:
-    name: str
-    size: int
-    sha256: str
-    licence: str
-    url: str
+_RETRIES = 3
 
 
 def shipped_folder(package: str) -> Path:
@@ -34,27 +29,30 @@ def shipped_table(name: str) -> list[dict[str, str]]:
 
 @cache
 def downloads() -> dict[str, Download]:
-    return {
-        row["path"]: Download(
-            row["path"], int(row["bytes"]), row["sha256"], row["licence"], row["url"]
-        )
-        for row in shipped_table("files.csv")
-    }
+    """Those that the standard suites declare, which any suite may name."""
+    files = sorted(shipped_folder("rirbench_suites").glob("*.toml"))
+    suites = [tomllib.loads(file.read_text(encoding="utf-8")) for file in files]
+    tables = {name: table for suite in suites for name, table in suite.get("downloads", {}).items()}
+    return downloads_of({name: DataSet(**table) for name, table in tables.items()})
 
 
 def data_folder() -> Path:
-    if given := os.environ.get("RIRBENCH_DATA"):
-        return Path(given).expanduser()
+    given = os.environ.get("RIRBENCH_DATA")
+    return Path(given).expanduser() if given else _cache_folder()
+
+
+def _cache_folder() -> Path:
     import pooch
 
     return Path(pooch.os_cache("rirbench"))
 
 
-def _download_for(reference: str) -> Download:
-    name = reference.removeprefix(PREFIX)
-    if name not in downloads():
-        raise unknown("data file", name, downloads())
-    return downloads()[name]
+def _download_for(reference: str) -> Downloadable:
+    if isinstance(reference, Downloadable):
+        return reference
+    if found := find(reference, downloads()):
+        return found
+    raise unknown("data file", reference.removeprefix(PREFIX), downloads())
 
 
 def fetch(reference: str) -> Path:
@@ -63,20 +61,32 @@ def fetch(reference: str) -> Path:
         if not Path(reference).exists():
             raise InputError(f"There is no file '{reference}'.")
         return Path(reference)
-    download = _download_for(reference)
+    found = _download_for(reference)
+    if not found.member:
+        return _fetch_file(found.download)
+    if not (path := _unpacked(found.download) / found.member).exists():
+        raise InputError(f"The archive {found.download.name} holds no '{found.member}'.")
+    return path
+
+
+def _fetch_file(download: Download) -> Path:
     path = data_folder() / download.name
-    if path.is_file() and content_hash(path) == download.sha256:
-        return path
+    if path.is_file():
+        algorithm, _, value = download.hash.rpartition(":")
+        with path.open("rb") as file:
+            if hashlib.file_digest(file, algorithm or "sha256").hexdigest() == value:
+                return path
     if os.environ.get("RIRBENCH_DATA"):
-        fault = "is corrupt: its SHA-256 is wrong" if path.exists() else "is missing"
+        fault = "is corrupt: its hash is wrong" if path.exists() else "is missing"
         raise InputError(
             f"The data file '{path}' {fault}. Get it from {download.url}, "
             "or unset RIRBENCH_DATA to have it downloaded."
         )
     import pooch
 
+    registry, urls = {path.name: download.hash}, {path.name: download.url}
     try:
-        pooch.retrieve(download.url, download.sha256, fname=path.name, path=path.parent)
+        pooch.Pooch(path.parent, "", registry, urls, retry_if_failed=_RETRIES).fetch(path.name)
     except (OSError, ValueError) as error:
         raise InputError(
             f"Could not download {download.name}: {error}\n"
@@ -85,8 +95,28 @@ def fetch(reference: str) -> Path:
     return path
 
 
+def _unpacked(download: Download) -> Path:
+    """The archive's content, in a folder of the cache that appears whole or not at all."""
+    folder = _cache_folder() / "unpacked" / digest(download.hash)
+    if not folder.exists():
+        archive = _fetch_file(download)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            draft = Path(scratch, "draft")
+            try:  # No member may lie outside the folder. A ZIP's are skipped without a filter.
+                shutil.unpack_archive(
+                    archive, draft, filter=None if archive.suffix == ".zip" else "data"
+                )
+                draft.rename(folder)
+            except Exception as error:
+                if not folder.exists():  # Another process may have been quicker.
+                    raise InputError(f"Could not unpack '{archive}': {error}") from error
+    return folder
+
+
 def input_hash(reference: str) -> str:
     """The content hash of an `InputFile`, without downloading it."""
-    if reference.startswith(PREFIX):
-        return _download_for(reference).sha256
-    return content_hash(fetch(reference))
+    if not reference.startswith(PREFIX):
+        return content_hash(fetch(reference))
+    found = _download_for(reference)
+    return digest(found.download.hash, found.member) if found.member else found.download.hash

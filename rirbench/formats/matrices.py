@@ -33,7 +33,7 @@ def read_matrix(path: Path, variable: str | None, time_axis: str | None) -> Load
         path,
         samples,
         fs=_agreed(variables, _RATE_NAMES),
-        stated_spacing=_agreed(variables, {"spacing"}),
+        spacing=_agreed(variables, {"spacing"}),
         positions=fitting[0].real.astype(float) if fitting else None,
         variable=variable,
         time_axis=time_axis,
@@ -107,7 +107,7 @@ def _agreed(variables: Mapping[str, np.ndarray], names: set[str]) -> float | Non
 def write_matrix(
     path: Path, samples: np.ndarray, original: Loaded, geometry: Mapping[str, float | np.ndarray]
 ) -> None:
-    """With the original's variable name, axes and units. `geometry` has spacing or positions."""
+    """With the original's variable name, axes and units. `geometry` has what is known of it."""
     matrix = (samples.T if original.time_axis == "rows" else samples) * original.full_scale
     if path.suffix.lower() == ".npy":
         write_npy(path, matrix)

@@ -19,8 +19,8 @@ from .overwriting import array_files, protect_inputs
 class Output:
     """A path with no suffix is a folder: in MeshRIR's layout after one, or else of mono WAV files.
 
-    It has a `spacing` (m) if it is an even line, or else `positions` (channel, 3) in m. `exact`
-    holds the channels (channel, time) that must come out bit for bit.
+    It has a `spacing` (m) if it is an even line, and `positions` (channel, 3) in m if any were
+    stated. `exact` holds the channels (channel, time) that must come out bit for bit.
     """
 
     path: Path
@@ -73,10 +73,10 @@ class Output:
                 sofa.rewrite_sofa(draft, samples, self.original)
             else:
                 sofa.write_sofa(draft, samples, self._points(), self.original)
-        elif self.positions is None and self.spacing:
-            matrices.write_matrix(draft, samples, self.original, {"spacing": self.spacing})
         else:
-            matrices.write_matrix(draft, samples, self.original, {"positions": self._points()})
+            geometry = {"spacing": self.spacing, "positions": self.positions}
+            stated = {name: value for name, value in geometry.items() if value is not None}
+            matrices.write_matrix(draft, samples, self.original, stated)
 
     def _write_folder(self, samples: np.ndarray) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -103,7 +103,7 @@ class Output:
             return np.asarray(self.positions, float)
         assert self.spacing, "An output has a spacing or positions."
         own = self.original.positions
-        if own is not None and self.original.spacing:
+        if own is not None:
             length = np.linalg.norm(own[-1] - own[0])
             if np.isclose(length, self.spacing * (self.channels - 1), rtol=0.02):
                 same = len(own) == self.channels

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..acoustics.positions import check_positions
 from ..errors import InputError, Unsupported
 from ..running.solving import Solver
-from ..scenes.geometry import direction
+from ..scenes.bearings import direction
 from ..tasks.ssl.problem import SslEstimate
 from ..tasks.ssl.recordings import unheard_problem
 from .pair import Pair

@@ -8,7 +8,7 @@ from scipy import fft
 
 from ..errors import InputError, Unsupported
 from ..running.solving import Solver
-from ..scenes.geometry import aoa_of
+from ..scenes.bearings import aoa_of
 from ..tasks.ssl.problem import SslEstimate, SslProblem
 
 Locator = Callable[[np.ndarray], SslEstimate]

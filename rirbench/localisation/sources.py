@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.progress import Progress, stage
 from ..errors import Unsupported
-from ..scenes.geometry import direction
+from ..scenes.bearings import direction
 from ..tasks.ssl.problem import SslEstimate
 from ..tasks.ssl.recordings import Recording
 from .activity import prominences, step_of

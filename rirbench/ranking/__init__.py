@@ -1,1 +1,1 @@
-"""Intervals, shared ranks and regression checks."""
+"""Intervals and shared ranks."""

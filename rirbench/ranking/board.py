@@ -10,7 +10,7 @@ from ..core.labels import without_seed
 from ..core.suite import Level
 from ..core.task import Metric, Task
 from ..errors import unknown
-from ..results.records import MethodEntry, Results
+from ..results.records import NOT_REPEATABLE, RECHECK_MARKS, MethodEntry, Results
 from .statistics import (
     Summary,
     summarise_function,
@@ -201,6 +201,7 @@ class Scoreboard:
         rows.sort(
             key=lambda row: (
                 row.overall.value is None,
+                row.method.recheck == NOT_REPEATABLE,
                 row.overall.count < row.overall.total,
                 sign * (row.overall.value or 0),
             )
@@ -270,8 +271,13 @@ class Scoreboard:
         counts = [np.sum(row.known & cases) for row in terms]
         answered = [self._ok[repeats].any(axis=0) for _, repeats in self._repeats]
         ranked = [
-            summary if summary and count == total and summary.low is not None else None
-            for summary, count in zip(summaries, counts, strict=True)
+            summary
+            if summary
+            and summary.low is not None
+            and count == total
+            and entry.recheck != NOT_REPEATABLE
+            else None
+            for summary, count, (entry, _) in zip(summaries, counts, self._repeats, strict=True)
         ]
         cells = []
         for summary, rankable, count, ok, row in zip(
@@ -299,7 +305,9 @@ def _repeats(entries: list[MethodEntry]) -> list[tuple[MethodEntry, list[int]]]:
     rows = []
     for label, group in groups.items():
         if len(group) > 1 and len({entries[index].fingerprint for index in group}) == 1:
-            rows.append((entries[group[0]].model_copy(update={"label": label}), group))
+            marks = {entries[index].recheck for index in group}
+            facts = {"label": label, "recheck": next(filter(marks.__contains__, RECHECK_MARKS), "")}
+            rows.append((entries[group[0]].model_copy(update=facts), group))
         else:
             rows += [(entries[index], [index]) for index in group]
     return rows

@@ -43,7 +43,7 @@ class Inspection:
 
 
 def inspect_array(measurement: Measurement) -> Inspection:
-    fs, positions, count = measurement.fs, measurement.positions, len(measurement.rirs)
+    fs, positions, count = measurement.fs, measurement.geometry.positions, len(measurement.rirs)
     dead, channels = np.flatnonzero(measurement.dead), np.flatnonzero(~measurement.missing)
     faults = [fault_of(dead, "dead")] if len(dead) else []
     heard, sound = np.zeros((2, count), bool)

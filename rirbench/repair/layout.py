@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from ..acoustics.positions import check_targets
 from ..errors import InputError
 from ..formats.loaded import check_size
+from ..scenes.geometry import Geometry
 from .faults import Fault, named
 from .groups import Groups
 from .inspection import inspect_array
@@ -15,8 +16,7 @@ from .surroundings import Known
 
 
 class Layout:
-    """`points` (N, 3) are all places that a method may be asked about. `spacing` is theirs if they
-    are an even line, and otherwise None.
+    """`geometry` has all places that a method may be asked about.
 
     For each row of the output, `places` is its index among them, and `sources` the channel of the
     input that it holds, or −1 for a new point. A row that `is_wanted` or `is_denoised` is
@@ -35,7 +35,8 @@ class Layout:
         first: int = 0,
     ) -> None:
         self.measurement, self._upsample, self.first = measurement, upsample, first
-        self.points, self.spacing = _points(measurement, at, upsample, denoise)
+        self.geometry = _all_places(measurement, at, upsample, denoise)
+        self.points = self.geometry.positions
         self.inspection = found = inspect_array(measurement)
         self.doubts: list[str] = []
         self._groups, self._correct = Groups(found), correct
@@ -55,10 +56,6 @@ class Layout:
             self._keep_the_wiring()
         if not found.is_settled:
             self.doubts.append("The channels do not fit the stated places, so all are in doubt.")
-
-    @property
-    def task(self) -> str:
-        return "field" if self.spacing is None else "interp"
 
     @property
     def exact(self) -> np.ndarray:
@@ -155,10 +152,11 @@ class Layout:
             )
 
 
-def _points(
+def _all_places(
     measurement: Measurement, at: ArrayLike | None, upsample: int, denoise: bool
-) -> tuple[np.ndarray, float | None]:
-    positions, samples = measurement.positions, measurement.rirs.shape[1]
+) -> Geometry:
+    geometry, samples = measurement.geometry, measurement.rirs.shape[1]
+    positions = geometry.positions
     if not isinstance(upsample, int | np.integer) or upsample < 1:
         raise InputError(f"upsample must be a whole number from 1, not {upsample}.")
     if at is not None:
@@ -169,11 +167,11 @@ def _points(
             )
         targets = check_targets(at, positions)
         check_size("The output", len(targets) * samples, len(targets))
-        return np.r_[positions, targets], None
-    if measurement.spacing is None:
-        if upsample > 1:
-            raise InputError("Only an even line can be upsampled. List the points that you want.")
-        return positions, None
+        return Geometry(np.r_[positions, targets])
+    if upsample == 1 and geometry.stated:
+        return geometry
+    if geometry.spacing is None:
+        raise InputError("Only an even line can be upsampled. List the points that you want.")
     count = (len(positions) - 1) * upsample + 1
     check_size("The upsampled array", count * samples, count)
-    return np.linspace(positions[0], positions[-1], count), measurement.spacing / upsample
+    return Geometry(np.linspace(positions[0], positions[-1], count), geometry.stated)

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..acoustics.channels import dead_channels
-from ..acoustics.positions import check_positions
-from ..acoustics.quantities import check_rate, check_spacing, check_speed
+from ..acoustics.quantities import check_rate, check_speed
 from ..errors import InputError
 from ..formats.loaded import MOST_CHANNELS, check_size
+from ..scenes.geometry import Geometry
 from .faults import channel_list
 
 Channels = Sequence[int] | np.ndarray
@@ -19,58 +19,43 @@ Channels = Sequence[int] | np.ndarray
 
 @dataclass(frozen=True, kw_only=True)
 class Measurement:
-    """`rirs` is (channel, time) and `positions` (channel, 3) in m. `spacing` is None unless they
-    are an even line in order. `dead` and `missing`, which includes it, are a bool for each channel.
-    """
+    """`rirs` is (channel, time). `dead`, and `missing`, which includes it, are a bool for each."""
 
     rirs: np.ndarray
     fs: float
-    positions: np.ndarray
-    spacing: float | None
+    geometry: Geometry
     speed_of_sound: float
     dead: np.ndarray
     missing: np.ndarray
 
 
 def measurement_of(
-    rirs: ArrayLike,
+    rirs: np.ndarray,
     fs: float,
-    *,
-    spacing: float | None,
-    positions: ArrayLike | None,
+    geometry: Geometry,
     speed_of_sound: float,
     missing: Channels | None = None,
     first: int = 0,
 ) -> Measurement:
     """Channels count from `first`, in `missing` and in messages."""
-    fs, speed_of_sound, array = check_rate(fs), check_speed(speed_of_sound), _as_responses(rirs)
-    if positions is not None and spacing is None:
-        points = check_positions(positions, len(array))
-        spacing = _spacing_of(points)
-    elif spacing is not None and positions is None:
-        spacing = check_spacing(spacing)
-        points = np.outer(np.arange(len(array)) * spacing, [1, 0, 0])
-    else:
-        raise InputError("Give either the spacing of a line or the positions, in m.")
-    dead = dead_channels(array)
-    lacking = dead if missing is None else _as_mask(missing, len(array), first)
+    dead = dead_channels(rirs)
+    lacking = dead if missing is None else _as_mask(missing, len(rirs), first)
     if len(forgotten := np.flatnonzero(dead & ~lacking)) and not (lacking | dead).all():
         raise InputError(
             f"Channels {channel_list(forgotten, first)} are silent or hold NaN, but are not "
             "among the missing ones. Add them, or list none to have them found."
         )
     return Measurement(
-        rirs=array,
-        fs=fs,
-        positions=points,
-        spacing=spacing,
-        speed_of_sound=speed_of_sound,
+        rirs=rirs,
+        fs=check_rate(fs),
+        geometry=geometry,
+        speed_of_sound=check_speed(speed_of_sound),
         dead=dead,
         missing=lacking | dead,
     )
 
 
-def _as_responses(rirs: ArrayLike) -> np.ndarray:
+def as_responses(rirs: ArrayLike) -> np.ndarray:
     array = np.asarray(rirs)
     if array.ndim != 2 or min(array.shape) < 2 or array.dtype.kind not in "fiu":
         raise InputError(
@@ -85,13 +70,6 @@ def _as_responses(rirs: ArrayLike) -> np.ndarray:
         )
     check_size("The array", array.size, len(array))
     return array.astype(float, copy=False)
-
-
-def _spacing_of(points: np.ndarray) -> float | None:
-    step = (points[-1] - points[0]) / (len(points) - 1)
-    spacing = float(np.linalg.norm(step))
-    even = points[0] + np.outer(np.arange(len(points)), step)
-    return round(spacing, 9) if np.abs(points - even).max() < 1e-3 * spacing else None
 
 
 def _as_mask(missing: Channels, channels: int, first: int) -> np.ndarray:

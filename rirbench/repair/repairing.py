@@ -99,7 +99,8 @@ class Repair:
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """The method's estimate at the wanted places, and its variance if it gives one."""
         facts = {"fs": known.fs, "speed_of_sound": known.speed_of_sound}
-        if self.layout.spacing is None:
+        spacing = self.layout.geometry.spacing
+        if self.solver.task.problem is FieldProblem or spacing is None:
             targets = known.points[wanted]
             field = FieldProblem(
                 rirs=known.rirs, positions=known.positions, targets=targets, **facts
@@ -109,7 +110,7 @@ class Repair:
         given = np.zeros((len(known.points), known.rirs.shape[1]))
         given[known.places] = known.rirs
         observed = np.isin(np.arange(len(given)), known.places)
-        line = InterpProblem(rirs=given, observed=observed, spacing=self.layout.spacing, **facts)
+        line = InterpProblem(rirs=given, observed=observed, spacing=spacing, **facts)
         estimate = self.solver.for_user(line, progress)
         variance = None if estimate.variance is None else estimate.variance[wanted]
         return estimate.rirs[wanted], variance

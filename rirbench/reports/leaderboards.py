@@ -11,7 +11,7 @@ from .folder import check_replaceable, write_markdown, write_suite_page
 STEPS_TO_SUBMIT = [
     "Put your method in an installable plugin (`rirbench new NAME --task TASK`), and check it with "
     "`rirbench verify NAME`. Give it one set of defaults for all suites, and state `trained_on` if "
-    "it has learned anything. Tune on `rirbench.training_cases`, never on a suite.",
+    "it has learned anything. Tune on `--split validation`, never on the test.",
     "Run whole suites: `rirbench run --suite SUITE --methods NAME --with-published`.",
     "In a clone of rirbench, run `rirbench publish PATH/TO/results --to leaderboards --methods "
     "NAME` and `make tables`.",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ..core.task import Metric
 from ..ranking.board import NOT_RUN, Board, Cell, Row, Scoreboard
-from ..results.records import MethodKey
+from ..results.records import RECHECK_MARKS, MethodKey
 from . import wording
 from .series import series_of, shown_metrics
 from .style import PLAIN, Style
@@ -138,8 +138,9 @@ def combined(sheets: Iterable[Sheet], style: Style) -> list[Sheet]:
     return [_side_by_side(group, style) if group[1:] else group[0] for group in groups.values()]
 
 
-def _marks(row: Row) -> tuple[bool, bool]:
-    return row.method.self_reported, bool(row.method.caveat)
+def _marks(row: Row) -> tuple[bool, ...]:
+    found = [row.method.recheck == mark for mark in RECHECK_MARKS]
+    return *found, row.method.self_reported, bool(row.method.caveat)
 
 
 def _side_by_side(parts: Sequence[Sheet], style: Style) -> Sheet:

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from ..core.splits import TEST
 from ..results.records import FORMAT, Results
 from .request import Request
 from .series import expanded
@@ -20,16 +21,15 @@ def frame(all_results: Sequence[Results], scores: Sequence[str] = ()) -> pd.Data
     records = [record for results in all_results for record in results.records]
     head = [(r.suite, r.case, r.method, r.status, r.seconds) for r in records]
     measured = pd.DataFrame([record.scores for record in records])
-    reported = {
-        (r.layout.name, label)
-        for r in all_results
-        for label, m in r.methods.items()
-        if m.self_reported
-    }
+    sources = [(r.suite, r.methods[record.method]) for r in all_results for record in r.records]
     tail: dict[str, Any] = {"reason": [record.reason for record in records]}
     tail["cpu_seconds"] = pd.Series([record.cpu_seconds for record in records], dtype=float)
-    if reported:
-        tail["self_reported"] = [(record.suite, record.method) in reported for record in records]
+    if any(reported := [entry.self_reported for _, entry in sources]):
+        tail["self_reported"] = reported
+    if any(marks := [entry.recheck for _, entry in sources]):
+        tail["recheck"] = marks
+    if set(splits := [suite.split for suite, _ in sources]) - {TEST}:
+        tail["split"] = splits
     parts = [
         pd.DataFrame(head, columns=CSV_SIGNATURE.split(",")).astype({"seconds": float}),
         # As objects, or the gaps between suites would turn mask 0 into 0.0.
@@ -82,6 +82,7 @@ def json_text(request: Request) -> str:
     suites = [
         {
             **scoreboard.layout.model_dump(),
+            "split": scoreboard.results.suite.split,
             "methods": [
                 entry.model_dump(exclude={"files"}) for entry in scoreboard.results.methods.values()
             ],
@@ -97,6 +98,7 @@ def json_text(request: Request) -> str:
                             "name": style.name(row.method.label),
                             "own": row.is_own,
                             "caveat": row.method.caveat,
+                            "recheck": row.method.recheck,
                             "seconds": row.seconds,
                             "cells": list(map(dataclasses.asdict, row.cells)),
                         }

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from ..core.selection import Where, parse_where
+from ..core.splits import TEST
 from ..core.task import Metric
 from ..ranking.board import DOES_NOT_APPLY, Board, Cell, Row, Scoreboard
-from ..results.records import MethodEntry
+from ..results.records import RECHECK_MARKS, MethodEntry
 from .style import PLAIN, Style
 
 DASH = "–"
@@ -69,6 +70,7 @@ def listed(names: Sequence[str]) -> str:
 def method_name(row: Row, style: Style = PLAIN, *, mark_own: bool = True) -> str:
     marks = [f"{len(row.labels)} seeds"] * (len(row.labels) > 1)
     marks += ["chance"] * row.is_chance + ["self-reported"] * row.method.self_reported
+    marks += [row.method.recheck] if row.method.recheck else []
     marks += ["yours"] * (row.is_own and mark_own)
     name = " ".join([style.name(row.method.label), *(f"({mark})" for mark in marks)])
     return name + CAVEAT * bool(row.method.caveat)
@@ -107,8 +109,9 @@ def joint_title(metrics: Sequence[Metric], style: Style = PLAIN) -> str:
 
 
 def suite_title(scoreboard: Scoreboard, style: Style = PLAIN) -> str:
-    layout = scoreboard.layout
-    return style.names.get(layout.name, ": ".join(filter(None, [layout.name, layout.title])))
+    layout, split = scoreboard.layout, scoreboard.results.suite.split
+    title = style.names.get(layout.name, ": ".join(filter(None, [layout.name, layout.title])))
+    return title if split == TEST else f"{title} (split {split})"
 
 
 def is_whole_suite(scoreboard: Scoreboard) -> bool:
@@ -122,7 +125,10 @@ def case_count(scoreboard: Scoreboard) -> str:
 
 
 def suite_summary(scoreboard: Scoreboard) -> str:
-    return f"{sentence(scoreboard.layout.description)} {case_count(scoreboard)}.".strip()
+    summary = f"{sentence(scoreboard.layout.description)} {case_count(scoreboard)}.".strip()
+    if scoreboard.results.suite.split == TEST:
+        return summary
+    return f"{summary} In this split, every room is a random simulated one that the test lacks."
 
 
 def cases_where(where: Where) -> str:
@@ -175,6 +181,7 @@ def source_notes(scoreboard: Scoreboard, style: Style = PLAIN) -> list[str]:
         records = [record for record in results.records if record.method == label]
         facts = [entry.citation] * bool(entry.citation) + learning(entry)
         facts += ["self-reported: scored from files, not run by the harness"] * entry.self_reported
+        facts += [f"{entry.recheck}: {RECHECK_MARKS[entry.recheck]}"] if entry.recheck else []
         for status in sorted({record.status for record in records} - {"ok"}):
             reasons = [record.reason for record in records if record.status == status]
             facts.append(f"{len(reasons)} {status}, as in “{reasons[0].partition(chr(10))[0]}”")

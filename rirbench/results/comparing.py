@@ -1,49 +1,15 @@
-"""Which results belong in one table: those of the same code, problems and metrics."""
+"""Which results belong in one table: those of the same problems and metrics."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..core.labels import without_seed
 from ..errors import abridged
 from .probes import probes_agree
-from .records import MethodEntry, Record, Results, SuiteEntry
+from .records import Record, Results
 
 _SCORE_TOLERANCE = 1e-3
-
-
-def current_results(
-    suite: SuiteEntry, methods: Sequence[MethodEntry], records: Iterable[Record]
-) -> Results:
-    """Those of the records that come from the methods, cases and metrics as last run."""
-    entries, cases = {entry.key: entry for entry in methods}, set(suite.case_keys)
-    files = {entry.key: dict(entry.files) for entry in methods}
-    kept, reasons = [], Counter[tuple[str, str]]()
-    for record in records:
-        entry, known = entries[record.method_key], files[record.method_key]
-        if record.case_key not in cases:
-            continue
-        if entry.is_published:
-            reason = ""
-        elif record.fingerprint != entry.fingerprint:
-            reason = "they came from other code or weights"
-        elif changed := [n for n, old in record.files.items() if known.setdefault(n, old) != old]:
-            reason = f"'{changed[0]}' has changed"
-        elif suite.builder and record.builder != suite.builder:
-            reason = "their cases are now built otherwise, or were not checked again"
-        elif suite.scorer and record.status == "ok" and record.scorer != suite.scorer:
-            reason = "they were not scored by today's metrics"
-        else:
-            reason = ""
-        if reason:
-            reasons[record.method, reason] += 1
-        else:
-            kept.append(record)
-    notes = [
-        f"{label}: {count} results are set aside, because {reason}. Run it again."
-        for (label, reason), count in sorted(reasons.items())
-    ]
-    return Results(suite, methods, kept, notes)
 
 
 def newest_scores(results: Results) -> Results:
@@ -73,7 +39,7 @@ def _without(
     for label, names in sorted(lost.items()):
         methods[abridged(sorted(names), 6)].append(label)
     return kept, [
-        f"{', '.join(labels)}: the scores {names} are set aside, because their metric has changed."
+        f"{', '.join(labels)}: the scores {names} are left out, because their metric has changed."
         for names, labels in methods.items()
     ]
 
@@ -129,7 +95,7 @@ def joined(own: Results, published: Results, chance: str) -> Results:
     if outdated := [record for record in offered if record.case_key in unlike.cases]:
         notes.append(
             f"{', '.join(sorted({record.method for record in outdated}))}: {len(outdated)} "
-            "published results are set aside, because their cases were built otherwise."
+            "published results are excluded as stale, because their cases were built otherwise."
         )
     versions = {name: v for record in own.records for name, v in record.versions.items()}
     same_cases = [record for record in offered if record.case_key not in unlike.cases]

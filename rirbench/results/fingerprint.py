@@ -2,21 +2,59 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..core.imports import PUBLIC, Imports, trace_imports
+from ..core.imports import PUBLIC, Imports, code_hash, trace_imports
 from ..core.method import Function
 from ..core.options import Variant
 from ..core.task import Task
-from ..core.watching import ABSENT, file_hash, loaded_hash
 from ..errors import InputError
-from ..hashing import digest
+from ..hashing import content_hash, digest
+
+ABSENT = "absent"
 
 _TASK_CODE = (*PUBLIC, "tasks", "formats", "data", "hashing")
+
+
+def file_hash(name: str) -> str:
+    """Of a file's content, a folder's files, or the names in a folder that ends in a slash."""
+    path = Path(name)
+    with suppress(OSError):
+        if path.is_dir():
+            entries = sorted(e.name for e in path.iterdir() if not e.name.startswith("."))
+            if name.endswith("/"):
+                return digest([entry for entry in entries if entry != "__pycache__"])
+            return digest([(entry, file_hash(str(path / entry))) for entry in entries])
+        if path.is_file():
+            return _hash_of(path.absolute(), file_stamp(path))
+    return ABSENT
+
+
+class Stamp(NamedTuple):
+    """Differs whenever a file has been written. Times are in ns."""
+
+    inode: int
+    size: int
+    modified: int
+    changed: int
+
+
+def file_stamp(path: Path) -> Stamp | None:
+    with suppress(OSError, ValueError):
+        status = path.stat()
+        return Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return None
+
+
+@functools.lru_cache(maxsize=4096)
+def _hash_of(path: Path, stamp: object) -> str:
+    return code_hash(path.read_bytes()) if path.suffix == ".py" else content_hash(path)
 
 
 @dataclass(frozen=True)
@@ -30,7 +68,9 @@ class Sources:
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        return self._digest(self.modules.values(), self.files.values())
+        # Without folders, so that a project may move.
+        code = sorted((path.name, value) for path, value in self.modules.values())
+        return digest(code, list(self.files.values()), self.libraries, self.facts)
 
     @property
     def own_fingerprint(self) -> str:
@@ -39,33 +79,26 @@ class Sources:
         return Sources(modules, self.files, facts=self.facts).fingerprint
 
     def as_loaded(self) -> str:
-        """The fingerprint of what this process runs, which differs after an edit during a run."""
-        modules = [
-            (path, loaded_hash(name, path) or planned)
-            for name, (path, planned) in self.modules.items()
-        ]
-        files = [file_hash(str(path)) for path in self.files]
-        if modules == list(self.modules.values()) and files == list(self.files.values()):
-            return self.fingerprint
-        return self._digest(modules, files)
+        """The fingerprint, unless an edit has made this process run something else."""
+        has_files = all(file_hash(str(path)) == value for path, value in self.files.items())
+        return self.fingerprint if has_files and not self._edited_module() else "edited"
 
-    def _digest(self, modules: Iterable[tuple[Path, str]], files: Iterable[str]) -> str:
-        # Without folders, so that a project may move.
-        code = sorted((path.name, value) for path, value in modules)
-        return digest(code, list(files), self.libraries, self.facts)
+    def check_loaded(self) -> None:
+        if path := self._edited_module():
+            raise InputError(
+                f"'{path}' has changed since this process imported it. "
+                "Restart Python, or pass jobs=1."
+            )
 
-    def is_known_here(self, reloaded: Iterable[Path] = ()) -> bool:
-        """Whether this process is sure to run the code on disk. It is an error if it does not."""
-        hashes = {
-            path: (loaded_hash(name, path), now) for name, (path, now) in self.modules.items()
-        }
-        for path, (loaded, now) in hashes.items():
-            if loaded and loaded != now and path not in reloaded:
-                raise InputError(
-                    f"'{path}' has changed since this process imported it. "
-                    "Restart Python, or pass jobs=1."
-                )
-        return all(loaded != "" for loaded, _ in hashes.values())
+    def _edited_module(self) -> Path | None:
+        for name, (path, planned) in self.modules.items():
+            # A module's first hash is kept on its spec, which a reload replaces.
+            if spec := getattr(sys.modules.get(name), "__spec__", None):
+                if not hasattr(spec, "rirbench_hash"):
+                    spec.rirbench_hash = file_hash(str(path))
+                if spec.rirbench_hash != planned:
+                    return path
+        return None
 
 
 def module_of(function: Function) -> str:

@@ -1,15 +1,25 @@
-"""The files that a method reads without having declared them, such as its weights."""
+"""The files that a method opens through Python without having declared them, such as its weights.
 
+What C code or another process opens raises no audit event. The recheck notices those.
+"""
+
+import os
 import sys
-from collections.abc import Iterable, Mapping
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-from ..core import watching
 from ..core.imports import is_installed
-from ..core.options import SUPPLIED, Variant, keyword_parameters
-from .fingerprint import Sources, declared_files
+from ..core.options import Variant
+from .fingerprint import file_hash, file_stamp
 
 _HOME = "<plugin>/"
+_NOT_USERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib/", "/usr/share/")
+_HARNESS = f"{Path(__file__).parents[1]}{os.sep}"
+_WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 
 
 def home_of(variant: Variant) -> Path | None:
@@ -20,57 +30,78 @@ def home_of(variant: Variant) -> Path | None:
     return Path(file).parent if file and not is_lone_library else None
 
 
-def hashes_now(variant: Variant, names: Iterable[str]) -> dict[str, str]:
-    home = f"{home_of(variant)}/"
-    return {name: watching.file_hash(name.replace(_HOME, home, 1)) for name in sorted(names)}
+def hashes_now(home: Path | None, names: Iterable[str]) -> dict[str, str]:
+    return {name: file_hash(name.replace(_HOME, f"{home}/", 1)) for name in sorted(names)}
 
 
-class InputWatch:
-    """Follows one method, from its import through every case."""
+class OpenedFiles:
+    """The user's files that any thread read while it was `watching`, but for `declared` ones.
 
-    def __init__(self, variant: Variant, sources: Sources) -> None:
-        self.variant, self.reads = variant, watching.Reads(home_of(variant))
-        self._code = {str(path) for path, _ in sources.modules.values()}
-        self._declared = {path.absolute() for path in declared_files(variant)}
-        kept = watching.read_by(self._code)
-        self._outdated = {name for name, old in kept.items() if watching.file_hash(name) != old}
+    A folder that was listed ends in a slash. Files under `home` count even in an installed package.
+    """
 
-    def note_options(self) -> None:
-        """An option that names a file counts by that file, also when it is left at its default."""
-        parameters = keyword_parameters(self.variant.method.functions)
-        for name, (_, parameter) in parameters.items():
-            value = self.variant.options.get(name, parameter.default)
-            is_file = isinstance(value, str) and len(value) < 256 and Path(value).is_file()
-            is_path = isinstance(value, Path) and not Path.cwd().is_relative_to(value.resolve())
-            if name not in SUPPLIED and (is_file or is_path):
-                self.reads.note(str(value))
+    def __init__(self, home: Path | None = None, declared: Iterable[Path] = ()) -> None:
+        self._home, self._folder = home, Path.cwd()
+        self._declared = {path.absolute() for path in declared}
+        self._since = time.time_ns()
+        self._written: set[Path] = set()
+        self._stamps: dict[str, object] = {}
+        self._hashes: dict[str, str] = {}
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        _add_audit_hook()
+        _watchers.append(self)
+        self._since = time.time_ns()
+        try:
+            yield
+        finally:
+            _watchers.remove(self)
+
+    def note(self, name: str) -> None:
+        path = Path(name).absolute()
+        if not (self._home and path.is_relative_to(self._home)) and (
+            f"{path}/".startswith((*_NOT_USERS, _HARNESS)) or is_installed(path / "x")
+        ):
+            return
+        stamp = file_stamp(path)
+        is_output = stamp and stamp.modified > self._since  # As of a program that it has started.
+        if not (is_output or self._declared.intersection([path, *path.parents])):
+            is_named_from_start = Path.cwd() == self._folder or Path(name).is_absolute()
+            self._stamps[name if is_named_from_start else f"{Path.cwd()}/{name}"] = stamp
 
     def hashes(self) -> dict[str, str]:
-        found = {}
-        for name, value in (watching.read_by(self._code) | self.reads.hashes).items():
-            path = Path(name).absolute()
-            if self._declared.intersection([path, *path.parents]) or self.reads.is_scratch(name):
-                watching.forget(name)
-            elif str(path) not in self._code and name not in self._unread():
-                found[self._portable(name)] = value
-        return found
+        """Of each file as it was read. What was also written is an output, not an input."""
+        while self._stamps:
+            name, stamp = self._stamps.popitem()
+            self._hashes[name] = file_hash(name) if file_stamp(Path(name)) == stamp else "changed"
+        home = f"{self._home}/"
+        return {
+            _HOME + name.removeprefix(home) if name.startswith(home) else name: value
+            for name, value in self._hashes.items()
+            if Path(name).absolute() not in self._written
+        }
 
-    def doubt(self, hashes: Mapping[str, str]) -> str:
-        """Why its results cannot be reused, if so."""
-        if unread := self._unread():
-            return f"'{min(unread)}' had changed since its process last read it."
-        has_data = any(not name.endswith((".py", "/")) for name in hashes)
-        if self.variant.method.setup and not (has_data or self._declared):
-            return (
-                "it has a setup, but no file of it was declared or seen. List what it loads in "
-                "Method(files=[...]), or files=[__file__] if it loads nothing."
-            )
-        return ""
+    def observe(self, event: str, arguments: tuple[Any, ...]) -> None:
+        path = Path(os.fsdecode(arguments[1 if event == "os.rename" else 0] or "."))
+        if event == "os.rename" or (event == "open" and arguments[2] & _WRITING):
+            self._written |= {path.absolute(), path.absolute().parent}
+        elif event != "open":
+            self.note(f"{path}/")
+        elif path.suffix not in (".py", ".pyc") and not path.is_dir():  # Tracebacks read sources.
+            self.note(str(path))
 
-    def _unread(self) -> set[str]:
-        """Changed files that a module of this method may still hold as they were."""
-        return self._outdated - self.reads.hashes.keys()
 
-    def _portable(self, name: str) -> str:
-        home = f"{self.reads.home}/"
-        return _HOME + name.removeprefix(home) if name.startswith(home) else name
+_watchers: list[OpenedFiles] = []
+
+
+@cache
+def _add_audit_hook() -> None:
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if _watchers and event in ("open", "os.listdir", "os.scandir", "os.rename"):
+            caller = sys._getframe().f_back
+            is_import = caller is None or "importlib" in caller.f_code.co_filename
+            if not (is_import or isinstance(arguments[0], int)):
+                _watchers[-1].observe(event, arguments)
+
+    sys.addaudithook(hook)

@@ -1,4 +1,4 @@
-"""Reading any stored format as today's."""
+"""Reading any stored format as today's. Format 2 lacks only fields whose defaults are right."""
 
 import json
 from pathlib import Path

@@ -55,14 +55,9 @@ def probe_of(problem: Any, truth: Any) -> Probe:
     return {name: _numbers(array) for name, array in leaves}
 
 
-def exact_hash(problem: Any) -> str:
-    hashed = hashlib.sha256()
-    for name, array in _leaves("problem", problem):
-        hashed.update(name.encode() + array.tobytes())
-    return hashed.hexdigest()[:32]
-
-
-def probes_agree(first: Probe, second: Probe, part: str = "") -> bool:
+def probes_agree(
+    first: Probe, second: Probe, part: str | tuple[str, ...] = ("problem", "truth")
+) -> bool:
     """`part` may be "problem". A result without a probe matches by its case key alone."""
     if not first or not second:
         return True

@@ -6,17 +6,30 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..core.labels import SHIPPED_MARK, name_of
+from ..core.splits import TEST
 from ..core.suite import Layout, Level
+from ..hashing import digest
 
-FORMAT = 2
+FORMAT = 3
 
 Status = Literal["ok", "error", "timeout", "crashed", "invalid", "skipped"]
 
 Probe = dict[str, list[float] | str]
-"""A few numbers for each part of a built case. See `probes.py`."""
+"""A few numbers for each part of a built case. See `probes.py`.
+
+A published one may have an "edition", which changes whenever the case or its scoring does.
+"""
 
 MethodKey = tuple[str, bool]
 """A label, and whether the method ships with rirbench. A user's may have the same label."""
+
+NOT_REPEATABLE, VARIES, NOT_RECHECKED = "not repeatable", "varies", "not rechecked"
+RECHECK_MARKS = {
+    NOT_REPEATABLE: "its answer to a case depends on what its process did before",
+    VARIES: "it gives other scores each time, so they cannot be verified",
+    NOT_RECHECKED: "it was not shown to give the same scores in a fresh process",
+}
+"""What a recheck can say of a method, the worst first."""
 
 
 class Stored(BaseModel):
@@ -34,6 +47,7 @@ class SuiteEntry(Stored):
 
     layout: Layout
     case_keys: list[str]
+    split: str = TEST
     definition: dict[str, Any] | None = None
     origin: str = ""
     builder: str = ""
@@ -44,9 +58,10 @@ class MethodEntry(Stored):
     """A method as last run on a suite. Results of any other fingerprint stay out of tables.
 
     The fingerprint follows from the code if it is `tracked`, and `own_fingerprint` leaves out
-    rirbench and the libraries. `files` has the hashes of the files
-    that it reads without declaring them. `options` has its defaults as text, once published.
-    `stem` names its files in the store.
+    rirbench and the libraries. `files` has the hashes of the files that it reads without declaring
+    them. `generation` rises when a recheck finds a change that no hash shows, and `recheck` is
+    empty or one of `RECHECK_MARKS`. `options` has its defaults as text, once published. `stem`
+    names its files in the store.
     """
 
     label: str
@@ -55,6 +70,8 @@ class MethodEntry(Stored):
     shipped: bool = False
     tracked: bool = False
     files: dict[str, str] = Field(default_factory=dict)
+    generation: int = 0
+    recheck: str = ""
     summary: str = ""
     description: str = ""
     caveat: str = ""
@@ -76,12 +93,16 @@ class MethodEntry(Stored):
     def is_published(self) -> bool:
         return self.published_cases > 0
 
+    def seal_for(self, record: "Record") -> str:
+        """Ties a published record to this code and to its case, through any merge of the files."""
+        return digest(self.fingerprint, record.probe.get("edition"))[:8]
+
 
 class Record(Stored):
     """One method's result on one case.
 
     `cpu_seconds` is None for work on a GPU. `versions` has the scores that are past version 1.
-    `doubt` says why running it again might give another result, whatever the hashes say.
+    `solved_before` counts the cases that its process had solved, and so might remember.
     """
 
     suite: str
@@ -96,10 +117,11 @@ class Record(Stored):
     scores: dict[str, float] = Field(default_factory=dict)
     versions: dict[str, int] = Field(default_factory=dict)
     probe: Probe = Field(default_factory=dict)
-    problem_hash: str = ""
     fingerprint: str = ""
     files: dict[str, str] = Field(default_factory=dict)
-    doubt: str = ""
+    generation: int = 0
+    solved_before: int = 0
+    seal: str = ""
     builder: str = ""
     scorer: str = ""
     environment: dict[str, Any] = Field(default_factory=dict)

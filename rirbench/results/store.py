@@ -15,14 +15,17 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
+from ..core.splits import TEST
 from ..data import shipped_folder
 from ..errors import InputError
 from ..formats.atomic import replacing, write_text
 from ..hashing import digest
-from .comparing import current_results, newest_scores
+from .comparing import newest_scores
+from .currency import current_results
 from .estimates import from_arrays, to_arrays
 from .migration import parse
 from .records import FORMAT, MethodEntry, Probe, Record, Results, SuiteEntry
+from .transaction import recover
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +42,12 @@ def method_stem(label: str) -> str:
 @dataclass(frozen=True)
 class Store:
     folder: Path
+
+    @classmethod
+    def open(cls, folder: str | Path, split: str = TEST) -> "Store":
+        """Each split but `test` has a folder of its own within, so no two share a table."""
+        recover(Path(folder))
+        return cls(Path(folder) if split == TEST else Path(folder, "splits", split))
 
     def suite_folder(self, suite: str) -> Path:
         return self.folder / "records" / suite
@@ -86,12 +95,13 @@ class Store:
 
     def declare(self, suite: SuiteEntry, methods: Iterable[MethodEntry]) -> None:
         """Say which cases and which code are current. The entries must have been placed."""
-        folder = self.suite_folder(suite.layout.name)
-        files: dict[str, SuiteEntry | MethodEntry] = {_SUITE_FILE: suite}
-        files |= {f"{m.stem}.json": m.model_copy(update={"label": m.key[0]}) for m in methods}
-        for name, entry in files.items():
-            text = entry.model_copy(update={"format": FORMAT}).model_dump_json(indent=1)
-            write_text(folder / name, text + "\n")
+        _write_entry(self.suite_folder(suite.layout.name) / _SUITE_FILE, suite)
+        for entry in methods:
+            self.declare_method(suite.layout.name, entry)
+
+    def declare_method(self, suite: str, entry: MethodEntry) -> None:
+        plain = entry.model_copy(update={"label": entry.key[0]})
+        _write_entry(self.suite_folder(suite) / f"{entry.stem}.json", plain)
 
     def write(self, record: Record, estimate: Any = None) -> None:
         arrays: dict[str, Any] = {} if estimate is None else dict(to_arrays(estimate))
@@ -168,12 +178,17 @@ class Store:
         everything = list(map(self.results, self.suites()))
         if not (found := [results for results in everything if results.records]):
             notes = [note for results in everything for note in results.set_aside]
+            notes += [f"--split {path.name} has some." for path in self.folder.glob("splits/*")]
             raise InputError(" ".join([f"There are no results in '{self.folder}'.", *notes]))
         return found
 
 
 def shipped_store() -> Store:
     return Store(shipped_folder("rirbench_leaderboards"))
+
+
+def _write_entry(file: Path, entry: SuiteEntry | MethodEntry) -> None:
+    write_text(file, entry.model_copy(update={"format": FORMAT}).model_dump_json(indent=1) + "\n")
 
 
 def _of(entry: MethodEntry, record: Record, **more: Any) -> Record:

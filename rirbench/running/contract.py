@@ -10,6 +10,7 @@ from ..core.options import Variant
 from ..core.task import Task
 from ..errors import InvalidEstimate, Unsupported
 from ..results.estimates import to_arrays
+from ..results.regressions import tolerances_of
 from .solving import Solver, explain, score
 
 SCALES = (1e-6, 1e6)
@@ -28,31 +29,27 @@ def verify(
     check = f"answers {case.suite}, {case.name}, and leaves its input untouched"
     try:
         solver = Solver(task, variant, device)
-        first = solver.timed(problem, 0)[0]
+        first = solver.timed(problem)[0]
         yield check, "ok", ""
         if task.training_cases:
             check = "answers a random training case"
             try:
-                solver.timed(next(task.training_cases(0))[0], 0)
+                solver.timed(next(task.training_cases(0))[0])
                 yield check, "ok", ""
             except Unsupported as error:
                 yield check, "skipped", str(error)
         check = "gives the same answer again"
-        if _is_same(first, solver.timed(problem, 0)[0]):
+        if _is_same(first, solver.timed(problem)[0]):
             yield check, "ok", ""
         else:
-            yield (
-                check,
-                "FAILED",
-                "Draw random numbers only from the parameter `rng`, and keep no state.",
-            )
+            yield check, "FAILED", "Draw random numbers only from `rng`, and keep no state."
         before = score(task, problem, truth, first)
-        tolerances = {**task.tolerances, **variant.method.tolerances}
+        tolerances = tolerances_of(task, variant.method)
         for factor in SCALES if task.rescale else ():
             assert task.rescale
             check = f"scores the same with the input scaled by {factor:g}"
             scaled, scaled_truth = task.rescale(problem, truth, factor)
-            after = score(task, scaled, scaled_truth, solver.timed(scaled, 0)[0])
+            after = score(task, scaled, scaled_truth, solver.timed(scaled)[0])
             changes = [
                 f"{name} went from {before[name]:.3f} to {after.get(name, np.nan):.3f}."
                 for name in sorted(tolerances.keys() & before.keys())

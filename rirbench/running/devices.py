@@ -13,7 +13,8 @@ def gpus(device: str) -> list[str]:
     """The CUDA devices that "auto", "cpu" or "cuda" allows. Only "cpu" spares importing torch."""
     if device == "cpu":
         return []
-    count = import_module("torch").cuda.device_count()
+    cuda = import_module("torch").cuda
+    count = cuda.device_count() if cuda.is_available() else 0  # Too old a driver counts cards too.
     if device != "auto" and not count:
         raise InputError(f"The device '{device}' was asked for, but torch finds no GPU.")
     return [device] if ":" in device else [f"cuda:{index}" for index in range(count)]

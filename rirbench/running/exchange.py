@@ -17,7 +17,7 @@ from ..errors import InputError, InvalidEstimate, unknown
 from ..formats.atomic import replacing, write_text
 from ..formats.tables import as_number, read_table
 from ..formats.variables import SUFFIXES, read_variables, write_variables
-from ..results.probes import exact_hash, probe_of, probes_agree
+from ..results.probes import probe_of, probes_agree
 from ..results.records import MethodEntry, Probe, Record
 from ..results.store import Store
 from .plan import Job, Plan
@@ -148,7 +148,6 @@ def score_answers(
             Job(case, entry).record,
             versions=task.score_versions,
             probe=probe_of(problem, truth),
-            problem_hash=exact_hash(problem),
             builder=plan.suite.builder,
             scorer=plan.suite.scorer,
         )

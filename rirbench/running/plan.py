@@ -1,7 +1,7 @@
 """Turning a suite and some methods into jobs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 from uuid import uuid4
@@ -33,27 +33,34 @@ class PlannedMethod:
 
 @dataclass(frozen=True)
 class Recipe:
-    """The code that a suite's jobs are to run. `own` has the methods that no plugin offers."""
+    """The code that a suite's jobs are to run."""
 
     task: str
     builder: Sources
     scorer: Sources
     methods: dict[MethodKey, PlannedMethod]
-    own: dict[MethodKey, Variant]
 
 
 @dataclass(frozen=True)
 class Job:
     """One method on one case. A `review` solves nothing, but checks the stored result against the
-    case as it is now built, and scores its estimate again."""
+    case as it is now built, and scores its estimate again. What is solved `alone` is not stored."""
 
     case: CaseSpec
     method: MethodEntry
     review: bool = False
+    alone: bool = False
 
     @property
     def key(self) -> tuple[str, MethodKey]:
         return self.case.key, self.method.key
+
+    @property
+    def group(self) -> object:
+        """Only jobs of one group share a worker. An outside method is a group by itself."""
+        if self.alone:
+            return self.key
+        return "shipped" if self.review or self.method.shipped else self.method.key
 
     def record(self, status: Status, **details: Any) -> Record:
         return Record(
@@ -65,7 +72,9 @@ class Job:
             shipped=self.method.shipped,
             stem=self.method.stem,
             status=status,
-            **{"fingerprint": self.method.fingerprint, **details},
+            fingerprint=self.method.fingerprint,
+            generation=self.method.generation,
+            **details,
         )
 
 
@@ -80,20 +89,6 @@ class Plan:
     recipe: Recipe
     wanted: set[tuple[str, MethodKey]]
 
-    @property
-    def entries(self) -> list[MethodEntry]:
-        return [method.entry for method in self.recipe.methods.values()]
-
-    def jobs(self) -> list[Job]:
-        """Case by case, so that a worker can reuse the scene that it has just built."""
-        entries = self.entries
-        jobs = (Job(case, entry) for case in self.cases for entry in entries)
-        return [job for job in jobs if job.key in self.wanted]
-
-    def with_entries(self, entries: Sequence[MethodEntry]) -> "Plan":
-        methods = {e.key: replace(self.recipe.methods[e.key], entry=e) for e in entries}
-        return replace(self, recipe=replace(self.recipe, methods=methods))
-
 
 def make_plan(
     task: Task,
@@ -105,22 +100,19 @@ def make_plan(
     """Each variant on the `chosen` ones of the suite's `cases`."""
     by_key = {(variant.label, variant.shipped): variant for variant in variants}
     builder, scorer = builder_sources(task), scorer_sources(task)
-    recipe = Recipe(
-        task.name,
-        builder,
-        scorer,
-        {key: plan_method(task, variant) for key, variant in by_key.items()},
-        {key: variant for key, variant in by_key.items() if not variant.module},
-    )
+    methods = {key: plan_method(task, variant) for key, variant in by_key.items()}
     entry = SuiteEntry(
         layout=Layout(**suite.model_dump(include=set(Layout.model_fields))),
         case_keys=[case.key for case in cases],
+        split=cases[0].split,
         definition=suite.model_dump() | {"folder": suite.folder.absolute()},
         builder=builder.fingerprint,
         scorer=scorer.fingerprint,
     )
     wanted = {(case.key, key) for case in chosen for key in by_key}
-    return Plan(task, entry, list(cases), by_key, recipe, wanted)
+    return Plan(
+        task, entry, list(cases), by_key, Recipe(task.name, builder, scorer, methods), wanted
+    )
 
 
 def plan_method(task: Task, variant: Variant) -> PlannedMethod:
@@ -136,10 +128,3 @@ def plan_method(task: Task, variant: Variant) -> PlannedMethod:
         **{name: getattr(variant.method, name) for name in _DESCRIPTIVE},
     )
     return PlannedMethod(entry, sources, packages | sources.libraries)
-
-
-def untracked(method: PlannedMethod) -> PlannedMethod:
-    """For code that this process may hold in another version than the one on disk."""
-    sources = replace(method.sources, facts=uuid4().hex)
-    entry = method.entry.model_copy(update={"fingerprint": sources.fingerprint, "tracked": False})
-    return replace(method, entry=entry, sources=sources)

@@ -1,72 +1,64 @@
 """Spreading jobs over worker processes, any of which may hang or die."""
 
-import multiprocessing
-import pickle
 import re
 import signal
 import tempfile
-from collections import deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
-import psutil
-from pebble import ProcessExpired, ProcessPool
-
-from ..errors import InputError
 from ..results.records import Record
+from . import worker
 from .plan import Job
-from .processes import shielded_from_ctrl_c, worker_environment
-from .worker import StatusFiles, WorkerSetup, start_worker, work
+from .processes import Child, ChildDied
+from .worker import StatusFiles, WorkerSetup
 
 Watcher = Callable[[list[tuple[Job, float]]], None]
 """Is told the jobs in flight and how far each is."""
 
 
 class _Slot:
-    """One worker, in a pool of its own, so that it keeps its device and its death is traceable."""
+    """A device, and on it one process after another, each for one group of jobs."""
 
-    def __init__(self, setup: WorkerSetup, status: StatusFiles, device: str) -> None:
-        self.setup, self.status, self.device = setup, status, device
-        self.pool: ProcessPool | None = None
+    def __init__(self, setup: WorkerSetup, files: str, device: str, threads: int) -> None:
+        self.setup, self.device, self.threads = setup, device, threads
+        self.status = StatusFiles(Path(f"{files}.state"), Path(f"{files}.fault"))
+        self.child: Child | None = None
+        self.group: object = None
 
-    def start(self, job: Job) -> Future[Record | None]:
-        self.job = job
-        self.status.clear()
-        arguments = [self.setup, self.status, self.device, pickle.dumps(job)]
-        with shielded_from_ctrl_c():
-            if self.pool is None:
-                context = multiprocessing.get_context("spawn")
-                self.pool = ProcessPool(1, initializer=start_worker, context=context)
-            return self.pool.schedule(work, arguments)
-
-    def has_vanished(self) -> bool:
-        """pebble overlooks a worker that exits with status 0 in mid-job."""
-        pid = self.status.state()[0]
-        return bool(pid) and not psutil.pid_exists(pid)
-
-    def finish(self, future: Future[Record | None]) -> Record | None:
-        try:
-            return future.result(timeout=0.5)
-        except (ProcessExpired, BrokenProcessPool, TimeoutError) as error:
+    def start(self, job: Job, plugins: set[str], threads: ThreadPoolExecutor) -> Future:
+        is_new = self.child is None or job.group != self.group
+        if is_new:
             self.stop()
-            record = self._post_mortem(getattr(error, "exitcode", 0))
+            self.status.state_file.write_text("start 0")
+            self.status.fault_file.write_text("")
+            self.child = Child(self.threads)
+        self.job, self.group = job, job.group
+        return threads.submit(self._do, plugins if is_new else None)
+
+    def _do(self, plugins: set[str] | None) -> Record | None:
+        child = self.child
+        assert child is not None
+        if plugins is not None:
+            child.call(worker.start, self.setup, plugins, self.status, self.device)
+        return child.call(worker.work, self.job)
+
+    def finish(self, future: Future) -> Record | None:
+        try:
+            return future.result()
+        except ChildDied as death:
+            self.stop()
+            record = self._post_mortem(*death.args)
         if self.job.review:
             return None
-        record = record.model_copy(update={"builder": self.setup.builder})
+        record = record.model_copy(update={"builder": self.setup.recipe.builder.fingerprint})
         if self.setup.store:
             self.setup.store.write(record)
         return record
 
     def _post_mortem(self, code: int) -> Record:
-        pid, stage, _ = self.status.state()
-        if not pid:
-            raise InputError(
-                "A worker could not start. A script that passes jobs= must do so under "
-                '`if __name__ == "__main__":`.'
-            )
-        log = self.status.fault_file.read_text(errors="replace")
+        stage, log = self.status.state()[0], self.status.fault_file.read_text(errors="replace")
         # The main thread comes last in the log, and its innermost frame first.
         frames = re.findall(r'File "(.*)", line (\d+) in (.*)', log.rpartition("most recent")[2])
         harness = Path(__file__).parents[1]
@@ -87,10 +79,9 @@ class _Slot:
         return self.job.record("crashed", reason=f"The worker {cause} during {stage}.{place}")
 
     def stop(self) -> None:
-        if self.pool is not None:
-            self.pool.stop()
-            self.pool.join()
-            self.pool = None
+        if self.child is not None:
+            self.child.stop()
+            self.child = None
 
 
 def run_in_workers(
@@ -100,25 +91,32 @@ def run_in_workers(
     threads: int,
     watch: Watcher = lambda running: None,
 ) -> Iterator[Record | None]:
-    """Yield each job's record as it ends, from one worker for each entry of `devices`."""
-    waiting = deque(jobs)
-    running: dict[Future[Record | None], _Slot] = {}
-    with tempfile.TemporaryDirectory(prefix="rirbench-") as scratch, worker_environment(threads):
-        slots = [
-            _Slot(setup, StatusFiles(Path(scratch, str(index))), device)
-            for index, device in enumerate(devices)
-        ]
+    """Yield each job's record as it ends, from one worker at a time for each of `devices`."""
+    waiting, plugins = defaultdict[object, deque[Job]](deque), defaultdict[object, set[str]](set)
+    for job in jobs:
+        waiting[job.group].append(job)
+        plugins[job.group].add(setup.task_plugin)
+        plugins[job.group] |= set() if job.review else setup.methods[job.method.key].plugins
+    running: dict[Future, _Slot] = {}
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(len(devices)) as pool:
+        slots = [_Slot(setup, f"{scratch}/{i}", x, threads) for i, x in enumerate(devices)]
         try:
             while waiting or running:
-                for slot in slots:
+                # A slot that can keep its process chooses first.
+                for slot in sorted(slots, key=lambda slot: slot.group not in waiting):
                     if waiting and slot not in running.values():
-                        running[slot.start(waiting.popleft())] = slot
-                wait(running, timeout=0.2, return_when=FIRST_COMPLETED)
-                for future, slot in list(running.items()):
-                    if future.done() or slot.has_vanished():
-                        del running[future]
-                        yield slot.finish(future)
-                watch([(slot.job, slot.status.state()[2]) for slot in running.values()])
+                        busy = Counter(other.group for other in running.values())
+                        group = (
+                            slot.group
+                            if slot.group in waiting
+                            else min(waiting, key=busy.__getitem__)
+                        )
+                        running[slot.start(waiting[group].popleft(), plugins[group], pool)] = slot
+                        if not waiting[group]:
+                            del waiting[group]
+                for future in wait(running, timeout=0.2, return_when=FIRST_COMPLETED).done:
+                    yield running.pop(future).finish(future)
+                watch([(slot.job, slot.status.state()[1]) for slot in running.values()])
         finally:
             for slot in slots:
                 slot.stop()

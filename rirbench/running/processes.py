@@ -1,15 +1,19 @@
-"""Child processes that end with their parent, and that leave no process of their own behind."""
+"""Fresh Python processes that end with their parent, and leave no process of their own behind.
+
+Unlike those of `multiprocessing`, they never import the caller's script, which may have no guard.
+"""
 
 import ctypes
-import multiprocessing
 import os
+import pickle
 import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from multiprocessing import resource_tracker
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 from uuid import uuid4
 
 _PR_SET_PDEATHSIG = 1
@@ -25,6 +29,14 @@ _THREAD_VARIABLES = (
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(10**9)}
 """Otherwise glibc returns freed arrays to the kernel, at a fifth of a deep prior's time."""
 
+_START = f"""
+import sys
+parent, *sys.path[:] = sys.argv[1:]
+del sys.argv[1:]
+from {__name__} import serve
+serve(int(parent))
+"""
+
 _REAPER = """
 import os, signal, sys
 sys.stdin.read()
@@ -37,79 +49,87 @@ for process in psutil.process_iter(["environ"]):
             pass
 os.killpg(0, signal.SIGKILL)
 """
-"""Waits for the worker to end. A descendant that left its process group still has its mark."""
-
-_reapers: list[subprocess.Popen[bytes]] = []
+"""Waits for the child to end. A descendant that left its process group still has its mark."""
 
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@contextmanager
-def environment(changes: dict[str, str | None]) -> Iterator[None]:
-    """Set variables for a while. None removes one."""
-
-    def apply(values: dict[str, str | None]) -> None:
-        for name, value in values.items():
-            os.environ.pop(name, None)
-            os.environ.update({} if value is None else {name: value})
-
-    before = {name: os.environ.get(name) for name in changes}
-    apply(changes)
-    try:
-        yield
-    finally:
-        apply(before)
+class ChildDied(Exception):
+    """Its argument is the exit status, or minus the number of the signal that ended it."""
 
 
-@contextmanager
-def worker_environment(threads: int) -> Iterator[None]:
-    """Set what libraries read only once, as a new process starts."""
-    memory = {name: os.environ.get(name, value) for name, value in _KEEP_MEMORY.items()}
-    with environment({**dict.fromkeys(_THREAD_VARIABLES, str(threads)), **memory}):
-        yield
+class Child:
+    """A process that calls functions for this one. It does not hear the terminal's Ctrl-C."""
+
+    def __init__(self, threads: int = 1) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _START, str(os.getpid()), *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=_KEEP_MEMORY | os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads)),
+            process_group=0,
+        )
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Wait for the function's value, and raise what it raises."""
+        calls, answers = self._process.stdin, self._process.stdout
+        assert calls and answers
+        try:
+            calls.write(pickle.dumps((function, arguments)))
+            calls.flush()
+            value, error = pickle.load(answers)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            raise ChildDied(self._process.wait()) from None
+        if error:
+            raise error
+        return value
+
+    def stop(self) -> None:
+        with suppress(OSError), self._process:
+            self._process.kill()
 
 
-@contextmanager
-def shielded_from_ctrl_c() -> Iterator[None]:
-    """Processes started here do not hear Ctrl-C while they import, and so print no traceback."""
-    if sys.platform == "win32":
-        yield
-        return
-    resource_tracker.ensure_running()  # Starting it would lift the block.
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+def serve(parent: int) -> None:
+    """The child's side. A plugin's prints go to stderr, and its input is empty."""
+    calls, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    _end_with(parent)
+    reaper = None if sys.platform == "win32" else _start_reaper()
+    while calls.peek(1):
+        try:
+            function, arguments = pickle.load(calls)
+            answer: tuple[Any, Exception | None] = function(*arguments), None
+        except Exception as error:
+            error.add_note(traceback.format_exc())
+            answer = None, error
+        sys.stdout.flush()
+        answers.write(pickle.dumps(answer))
+        answers.flush()
+    del reaper  # Its pipe had to stay open until now.
 
 
-def start_child() -> None:
-    """Have this process end when its parent does, and its descendants when it does."""
+def _end_with(parent: int) -> None:
+    import psutil
+
     if sys.platform == "linux":  # The kernel can end even a process that holds the GIL.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
     def watch() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent is not None
-        parent.join()
+        with suppress(psutil.Error):
+            psutil.Process(parent).wait()
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
-    if sys.platform != "win32":
-        _start_reaper()
 
 
-def _start_reaper() -> None:
-    os.setpgid(0, 0)  # From here on, the terminal's Ctrl-C reaches only the parent.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # This discards one that is waiting.
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+def _start_reaper() -> subprocess.Popen[bytes]:
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # It may still print to the terminal.
     mark = uuid4().hex
     reaper = subprocess.Popen([sys.executable, "-P", "-c", _REAPER, mark], stdin=subprocess.PIPE)
     assert reaper.stdin is not None
-    _reapers.append(reaper)  # Its pipe must stay open in this process, and in no other.
-    os.register_at_fork(after_in_child=reaper.stdin.close)
+    os.register_at_fork(after_in_child=reaper.stdin.close)  # No other process may hold its pipe.
     os.environ["RIRBENCH_WORKER"] = mark
+    return reaper

@@ -1,27 +1,29 @@
-"""Carrying out a plan: reuse what is stored, and do the rest here, in workers or on a cluster."""
+"""Getting jobs done: in this process, in workers or on a cluster."""
 
-import logging
+import inspect
+import tempfile
 from collections.abc import Generator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ..core.cases import fetch_inputs
+from ..core.method import resolve
+from ..core.options import Variant
 from ..core.registry import Registry
-from ..results.comparing import current_results
-from ..results.records import Record, Results
+from ..errors import InputError
+from ..results.records import MethodKey, Record
 from ..results.store import Store
-from . import DEFAULT_TIMEOUT, reuse
+from . import DEFAULT_TIMEOUT
 from .devices import gpus
 from .jobs import JobRunner
 from .pickling import pickled
-from .plan import Job, Plan, untracked
-from .pool import run_in_workers
+from .plan import Job, Plan
+from .pool import Watcher, run_in_workers
 from .processes import available_cores
 from .progress import Bars
 from .slurm import run_on_slurm
-from .worker import WorkerSetup
-
-log = logging.getLogger(__name__)
+from .worker import SentMethod, WorkerSetup
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,138 +37,97 @@ class Execution:
     slurm: Mapping[str, str] | None = None
     show_progress: bool = True
     fresh: bool = False
+    recheck: bool = True
 
 
-def execute(registry: Registry, plan: Plan, store: Store | None, how: Execution) -> Results:
-    """The wanted results. One is absent if a cluster lost its job, or an edit overtook it."""
-    if how.device not in ("auto", "cpu") and how.slurm is None:
-        gpus(how.device)
-    if how.jobs == 0:
-        plan = _for_this_process(registry, plan)
-    reused: list[Record] = []
-    if store:
-        plan, reused = _resume(registry, plan, store, how)
-    done = {record.key for record in reused}
-    pending = [job for job in plan.jobs() if job.key not in done]
-    if store:
-        log.info(
-            "%s: %d to solve, %d in the store.", plan.suite.layout.name, len(pending), len(done)
-        )
-    solved = _Batch(registry, plan, store, how, pending).records()
-    return current_results(plan.suite, plan.entries, [*reused, *solved])
+class Runner:
+    """`unsent` says of each method that no other process can get why that is so."""
 
+    def __init__(self, registry: Registry, plan: Plan, store: Store | None, how: Execution) -> None:
+        self.registry, self.plan, self.store, self.how = registry, plan, store, how
+        self._sent: dict[MethodKey, SentMethod] = {}
+        self.unsent: dict[MethodKey, str] = {}
+        if how.device not in ("auto", "cpu") and how.slurm is None:
+            gpus(how.device)
+        # Now, since a function's globals may come to hold what it remembers of the cases.
+        for key, variant in plan.variants.items() if how.recheck or how.jobs != 0 else ():
+            try:
+                self._sent[key] = self._sendable(variant)
+            except Exception as error:
+                self.unsent[key] = f"It cannot be pickled: {error}"
+                if how.jobs != 0:
+                    raise InputError(f"No worker can get {key[0]}. {self.unsent[key]}") from error
 
-def _for_this_process(registry: Registry, plan: Plan) -> Plan:
-    """This process keeps running a module as it was imported, whatever its file now holds."""
-    recipe = plan.recipe
-    for sources in (recipe.builder, recipe.scorer):
-        sources.is_known_here(registry.files)
-    methods = {
-        key: method if method.sources.is_known_here(registry.files) else untracked(method)
-        for key, method in recipe.methods.items()
-    }
-    return replace(plan, recipe=replace(recipe, methods=methods))
+    def _sendable(self, variant: Variant) -> SentMethod:
+        method, sources = variant.method, self.registry.sources
+        plugins = {sources["task", method.task]}
+        if not variant.module:
+            return SentMethod(plugins, pickled(variant, method.functions))
+        plugins.add(sources["method", method.name, method.task, variant.shipped])
+        return SentMethod(plugins, pickled((method.name, variant.options), []))
 
-
-def _resume(
-    registry: Registry, plan: Plan, store: Store, how: Execution
-) -> tuple[Plan, list[Record]]:
-    """Bring the whole stored suite up to date, or a table would set old scores beside new ones.
-
-    Returns the plan with its methods placed in the store, and the records that it can reuse.
-    """
-    name = plan.suite.layout.name
-    earlier = store.entries(name)
-    stored = {record.key: record for record in store.records(name, earlier)}
-    groups = reuse.by_method(stored.values())
-    asked = [
-        reuse.with_files_now(entry, plan.variants[entry.key], groups[entry.key])
-        for entry in store.placed(name, plan.entries)
-    ]
-    others = [
-        reuse.after_edits(registry, plan.task, entry, groups[entry.key])
-        for entry in earlier
-        if entry.key not in plan.variants
-    ]
-    plan, entries = plan.with_entries(asked), [*asked, *others]
-    if how.fresh:  # First, so that a run that is killed leaves no old result among the new.
-        for record in filter(None, (stored.pop(key, None) for key in plan.wanted)):
-            store.record_file(name, record.stem, record.case_key).unlink(missing_ok=True)
-    store.declare(plan.suite, [*asked, *(entry for entry in others if entry not in earlier)])
-
-    stale = {r.key for r in reuse.to_review(plan.suite, entries, stored.values())}
-    if stale:
-        log.info("%s: %d to score again.", name, len(stale))
-        reviews = [
-            Job(case, entry, review=True)
-            for case in plan.cases
-            for entry in entries
-            if (case.key, entry.key) in stale
-        ]
-        fetch_inputs([job.case for job in reviews])
-        reviewed = _Batch(registry, plan, store, replace(how, slurm=None), reviews).records()
-        stored |= {record.key: record for record in reviewed}
-
-    wanted = [stored[key] for key in plan.wanted if key in stored and not stored[key].failed]
-    current = {record.key for record in current_results(plan.suite, asked, wanted).records}
-    candidates = [record for record in wanted if record.key in current]
-    for label, doubt in sorted({(r.method, r.doubt) for r in candidates if r.doubt}):
-        log.warning("%s is run again, because %s", label, doubt)
-    return plan, [record for record in candidates if not record.doubt and store.is_intact(record)]
-
-
-@dataclass
-class _Batch:
-    """Jobs that are done together, under one progress bar."""
-
-    registry: Registry
-    plan: Plan
-    store: Store | None
-    how: Execution
-    jobs: Sequence[Job]
-    done: int = 0
-    parts: dict[str, float] | None = None
-
-    def records(self) -> list[Record]:
-        if not self.jobs:
+    def records(self, jobs: Sequence[Job]) -> list[Record]:
+        """Of jobs of one kind, under one progress bar. A job that a cluster lost has none."""
+        if not jobs:
             return []
-        records = []
-        self.bars = Bars(self.plan.suite.layout.name, visible=self.how.show_progress)
-        with self.bars, closing(self._source()) as source:
-            for record in source:
-                self.done += 1
-                self._show()
-                records += [record] if record else []
-        return records
+        fetch_inputs([job.case for job in jobs])
+        title = self.plan.suite.layout.name + (": recheck" if jobs[0].alone else "")
+        ended: list[Record | None] = []
 
-    def _source(self) -> Generator[Record | None, None, None]:
-        how, recipe = self.how, self.plan.recipe
-        if how.jobs == 0:
-            yield from map(JobRunner(self.registry, recipe, self.store, how.device).do, self.jobs)
+        def show(running: Sequence[tuple[Job, float]] = ()) -> None:
+            parts = {f"{job.method.label} {job.case.name}": share for job, share in running}
+            share = (len(ended) + sum(parts.values())) / len(jobs)
+            bars.update(share, f"{len(ended)}/{len(jobs)}", parts)
+
+        bars = Bars(title, visible=self.how.show_progress)
+        with bars, closing(self._do(jobs, show)) as records:
+            for record in records:
+                ended.append(record)
+                if self.how.jobs == 0 or self.how.slurm is not None:
+                    show()
+        return list(filter(None, ended))
+
+    def _do(self, jobs: Sequence[Job], watch: Watcher) -> Generator[Record | None, None, None]:
+        how, plan, first = self.how, self.plan, jobs[0]
+        if how.jobs == 0 and not first.alone:
+            variants = plan.variants.__getitem__
+            runner = JobRunner(plan.task, plan.recipe, variants, self.store, how.device)
+            # A plugin's modules may remember the caller's earlier runs too.
+            runner.solved = sum(bool(v.module) and not v.shipped for v in plan.variants.values())
+            yield from map(runner.do, jobs)
             return
-        files = tuple(self.registry.files)
-        own = [function for v in recipe.own.values() for function in v.method.functions]
-        builder = recipe.builder.fingerprint
-        setup = WorkerSetup(files, pickled(recipe, own), builder, self.store, how.timeout)
-        if how.slurm is not None:
-            yield from run_on_slurm(self.jobs, setup, how.slurm, how.device, how.threads)
-        else:
-            yield from run_in_workers(self.jobs, setup, self._devices(), how.threads, self._watch)
+        task = self.registry.sources["task", plan.task.name]
+        store = None if first.alone else self.store
+        setup = WorkerSetup(self.registry.files, task, plan.recipe, self._sent, store, how.timeout)
+        if how.slurm is None or first.review or self.store is None:
+            for some, devices in self._by_device(jobs):
+                yield from run_in_workers(some, setup, devices, how.threads, watch)
+            return
+        logs = self.store.folder / "slurm"
+        logs.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=logs) as scratch:  # The nodes answer through a store.
+            setup = replace(setup, store=store or Store(Path(scratch)))
+            yield from run_on_slurm(jobs, setup, logs, how.slurm, how.device, how.threads)
 
-    def _devices(self) -> list[str]:
-        """One entry for each worker."""
+    def _by_device(self, jobs: Sequence[Job]) -> list[tuple[list[Job], list[str]]]:
+        """The jobs for the GPUs and the others, each with one device for each worker."""
         how, methods = self.how, self.plan.recipe.methods
-        solving = {job.method.key for job in self.jobs if not job.review}
-        uses_torch = any("torch" in methods[key].packages for key in solving)
-        found = gpus(how.device) if solving and (uses_torch or how.device != "auto") else []
-        count = how.jobs or len(found) or max(available_cores() // how.threads, 1)
-        devices = found or [how.device]
-        return [devices[index % len(devices)] for index in range(count)]
+        keys = {job.method.key for job in jobs if not job.review}
+        if how.device == "auto":  # Looking for a GPU takes torch, which is slow to import.
+            keys = {key for key in keys if "torch" in methods[key].packages}
+        found = gpus(how.device) if keys else []
+        on_gpu = {key for key in keys if found and _takes_device(self.plan.variants[key])}
+        cards = [found[index % len(found)] for index in range(how.jobs or len(found)) if found]
+        cores = [how.device] * (how.jobs or max(available_cores() // how.threads, 1))
+        pools = [
+            ([job for job in jobs if job.method.key not in on_gpu], cores),
+            ([job for job in jobs if job.method.key in on_gpu], cards),
+        ]
+        return [pool for pool in pools if pool[0]]
 
-    def _watch(self, running: list[tuple[Job, float]]) -> None:
-        self.parts = {f"{job.method.label} {job.case.name}": share for job, share in running}
-        self._show(sum(self.parts.values()))
 
-    def _show(self, in_flight: float = 0.0) -> None:
-        total = len(self.jobs)
-        self.bars.update((self.done + in_flight) / total, f"{self.done}/{total}", self.parts)
+def _takes_device(variant: Variant) -> bool:
+    with suppress(Exception, SystemExit):  # Its worker reports why it fails to import.
+        functions = map(resolve, variant.method.functions)
+        return any("device" in inspect.signature(function).parameters for function in functions)
+    return False

@@ -1,6 +1,7 @@
 """Running jobs as a Slurm array, whose tasks write into the same store as a local run."""
 
 import logging
+import math
 import os
 import pickle
 import re
@@ -17,13 +18,13 @@ from ..results.records import Record
 from ..results.store import Store
 from .plan import Job
 from .pool import run_in_workers
-from .processes import environment
 from .worker import WorkerSetup
 
 log = logging.getLogger(__name__)
 
 DEFAULT_TASKS = 50
 _POLL_SECONDS = 2
+_NO_LIMIT = 10**7
 
 _FLAGS = {
     *("contiguous", "exclusive", "get-user-env", "hold", "ignore-pbs", "nice", "no-kill"),
@@ -41,7 +42,9 @@ def _run_share(setup: WorkerSetup, pickled_jobs: bytes, device: str, threads: in
     # submitit ignores SIGTERM, so a cancelled task would go on until Slurm kills it.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     Registry(setup.plugin_files)  # The jobs may hold a plugin's classes.
-    for record in run_in_workers(pickle.loads(pickled_jobs), setup, [device], threads):
+    # Slurm may start a task again, as after a pre-emption.
+    jobs = [job for job, old in pickle.loads(pickled_jobs) if _stamp(setup.store, job) == old]
+    for record in run_in_workers(jobs, setup, [device], threads):
         assert record is not None
         print(record.method, record.case, record.status, flush=True)
 
@@ -59,7 +62,12 @@ def _is_queued(array_id: str, where: Sequence[str]) -> bool:
 
 
 def run_on_slurm(
-    jobs: Sequence[Job], setup: WorkerSetup, options: Mapping[str, str], device: str, threads: int
+    jobs: Sequence[Job],
+    setup: WorkerSetup,
+    logs: Path,
+    options: Mapping[str, str],
+    device: str,
+    threads: int,
 ) -> Iterator[Record]:
     """Yield records as they appear in the store, until no task of the array is left.
 
@@ -77,7 +85,6 @@ def run_on_slurm(
     if not all(size.isdecimal() and int(size) > 0 for size in sizes):
         raise InputError("--slurm: tasks and parallel must be positive whole numbers.")
     count = min(int(sizes[0]), len(jobs))
-    logs = Path(store.folder, "slurm")
     executor = submitit.SlurmExecutor(logs)
     # Under submitit's own keys, or it would write both lines, and the later would win.
     fixed = {"job-name": "rirbench", "time": "24:00:00"}
@@ -85,22 +92,27 @@ def run_on_slurm(
     executor.update_parameters(
         array_parallelism=int(sizes[1]),
         signal_delay_s=1,
+        time=_minutes((fixed | sbatch)["time"]),  # By this it tells a pre-emption from a time-out.
         additional_parameters={
             name.replace("-", "_"): value or True for name, value in (fixed | sbatch).items()
         },
     )
     # Sorted by method and dealt out, so that each task gets its part of the slow methods.
-    dealt = sorted(jobs, key=lambda job: job.method.key)
     stamps = {job.key: _stamp(store, job) for job in jobs}
-    inherited = [name for name in os.environ if _IS_OF_ALLOCATION.fullmatch(name)]
+    dealt = [(job, stamps[job.key]) for job in sorted(jobs, key=lambda job: job.method.key)]
+    inherited = {name: x for name, x in os.environ.items() if _IS_OF_ALLOCATION.fullmatch(name)}
     try:
-        with environment(dict.fromkeys(inherited)), executor.batch():
+        for name in inherited:
+            del os.environ[name]
+        with executor.batch():
             array = [
                 executor.submit(_run_share, setup, pickle.dumps(dealt[i::count]), device, threads)
                 for i in range(count)
             ]
     except submitit.core.utils.FailedJobError as error:
         raise InputError(f"Slurm refused the job: {error}") from error
+    finally:
+        os.environ.update(inherited)
     # With the name, since another of several clusters may have a job of the same number.
     where = [f"--name={(fixed | sbatch)['job-name']}"]
     where += [f"--clusters={sbatch[name]}" for name in ("clusters", "cluster") if name in sbatch]
@@ -124,10 +136,20 @@ def run_on_slurm(
             subprocess.run(["scancel", *where, array_id], check=False)
 
 
-def _stamp(store: Store, job: Job) -> int | None:
-    """A value that changes whenever that record is written."""
+def _stamp(store: Store | None, job: Job) -> int | None:
+    """A value that changes whenever that record is written, and that every node sees alike."""
+    assert store is not None
     file = store.record_file(job.case.suite, job.method.stem, job.case.key)
     return file.stat().st_mtime_ns if file.exists() else None
+
+
+def _minutes(limit: str) -> int:
+    """Of M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. To Slurm, 0 or a word means no limit."""
+    if not (found := re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", limit)):
+        return _NO_LIMIT
+    days, parts = int(found[1] or 0), list(map(int, found[2].split(":")))
+    hours, minutes, seconds, *_ = [*parts, 0, 0] if found[1] or len(parts) == 3 else [0, *parts, 0]
+    return (days * 24 + hours) * 60 + minutes + math.ceil(seconds / 60) or _NO_LIMIT
 
 
 def parse_options(text: str) -> dict[str, str]:

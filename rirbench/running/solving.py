@@ -5,20 +5,24 @@ import dataclasses
 import inspect
 import math
 import os
+import random
+import sys
 import time
 import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core import watching
 from ..core.method import resolve
 from ..core.options import Variant, call
 from ..core.progress import Progress, no_progress
 from ..core.task import Task
 from ..errors import InputError, InvalidEstimate, Unsupported
-from ..results.fingerprint import declared_files, method_imports
+from ..results.fingerprint import method_imports
 from .devices import one_device
 
 
@@ -47,23 +51,36 @@ def _arrays(problem: Any) -> dict[str, np.ndarray]:
     return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
 
+@contextmanager
+def _seeded_globals(seed: int) -> Iterator[None]:
+    """For methods that ignore `rng`. The caller gets its own generators back as they were."""
+    with ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())
+        random.seed(seed := seed % 2**32)
+        np.random.seed(seed)
+        if torch := sys.modules.get("torch"):
+            started = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+            stack.enter_context(torch.random.fork_rng(started))
+            torch.manual_seed(seed)
+        yield
+
+
 class Solver:
     """A method, set up on a device."""
 
     def __init__(self, task: Task, variant: Variant, device: str = "auto") -> None:
         self.task, self.variant, self.options = task, variant, variant.options
         self._adapter = variant.adapter(task.name)
-        if (caller := watching.current()) and variant.module:  # One method may call another.
-            for path in [
-                *method_imports(variant, task.name).files.values(),
-                *declared_files(variant),
-            ]:
-                caller.note(str(path))
         functions = list(map(resolve, variant.method.functions))
         wants_device = any("device" in inspect.signature(f).parameters for f in functions)
         self.device = one_device(device) if wants_device else "cpu"
         self.function, *setup = functions
-        self.state = call(setup[0], device=self.device, **self.options) if setup else None
+        is_plugin = variant.module and not variant.shipped
+        if is_plugin and "torch" in method_imports(variant, task.name).libraries:
+            import_module("torch")  # It may import torch only as it solves, too late for a seed.
+        with _seeded_globals(variant.seed_for("setup")):
+            self.state = call(setup[0], device=self.device, **self.options) if setup else None
 
     def _call(self, problem: Any, seed: int, progress: Progress) -> Any:
         supplied = {"rng": np.random.default_rng(seed), "device": self.device, "state": self.state}
@@ -80,13 +97,16 @@ class Solver:
             )
         return self.task.check(problem, answer)
 
-    def timed(self, problem: Any, seed: int, progress: Progress = no_progress) -> tuple[Any, Times]:
-        """The checked estimate, and the time that the method took."""
-        posed = self._posed(problem)
+    def timed(
+        self, problem: Any, case_key: str = "", progress: Progress = no_progress
+    ) -> tuple[Any, Times]:
+        """The checked estimate, and the time that the method took. The key seeds it."""
+        posed, case = self._posed(problem), [case_key] if case_key else []
         given = read_only(copy.deepcopy(posed))  # Its arrays then lead to no other array.
-        start, cpu_start = time.perf_counter(), _cpu_time()
-        answer = self._call(given, seed, progress)
-        seconds, cpu_seconds = time.perf_counter() - start, _cpu_time() - cpu_start
+        with _seeded_globals(self.variant.seed_for("global", *case)):
+            start, cpu_start = time.perf_counter(), _cpu_time()
+            answer = self._call(given, self.variant.seed_for(*case), progress)
+            seconds, cpu_seconds = time.perf_counter() - start, _cpu_time() - cpu_start
         # torch and C code write through the read-only flag.
         for name, array in _arrays(posed).items():
             if array.tobytes() != getattr(given, name).tobytes():
@@ -100,7 +120,8 @@ class Solver:
         views = {name: array.view() for name, array in _arrays(posed).items()}
         seed = self.variant.seed_for() if "seed" in self.options else 0
         try:
-            answer = self._call(read_only(dataclasses.replace(posed, **views)), seed, progress)
+            with _seeded_globals(seed):
+                answer = self._call(read_only(dataclasses.replace(posed, **views)), seed, progress)
             return self._checked(problem, posed, answer)
         except (Unsupported, InvalidEstimate) as error:
             raise InputError(str(error)) from error

@@ -47,3 +47,8 @@ def sphere(count: int, radius: float, centre: ArrayLike = ORIGIN) -> np.ndarray:
     height = 1 - (2 * np.arange(count) + 1) / count
     angles, ring = np.pi * (3 - np.sqrt(5)) * np.arange(count), np.sqrt(1 - height**2)
     return np.add(centre, radius * np.c_[ring * np.cos(angles), ring * np.sin(angles), height])
+
+
+def array_positions(centre: ArrayLike, count: int, spacing: float) -> np.ndarray:
+    """(microphone, 3) in m, along x."""
+    return np.asarray(centre) + np.outer((np.arange(count) - (count - 1) / 2) * spacing, [1, 0, 0])

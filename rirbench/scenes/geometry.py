@@ -1,85 +1,89 @@
-"""The frame, and the angles and delays that follow from positions. Lengths are in m.
+"""Where an array's microphones are, from a file or a suite all the way to the solver."""
 
-The surface is z = 0. The origin lies on it under the pair's midpoint, and x is the horizontal
-direction from microphone 1 to microphone 2. TDOA is the arrival at 2 minus the arrival at 1.
-"""
-
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ..acoustics.positions import check_positions
+from ..acoustics.quantities import check_spacing
 from ..errors import InputError
+from ..formats.loaded import Loaded
 
-MIRROR = np.array([1.0, 1.0, -1.0])
+OFF_LINE_SHARE = 0.05
+"""How far a microphone may lie from its place on an even line, as a share of the spacing."""
 
 
-def check_heights(heights: Sequence[float], spacing: float) -> tuple[float, float]:
-    if np.shape(heights) != (2,):
-        raise InputError("Give two heights, one for each microphone.")
-    first, second = map(float, heights)
-    if not (0 <= first <= 2 and 0 <= second <= 2):
+@dataclass(frozen=True)
+class Geometry:
+    """`positions` is (channel, 3) in m. They are not `stated` if only a spacing was given."""
+
+    positions: np.ndarray
+    stated: bool = True
+
+    @cached_property
+    def strays(self) -> np.ndarray:
+        """Each microphone's distance from its place on an even line from the first to the last."""
+        points = self.positions
+        return np.linalg.norm(points - np.linspace(points[0], points[-1], len(points)), axis=1)
+
+    @cached_property
+    def spacing(self) -> float | None:
+        """In m, if the microphones lie in order on an even line."""
+        length = float(np.linalg.norm(self.positions[-1] - self.positions[0]))
+        step = round(length / max(len(self.positions) - 1, 1), 12)
+        return step if self.strays.max() < OFF_LINE_SHARE * step else None
+
+    def line_spacing(self, subject: object) -> float:
+        """The spacing, for a use that needs one. `subject` names the array in the error."""
+        if self.spacing is None:
+            raise InputError(
+                f"The microphones of '{subject}' are not evenly spaced on a line, in order: number "
+                f"{self.strays.argmax() + 1} is {self.strays.max() * 1000:.1f} mm from its place."
+            )
+        return self.spacing
+
+
+def geometry_of(
+    channels: int | None, spacing: float | None, positions: ArrayLike | Path | None
+) -> Geometry:
+    """From the spacing of a line along x, or from positions, which may be in a file."""
+    if (spacing is None) == (positions is None):
+        raise InputError("Give either the spacing of an even line or the positions, but not both.")
+    if spacing is not None:
+        places = np.arange(channels or 0) * check_spacing(spacing)
+        return Geometry(np.outer(places, [1, 0, 0]), stated=False)
+    if isinstance(positions, Path):
+        from ..formats.positions import read_positions
+
+        what = f"The positions in '{positions}'"
+        return Geometry(check_positions(read_positions(positions), channels, what))
+    assert positions is not None
+    return Geometry(check_positions(positions, channels))
+
+
+def geometry_of_file(
+    array: Loaded, spacing: float | None = None, positions: ArrayLike | Path | None = None
+) -> Geometry:
+    """What the user gave for a file, or else what it states. Two spacings must agree."""
+    channels, own = len(array.samples), array.spacing
+    if positions is not None:
+        return geometry_of(channels, spacing, positions)
+    if array.positions is not None:
+        if spacing is None:
+            what = f"The positions in '{array.path}'"
+            return Geometry(check_positions(array.positions, channels, what))
+        own = Geometry(array.positions).line_spacing(array.path)
+    if spacing is None and own is None:
         raise InputError(
-            f"Heights of {first:g} and {second:g} are out of range: they are in metres, 0 to 2."
+            f"'{array.path}' does not say where its microphones are. Give --spacing for an even "
+            "line, in m, or --positions, a table of x, y and z. A suite has keys of those names."
         )
-    if abs(second - first) > spacing * (1 + 1e-9):
+    # A MAT or NPZ file has no units, so the same spacing in cm or mm is no contradiction.
+    if own and spacing and not np.isclose(own / spacing, [1, 100, 1000], rtol=0.02).any():
         raise InputError(
-            f"Heights of {first:g} and {second:g} m differ by more than the spacing of "
-            f"{spacing:g} m, which is impossible."
+            f"'{array.path}' has a spacing of {own:.4g} m, not {spacing:g}. Drop --spacing."
         )
-    return first, second
-
-
-def microphones_in_frame(spacing: float, heights: Sequence[float] | np.ndarray) -> np.ndarray:
-    """(2, 3)."""
-    across = np.sqrt(max(spacing**2 - (heights[1] - heights[0]) ** 2, 0))
-    return np.array([[-across / 2, 0, heights[0]], [across / 2, 0, heights[1]]])
-
-
-def direction(azimuth: np.ndarray | float, elevation: np.ndarray | float) -> np.ndarray:
-    """Unit vectors (..., 3) for angles in degrees."""
-    around, up = np.broadcast_arrays(np.radians(azimuth), np.radians(elevation))
-    return np.stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)], axis=-1)
-
-
-def delays(microphones: np.ndarray, sources: np.ndarray, speed_of_sound: float) -> np.ndarray:
-    """TDOA, iTDOA and TDOE in s, (3, ...), for sources (..., 3): the paper's equations 6–8."""
-    first, second, first_image, second_image = (
-        np.linalg.norm(sources - point, axis=-1) for point in [*microphones, *microphones * MIRROR]
-    )
-    return (
-        np.stack([second - first, second_image - first_image, first_image - first]) / speed_of_sound
-    )
-
-
-def aoa_of(tdoa: np.ndarray | float, spacing: float, speed_of_sound: float) -> np.ndarray:
-    """Degrees from the pair's own axis: 0 on the side of microphone 2."""
-    return np.degrees(np.arccos(np.clip(-speed_of_sound * tdoa / spacing, -1, 1)))
-
-
-@dataclass(frozen=True, kw_only=True)
-class Bearing:
-    """Angles in degrees and delays in seconds. An upright pair has no azimuth."""
-
-    azimuth: float | None
-    elevation: float
-    aoa: float
-    tdoa: float
-    itdoa: float
-    tdoe: float
-
-
-def bearing_of(microphones: np.ndarray, source: np.ndarray, speed_of_sound: float) -> Bearing:
-    """The angles and delays of a source, from positions in any frame whose surface is z = 0."""
-    axis = microphones[1] - microphones[0]
-    x, y = source[:2] - microphones.mean(axis=0)[:2]
-    along, aside = x * axis[0] + y * axis[1], abs(y * axis[0] - x * axis[1])
-    tdoa, itdoa, tdoe = map(float, delays(microphones, source, speed_of_sound))
-    return Bearing(
-        azimuth=float(np.degrees(np.arctan2(aside, along))) if along or aside else None,
-        elevation=float(np.degrees(np.arctan2(source[2], np.hypot(x, y)))),
-        aoa=float(aoa_of(tdoa, float(np.linalg.norm(axis)), speed_of_sound)),
-        tdoa=tdoa,
-        itdoa=itdoa,
-        tdoe=tdoe,
-    )
+    return geometry_of(channels, own if spacing is None else spacing, None)

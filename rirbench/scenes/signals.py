@@ -1,7 +1,6 @@
 """What the sources emit, and what disturbs a recording. Time is the last axis."""
 
 from functools import cache, lru_cache
-from typing import Literal
 
 import numpy as np
 
@@ -11,8 +10,8 @@ from .surface import FS, SPEED_OF_SOUND
 
 
 @cache
-def utterances(split: Literal["train", "test"]) -> list[str]:
-    """One `InputFile` for each reader. Only `train` may be used to train or tune a method."""
+def utterances(split: str) -> list[str]:
+    """One `InputFile` for each reader of `train`, `validation` or `test`."""
     rows = data.shipped_table("speakers.csv")
     return [f"{data.PREFIX}librispeech/{row['file']}" for row in rows if row["split"] == split]
 
@@ -70,21 +69,6 @@ def make_diffuse(
     angle = np.arcsin(np.sinc(2 * fft.rfftfreq(size, 1 / FS) * spacing / speed_of_sound)) / 2
     mixed = np.cos(angle) * spectra + np.sin(angle) * spectra[::-1]
     return fft.irfft(mixed, size)[:, : independent.shape[1]]
-
-
-def mismatch(
-    signals: np.ndarray, gain: float, phase: float, rng: np.random.Generator
-) -> np.ndarray:
-    """Filter microphone 2 by a response that wanders within ±`gain` dB and ±`phase` degrees."""
-    from scipy import fft
-
-    size = fft.next_fast_len(signals.shape[1], real=True)
-    frequencies, knots = fft.rfftfreq(size, 1 / FS), [125, 500, 2000, 8000]
-    decibels = np.interp(frequencies, knots, rng.uniform(-gain, gain, len(knots)))
-    degrees = np.interp(frequencies, knots, rng.uniform(-phase, phase, len(knots)))
-    response = 10 ** (decibels / 20) * np.exp(1j * np.radians(degrees))
-    second = fft.irfft(fft.rfft(signals[1], size) * response, size)
-    return np.stack([signals[0], second[: signals.shape[1]]])
 
 
 def band_pass(signals: np.ndarray, band: tuple[float, float]) -> np.ndarray:

@@ -1,19 +1,18 @@
-"""Random shoebox rooms with a pair of microphones near the floor, and their responses."""
+"""Random shoebox rooms with a pair of microphones near the floor."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..acoustics.rooms import impulse_responses, simulator
+from ..acoustics import quantities
 from ..errors import InputError
 
 FS = 16_000
-SPEED_OF_SOUND = 343.0
+SPEED_OF_SOUND = quantities.SPEED_OF_SOUND
 
 Range = tuple[float, float]
 
 _ATTEMPTS = 10_000
-_WALLS = ("west", "east", "south", "north", "ceiling", "floor")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,25 +78,3 @@ def draw_source(
         if np.linalg.norm(source - microphones.mean(axis=0)) >= nearest:
             return source
     raise InputError(f"The room is too small for a source {nearest:g} m from the microphones.")
-
-
-def response_parts(
-    scene: Scene, rng: np.random.Generator, speed_of_sound: float = SPEED_OF_SOUND
-) -> np.ndarray:
-    """(2 parts, 2 microphones, time): the images to order 3, and the ray-traced rest."""
-    with simulator(speed_of_sound, high_pass=False) as pra:
-        pra.random.seed(int(rng.integers(2**31)))
-        materials = {
-            wall: pra.Material(float(absorption), float(scene.scattering))
-            for wall, absorption in zip(_WALLS, scene.absorption, strict=True)
-        }
-        room = pra.ShoeBox(scene.size, fs=FS, materials=materials, max_order=3, ray_tracing=True)
-        room.set_ray_tracing(n_rays=2000)
-        room.add_source(scene.source).add_microphone_array(scene.microphones.T)
-        whole = impulse_responses(room)
-        room.unset_ray_tracing()
-        images = impulse_responses(room, whole.shape[1])
-    # The ray tracer puts a spike of random sign on each direct arrival, which no room does.
-    arrivals = np.linalg.norm(scene.microphones - scene.source, axis=1) / speed_of_sound
-    is_late = np.arange(whole.shape[1]) / FS >= arrivals[:, None] + 0.002
-    return np.stack([images, (whole - images) * is_late])

@@ -20,7 +20,7 @@ def code_of(function: Callable[..., Any], *classes: type, by_value: bool = False
     is_pickled = by_value and not is_plain
     facts = hashlib.sha256(pickled(function, [function])).hexdigest() if is_pickled else None
     sources = sources_of(imports, facts=facts)
-    sources.is_known_here()  # An error if this process runs an earlier version.
+    sources.check_loaded()
     return sources
 
 

@@ -1,24 +1,24 @@
 """Making training data in parallel, in pieces that outlive an interruption."""
 
 import json
-import multiprocessing
 import pickle
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
-from pebble import ProcessPool
 
 from ..core.progress import Progress, no_progress
-from ..core.watching import Reads, file_hash, watched
 from ..formats.atomic import replacing, write_text
 from ..formats.variables import write_npz
 from ..hashing import digest
 from ..results.fingerprint import Sources
+from ..results.inputs import OpenedFiles, hashes_now
 from ..running.pickling import pickled
-from ..running.processes import shielded_from_ctrl_c, start_child, worker_environment
+from ..running.processes import Child
 from .provenance import code_of
 
 Maker = Callable[..., Mapping[str, np.ndarray]]
@@ -26,26 +26,24 @@ Maker = Callable[..., Mapping[str, np.ndarray]]
 
 def _write_shard(file: Path, make: Maker | bytes, arguments: Sequence[Any], code: Sources) -> None:
     """Beside the shard goes what it was made from."""
-    reads = Reads()
+    opened = OpenedFiles()
     for path in arguments:
         if isinstance(path, Path):
-            reads.note(str(path))
-    with watched(reads):
+            opened.note(str(path))
+    with opened.watching():
         arrays = (pickle.loads(make) if isinstance(make, bytes) else make)(*arguments)
     file.with_suffix(".json").unlink(missing_ok=True)
     with replacing(file) as draft:
         write_npz(draft, arrays)
-    own = {str(path) for path, _ in code.modules.values()}
-    files = {n: h for n, h in reads.hashes.items() if n not in own and not reads.is_scratch(n)}
-    write_text(file.with_suffix(".json"), json.dumps({"code": code.as_loaded(), "files": files}))
+    made_from = {"code": code.as_loaded(), "files": opened.hashes()}
+    write_text(file.with_suffix(".json"), json.dumps(made_from))
 
 
 def _is_current(file: Path, code: Sources) -> bool:
     if not (file.exists() and file.with_suffix(".json").exists()):
         return False
     made = json.loads(file.with_suffix(".json").read_bytes())
-    files = made["files"].items()
-    return made["code"] == code.fingerprint and all(file_hash(name) == old for name, old in files)
+    return made == {"code": code.fingerprint, "files": hashes_now(None, made["files"])}
 
 
 def make_shards(
@@ -74,20 +72,26 @@ def make_shards(
             _write_shard(file, make, call, code)
             progress(done / len(files))
         return files
-    pool = ProcessPool(jobs, initializer=start_child, context=multiprocessing.get_context("spawn"))
-    with worker_environment(1):
+    idle, sent = SimpleQueue[Child](), pickled(make, [make])
+
+    def write(file: Path) -> None:
+        child = idle.get()
         try:
-            with shielded_from_ctrl_c():
-                futures = [
-                    pool.schedule(_write_shard, [file, pickled(make, [make]), call, code])
-                    for file, call in pending.items()
-                ]
-            for done, future in enumerate(as_completed(futures), first):
-                future.result()
-                progress(done / len(files))
+            child.call(_write_shard, file, sent, pending[file], code)
         finally:
-            pool.stop()
-            pool.join()
+            idle.put(child)
+
+    with ExitStack() as stack:
+        pool = ThreadPoolExecutor(jobs)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        for _ in range(min(jobs, len(pending))):
+            idle.put(child := Child())
+            stack.callback(child.stop)
+        for done, future in enumerate(
+            as_completed([pool.submit(write, f) for f in pending]), first
+        ):
+            future.result()
+            progress(done / len(files))
     return files
 
 

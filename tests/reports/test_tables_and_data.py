@@ -103,14 +103,14 @@ def test_a_published_row_that_is_older_than_a_metric_is_not_scored(stored, read)
 
 
 @pytest.mark.parametrize("kind", ["md", "csv", "json", "latex", "html"])
-def test_every_format_shows_caveats_and_what_was_set_aside(stored, kind):
+def test_every_format_shows_caveats_and_what_was_stale(stored, kind):
     entries = {"a": {"caveat": "It has seen these rooms"}}
     stored({"a": [-1, -2], "b": [-1, -2]}, entries=entries)
     entry = Path("results/records/made-up/b.json")
     entry.write_text(entry.read_text().replace('"fingerprint": ""', '"fingerprint": "new"'))
     made = rirbench.report(format=kind, pictures="none")
     text = Path("site/suite-made-up.html").read_text("utf-8") if kind == "html" else made
-    assert "It has seen these rooms" in text and "2 results are set aside" in text
+    assert "It has seen these rooms" in text and "2 results are excluded as stale" in text
 
 
 def test_the_users_rows_stand_out_among_published_ones(results, read):

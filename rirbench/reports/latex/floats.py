@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from ...core.splits import TEST
 from ...ranking.board import Scoreboard
 from .. import wording
 from ..request import Request
@@ -39,6 +40,8 @@ def suite_notes(request: Request, scoreboards: Sequence[Scoreboard]) -> list[str
         name = request.style.name(scoreboard.layout.name)
         if not wording.is_whole_suite(scoreboard):
             said.append(f"Of {name}, this shows {wording.case_count(scoreboard)}.")
+        if (split := scoreboard.results.suite.split) != TEST:
+            said.append(f"Of {name}, this is the split {split}, in other rooms than the test.")
         said += scoreboard.results.set_aside
     return list(dict.fromkeys(filter(None, said)))
 

@@ -1,11 +1,13 @@
 """`run --task field --data FILE`."""
 
+import os
 from pathlib import Path
 from typing import Any, Literal
 
+from ...acoustics.quantities import SPEED_OF_SOUND
 from ...formats.arrays import read_array
+from ...scenes.geometry import geometry_of_file
 from ..responses.own_data import masked_suite
-from .settings import positions_of
 
 
 def data_suite(
@@ -13,15 +15,15 @@ def data_suite(
     *,
     positions: Path | None = None,
     keep: str = "",
-    speed_of_sound: float = 343.0,
+    speed_of_sound: float = SPEED_OF_SOUND,
     fs: float | None = None,
     variable: str | None = None,
     time_axis: Literal["rows", "columns"] | None = None,
 ) -> dict[str, Any]:
     array = read_array(path, fs=fs, variable=variable, time_axis=time_axis)
-    positions_of(array, positions)  # Wrong ones are refused before any work.
+    geometry_of_file(array, positions=positions)  # Wrong ones are refused before any work.
     case = {
-        "positions": positions and str(Path(positions).resolve()),
+        "positions": positions and os.path.relpath(Path(positions).resolve(), path.parent),
         "speed_of_sound": speed_of_sound,
         "variable": variable,
         "time_axis": time_axis,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...acoustics.quantities import SPEED_OF_SOUND
 from ..interp.problem import InterpEstimate, InterpProblem
 from ..responses.estimates import checked
 
@@ -21,7 +22,7 @@ class FieldProblem:
     positions: np.ndarray
     targets: np.ndarray
     fs: float
-    speed_of_sound: float = 343.0
+    speed_of_sound: float = SPEED_OF_SOUND
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,7 @@
 """The keys that define a case of `field`. `docs/suites.md` describes each."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -10,14 +10,12 @@ from ...acoustics.positions import check_positions
 from ...acoustics.quantities import Position
 from ...core.suite import InputFile
 from ...data import fetch
-from ...errors import InputError
-from ...scenes import r3vival, shoebox
-from ...scenes.random_rooms import LAYOUTS, Layout, Room, around
+from ...scenes.geometry import geometry_of
+from ...scenes.measured import r3vival
+from ...scenes.origin import Responses
+from ...scenes.rooms import PLACEMENTS, Placement, around
 from ..responses.settings import ResponseSettings
 from .problem import FieldProblem, split
-
-if TYPE_CHECKING:
-    from ...formats.loaded import Loaded
 
 
 class FieldSettings(ResponseSettings):
@@ -59,64 +57,24 @@ class FieldSettings(ResponseSettings):
         tables = [self.positions] if isinstance(self.positions, str) else []
         return super().input_files() + tables
 
-    def build(self) -> tuple[FieldProblem, np.ndarray]:
-        truth, points, fs = self._whole_array()
-        given, observed = self.hidden(truth, [self.source, self.mask])
-        wanted = ~observed & truth.any(axis=1)
-        facts = {"fs": fs, "speed_of_sound": self.speed_of_sound}
-        return split(given, points, observed, wanted, **facts), truth[wanted]
+    def file_geometry(self) -> dict[str, Any]:
+        return {"positions": self._positions()} if self.r3vival_angle is None else r3vival.ARRAY
 
-    def layout(self) -> tuple[str, Layout]:
+    def given_array(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.array(self.source), geometry_of(None, None, self._positions()).positions
+
+    def placement(self) -> tuple[str, Placement]:
         if self.array:
-            return self.array, LAYOUTS[self.array]
-        points = self._given_positions()
+            return self.array, PLACEMENTS[self.array]
+        points = self.given_array()[1]
         return "given", around(points - points.mean(axis=0))
 
-    def outline(self) -> tuple[np.ndarray, float, int]:
-        truth, points, fs = self._whole_array()
-        return points, fs, truth.shape[1]
+    def posed(
+        self, truth: Responses, given: np.ndarray, observed: np.ndarray
+    ) -> tuple[FieldProblem, np.ndarray]:
+        wanted, points = ~observed & truth.rirs.any(axis=1), truth.geometry.positions
+        facts = {"fs": truth.fs, "speed_of_sound": self.speed_of_sound}
+        return split(given, points, observed, wanted, **facts), truth.rirs[wanted]
 
-    def _whole_array(self) -> tuple[np.ndarray, np.ndarray, float]:
-        """The responses at every point, the points, and the rate."""
-        if self.file:
-            array = self.measured()
-            if self.r3vival_angle is not None:
-                return array.samples[: len(r3vival.MICROPHONES)], r3vival.MICROPHONES, array.rate
-            return array.samples, positions_of(array, self.positions), array.rate
-        assert self.fs
-        if self.room_size:
-            assert self.t60
-            points, source = self._given_positions(), np.array(self.source)
-            shoebox.check_inside(self.room_size, source, points)
-            size = np.array(self.room_size)
-            room = Room(size=size, t60=self.t60, source=source, microphones=points)
-            return self.simulated(room), points, self.fs
-        room = self.drawn_room()
-        # Positions from the room's corner would give its size away.
-        return self.simulated(room), room.microphones - room.microphones.mean(axis=0), self.fs
-
-    def _given_positions(self) -> np.ndarray:
-        assert self.positions is not None
-        return _checked(self.positions)
-
-
-def positions_of(array: "Loaded", given: list[Position] | str | Path | None) -> np.ndarray:
-    """The positions that the user gave for a file, or else the file's own."""
-    channels = len(array.samples)
-    if given is not None:
-        return _checked(given, channels)
-    if array.positions is None:
-        raise InputError(
-            f"'{array.path}' does not state where its microphones are. "
-            "Give a table of x, y and z with --positions, or in a suite as the key 'positions'."
-        )
-    return check_positions(array.positions, channels, f"The positions in '{array.path}'")
-
-
-def _checked(given: list[Position] | str | Path, channels: int | None = None) -> np.ndarray:
-    if isinstance(given, list):
-        return check_positions(given, channels)
-    from ...formats.positions import read_positions
-
-    points = read_positions(fetch(str(given)))
-    return check_positions(points, channels, f"The positions in '{given}'")
+    def _positions(self) -> list[Position] | Path | None:
+        return fetch(self.positions) if isinstance(self.positions, str) else self.positions

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from ...acoustics.quantities import check_spacing
+from ...acoustics.quantities import SPEED_OF_SOUND
 from ...formats.arrays import read_array
+from ...scenes.geometry import geometry_of_file
 from ..responses.own_data import masked_suite
 
 
@@ -13,15 +14,14 @@ def data_suite(
     *,
     spacing: float | None = None,
     keep: str = "",
-    speed_of_sound: float = 343.0,
+    speed_of_sound: float = SPEED_OF_SOUND,
     fs: float | None = None,
     variable: str | None = None,
     time_axis: Literal["rows", "columns"] | None = None,
 ) -> dict[str, Any]:
-    if spacing is not None:
-        check_spacing(spacing)
     array = read_array(path, fs=fs, variable=variable, time_axis=time_axis)
-    case = {"spacing": array.spacing_or(spacing), "speed_of_sound": speed_of_sound}
+    spacing = geometry_of_file(array, spacing).line_spacing(path)
+    case = {"spacing": spacing, "speed_of_sound": speed_of_sound}
 
     def pattern(kept: int) -> dict[str, str]:
         """Spread out where few are kept, as a sparse array is; at random where few are dead."""

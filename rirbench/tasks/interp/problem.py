@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ...acoustics.quantities import SPEED_OF_SOUND
 from ..responses.estimates import checked
 
 
@@ -20,7 +21,7 @@ class InterpProblem:
     observed: np.ndarray
     fs: float
     spacing: float
-    speed_of_sound: float = 343.0
+    speed_of_sound: float = SPEED_OF_SOUND
 
 
 @dataclass(frozen=True, kw_only=True)

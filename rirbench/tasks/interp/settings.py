@@ -1,14 +1,16 @@
 """The keys that define a case of `interp`. `docs/suites.md` describes each."""
 
 from functools import partial
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from ...acoustics.quantities import Position, check_spacing
-from ...scenes import arrays, masks, shoebox
-from ...scenes.random_rooms import Layout, facing_line
+from ...scenes.arrays import array_positions
+from ...scenes.degrade import block_mask, random_mask
+from ...scenes.origin import Responses
+from ...scenes.rooms import Placement, facing_line
 from ..responses.settings import ResponseSettings
 from .problem import InterpProblem, hide
 
@@ -48,57 +50,36 @@ class InterpSettings(ResponseSettings):
             check_spacing(self.spacing)
         return self
 
-    def build(self) -> tuple[InterpProblem, np.ndarray]:
-        truth, fs, spacing = self._whole_array()
-        given, observed = self.hidden(
-            truth, [self.source, self.direction, self.distance, self.mask]
-        )
-        facts = {"fs": fs, "spacing": spacing, "speed_of_sound": self.speed_of_sound}
-        return hide(given, observed, **facts), truth
+    def file_geometry(self) -> dict[str, Any]:
+        return {"spacing": self.spacing}
 
-    def layout(self) -> tuple[str, Layout]:
-        assert self.microphones
-        return "line", partial(facing_line, count=self.microphones, spacing=self.spacing)
-
-    def outline(self) -> tuple[np.ndarray, float, int]:
-        if self.file:
-            truth, fs, spacing = self._whole_array()
-            return arrays.line(len(truth), spacing), fs, truth.shape[1]
-        assert self.microphones and self.spacing and self.fs and self.samples
-        return arrays.line(self.microphones, self.spacing), self.fs, self.samples
-
-    def draw_mask(self, channels: int, kept: int, rng: np.random.Generator) -> np.ndarray:
-        if self.pattern == "blocks":
-            return masks.block_mask(channels, kept, rng, self.block)
-        return masks.random_mask(channels, kept, rng, self.max_gap)
-
-    def _whole_array(self) -> tuple[np.ndarray, float, float]:
-        """The truth, its rate and its spacing."""
-        if self.file:
-            array = self.measured()
-            return array.samples, array.rate, check_spacing(array.spacing_or(self.spacing))
-        assert self.fs
-        if self.room_size:
-            assert self.spacing
-            return self._given_room(), self.fs, self.spacing
-        room = self.drawn_room()
-        return self.simulated(room), self.fs, self.spacing or spacing_of(room.microphones)
-
-    def _given_room(self) -> np.ndarray:
-        assert self.room_size and self.t60 and self.centre and self.microphones
-        assert self.spacing and self.fs and self.samples
+    def given_array(self) -> tuple[np.ndarray, np.ndarray]:
+        assert self.centre and self.microphones and self.spacing
         source = np.array(self.source)
         if self.direction is not None:
             angle = np.radians(self.direction)
             source = self.centre + np.array([np.cos(angle), np.sin(angle), 0]) * self.distance
-        microphones = shoebox.array_positions(self.centre, self.microphones, self.spacing)
-        shoebox.check_inside(self.room_size, source, microphones)
-        self.check_arrival(np.linalg.norm(microphones - source, axis=1))
-        facts = {"fs": self.fs, "speed_of_sound": self.speed_of_sound}
-        return shoebox.simulate(
-            self.room_size, self.t60, source, microphones, samples=self.samples, **facts
-        )
+        return source, array_positions(self.centre, self.microphones, self.spacing)
 
+    def placement(self) -> tuple[str, Placement]:
+        assert self.microphones
+        return "line", partial(facing_line, count=self.microphones, spacing=self.spacing)
 
-def spacing_of(line: np.ndarray) -> float:
-    return round(float(np.linalg.norm(line[-1] - line[0])) / (len(line) - 1), 12)
+    def default_simulator(self) -> str:
+        """That of the paper whose protocol the room follows."""
+        return "pyroomacoustics" if self.room_size else "image-source"
+
+    def mask_keys(self) -> list[Any]:
+        return [self.source, self.direction, self.distance, self.mask]
+
+    def draw_mask(self, channels: int, kept: int, rng: np.random.Generator) -> np.ndarray:
+        if self.pattern == "blocks":
+            return block_mask(channels, kept, rng, self.block)
+        return random_mask(channels, kept, rng, self.max_gap)
+
+    def posed(
+        self, truth: Responses, given: np.ndarray, observed: np.ndarray
+    ) -> tuple[InterpProblem, np.ndarray]:
+        facts = {"fs": truth.fs, "speed_of_sound": self.speed_of_sound}
+        spacing = truth.geometry.line_spacing(self.file)
+        return hide(given, observed, spacing=spacing, **facts), truth.rirs

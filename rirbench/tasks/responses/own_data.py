@@ -42,6 +42,7 @@ def masked_suite(
             "kept": "How many channels the method is given.",
             "mask": "A random choice of the channels that are kept.",
         },
-        "case": {"file": str(array.path), "fs": check_rate(array.rate), **case},
+        "folder": array.path.parent,
+        "case": {"file": array.path.name, "fs": check_rate(array.rate), **case},
         "conditions": {"kept": levels, "mask": {"count": MASKS}},
     }

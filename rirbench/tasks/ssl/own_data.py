@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from ...acoustics.quantities import SPEED_OF_SOUND
 from ...errors import InputError
 from ...formats.tables import read_levels
 from .problem import TOLERANCE
@@ -22,7 +23,7 @@ def data_suite(
     spacing: float | None = None,
     heights: str | None = None,
     tolerance: float = TOLERANCE,
-    speed_of_sound: float = 343.0,
+    speed_of_sound: float = SPEED_OF_SOUND,
 ) -> dict[str, Any]:
     if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         raise InputError(

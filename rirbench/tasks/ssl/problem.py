@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ...acoustics.quantities import SPEED_OF_SOUND
 from ...errors import InvalidEstimate
-from ...scenes.geometry import bearing_of
+from ...scenes.bearings import bearing_of
 
 ANGLES = {"azimuth": 180.0, "elevation": 90.0, "aoa": 180.0}
 """Each angle runs from 0 to this many degrees."""
@@ -30,7 +31,7 @@ class SslProblem:
     fs: float
     spacing: float
     heights: tuple[float, float] | None
-    speed_of_sound: float = 343.0
+    speed_of_sound: float = SPEED_OF_SOUND
     tolerance: float = TOLERANCE
 
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ...acoustics.quantities import check_rate, check_spacing, check_speed
 from ...errors import InputError
 from ...formats.loaded import MOST_CHANNELS, check_size
-from ...scenes.geometry import check_heights
+from ...scenes.bearings import check_heights
 from .problem import SslProblem
 
 SHORTEST_SECONDS = 0.064

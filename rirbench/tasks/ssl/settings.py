@@ -7,15 +7,21 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
 from ...acoustics.quantities import Position, check_spacing, check_speed
-from ...core.suite import CaseSettings, InputFile
+from ...core.splits import TEST, VALIDATION
+from ...core.suite import InputFile
 from ...data import fetch
 from ...errors import InputError
-from ...scenes import mirrored, r3vival
-from ...scenes.geometry import check_heights
-from ...scenes.surface import FS, SPEED_OF_SOUND, Ranges
+from ...hashing import seed_from
+from ...scenes import signals
+from ...scenes.bearings import check_heights, microphones_in_frame
+from ...scenes.measured import r3vival
+from ...scenes.near_surface import AtTable, OnFloor
+from ...scenes.origin import Origin
+from ...scenes.surface import FS, Ranges
+from ..splitting import TRAIN, SceneSettings
 from .problem import TOLERANCE, SslEstimate, SslProblem, truth_of
 from .recordings import check_tolerance, open_recording, unheard_problem, whole_pair
-from .staging import Staging
+from .sounds import played
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -25,22 +31,12 @@ _SIMULATION_KEYS = (
     *(*_ROOM_KEYS, "scene", "loudspeaker", "plane", "panels", "emits", "band", "snr", "noise"),
     *("height_error", "gain_mismatch", "phase_mismatch"),
 )
-_RECORDING_KEYS = (
-    "channels",
-    "start",
-    "stop",
-    "heights",
-    "height1",
-    "height2",
-    "azimuth",
-    "elevation",
-    "aoa",
-)
+_TRUTH_KEYS = ("azimuth", "elevation", "aoa")
+_RECORDING_KEYS = (*_TRUTH_KEYS, "channels", "start", "stop", "heights", "height1", "height2")
 
 
-class SslSettings(CaseSettings):
+class SslSettings(SceneSettings):
     spacing: float | None = None
-    speed_of_sound: float = SPEED_OF_SOUND
     tolerance: float = TOLERANCE
     mic1: Position | None = None
     mic2: Position | None = None
@@ -66,7 +62,7 @@ class SslSettings(CaseSettings):
 
     loudspeaker: Annotated[int, Field(ge=0, le=330, multiple_of=30)] | None = None
     panels: Literal[0, 100] = 0
-    plane: mirrored.Plane | None = None
+    plane: r3vival.Plane | None = None
 
     emits: Literal["noise", "speech"] = "noise"
     band: tuple[PositiveFloat, PositiveFloat] | None = None
@@ -104,7 +100,7 @@ class SslSettings(CaseSettings):
         if self.heights:
             self.refuse("a case that has heights", "height1")
         if self.source:
-            self.refuse("a source given by position", "azimuth", "elevation", "aoa")
+            self.refuse("a source given by position", *_TRUTH_KEYS)
             self.together("source", "mic1")
         elif self.azimuth is None and self.elevation is None and self.aoa is None:
             raise ValueError(
@@ -144,19 +140,71 @@ class SslSettings(CaseSettings):
             heights = (self.height1, self.height2)
         return self.spacing, heights and check_heights(heights, self.spacing)
 
-    def is_left_out(self) -> bool:
+    def _measured(self) -> r3vival.MirroredPair | None:
         if self.plane is None or self.loudspeaker is None:
-            return False
-        return not mirrored.is_well_known(self.plane, self.loudspeaker)
+            return None
+        return r3vival.MirroredPair(self.panels, self.loudspeaker, self.plane, self.speed_of_sound)
+
+    def stated_origin(self) -> Origin:
+        """A recording has none, but lends its pair to training cases at a simulated table."""
+        if self.file:
+            spacing, heights = self.pair()
+            level = [self.rng("heights").uniform(*self.height_range)] * 2
+            pair = microphones_in_frame(spacing, heights or level)
+            return AtTable(pair=pair, speed_of_sound=self.speed_of_sound)
+        ranges = Ranges(
+            spacing=self.spacing or Ranges.spacing,
+            heights=self.height_range,
+            surface_absorption=self.surface_absorption,
+            wall_absorption=self.wall_absorption,
+        )
+        if self.surface == "table":
+            return AtTable(ranges=ranges, speed_of_sound=self.speed_of_sound)
+        return self._measured() or OnFloor(
+            ranges=ranges,
+            speed_of_sound=self.speed_of_sound,
+            size=np.array(self.room_size) if self.room_size else None,
+            pair=np.array([self.mic1, self.mic2]) if self.mic1 else None,
+            source=np.array(self.source) if self.source else None,
+        )
+
+    def in_split(self, split: str) -> Self:
+        if self.file and split != TRAIN:
+            raise InputError("Its cases are recordings, which hold no room or mask to draw again.")
+        return super().in_split(split)
+
+    def random_room_name(self) -> int | None:
+        return None if self.file or self.plane or self.room_size else self.scene
+
+    def _number(self) -> int:
+        """Each measured geometry has its own reader and noise, as each simulated scene has."""
+        return self.scene + (measured.number if (measured := self._measured()) else 0)
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        stream = "ssl suite" if self._split == TEST else f"ssl {self._split}"
+        return np.random.default_rng(seed_from(stream, purpose, self._number()))
+
+    def utterances(self) -> list[str]:
+        """The source's if it speaks, then the second talker's if there is one."""
+        readers = signals.utterances(self._split if self._split in (TEST, TRAIN) else VALIDATION)
+        talkers = [self._number()] if self.emits == "speech" else []
+        if self.second_talker is not None:
+            talkers.append(self._number() + len(readers) // 2)
+        return [readers[talker % len(readers)] for talker in talkers]
+
+    def is_left_out(self) -> bool:
+        return (measured := self._measured()) is not None and not measured.is_well_known()
 
     def input_files(self) -> list[str]:
         if self.file:
             return [self.file]
-        room = [] if self.loudspeaker is None else [r3vival.file(self.panels, self.loudspeaker)]
-        return room + Staging(self).utterances()
+        measured = self._measured() if self._split == TEST else None
+        return ([measured.file] if measured else []) + self.utterances()
 
     def build(self) -> tuple[SslProblem, SslEstimate]:
-        return self._recorded(self.file) if self.file else Staging(self).build()
+        if self.file and self._split == TEST:
+            return self._recorded(self.file)
+        return played(self, self.origin().draw(self.rng))
 
     def _recorded(self, file: str) -> tuple[SslProblem, SslEstimate]:
         with open_recording(fetch(file)) as recording:

@@ -4,20 +4,22 @@ from collections.abc import Iterator
 
 from ..core.method import Method
 from ..core.task import Task
-from ..results.records import Record
+from .records import Record
 
 
-def tolerances_of(task: Task, method: Method) -> dict[str, float]:
-    return {**task.tolerances, **method.tolerances}
+def tolerances_of(task: Task, method: Method | None) -> dict[str, float]:
+    return {**task.tolerances, **(method.tolerances if method else {})}
 
 
-def comparable_scores(task: Task, method: Method, old: Record, new: Record) -> list[str]:
+def comparable_scores(task: Task, method: Method | None, old: Record, new: Record) -> list[str]:
     """The stored scores that have a tolerance, and whose metric is still of the same version."""
     names = sorted(tolerances_of(task, method).keys() & old.scores.keys())
     return [name for name in names if old.versions.get(name) == new.versions.get(name)]
 
 
-def changes(task: Task, method: Method, old: Record, new: Record) -> Iterator[tuple[bool, str]]:
+def changes(
+    task: Task, method: Method | None, old: Record, new: Record
+) -> Iterator[tuple[bool, str]]:
     """Each difference beyond its tolerance, and whether it is for the worse."""
     if old.status != "ok":
         if new.status == "ok" or (new.failed and not old.failed):

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..errors import InputError
-from .geometry import MIRROR, direction
-from .surface import FS, SPEED_OF_SOUND, Range
+from ...errors import InputError
+from ..bearings import MIRROR, direction
+from ..surface import FS, SPEED_OF_SOUND, Range
 
 SAMPLES = 8192
 _ORDER = 3
@@ -22,9 +22,6 @@ _CELLS = np.array(
         if 0 < np.abs(cell).sum() <= _ORDER
     ]
 )
-_FREQUENCIES = np.fft.rfftfreq(SAMPLES, 1 / FS)
-_TREBLE = 1j * _FREQUENCIES / (1j * _FREQUENCIES + 1500)
-"""The part of the sound that a head shades, and that dies away sooner."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,18 +100,32 @@ def echo_strength(table: Table, wavenumbers: np.ndarray) -> np.ndarray:
     return strength
 
 
+def responses(
+    room: Table, rng: np.random.Generator, *, fs: float, samples: int, speed_of_sound: float
+) -> np.ndarray:
+    return table_responses(room, rng, speed_of_sound, fs, samples).sum(axis=0)
+
+
 def table_responses(
-    table: Table, rng: np.random.Generator, speed_of_sound: float = SPEED_OF_SOUND
+    table: Table,
+    rng: np.random.Generator,
+    speed_of_sound: float = SPEED_OF_SOUND,
+    fs: float = FS,
+    samples: int = SAMPLES,
 ) -> np.ndarray:
     """(2 parts, microphone, time): the direct sound and reflections to order 3, and the rest."""
     from scipy import fft
 
-    wavenumbers = 2 * np.pi * _FREQUENCIES / speed_of_sound
-    parts = [_reflections(table, speed_of_sound), _tail(table, rng, speed_of_sound)]
-    early, late = (bass + _TREBLE * (treble - bass) for bass, treble in fft.rfft(parts))
-    early += _first_arrivals(table, wavenumbers)
+    frequencies = np.fft.rfftfreq(samples, 1 / fs)
+    wavenumbers = 2 * np.pi * frequencies / speed_of_sound
+    # The part of the sound that a head shades, and that dies away sooner.
+    high_pass = 1j * frequencies / (1j * frequencies + 1500)
+    sampling = speed_of_sound, fs, samples
+    parts = [_reflections(table, *sampling), _tail(table, rng, *sampling)]
+    early, late = (bass + high_pass * (treble - bass) for bass, treble in fft.rfft(parts))
+    early += _first_arrivals(table, wavenumbers, high_pass)
     late = np.einsum("fmn,nf->mf", _diffuse_mixing(table, wavenumbers), late)
-    return fft.irfft([early, late])
+    return fft.irfft([early, late], samples)
 
 
 def _crossing(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -129,14 +140,14 @@ def _shade(table: Table, paths: np.ndarray, facing: np.ndarray) -> np.ndarray:
     return 1 - table.directivity * (1 - cosine) / 2
 
 
-def _first_arrivals(table: Table, wavenumbers: np.ndarray) -> np.ndarray:
+def _first_arrivals(table: Table, wavenumbers: np.ndarray, high_pass: np.ndarray) -> np.ndarray:
     """(microphone, frequency): the direct sound and its echo from the table."""
     paths = np.array([table.microphones, table.microphones * MIRROR]) - table.source
     distances = np.linalg.norm(paths, axis=-1, keepdims=True)
     direct, echo = (
         np.exp(-1j * wavenumbers * distances)
         / distances
-        * (1 + _TREBLE * (_shade(table, paths, table.facing)[..., None] - 1))
+        * (1 + high_pass * (_shade(table, paths, table.facing)[..., None] - 1))
     )
     return direct + echo * echo_strength(table, wavenumbers)
 
@@ -150,7 +161,7 @@ def _time_between_walls(table: Table, speed_of_sound: float) -> float:
     return 2 / np.sum(1 / table.size) / speed_of_sound
 
 
-def _reflections(table: Table, speed_of_sound: float) -> np.ndarray:
+def _reflections(table: Table, speed_of_sound: float, fs: float, samples: int) -> np.ndarray:
     """(bass and treble, microphone, time). The table mirrors or blocks the rays that meet it."""
     lift = np.array([0, 0, table.height])
     source, is_odd = table.source + lift, _CELLS % 2 == 1
@@ -163,30 +174,32 @@ def _reflections(table: Table, speed_of_sound: float) -> np.ndarray:
     paths = np.array([table.microphones, table.microphones * MIRROR])[:, :, None] - images
     distances = np.linalg.norm(paths, axis=-1)
     gains = gains / distances * [is_above | ~meets, table.reflection * (is_above & meets)]
-    arrivals = (distances / speed_of_sound * FS)[..., None]
+    arrivals = (distances / speed_of_sound * fs)[..., None]
     taps = arrivals.astype(int) + _TAPS
     values = gains[..., None] * np.sinc(taps - arrivals) * np.cos((taps - arrivals) * np.pi / 32)
     shade = _shade(table, paths, np.where(is_odd, -table.facing, table.facing))[..., None]
     count = len(table.microphones)
-    places = taps.clip(0, SAMPLES - 1) + SAMPLES * np.arange(count)[:, None, None]
+    places = taps.clip(0, samples - 1) + samples * np.arange(count)[:, None, None]
     sums = [
-        np.bincount(places.ravel(), x.ravel(), count * SAMPLES) for x in (values, values * shade)
+        np.bincount(places.ravel(), x.ravel(), count * samples) for x in (values, values * shade)
     ]
-    return np.reshape(sums, (2, count, SAMPLES))
+    return np.reshape(sums, (2, count, samples))
 
 
-def _tail(table: Table, rng: np.random.Generator, speed_of_sound: float) -> np.ndarray:
+def _tail(
+    table: Table, rng: np.random.Generator, speed_of_sound: float, fs: float, samples: int
+) -> np.ndarray:
     """(bass and treble, microphone, time): noise with the energy that the reflections leave out."""
-    time = np.arange(SAMPLES) / FS
+    time = np.arange(samples) / fs
     arrival = np.linalg.norm(table.source - table.microphones.mean(axis=0)) / speed_of_sound
     bounces = time / _time_between_walls(table, speed_of_sound)
     specular = (1 - table.scattering) ** np.maximum(bounces, 1) * np.clip(
         _ORDER + 1 - bounces, 0, 1
     )
     # A sphere of radius ct meets 4π(ct)²c/V images a second, each with an energy of 1/(ct)².
-    energy = 4 * np.pi * speed_of_sound / table.size.prod() / FS * (1 - specular)
+    energy = 4 * np.pi * speed_of_sound / table.size.prod() / fs * (1 - specular)
     envelope = np.sqrt(energy) * (time > arrival + 0.003) * np.exp(-_decay_rate(table) * time)
-    bass = rng.standard_normal((len(table.microphones), SAMPLES)) * envelope
+    bass = rng.standard_normal((len(table.microphones), samples)) * envelope
     fading = np.exp(-0.3 * _decay_rate(table) * time)
     return np.array([bass, bass * fading * (1 - table.directivity / 2)])
 

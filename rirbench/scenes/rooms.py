@@ -1,13 +1,14 @@
 """Random shoebox rooms, each with a source and an array. `docs/field.md` gives the protocol."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..acoustics.quantities import SPEED_OF_SOUND
 from ..errors import InputError
 from . import arrays
-from .images import image_method
+from .simulators.image_source import image_method
 
 CLEARANCE = 0.3
 """The least distance of the source from a microphone, in m."""
@@ -29,7 +30,11 @@ class Room:
         return np.linalg.norm(self.microphones - self.source, axis=1)
 
     def responses(
-        self, fs: float, samples: int, speed_of_sound: float = 343.0, high_pass: float = 100.0
+        self,
+        fs: float,
+        samples: int,
+        speed_of_sound: float = SPEED_OF_SOUND,
+        high_pass: float = 100.0,
     ) -> np.ndarray:
         """(microphone, time) from the emission."""
         return image_method(
@@ -44,7 +49,7 @@ class Room:
         )
 
 
-Layout = Callable[[np.random.Generator], tuple[np.ndarray, np.ndarray]]
+Placement = Callable[[np.random.Generator], tuple[np.ndarray, np.ndarray]]
 """Draws a source and microphones, relative to the room's centre."""
 
 
@@ -65,7 +70,7 @@ def uneven_line(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     return np.array([x, y, 0]), arrays.uneven_line(gaps, (offset, 0, 0), along=(0, 1, 0))
 
 
-def around(points: np.ndarray) -> Layout:
+def around(points: np.ndarray) -> Placement:
     """The origin of `points` lies within 0.3 m of the room's centre, and 1.5 m from the source."""
 
     def draw(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -78,24 +83,24 @@ def around(points: np.ndarray) -> Layout:
     return draw
 
 
-LAYOUTS: dict[str, Layout] = {
+PLACEMENTS: dict[str, Placement] = {
     "uneven": uneven_line,
     "arc": around(arrays.arc(64, 0.8)),
     "plane": around(arrays.grid((21, 21), 0.05)),
 }
 
 
-def protocol_room(rng: np.random.Generator, layout: Layout) -> Room:
+def protocol_room(rng: np.random.Generator, placement: Placement) -> Room:
     """A room as the suites draw it."""
 
     def draw() -> Room:
         size, t60 = rng.uniform([4, 4, 2.5], [8, 8, 4]), rng.uniform(0.2, 0.8)
-        source, microphones = layout(rng)
+        source, microphones = placement(rng)
         return Room(
             size=size, t60=t60, source=source + size / 2, microphones=microphones + size / 2
         )
 
-    return first_that_fits(
+    return _clear_of_source(
         draw, "The array does not fit in rooms of 4 to 8 m, clear of the source."
     )
 
@@ -104,30 +109,51 @@ def random_room(
     rng: np.random.Generator, points: np.ndarray, t60: tuple[float, float] = (0.2, 0.9)
 ) -> Room:
     """The array `points` (N, 3), turned about z, and a source, both anywhere in a room."""
+    return _clear_of_source(
+        lambda: _room_around(rng, points, t60), "The array leaves no place for a source."
+    )
+
+
+def room_like(rng: np.random.Generator, room: Room) -> Room:
+    """Another room with the same array, T60 and distance of the source, and so the same level."""
+    centre = room.microphones.mean(axis=0)
+    distance = np.linalg.norm(room.source - centre)
 
     def draw() -> Room:
-        angle = rng.uniform(0, 2 * np.pi)
-        cos, sin = np.cos(angle), np.sin(angle)
-        turned = points @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
-        span = np.ptp(turned, axis=0)
-        size = np.maximum(rng.uniform([4, 3, 2.4], [10, 8, 4]), span + 1)
-        corner = rng.uniform(0.3, size - span - 0.3)
-        return Room(
-            size=size,
-            t60=rng.uniform(*t60),
-            source=rng.uniform(0.3, size - 0.3),
-            microphones=turned - turned.min(axis=0) + corner,
-        )
+        towards = rng.standard_normal(3)
+        source = centre + distance * towards / np.linalg.norm(towards)
+        both = _room_around(rng, np.r_[room.microphones, [source]], (room.t60, room.t60))
+        return replace(both, source=both.microphones[-1], microphones=both.microphones[:-1])
 
-    return first_that_fits(draw, "The array leaves no place for a source.")
+    clearance = min(CLEARANCE, room.distances.min() / 2)
+    return _clear_of_source(draw, "The array leaves no place for the source.", clearance)
 
 
-def first_that_fits(
-    draw: Callable[[], Room], failure: str, suits: Callable[[Room], bool] = lambda room: True
-) -> Room:
-    for _ in range(_ATTEMPTS):
-        room = draw()
+def _room_around(rng: np.random.Generator, points: np.ndarray, t60: tuple[float, float]) -> Room:
+    angle = rng.uniform(0, 2 * np.pi)
+    cos, sin = np.cos(angle), np.sin(angle)
+    turned = points @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+    span = np.ptp(turned, axis=0)
+    size = np.maximum(rng.uniform([4, 3, 2.4], [10, 8, 4]), span + 1)
+    corner = rng.uniform(0.3, size - span - 0.3)
+    return Room(
+        size=size,
+        t60=rng.uniform(*t60),
+        source=rng.uniform(0.3, size - 0.3),
+        microphones=turned - turned.min(axis=0) + corner,
+    )
+
+
+def _clear_of_source(draw: Callable[[], Room], failure: str, clearance: float = CLEARANCE) -> Room:
+    def fits(room: Room) -> bool:
         is_inside = ((room.microphones > 0.1) & (room.microphones < room.size - 0.1)).all()
-        if is_inside and room.distances.min() >= CLEARANCE and suits(room):
+        return bool(is_inside and room.distances.min() >= clearance)
+
+    return first_that_fits(draw, fits, failure)
+
+
+def first_that_fits(draw: Callable[[], Room], fits: Callable[[Room], bool], failure: str) -> Room:
+    for _ in range(_ATTEMPTS):
+        if fits(room := draw()):
             return room
     raise InputError(failure)

@@ -1,10 +1,11 @@
-"""Which channels are kept. A mask is a bool for each channel."""
+"""What is done to responses before a method gets them. A mask is True for each kept channel."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..errors import InputError
+from .surface import FS
 
 _ATTEMPTS = 20_000
 
@@ -13,12 +14,6 @@ def mask_of(channels: int, kept: Sequence[int] | np.ndarray) -> np.ndarray:
     mask = np.zeros(channels, bool)
     mask[np.asarray(kept, int)] = True
     return mask
-
-
-def runs_of(mask: np.ndarray) -> list[np.ndarray]:
-    """The indices of each run of consecutive True channels."""
-    numbers = np.flatnonzero(mask)
-    return [run for run in np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1) if len(run)]
 
 
 def longest_gap(mask: np.ndarray) -> int:
@@ -48,3 +43,23 @@ def block_mask(
         raise InputError(f"{kept} blocks of {block} need more than {channels} channels.")
     edges = np.arange(kept + 1) * span // kept
     return mask_of(channels, rng.integers(edges[:-1], edges[1:]))
+
+
+def add_noise(rirs: np.ndarray, snr: float, rng: np.random.Generator) -> np.ndarray:
+    """Add white noise, `snr` dB below the mean power of the whole array."""
+    return rirs + rng.standard_normal(rirs.shape) * np.sqrt(np.mean(rirs**2) / 10 ** (snr / 10))
+
+
+def mismatch(
+    signals: np.ndarray, gain: float, phase: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Filter microphone 2 by a response that wanders within ±`gain` dB and ±`phase` degrees."""
+    from scipy import fft
+
+    size = fft.next_fast_len(signals.shape[1], real=True)
+    frequencies, knots = fft.rfftfreq(size, 1 / FS), [125, 500, 2000, 8000]
+    decibels = np.interp(frequencies, knots, rng.uniform(-gain, gain, len(knots)))
+    degrees = np.interp(frequencies, knots, rng.uniform(-phase, phase, len(knots)))
+    response = 10 ** (decibels / 20) * np.exp(1j * np.radians(degrees))
+    second = fft.irfft(fft.rfft(signals[1], size) * response, size)
+    return np.stack([signals[0], second[: signals.shape[1]]])

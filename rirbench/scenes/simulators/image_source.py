@@ -1,11 +1,18 @@
 """The image method of Allen and Berkley (1979), as rir-generator computes it, for many points."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..errors import InputError
-from .shoebox import check_inside, sabine_absorption
+from ...acoustics.quantities import SPEED_OF_SOUND
+from ...errors import InputError
+from ..shoebox import check_inside, sabine_absorption
+
+if TYPE_CHECKING:
+    from ..rooms import Room
 
 MOST_IMAGES = 10_000_000
 
@@ -16,6 +23,19 @@ _FINE = 16
 """Arrivals are laid on a grid this much finer than the samples, which costs an error of −60 dB."""
 
 
+def responses(
+    room: Room, rng: np.random.Generator, *, fs: float, samples: int, speed_of_sound: float
+) -> np.ndarray:
+    return room.responses(fs, samples, speed_of_sound)
+
+
+def like_pyroomacoustics(
+    room: Room, rng: np.random.Generator, *, fs: float, samples: int, speed_of_sound: float
+) -> np.ndarray:
+    """With that library's scale and high-pass, but for any rate, and for far longer responses."""
+    return 4 * np.pi * room.responses(fs, samples, speed_of_sound, high_pass=10)
+
+
 def image_method(
     size: Sequence[float],
     t60: float,
@@ -24,7 +44,7 @@ def image_method(
     *,
     fs: float,
     samples: int,
-    speed_of_sound: float = 343.0,
+    speed_of_sound: float = SPEED_OF_SOUND,
     high_pass: float = 100.0,
 ) -> np.ndarray:
     """(microphone, time) from the emission, in a shoebox with Sabine's absorption for `t60`.

@@ -1,0 +1,85 @@
+"""The frame, and the angles and delays that follow from positions. Lengths are in m.
+
+The surface is z = 0. The origin lies on it under the pair's midpoint, and x is the horizontal
+direction from microphone 1 to microphone 2. TDOA is the arrival at 2 minus the arrival at 1.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import InputError
+
+MIRROR = np.array([1.0, 1.0, -1.0])
+
+
+def check_heights(heights: Sequence[float], spacing: float) -> tuple[float, float]:
+    if np.shape(heights) != (2,):
+        raise InputError("Give two heights, one for each microphone.")
+    first, second = map(float, heights)
+    if not (0 <= first <= 2 and 0 <= second <= 2):
+        raise InputError(
+            f"Heights of {first:g} and {second:g} are out of range: they are in metres, 0 to 2."
+        )
+    if abs(second - first) > spacing * (1 + 1e-9):
+        raise InputError(
+            f"Heights of {first:g} and {second:g} m differ by more than the spacing of "
+            f"{spacing:g} m, which is impossible."
+        )
+    return first, second
+
+
+def microphones_in_frame(spacing: float, heights: Sequence[float] | np.ndarray) -> np.ndarray:
+    """(2, 3)."""
+    across = np.sqrt(max(spacing**2 - (heights[1] - heights[0]) ** 2, 0))
+    return np.array([[-across / 2, 0, heights[0]], [across / 2, 0, heights[1]]])
+
+
+def direction(azimuth: np.ndarray | float, elevation: np.ndarray | float) -> np.ndarray:
+    """Unit vectors (..., 3) for angles in degrees."""
+    around, up = np.broadcast_arrays(np.radians(azimuth), np.radians(elevation))
+    return np.stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)], axis=-1)
+
+
+def delays(microphones: np.ndarray, sources: np.ndarray, speed_of_sound: float) -> np.ndarray:
+    """TDOA, iTDOA and TDOE in s, (3, ...), for sources (..., 3): the paper's equations 6–8."""
+    first, second, first_image, second_image = (
+        np.linalg.norm(sources - point, axis=-1) for point in [*microphones, *microphones * MIRROR]
+    )
+    return (
+        np.stack([second - first, second_image - first_image, first_image - first]) / speed_of_sound
+    )
+
+
+def aoa_of(tdoa: np.ndarray | float, spacing: float, speed_of_sound: float) -> np.ndarray:
+    """Degrees from the pair's own axis: 0 on the side of microphone 2."""
+    return np.degrees(np.arccos(np.clip(-speed_of_sound * tdoa / spacing, -1, 1)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bearing:
+    """Angles in degrees and delays in seconds. An upright pair has no azimuth."""
+
+    azimuth: float | None
+    elevation: float
+    aoa: float
+    tdoa: float
+    itdoa: float
+    tdoe: float
+
+
+def bearing_of(microphones: np.ndarray, source: np.ndarray, speed_of_sound: float) -> Bearing:
+    """The angles and delays of a source, from positions in any frame whose surface is z = 0."""
+    axis = microphones[1] - microphones[0]
+    x, y = source[:2] - microphones.mean(axis=0)[:2]
+    along, aside = x * axis[0] + y * axis[1], abs(y * axis[0] - x * axis[1])
+    tdoa, itdoa, tdoe = map(float, delays(microphones, source, speed_of_sound))
+    return Bearing(
+        azimuth=float(np.degrees(np.arctan2(aside, along))) if along or aside else None,
+        elevation=float(np.degrees(np.arctan2(source[2], np.hypot(x, y)))),
+        aoa=float(aoa_of(tdoa, float(np.linalg.norm(axis)), speed_of_sound)),
+        tdoa=tdoa,
+        itdoa=itdoa,
+        tdoe=tdoe,
+    )

@@ -1,0 +1,1 @@
+"""The origins that read measured responses."""

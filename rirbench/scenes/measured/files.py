@@ -1,0 +1,85 @@
+"""Responses from a file of any format."""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...acoustics.channels import dead_channels, starts_after
+from ...acoustics.quantities import SPEED_OF_SOUND, check_rate
+from ...data import fetch
+from ...errors import InputError
+from ...formats.loaded import Loaded
+from ...hashing import content_hash
+from ..geometry import geometry_of_file
+from ..origin import Responses, Simulated, Streams
+from ..rooms import random_room
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read a file. The fields are a suite's keys of those names."""
+
+    fs: float | None = None
+    variable: str | None = None
+    time_axis: str | None = None
+    offset: float = 0.0
+    resample: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasuredFile:
+    """The first `channels` and `samples` of an `InputFile`. A dead channel comes out silent."""
+
+    file: str
+    reading: Reading
+    samples: int | None = None
+    channels: int | None = None
+    spacing: float | None = None
+    positions: ArrayLike | Path | None = None
+    speed_of_sound: float = SPEED_OF_SOUND
+
+    def draw(self, streams: Streams | None = None) -> Responses:
+        path = fetch(self.file)
+        whole = _read(path, content_hash(path), self.reading)
+        rirs = whole.samples[: self.channels]
+        if self.samples and len(late := np.flatnonzero(starts_after(rirs, self.samples))):
+            raise InputError(
+                f"The first {self.samples} samples of '{self.file}' end before the sound reaches "
+                f"channel {late[0] + 1}, so its truth holds no sound. Raise samples."
+            )
+        geometry = geometry_of_file(replace(whole, samples=rirs), self.spacing, self.positions)
+        return Responses(rirs[:, : self.samples].copy(), whole.rate, geometry)
+
+    def stand_in(self) -> Simulated:
+        measured = self.draw()
+        return Simulated(
+            room=partial(random_room, points=measured.geometry.positions),
+            fs=measured.fs,
+            samples=measured.rirs.shape[1],
+            speed_of_sound=self.speed_of_sound,
+            geometry=measured.geometry,
+            energy=np.sum(measured.rirs**2) / measured.rirs.any(axis=1).sum(),
+        ).stand_in()
+
+
+@lru_cache(maxsize=1)
+def _read(path: Path, content: str, reading: Reading) -> Loaded:
+    """`content` is the file's hash, so that an edited file is read again."""
+    from scipy.signal import resample_poly
+
+    from ...formats.arrays import read_array
+
+    array = read_array(path, fs=reading.fs, variable=reading.variable, time_axis=reading.time_axis)
+    alive = ~dead_channels(array.samples)
+    if not alive.any():
+        raise InputError(f"Every channel of '{path}' is silent or NaN.")
+    rirs = np.where(alive[:, None], array.samples + reading.offset, 0.0)
+    rate = check_rate(array.rate)
+    if reading.resample:
+        ratio = Fraction(reading.resample / rate).limit_denominator(10_000)
+        rirs = resample_poly(rirs, ratio.numerator, ratio.denominator, axis=1)
+    return replace(array, samples=rirs, fs=float(reading.resample or rate))

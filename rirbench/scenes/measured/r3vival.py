@@ -1,0 +1,107 @@
+"""R3VIVAL: one lab, a loudspeaker on a circle, and an open array at the circle's centre.
+
+The data set's own table of microphone angles does not match its recordings. The geometry here was
+fitted to the direct arrivals, for 343 m/s, and holds to about 2°.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from ...data import PREFIX
+from ..bearings import bearing_of
+from ..geometry import Geometry
+from ..near_surface import AtTable
+from ..origin import Responses, Streams
+from ..surface import FS, SPEED_OF_SOUND
+from .files import MeasuredFile, Reading
+
+_S = np.sqrt(0.5)
+MICROPHONES = 0.0467 * np.array(
+    [(1, 0, 0), (-1, 0, 0), (0, -_S, _S), (0, _S, _S), (0, -_S, -_S), (0, _S, -_S)]
+)
+"""(6, 3) in m from the centre: channels 1 to 6. Channel 7 is of another type, and 9 dB louder."""
+MICROPHONES.flags.writeable = False
+
+ARRAY: dict[str, Any] = {"positions": MICROPHONES, "channels": len(MICROPHONES)}
+"""What a `MeasuredFile` needs to know of its files."""
+
+PANELS = (0, 100)
+"""The percentage of the wall panels that absorb."""
+ANGLES = tuple(range(0, 360, 30))
+"""The loudspeaker's places, in degrees clockwise from +x, as the files name them."""
+DISTANCE, ELEVATION = 2.0, 3.0
+
+Plane = Literal["1-3", "1-4", "2-3", "2-4", "3-4", "3-5"]
+"""The two channels, counted from 1, that a mirror plane lies midway between."""
+
+
+def file(panels: int, angle: int) -> str:
+    """The `InputFile` of one measurement."""
+    return f"{PREFIX}r3vival/RLRVarAcLab_Absorptive_{panels:03d}_S{angle:03d}-200_R1_FRL10cm.wav"
+
+
+def source(angle: float) -> np.ndarray:
+    """The loudspeaker's position (3,), in the frame of `MICROPHONES`."""
+    around, up = np.radians([-angle, ELEVATION])
+    return DISTANCE * np.array(
+        [np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)]
+    )
+
+
+@dataclass(frozen=True)
+class MirroredPair:
+    """A pair above a rigid plane, which adds to each microphone what its mirror image would hear.
+
+    The array is an octahedron, so a plane midway between two neighbours mirrors two of its
+    microphones onto two others.
+    """
+
+    panels: int
+    angle: int
+    plane: Plane
+    speed_of_sound: float = SPEED_OF_SOUND
+
+    @property
+    def file(self) -> str:
+        return file(self.panels, self.angle)
+
+    @property
+    def number(self) -> int:
+        """A different one for each geometry."""
+        choices = [(PANELS, self.panels), (ANGLES, self.angle), (get_args(Plane), self.plane)]
+        indices = tuple(options.index(chosen) for options, chosen in choices)
+        return int(np.ravel_multi_index(indices, [len(options) for options, _ in choices]))
+
+    def is_well_known(self) -> bool:
+        """Whether the direction is over 10° from the plane, its normal, and the pair's axis.
+
+        Nearer to those, the 2° to which it is known move the azimuth by 15° or more.
+        """
+        truth = bearing_of(*self._in_frame()[:2], SPEED_OF_SOUND)
+        return 10 < truth.elevation < 80 and 10 < (truth.azimuth or 0) < 170
+
+    def draw(self, streams: Streams) -> Responses:
+        pair, loudspeaker, channels = self._in_frame()
+        whole = MeasuredFile(file=self.file, reading=Reading(resample=FS), **ARRAY).draw()
+        return Responses(whole.rirs[channels].sum(axis=0), FS, Geometry(pair), loudspeaker)
+
+    def stand_in(self) -> AtTable:
+        return AtTable(pair=self._in_frame()[0], speed_of_sound=self.speed_of_sound)
+
+    def _in_frame(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The pair on the source's side (2, 3) and the source (3,), with the plane at z = 0.
+
+        Last come the indices of the channels, as (microphone and image, 2).
+        """
+        points, loudspeaker = MICROPHONES, source(self.angle)
+        normal = np.subtract(*points[[int(channel) - 1 for channel in self.plane.split("-")]])
+        normal *= (1 if normal @ loudspeaker >= 0 else -1) / np.linalg.norm(normal)
+        above = np.flatnonzero(points @ normal > 1e-6)
+        images = points[above] - 2 * np.outer(points[above] @ normal, normal)
+        below = np.linalg.norm(images[:, None] - points, axis=-1).argmin(axis=1)
+        along = np.subtract(*points[above[::-1]])
+        along /= np.linalg.norm(along)
+        frame = np.array([along, np.cross(normal, along), normal])
+        return points[above] @ frame.T, frame @ loudspeaker, np.array([above, below])

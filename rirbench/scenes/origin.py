@@ -1,0 +1,111 @@
+"""Where a case's responses come from. Every suite, split and training case has one origin."""
+
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..acoustics.quantities import SPEED_OF_SOUND
+from ..errors import InputError
+from .geometry import Geometry
+from .rooms import Room, first_that_fits, room_like
+from .shoebox import check_inside, shortest_t60
+from .simulators import Simulator, image_source, pyroomacoustics
+
+Streams = Callable[[str], np.random.Generator]
+"""A case's generator for each purpose, so that changing one part leaves the others as they were."""
+
+
+@dataclass(frozen=True)
+class Responses:
+    """`rirs` is (channel, time) at `fs` Hz. `source` (3,) is in the geometry's frame, if known.
+
+    `elsewhere` draws another source in the same room, and gives its responses.
+    """
+
+    rirs: np.ndarray
+    fs: float
+    geometry: Geometry
+    source: np.ndarray | None = None
+    elsewhere: Callable[[np.random.Generator], np.ndarray] | None = None
+
+
+class Origin(Protocol):
+    def draw(self, streams: Streams) -> Responses:
+        """The same for the same streams."""
+
+    def stand_in(self) -> "Origin":
+        """The same array in random simulated rooms, for training and for all splits but `test`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Simulated:
+    """A fixed `room`, or a function that draws one.
+
+    A method is told `geometry`, by default the positions about their centroid, since those from
+    the room's corner would give its size away. `energy` scales a channel's mean energy to that.
+    """
+
+    room: Room | Callable[[np.random.Generator], Room]
+    fs: float
+    samples: int
+    speed_of_sound: float = SPEED_OF_SOUND
+    simulator: Simulator = image_source.responses
+    geometry: Geometry | None = None
+    energy: float | None = None
+
+    def draw(self, streams: Streams) -> Responses:
+        room = self.room(streams("random room")) if callable(self.room) else self.room
+        check_inside(room.size.tolist(), room.source, room.microphones)
+        # Before the direct sound there is only the simulator's ripple, which is easy to match.
+        if (arrival := self._last_arrival(room)) >= self.samples:
+            raise InputError(
+                f"The responses end after {self.samples} samples, but the direct sound reaches "
+                f"channel {room.distances.argmax() + 1} only at sample {arrival}, so its truth "
+                "holds no sound. Raise samples."
+            )
+        seed = streams("simulation").integers(2**63)
+        sampling = {"fs": self.fs, "samples": self.samples, "speed_of_sound": self.speed_of_sound}
+        rirs = _simulate(pickle.dumps((self.simulator, room)), seed, **sampling).copy()
+        if self.energy:
+            rirs *= np.sqrt(self.energy * len(rirs) / np.sum(rirs**2))
+        centred = Geometry(room.microphones - room.microphones.mean(axis=0))
+        return Responses(rirs, self.fs, self.geometry or centred)
+
+    def stand_in(
+        self,
+        fs: float | None = None,
+        samples: int | None = None,
+        t60: tuple[float, float] | None = None,
+    ) -> "Simulated":
+        """The arguments replace its own. `t60` is (lowest, highest) in s."""
+        changed = replace(self, fs=fs or self.fs, samples=samples or self.samples)
+        if (fs or samples) and self.simulator is pyroomacoustics.responses:
+            changed = replace(changed, simulator=image_source.like_pyroomacoustics)
+        rooms = self.room if callable(self.room) else partial(room_like, room=self.room)
+
+        def draw(rng: np.random.Generator) -> Room:
+            return replace(rooms(rng), t60=rng.uniform(*t60)) if t60 else rooms(rng)
+
+        def fits(room: Room) -> bool:
+            is_possible = room.t60 > shortest_t60(room.size.tolist(), self.speed_of_sound)
+            return is_possible and changed._last_arrival(room) < 0.9 * changed.samples
+
+        failure = (
+            "Found no room with that T60 in which the sound crosses the array within "
+            f"{changed.samples} samples at {changed.fs:g} Hz. Raise samples or t60."
+        )
+        return replace(changed, room=lambda rng: first_that_fits(partial(draw, rng), fits, failure))
+
+    def _last_arrival(self, room: Room) -> int:
+        return int(np.ceil(room.distances.max() / self.speed_of_sound * self.fs))
+
+
+# Cases that share a room are near each other in a suite, and so share this work.
+@lru_cache(maxsize=4)
+def _simulate(scene: bytes, seed: int, **sampling: Any) -> np.ndarray:
+    simulator, room = pickle.loads(scene)
+    return simulator(room, np.random.default_rng(seed), **sampling)

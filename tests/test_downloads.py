@@ -1,0 +1,125 @@
+"""Data sets that a suite's file declares, served on loopback."""
+
+import hashlib
+import http.server
+import io
+import tarfile
+import threading
+import zipfile
+from pathlib import Path
+
+import pytest
+import soundfile
+
+import rirbench
+from rirbench import InputError
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    """Serves `files` by their names, once it has made each of its `faults`."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            body, fault = served.files[self.path[1:]], served.faults and served.faults.pop()
+            self.send_response(fault if isinstance(fault, int) else 200)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body[:10] if fault else body)
+
+        def log_message(self, *message):
+            pass
+
+    monkeypatch.delenv("RIRBENCH_DATA", raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: None)
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as served:
+        served.files, served.faults = {}, []
+        threading.Thread(target=served.serve_forever, args=[0.01], daemon=True).start()
+        yield served
+        served.shutdown()
+
+
+@pytest.fixture
+def wav(array):
+    soundfile.write(content := io.BytesIO(), array.T, 8000, format="WAV")
+    return content.getvalue()
+
+
+def suite(server, name, content, member="", hash=None):
+    server.files[name] = content
+    Path("lab.toml").write_text(
+        f'task = "interp"\nconditions.mask = [0]\n'
+        f'case = {{ file = "rirbench:lab/{name}{member}", spacing = 0.03, kept = 6 }}\n'
+        f'[downloads.lab]\nurl = "http://127.0.0.1:{server.server_port}"\n'
+        f'files."{name}".hash = "{hash or hashlib.sha256(content).hexdigest()}"\n'
+    )
+    return "lab.toml"
+
+
+def archive(name, members):
+    content = io.BytesIO()
+    if name.endswith(".zip"):
+        with zipfile.ZipFile(content, "w") as file:
+            for path, data in members.items():
+                file.writestr(path, data)
+    else:
+        with tarfile.open(fileobj=content, mode="w:gz") as file:
+            for path, data in members.items():
+                (info := tarfile.TarInfo(path)).size = len(data)
+                file.addfile(info, io.BytesIO(data))
+    return content.getvalue()
+
+
+def cached():
+    return sorted(path.name for path in Path("cache").rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("fault", [503, 429, "cut"])
+def test_a_download_is_tried_again(server, wav, array, fault):
+    server.faults = [fault]
+    assert (rirbench.cases(suite(server, "a.wav", wav))[0].truth == array).all()
+    assert cached() == ["a.wav"]
+
+
+def test_a_wrong_hash_leaves_nothing(server, wav):
+    with pytest.raises(InputError, match="SHA256"):
+        rirbench.run(None, "li", suite(server, "a.wav", wav, hash="0" * 64))
+    assert not cached()
+
+
+@pytest.mark.parametrize("name", ["all.zip", "all.tar.gz"])
+def test_a_member_of_an_archive_is_run_in_workers(server, wav, name):
+    content = archive(name, {"rooms/a.wav": wav})
+    md5 = f"md5:{hashlib.md5(content).hexdigest()}"
+    results = rirbench.run(None, "zero", suite(server, name, content, "/rooms/a.wav", md5), jobs=1)
+    assert list(results.nmse) == pytest.approx([-3.0103], abs=1e-4)
+    with pytest.raises(InputError, match=r"holds no 'b\.wav'"):
+        rirbench.run(None, "zero", suite(server, name, content, "/b.wav", md5))
+
+
+@pytest.mark.parametrize("name", ["all.zip", "all.tar.gz"])
+def test_an_archive_writes_nothing_outside_its_folder(server, wav, name):
+    content = archive(name, {"../../../../escaped.wav": wav})
+    with pytest.raises(InputError, match=r"unpack|holds no"):
+        rirbench.run(None, "zero", suite(server, name, content, "/escaped.wav"))
+    assert not list(Path().rglob("escaped.wav"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (".hash =", ".sha256 =", r"downloads\.lab\.files\.a\.wav\.hash"),
+        ('hash = "', 'hash = "x', "pattern"),
+        ("http:", "file:", r"downloads\.lab\.url"),
+        ('files."a.wav"', 'files."../a.wav"', "pattern"),
+        ("lab/a.wav", "lab/a.wav/../../x", "no plain path"),
+        ("lab/a.wav", "lab/b.wav", "Unknown data file"),
+    ],
+)
+def test_a_mistake_in_a_download_is_named(server, wav, old, new, cause):
+    file = Path(suite(server, "a.wav", wav))
+    file.write_text(file.read_text().replace(old, new))
+    with pytest.raises(InputError, match=cause):
+        rirbench.cases(file)
