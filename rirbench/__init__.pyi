@@ -2,6 +2,7 @@ from . import acoustics as acoustics
 from . import metrics as metrics
 from . import scenes as scenes
 from . import training as training
+from .api.compare import compare as compare
 from .api.locate import locate as locate
 from .api.locate import track as track
 from .api.repair import inspect as inspect

@@ -1,16 +1,21 @@
 """The public metrics: closed forms, pyrato's answers, and pinned values."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyfar
 import pyrato
 import pytest
+from scipy import integrate, stats
 
 import rirbench
 from rirbench import InputError, acoustics, metrics
+from rirbench.acoustics.decay import onsets_of
 from rirbench.core.registry import installed
 from rirbench.tasks.responses.scores import response_scores
 
 FS = 8000
+SPANS = metrics.nmse_direct, metrics.nmse_early, metrics.nmse_late
 
 
 def decay(t60, seconds=1.5, channels=4, seed=0):
@@ -47,14 +52,27 @@ PINNED = {
     "edt_error_1000hz": (1, 28.6359),
     "t20_error_1000hz": (1, 16.5041),
     "c50_error_1000hz": (1, 0.660237),
+    "nmse_direct": (1, -9.39171),
+    "nmse_early": (1, -8.06631),
+    "nmse_late": (1, -5.41271),
+    "spectral_distance": (1, 3.36395),
+    "crps": (1, 0.322485),
+    "within_deviation": (1, 55.0469),
+    "nmse_4000hz": (1, -7.67021),
+    "level_error_4000hz": (1, 0.977307),
+    "edt_error_4000hz": (1, 28.9167),
+    "t20_error_4000hz": (1, 16.3031),
+    "c50_error_4000hz": (1, 0.553785),
 }
 """Each score's version and value. Octaves stand for their whole series."""
 
 
 def test_a_metric_that_changes_needs_a_new_version():
     truth = chirps(0.4, 0.37)
-    scores = response_scores(0.8 * truth + 0.3 * chirps(0.6, 0.53), truth, FS)
-    unpinned = {name for name in scores if not name.endswith(("250hz", "500hz", "2000hz"))}
+    estimate, variance = 0.8 * truth + 0.3 * chirps(0.6, 0.53), 0.1 * chirps(0.5, 0) ** 2
+    scores = response_scores(estimate, truth, FS, variance)
+    others = ("250hz", "500hz", "2000hz", "nyquist")
+    unpinned = {name for name in scores if not name.endswith(others)}
     assert unpinned == set(PINNED), "Pin the new score here."
     for task in ("interp", "field"):
         for name, (version, value) in PINNED.items():
@@ -70,12 +88,15 @@ def test_the_public_functions_give_the_scores_of_a_run():
     scores = response_scores(estimate, truth, FS)
     for name in ("nmse_pooled", "cosine_distance", "one_minus_cos", "level_error"):
         assert getattr(metrics, name)(estimate, truth) == scores[name]
-    for name in ("edt_error", "c50_error"):
+    assert metrics.crps(estimate, truth) == scores["crps"] and "within_deviation" not in scores
+    for name in ("edt_error", "c50_error", "nmse_direct", "nmse_late", "spectral_distance"):
         assert getattr(metrics, name)(estimate, truth, FS) == scores[name]
     for name in ("nmse", "level_error", "edt_error", "t20_error", "c50_error"):
         assert getattr(metrics, name)(estimate, truth, FS, 500) == scores[f"{name}_500hz"]
-        assert np.isnan(getattr(metrics, name)(estimate, truth, FS, 4000))
-    assert set(scores) <= {metric.name for metric in installed().task("field").metrics}
+        assert np.isnan(getattr(metrics, name)(estimate, truth, FS, 8000))
+    assert set(scores) - {"nyquist"} <= {
+        metric.name for metric in installed().task("field").metrics
+    }
 
 
 def test_cosines_in_closed_form():
@@ -203,3 +224,88 @@ def test_the_functions_of_directions_are_the_tables_metrics():
     assert metrics.error_within(*azimuths) == in_table("azimuth_error_within_10", errors[0])
     assert metrics.nrmse(*azimuths) == in_table("tdoa_nrmse", errors[0], truth[:, 0])
     assert metrics.share_confident(confidence) == in_table("confident", confidence)
+
+
+def test_the_onset_is_the_first_sample_within_20_db_of_the_peak():
+    """Cases and metrics use it, and the slow methods' published rows cannot be scored again."""
+    rirs = np.array([[0.099, -0.1, 0.5, -1, 0], [0, 0.01, 0.19, 0.2, 2]])
+    assert list(onsets_of(rirs)) == [1, 3] == [acoustics.onset(rir) for rir in rirs]
+    truths = [rirbench.cases(suite, limit=1)[0].truth for suite in ("sim-quick", "field-quick")]
+    assert [int(onsets_of(truth).sum()) for truth in truths] == [880, 1550]
+
+
+def test_the_spans_begin_at_each_channels_own_onset():
+    truth = np.full((2, 1000), 0.01)
+    truth[0, 100] = truth[1, 300] = 1
+    # At 8 kHz, 2.5 ms are 20 samples, and 50 ms are 400.
+    for after, wrong in [(-50, 0), (19, 0), (20, 1), (399, 1), (400, 2)]:
+        estimate = truth.copy()
+        estimate[[0, 1], [100 + after, 300 + after]] += 1
+        errors = [span(estimate, truth, FS) for span in SPANS]
+        assert [error > -100 for error in errors] == [index == wrong for index in range(3)]
+    assert np.isnan(metrics.nmse_late(truth[:, :450], truth[:, :450], FS))
+
+
+def test_the_spans_add_up_to_the_pooled_error():
+    (case,) = rirbench.cases("sim-arc", limit=1)
+    truth, estimate = case.truth, rirbench.solve("kernel", case).rirs
+    ms = (np.arange(truth.shape[1]) - [[acoustics.onset(rir)] for rir in truth]) / 8
+    shares = [np.sum(truth[x] ** 2) for x in (ms < 2.5, (ms >= 2.5) & (ms < 50), ms >= 50)]
+    ratios = [10 ** (span(estimate, truth, FS) / 10) for span in SPANS]
+    whole = 10 * np.log10(np.average(ratios, weights=shares))
+    assert whole == pytest.approx(metrics.nmse_pooled(estimate, truth), abs=1e-9)
+
+
+@pytest.mark.parametrize("fs", [4000, 8000, 11025, 11250, 16000, 44100, 48000, 192_000])
+def test_the_octaves_leave_out_nothing_above_the_lowest(fs):
+    rir = noise(2048, 0)
+    energies = acoustics.octave_energies(rir, fs)
+    power, frequencies = np.abs(np.fft.rfft(rir, 4096)) ** 2, np.fft.rfftfreq(4096, 1 / fs)
+    above = power[frequencies >= min(energies) / np.sqrt(2)].sum()
+    assert sum(energies.values()) == pytest.approx(above, rel=1e-12)
+    scores = response_scores(np.zeros((1, 2048)), rir[None], fs)
+    assert all(scores[f"nmse_{centre}hz"] == 0 for centre in energies)
+    assert installed().task("field").metric(f"nmse_{max(energies)}hz")
+
+
+def test_the_spectral_distance_is_of_levels_where_the_truth_is_heard():
+    truth = decay(0.3, seconds=0.6)
+    assert metrics.spectral_distance(-truth / 2, truth, FS) == pytest.approx(20 * np.log10(2))
+    assert metrics.spectral_distance(0 * truth, truth, FS) == pytest.approx(100)
+    # After 0.3 s the truth is 60 dB down.
+    late = np.arange(truth.shape[1]) > 0.3 * FS
+    assert metrics.spectral_distance(truth * (1 + 9 * late), truth, FS) == 0
+    tones = np.sin(2 * np.pi * np.outer([1000, 2000], np.arange(80 * FS) / FS))
+    one_louder = metrics.spectral_distance(tones[0] + 10 * tones[1], tones.sum(axis=0), FS)
+    assert one_louder == pytest.approx(20 / np.sqrt(2), rel=0.01)
+
+
+@pytest.mark.parametrize(("error", "deviation"), [(0, 1), (0.3, 2), (-3, 0.5), (1, 0.01)])
+def test_crps_agrees_with_its_integral(error, deviation):
+    truth, normal = 2.0, stats.norm(2.0 + error, deviation)
+    below = integrate.quad(lambda x: normal.cdf(x) ** 2, -30, truth, points=[normal.mean()])[0]
+    above = integrate.quad(lambda x: normal.sf(x) ** 2, truth, 30, points=[normal.mean()])[0]
+    score = metrics.crps([truth + error], [truth], [deviation**2])
+    assert score == pytest.approx((below + above) / truth, rel=1e-6)
+
+
+def test_the_true_variance_scores_best():
+    truth, variance = decay(0.4), decay(0.4, seed=3) ** 2
+    estimate = truth + np.sqrt(variance) * noise(truth.shape, 0, seed=4)
+    quarter, true, fourfold = (metrics.crps(estimate, truth, k * variance) for k in (0.25, 1, 4))
+    assert true < min(quarter, fourfold)
+    assert metrics.within_deviation(estimate, truth, variance) == pytest.approx(68.27, abs=0.7)
+    absolute = np.abs(estimate - truth).mean() / np.abs(truth).mean()
+    assert metrics.crps(estimate, truth) == metrics.crps(estimate, truth, 0) == absolute
+    with pytest.raises(InputError, match="variance"):
+        metrics.crps(estimate, truth, -variance)
+
+
+@pytest.mark.parametrize("suite", ["sim-quick", "field-quick"])
+def test_a_methods_variance_is_scored(suite):
+    (case,) = rirbench.cases(suite, limit=1)
+    estimate = rirbench.solve("kernel", case)
+    exact = (estimate.rirs - case.truth) ** 2 * 1.0001
+    scores = [rirbench.score(case, replace(estimate, variance=k * exact)) for k in (1e-30, 1, 1e9)]
+    assert [score["within_deviation"] for score in scores] == [0, 100, 100]
+    assert scores[1]["crps"] < scores[0]["crps"] < scores[2]["crps"]

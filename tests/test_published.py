@@ -1,5 +1,6 @@
 """The committed tables and docs say what the published results say."""
 
+import json
 import re
 import runpy
 import shutil
@@ -10,6 +11,7 @@ import pytest
 import rirbench
 from rirbench.core.cases import expand
 from rirbench.core.registry import installed
+from rirbench.ranking.board import Scoreboard
 from rirbench.results.probes import probe_of, probes_agree
 from rirbench.results.store import Store
 
@@ -70,3 +72,29 @@ def test_the_docs_links_lead_somewhere(root):
     for page in [root / "README.md", *root.glob("docs/*.md"), *root.glob("leaderboards/*.md")]:
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_in_no_published_table_has_a_better_figure_a_worse_rank(root):
+    for results in Store(root / "leaderboards").all_results():
+        scoreboard = Scoreboard(installed().task(results.layout.task), results)
+        for board in scoreboard.boards([metric.name for metric in scoreboard.task.metrics]):
+            sign = 1 if board.metric.better == "lower" else -1
+            for column in zip(*(row.cells for row in board.rows), strict=True):
+                ranks = [r for _, r in sorted((sign * c.value, c.rank) for c in column if c.rank)]
+                assert ranks == sorted(ranks), (results.layout.name, board.metric.name)
+
+
+def test_the_fast_methods_have_the_newest_metrics_and_the_slow_ones_say_that_they_lack_them(root):
+    (suite,) = json.loads(
+        rirbench.report(root / "leaderboards", suite="sim-quick", metrics="crps", format="json")
+    )["suites"]
+    gaps = {row["method"]: row["cells"][-1]["gaps"] for row in suite["tables"][0]["rows"]}
+    slow = {name for name in gaps if name.startswith(("dp", "pinn"))}
+    assert slow and all(gaps[name] == ({"not scored": 6} if name in slow else {}) for name in gaps)
+
+
+def test_every_shipped_caveat_is_one_sentence_of_some_suite():
+    for method in (variant.method for variant in installed().offered if variant.shipped):
+        shown = {method.texts(suite)["caveat"] for suite in installed().suites}
+        declared = [method.caveat] if isinstance(method.caveat, str) else method.caveat.values()
+        assert all(text in shown and ". " not in text and len(text) < 90 for text in declared)

@@ -9,7 +9,12 @@ from scipy import stats
 from rirbench.core.registry import installed
 from rirbench.core.suite import Layout
 from rirbench.ranking.board import Scoreboard
-from rirbench.ranking.statistics import summarise_function, summarise_mean, summarise_share
+from rirbench.ranking.statistics import (
+    ranks_of,
+    summarise_function,
+    summarise_mean,
+    summarise_share,
+)
 from rirbench.results.records import MethodEntry, Record, Results, SuiteEntry
 
 
@@ -155,3 +160,40 @@ def test_the_papers_ssl_metrics():
         azimuth_under_20=75, azimuth_error=30, azimuth_error_within_10=3
     ).items():
         assert board("ssl", metric, m=angles)["m"].value == pytest.approx(value)
+
+
+def test_an_erratic_method_is_not_first_with_the_worst_mean():
+    steady = np.array([-9.0, -9.1, -8.9, -9.0])
+    cells = board(
+        "interp", "nmse", best=nmse(steady), next=nmse(steady + 1), erratic=nmse([-30, 25, -9, 9])
+    )
+    assert {name: cell.rank for name, cell in cells.items()} == dict(best=1, next=2, erratic=2)
+
+
+@given(st.integers(0, 10_000), st.sampled_from(["nmse", "aoa_under_10"]))
+def test_a_better_figure_never_has_a_worse_rank(seed, metric):
+    rng = np.random.default_rng(seed)
+    draws = rng.normal(rng.normal(10, 2, (7, 1)), rng.lognormal(0, 1.5, (7, 1)), (7, 12))
+    task, score = ("interp", "nmse") if metric == "nmse" else ("ssl", "aoa_error")
+    methods = {f"m{i}": [{score: value} for value in row] for i, row in enumerate(draws)}
+    cells = list(board(task, metric, **methods).values())
+    figures = [cell.value * (1 if metric == "nmse" else -1) for cell in cells]
+    assert figures == sorted(figures) and cells[0].rank == 1
+    assert [cell.rank for cell in cells] == sorted(cell.rank for cell in cells)
+
+
+def test_equal_methods_seldom_rank_apart():
+    draws = np.random.default_rng(0).normal(0, 1, (4000, 2, 6))
+    ranks = [ranks_of([summarise_mean(x, np.arange(6)) for x in pair], True) for pair in draws]
+    assert stats.binomtest(sum(a != b for a, b in ranks), 4000, 0.05, "greater").pvalue > 0.05
+
+
+def test_a_figure_over_cases_that_the_method_chooses_has_no_rank_but_their_count():
+    lucky = [{"azimuth_error": error} for error in (0.1, 90, 90, 90)]
+    cells = board("ssl", "azimuth_error_within_10", lucky=lucky, good=[{"azimuth_error": 1}] * 4)
+    assert [(cell.rank, cell.behind, cell.cases) for cell in map(cells.get, ["lucky", "good"])] == [
+        (None, 1, 4),
+        (None, 4, 4),
+    ]
+    stated = {name: [{"within_deviation": x}] * 2 for name, x in [("a", 68), ("b", 100)]}
+    assert {cell.rank for cell in board("field", "within_deviation", **stated).values()} == {None}

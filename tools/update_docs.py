@@ -73,7 +73,7 @@ def table(
 ) -> str:
     """Our figures with their caveats, and then, apart, those quoted from `papers`."""
     found = ([_row(method, column, metrics[0]) for column in columns] for method in methods)
-    rows = [row for each in found for row in list(filter(None, each))[:1]]
+    rows = [row for each in found for row in filter(None, each)]
     marked = {row.method.label for row in rows if row.method.caveat}
     lines = [
         [

@@ -20,13 +20,15 @@ def rirbench_methods() -> list[Method]:
             "surface's echo reach each microphone. Two small networks score how well those delays "
             "explain the recording. The search also weighs that there may be no echo or no "
             "source, and that the stated geometry may be off, so the confidence is a probability "
-            "of being right.",
+            "of being right. Its training rooms have every kind of difficulty in surface-hard. "
+            "Nothing was trained or tuned on surface-measured, but its second network was added "
+            "after seeing that suite.",
             trained_on="32,000 simulated rooms, some with tables, with noise and the speech of the "
             "train readers",
             tuned_on="other simulated rooms, with the train readers",
-            caveat="It was trained on rooms from the same simulators as the simulated suites, with "
-            "every kind of difficulty in surface-hard. Nothing was trained or tuned on "
-            "surface-measured, but a first design did poorly there, which is one reason why it has "
-            "a second network.",
+            caveat={
+                "surface-measured": "Its design was changed after seeing this suite.",
+                "surface*": "It was trained on other rooms of these simulators and conditions.",
+            },
         )
     ]

@@ -26,10 +26,10 @@ def rirbench_methods() -> list[Method]:
             summary=f"MIRAGE, trained on {signals}",
             description="A fully connected network reads the level and phase differences between "
             "the two microphones, and gives the delays of the direct sound and of the surface's "
-            "echo. The answer is the direction that fits those delays best.",
-            caveat="Our implementation, trained on our scenes: the paper's simulator and speech "
-            "were others. It takes only a spacing of 10 cm and heights of 2 to 30 cm, and skips "
-            "other cases.",
+            "echo. The answer is the direction that fits those delays best. The paper's simulator "
+            "and speech were others than ours. It takes only a spacing of 10 cm and heights of 2 "
+            "to 30 cm, and skips other cases.",
+            caveat="It is our implementation, trained on our scenes.",
             citation="Di Carlo, Deleforge and Bertin, ICASSP 2019",
             bibtex=BIBTEX,
             trained_on=f"90,000 simulated rooms with {signals}",

@@ -20,10 +20,13 @@ def rirbench_methods() -> list[Method]:
             summary="U-Nets trained on simulations",
             description="It starts from the estimate of `kernel`. Small U-Nets in a row each look "
             "at its local spectra, and decide which waves to strengthen and which to drop. After "
-            "each, the estimate is made to agree with the kept channels again.",
-            caveat="It stands for the trained interpolators, but is rirbench's own design. It had "
-            "under an hour of training on one core, partly on other rooms of sim-rooms' simulator. "
-            "A larger network may do better.",
+            "each, the estimate is made to agree with the kept channels again. It stands for the "
+            "trained interpolators, but is rirbench's own design. It had under an hour of training "
+            "on one core, so a larger network may do better.",
+            caveat={
+                "sim-rooms": "It is our own small design, trained partly on this simulator.",
+                "*": "It is our own small design, not a published network.",
+            },
             trained_on="simulated rooms and made-up wave fields",
         )
     ]

@@ -8,6 +8,8 @@ from numpy import fft
 from ..errors import InputError
 
 OCTAVES = (125, 250, 500, 1000, 2000, 4000, 8000, 16000)
+ALL_OCTAVES = tuple(125 * 2**step for step in range(13))
+"""Those that begin below the Nyquist frequency of the highest rate."""
 
 
 def octave_bins(frequencies: np.ndarray, centre: float) -> np.ndarray:
@@ -19,14 +21,22 @@ def octaves_of(samples: int, fs: float) -> list[int]:
     return [centre for centre in OCTAVES if 4 * fs / samples <= centre < fs / 2]
 
 
+def covering_octaves(samples: int, fs: float) -> list[int]:
+    """As `octaves_of`, but up to the last that begins below the Nyquist frequency."""
+    return [centre for centre in ALL_OCTAVES if 4 * fs / samples <= centre < fs / np.sqrt(2)]
+
+
 def octave_energies(rirs: np.ndarray, fs: float) -> dict[int, np.ndarray]:
-    """Each channel's energy in each ideal octave band, up to a common factor."""
+    """Each channel's energy in each ideal octave band, up to a common factor.
+
+    The last band ends at the Nyquist frequency.
+    """
     length = 2 ** (2 * rirs.shape[-1] - 1).bit_length()
     power = np.abs(fft.rfft(rirs, length)) ** 2
     frequencies = fft.rfftfreq(length, 1 / fs)
     return {
         centre: power[..., octave_bins(frequencies, centre)].sum(axis=-1)
-        for centre in octaves_of(rirs.shape[-1], fs)
+        for centre in covering_octaves(rirs.shape[-1], fs)
     }
 
 
@@ -45,7 +55,7 @@ def octave_filtered(rirs: np.ndarray, fs: float, centre: float) -> tuple[np.ndar
 def _octave_filter(fs: float, centre: float) -> tuple[np.ndarray, float]:
     from scipy.signal import butter, sosfilt, unit_impulse
 
-    if not 0 < centre < fs / 2:
+    if not 0 < centre < fs / np.sqrt(2):
         raise InputError(f"There is no octave of {centre:g} Hz at a sampling rate of {fs:g} Hz.")
     low, high = centre / np.sqrt(2), centre * np.sqrt(2)
     edges, kind = ([low, high], "bandpass") if high < 0.495 * fs else (low, "highpass")

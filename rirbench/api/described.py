@@ -6,10 +6,10 @@ from ..core.labels import name_of
 from ..core.method import Method
 from ..core.options import SUPPLIED, keyword_parameters
 from ..core.registry import Registry
+from ..core.suite import Layout
 from ..results.records import MethodEntry, Results
 
 _SUITE_TEXTS = ("title", "description", "citation", "bibtex", "meanings")
-_METHOD_TEXTS = ("summary", "description", "caveat", "citation", "bibtex")
 _HISTORY = ("trained_on", "tuned_on")
 
 
@@ -46,17 +46,19 @@ def described(registry: Registry, results: Results) -> Results:
     ):
         texts = {name: text for name in _SUITE_TEXTS if (text := getattr(suite, name))}
         layout = layout.model_copy(update=texts)
-    entries = [_described(registry, layout.task, entry) for entry in results.methods.values()]
+    entries = [_described(registry, layout, entry) for entry in results.methods.values()]
     stored = results.suite.model_copy(update={"layout": layout})
     return Results(stored, entries, results.records, results.set_aside)
 
 
-def _described(registry: Registry, task: str, entry: MethodEntry) -> MethodEntry:
+def _described(registry: Registry, layout: Layout, entry: MethodEntry) -> MethodEntry:
     """What a row learned from is a fact of its run. A user's loaded method may be a mere
     namesake of the one that was run, so its words only fill gaps."""
-    if not (method := method_of(registry, task, entry)):
+    if not (method := method_of(registry, layout.task, entry)):
         return entry
-    lacking = [name for name in (*_METHOD_TEXTS, *_HISTORY) if not getattr(entry, name)]
-    names = [*lacking, *_METHOD_TEXTS] if entry.shipped else lacking
-    texts = {name: text for name in names if (text := getattr(method, name))}
+    texts = {
+        name: text
+        for name, text in method.texts(layout.name).items()
+        if not getattr(entry, name) or (entry.shipped and name not in _HISTORY)
+    }
     return entry.model_copy(update=texts)

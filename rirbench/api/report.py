@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from ..ranking.board import Scoreboard
 from ..reports import rendering
 from ..reports.request import Options, Request
 from ..reports.style import Style
+from ..results import choosing
 from ..results.records import MethodKey
 from ..results.store import Store
 from .described import default_options, method_of
@@ -68,7 +70,9 @@ def report(
     found = open_results(
         registry, store, suite, methods, where, with_published, keep_chance=format != "csv"
     )
-    scoreboards = [scoreboard_of(registry, results) for results in found]
+    order = list(choosing.respelled(dict.fromkeys(style.order, ""), found))
+    style = replace(style, names=choosing.respelled(style.names, found), order=order)
+    scoreboards = [scoreboard_of(registry, results, style.names) for results in found]
     scoreboards.sort(key=lambda scoreboard: list(registry.tasks).index(scoreboard.task.name))
     request = Request(
         scoreboards=scoreboards,

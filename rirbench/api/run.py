@@ -6,10 +6,11 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from ..core.cases import CaseSpec, fetch_inputs
-from ..core.labels import name_of, split_names
+from ..core.labels import name_of, split_names, without_seed
 from ..core.method import Method
 from ..core.options import Variant
 from ..core.registry import Plugins, Registry, registry_with
@@ -28,7 +29,7 @@ from ..running.plan import Plan, make_plan
 from ..running.runner import Execution
 from . import stored
 from .described import described
-from .direct import MethodLike, as_variant
+from .direct import MethodLike, as_variants
 from .failures import log_failures
 from .own_data import flag, suite_for_data
 
@@ -72,6 +73,7 @@ def run(
     methods: MethodLike | Sequence[MethodLike],
     suite: SuiteLike | Sequence[SuiteLike] | None = None,
     *,
+    options: Mapping[str, Any] | None = None,
     split: Split = TEST,
     where: Where = None,
     limit: int | None = None,
@@ -92,6 +94,7 @@ def run(
 
     A method is a name with options, a `Method` or a plain function. The work is done in this
     process unless `jobs` gives a number of workers, and is stored only if `out` names a folder.
+    `options` go to every method, and a list of values among them is a grid.
     """
     if timeout is not None and not jobs:
         raise InputError("A time-out needs worker processes. Give jobs= as well.")
@@ -111,6 +114,7 @@ def run(
         methods,
         suite,
         how,
+        options=options or {},
         split=split,
         where=where,
         limit=limit,
@@ -146,6 +150,7 @@ def run_suites(
     with_published: bool,
     data: str | Path | None,
     data_options: Mapping[str, Any],
+    options: Mapping[str, Any] = MappingProxyType({}),
 ) -> Iterator[Outcome]:
     """Yield each suite's outcome as it ends. A wrong call fails before any work."""
     registry, split = registry_with(plugins), split_name(split)
@@ -160,7 +165,9 @@ def run_suites(
         raise InputError("--data goes with --task, and takes the place of --suite.")
     else:
         suites = [suite_for_data(registry.task(task), Path(data), data_options, store, split)]
-    variants = _variants_by_task(registry, methods, [suite.task for suite in suites])
+    variants = _variants_by_task(
+        registry, methods, options, [suite.task for suite in suites], split
+    )
     plans = []
     for definition, cases, chosen in _chosen_cases(registry, suites, split, where, limit):
         own_task = registry.task(definition.task)
@@ -238,7 +245,11 @@ def _named_suites(
 
 
 def _variants_by_task(
-    registry: Registry, methods: MethodLike | Sequence[MethodLike], tasks: Sequence[str]
+    registry: Registry,
+    methods: MethodLike | Sequence[MethodLike],
+    options: Mapping[str, Any],
+    tasks: Sequence[str],
+    split: str,
 ) -> dict[str, list[Variant]]:
     """With suites of several tasks, each method runs on those that it is for."""
     listed: Sequence[MethodLike]
@@ -257,7 +268,13 @@ def _variants_by_task(
     variants: dict[str, list[Variant]] = {task: [] for task in tasks}
     for method in listed:
         for task in [task for task in variants if is_for(method, task)] or tasks[:1]:
-            variants[task].append(as_variant(registry, task, method))
+            variants[task] += (grid := as_variants(registry, task, method, options))
+        if split == TEST and len({without_seed(variant.label) for variant in grid}) > 1:
+            log.warning(
+                "%s has a grid of options on the test. Tuning belongs on --split validation: "
+                "a value that is chosen here flatters its figures.",
+                grid[0].method.name,
+            )
     for task, found in variants.items():
         if not found:
             raise InputError(f"None of those methods is for the task {task}.")

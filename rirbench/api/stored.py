@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,8 +35,10 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
-def scoreboard_of(registry: Registry, results: Results) -> Scoreboard:
-    return Scoreboard(registry.task(results.layout.task), described(registry, results))
+def scoreboard_of(
+    registry: Registry, results: Results, names: Mapping[str, str] | None = None
+) -> Scoreboard:
+    return Scoreboard(registry.task(results.layout.task), described(registry, results), names)
 
 
 def check_comparable_to_published(split: str) -> None:
@@ -84,7 +86,8 @@ def changes_since(
     task, groups = registry.task(results.layout.task), by_method(results.records)
     suite = results.suite.model_copy(update={"case_keys": [case.key for case in cases]})
     entries = [
-        as_now(registry, task, entry, groups[entry.key]) for entry in results.methods.values()
+        as_now(registry, task, results.layout.name, entry, groups[entry.key])
+        for entry in results.methods.values()
     ]
     return {r.method: reason for r, reason in staleness(suite, entries, results.records) if reason}
 

@@ -7,6 +7,7 @@ import click
 
 from ..errors import InputError
 from .check import check
+from .compare import compare
 from .data import data
 from .export import export
 from .inspect import inspect
@@ -23,6 +24,7 @@ from .verify import verify
 
 COMMANDS = [
     check,
+    compare,
     data,
     export,
     inspect,

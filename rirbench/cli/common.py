@@ -1,5 +1,7 @@
 """Options that several commands share, and the reading of their values."""
 
+import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -34,6 +36,26 @@ def list_option(name: str, **details: Any) -> Decorator:
     return click.option(name, multiple=True, callback=_joined, **details)
 
 
+def _names(context: click.Context, parameter: click.Parameter, pairs: list[str]) -> dict[str, str]:
+    names = {}
+    for pair in pairs:
+        # A label's options hold = too.
+        if not (found := re.fullmatch(r"((?:[^=\[]|\[[^\]]*\])+)=(.*)", pair, re.DOTALL)):
+            raise InputError(f"Cannot read --name '{pair}'. Write it as li=Linear.")
+        names[found[1].strip()] = found[2].strip()
+    return names
+
+
+names = click.option(
+    "--name",
+    "names",
+    metavar="OLD=NEW",
+    multiple=True,
+    callback=_names,
+    help="What to call a method, suite, metric, condition or column. Methods of one name are "
+    "merged as repeats. May be given several times.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 plugins = click.option(
     "--plugin", "plugins", type=PATH, multiple=True, help="A plugin's .py file. May be repeated."
 )
@@ -133,3 +155,10 @@ def picture_path(given: str | None, default: Path, overwrite: bool) -> Path | No
     check_picture_name(path)
     check_free(path, overwrite)
     return path
+
+
+def show(text: str, *, is_markdown: bool = True) -> None:
+    """Only markdown that goes to a file or a pipe needs its escapes."""
+    from ..reports.markdown import unescaped
+
+    click.echo(unescaped(text) if is_markdown and sys.stdout.isatty() else text, nl=False)

@@ -8,8 +8,6 @@ import click
 
 from . import common
 
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
-
 
 def geometry(command: Callable[..., Any]) -> Callable[..., Any]:
     positions = click.option(
@@ -27,7 +25,7 @@ def geometry(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.command()
 @click.argument("source", metavar="IN", type=common.PATH)
 @geometry
-@as_json
+@common.as_json
 @common.reading
 @common.speed_of_sound
 def inspect(

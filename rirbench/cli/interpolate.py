@@ -10,7 +10,7 @@ import click
 
 from ..errors import InputError
 from . import common
-from .inspect import as_json, geometry
+from .inspect import geometry
 
 if TYPE_CHECKING:
     from ..repair.forecast import Forecast
@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     help="Divide the spacing by N, with virtual microphones.",
 )
 @common.plot("Draw before, after and the decay curves.  [default: OUT with .png]")
-@as_json
+@common.as_json
 @common.reading
 @common.speed_of_sound
 @common.device

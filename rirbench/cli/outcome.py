@@ -5,10 +5,9 @@ import os
 import sys
 from collections.abc import Iterable
 
-import click
-
 from ..api.run import Outcome
 from ..reports import markdown
+from .common import show
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +17,7 @@ def show_and_exit(outcomes: Iterable[Outcome]) -> None:
     successes: list[bool] = []
     for outcome in outcomes:
         if outcome.results.records:
-            click.echo("\n" * bool(successes) + markdown.suite_page(outcome.scoreboard), nl=False)
+            show("\n" * bool(successes) + markdown.suite_page(outcome.scoreboard))
             page = os.path.relpath(f"{outcome.folder}/{outcome.results.layout.name}.md")
             log.info("Every metric is in '%s', and every case in results.csv beside it.", page)
         successes.append(outcome.is_success)

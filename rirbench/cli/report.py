@@ -1,24 +1,12 @@
 import logging
-import re
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ..errors import InputError
 from . import common
 
 log = logging.getLogger(__name__)
-
-
-def _names(context: click.Context, parameter: click.Parameter, pairs: list[str]) -> dict[str, str]:
-    names = {}
-    for pair in pairs:
-        # A label's options hold = too.
-        if not (found := re.fullmatch(r"((?:[^=\[]|\[[^\]]*\])+)=(.*)", pair, re.DOTALL)):
-            raise InputError(f"Cannot read --name '{pair}'. Write it as li=Linear.")
-        names[found[1].strip()] = found[2].strip()
-    return names
 
 
 @click.command()
@@ -46,14 +34,7 @@ def _names(context: click.Context, parameter: click.Parameter, pairs: list[str])
     help="The cases to draw, or none.  [default: the first, and for html the last too]",
 )
 @common.with_published
-@click.option(
-    "--name",
-    "names",
-    metavar="OLD=NEW",
-    multiple=True,
-    callback=_names,
-    help="What to call a method, suite, metric, condition or column. May be repeated.",
-)
+@common.names
 @common.list_option("--order", metavar="NAME,...", help="These methods first, in this order.")
 @common.list_option(
     "--combine", metavar="metrics,suites", help="For md and latex: these side by side in one table."
@@ -83,4 +64,4 @@ def report(**options: Any) -> None:
     if isinstance(made := make(**options), Path):
         log.info("Wrote '%s'.", made)
     else:
-        click.echo(made, nl=False)
+        common.show(made, is_markdown=options["format"] == "md")

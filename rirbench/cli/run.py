@@ -27,7 +27,10 @@ class _WithDataOptions(click.Command):
 )
 @click.option("--task", help="The task, whose quick suite is the default.")
 @common.list_option(
-    "--methods", required=True, metavar="NAME,...", help="As in 'li,kernel[ridge=0.1]'."
+    "--methods",
+    required=True,
+    metavar="NAME,...",
+    help="As in 'li,kernel[ridge=0.1]', or a grid: 'kernel[ridge=0.01|0.1]'.",
 )
 @common.list_option("--suite", metavar="NAME|FILE.toml,...", help="Suites, which imply their task.")
 @common.split

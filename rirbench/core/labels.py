@@ -1,5 +1,7 @@
 """Labels such as `kernel[ridge=0.1]`, which name a method and its options."""
 
+import itertools
+import math
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -8,6 +10,8 @@ from ..errors import InputError
 
 SHIPPED_MARK = " (rirbench)"
 """Follows the label of a shipped method whose name a user's method has too."""
+
+MOST_IN_A_GRID = 256
 
 Names = str | Iterable[str]
 """Several names, or one text with commas between them."""
@@ -36,6 +40,16 @@ def split_label(label: str) -> tuple[str, dict[str, str]]:
 def join_label(name: str, options: Mapping[str, Any]) -> str:
     text = ",".join(f"{option}={value}" for option, value in sorted(options.items()))
     return f"{name}[{text}]" if text else name
+
+
+def grid_of(options: Mapping[str, str]) -> list[dict[str, str]]:
+    """Every combination of the options' values, of which several have a | between them."""
+    values = [[value.strip() for value in text.split("|")] for text in options.values()]
+    if (count := math.prod(map(len, values))) > MOST_IN_A_GRID:
+        raise InputError(f"The grid has {count:,} combinations; the limit is {MOST_IN_A_GRID}.")
+    if any("" in some and some[1:] for some in values):
+        raise InputError("A grid has an empty value. Write it as name[option=1|2|3].")
+    return [dict(zip(options, chosen, strict=True)) for chosen in itertools.product(*values)]
 
 
 def name_of(label: str) -> str:

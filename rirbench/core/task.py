@@ -22,19 +22,21 @@ class Metric:
     By default it is the mean of the score of the same name, with a Student-t interval. Any other
     statistic is a function of means, and gets a bootstrap interval: `terms` takes one array
     (cases,) for each of `scores` and returns the arrays to average, and `combine` takes their
-    means. Raise `version` whenever the score of the same name changes its meaning.
+    means. Raise `version` whenever the score of the same name changes its meaning. Give a metric
+    that is added later a higher `edition`, so that older published results show as not scored.
     """
 
     name: str
     label: str
     unit: str = ""
-    better: Literal["lower", "higher"] = "lower"
+    better: Literal["lower", "higher", "neither"] = "lower"
     decimals: int = 2
     scores: Sequence[str] = ()
     terms: Callable[..., Sequence[np.ndarray]] | None = None
     combine: Callable[..., np.ndarray] | None = None
     version: int = 1
     description: str = ""
+    edition: int = 1
 
     @property
     def inputs(self) -> list[str]:
@@ -100,6 +102,10 @@ class Task:
         versions = {score: metric.version for metric in rising for score in metric.inputs}
         versions |= {metric.name: metric.version for metric in rising if metric.name in versions}
         return {score: version for score, version in versions.items() if version != 1}
+
+    @property
+    def metrics_edition(self) -> int:
+        return max((metric.edition for metric in self.metrics), default=1)
 
     def metric(self, name: str) -> Metric:
         for metric in self.metrics:

@@ -7,7 +7,7 @@ truth alone decides whether enough of the decay is seen to give a figure.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..acoustics.bands import octaves_of
+from ..acoustics.bands import covering_octaves
 from ..acoustics.decay import clarity, early_decay_time, onsets_of
 from ..acoustics.parameters import room_parameters
 from ..acoustics.quantities import check_rate
@@ -51,7 +51,7 @@ def _in_octave(
 ) -> float:
     guess, true = audible(estimate, truth)
     rate = check_octave(fs, octave)
-    if octave not in octaves_of(true.shape[1], rate):
+    if octave not in covering_octaves(true.shape[1], rate):
         return np.nan
     return octave_errors(guess, true, rate, octave, onsets_of(true))[name]
 

@@ -6,7 +6,7 @@ Channels whose truth is silent are left out.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..acoustics.bands import OCTAVES, octave_energies
+from ..acoustics.bands import ALL_OCTAVES, octave_energies
 from ..acoustics.quantities import check_rate
 from ..errors import InputError
 
@@ -47,8 +47,10 @@ def audible(estimate: ArrayLike, truth: ArrayLike) -> tuple[np.ndarray, np.ndarr
 
 def check_octave(fs: float | None, octave: int) -> float:
     """The rate, which an octave needs."""
-    if fs is None or octave not in OCTAVES:
-        raise InputError(f"An octave needs fs, and its centre is one of {OCTAVES} Hz.")
+    if fs is None or octave not in ALL_OCTAVES:
+        raise InputError(
+            "An octave needs fs, and its centre is one of 125, 250, 500, 1000 Hz and so on."
+        )
     return check_rate(fs)
 
 

@@ -1,18 +1,20 @@
 """A leaderboard: one metric, with a row for each method and a column for each condition's level."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..core.labels import without_seed
 from ..core.suite import Level
 from ..core.task import Metric, Task
-from ..errors import unknown
-from ..results.records import NOT_REPEATABLE, RECHECK_MARKS, MethodEntry, Results
+from ..errors import InputError, unknown
+from ..results.records import NOT_REPEATABLE, MethodEntry, Record, Results
+from . import differences
+from .repeats import rows_of
 from .statistics import (
     Summary,
+    ranks_of,
     summarise_function,
     summarise_mean,
     summarise_share,
@@ -25,7 +27,10 @@ DOES_NOT_APPLY, NOT_SCORED = "does not apply", "not scored"
 
 @dataclass(frozen=True)
 class Cell:
-    """`count` of the column's `total` cases are in the figure. Both are 0 if it does not apply.
+    """The metric has a value on `total` of the column's `cases`, and the method on `count`.
+
+    Both are 0 if it does not apply. `behind` is how many the figure rests on, which are fewer still
+    for a metric of some cases, such as the hits.
 
     `gaps` counts the cases with no score of their own by their cause, the commonest first. Where a
     task takes a failure for a miss, such a case is in the figure all the same.
@@ -37,6 +42,8 @@ class Cell:
     rank: int | None = None
     count: int = 0
     total: int = 0
+    cases: int = 0
+    behind: int = 0
     gaps: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -46,11 +53,12 @@ class Cell:
 
 @dataclass(frozen=True)
 class Row:
-    """`labels` are those of its records: several where a method was repeated with other seeds.
+    """`labels` are those of its records: several where it is the mean of repeats.
 
     It `is_own` if it comes from the user's run, and stands among published rows.
     """
 
+    suite: str
     method: MethodEntry
     labels: list[str]
     cells: list[Cell]
@@ -65,7 +73,10 @@ class Row:
 
 @dataclass(frozen=True)
 class Board:
-    """`levels` has an entry for each column but the last, which is over all cases."""
+    """`levels` has an entry for each column but the last, which is over all cases.
+
+    It `is_of_some_cases` if each method's figure is over cases of its own, so that none can rank.
+    """
 
     metric: Metric
     by: list[str]
@@ -75,6 +86,11 @@ class Board:
     units: int
     unit_name: str
     interval: str
+    is_of_some_cases: bool = False
+
+    @property
+    def can_rank(self) -> bool:
+        return self.metric.better != "neither" and not self.is_of_some_cases
 
     @property
     def is_empty(self) -> bool:
@@ -84,6 +100,7 @@ class Board:
 @dataclass(frozen=True)
 class _Terms:
     """A row's `values` (term, case), where they are `known`. Counted terms are true or false.
+    If the figure `is_of_some` cases, the last term says which.
 
     `causes` (case,) says why a case has no score of its own, and is empty where it has.
     """
@@ -91,13 +108,19 @@ class _Terms:
     values: np.ndarray
     known: np.ndarray
     is_counted: bool
+    is_of_some: bool
     causes: np.ndarray
 
 
 class Scoreboard:
-    """A suite's results as arrays (method, case), from which any of its boards can be made."""
+    """A suite's results as arrays (method, case), from which any of its boards can be made.
 
-    def __init__(self, task: Task, results: Results) -> None:
+    Methods that `names` calls alike share a row.
+    """
+
+    def __init__(
+        self, task: Task, results: Results, names: Mapping[str, str] | None = None
+    ) -> None:
         self.task, self.results, self.layout = task, results, results.layout
         cases = {record.case_key: record.conditions for record in results.records}
         self.conditions = list(cases.values())
@@ -115,7 +138,8 @@ class Scoreboard:
         self._failed = self._spread([record.failed for record in results.records]) == 1
         self._seconds = self._spread([record.shown_seconds for record in results.records])
         self._units = self._groups(self.layout.unit or list(self.conditions[0]))[1]
-        self._repeats = _repeats(list(results.methods.values()))
+        self._chance = results.chance_label(task.chance)
+        self._repeats = rows_of(list(results.methods.values()), names or {}, self._chance)
         self.methods = {entry.label: entry for entry, _ in self._repeats}
         """The method of each row, by its label."""
         self._boards: dict[tuple[str, ...], Board] = {}
@@ -168,62 +192,91 @@ class Scoreboard:
             self._boards[key] = self._board(self.task.metric(metric_name), by)
         return self._boards[key]
 
-    def _board(self, metric: Metric, by: list[str]) -> Board:
+    def difference(
+        self, metric_name: str, first: str, second: str
+    ) -> differences.Difference | None:
+        """One row's figure minus another's, on the cases that both have, if there are any."""
+        metric = self.task.metric(metric_name)
+        terms = dict(zip(self.methods, self._all_terms(metric)[0], strict=True))
+        if terms[first].is_of_some:
+            raise InputError(
+                f"For {metric_name} each method has other cases, so none can be paired."
+            )
+        if not (both := terms[first].known & terms[second].known).any():
+            return None
+        ours, theirs = (terms[label].values[:, both] for label in (first, second))
+        if metric.combine is None:
+            return differences.of_means(ours[0], theirs[0], self._units[both])
+        ends = metric.combine(np.linspace(0, 1, 3)) if len(ours) == 1 else None
+        if terms[first].is_counted and ends is not None and np.isclose(ends[1], ends.mean()):
+            shares = metric.combine(ours[0]), metric.combine(theirs[0])  # A mean in another unit.
+            return differences.of_means(*shares, self._units[both])
+        return differences.of_functions(ours, theirs, self._units[both], metric.combine)
+
+    def _all_terms(self, metric: Metric) -> tuple[list[_Terms], np.ndarray]:
+        """Each row's terms, and the cases to which the metric applies."""
         scores = np.array([self._score(name) for name in metric.inputs])
-        known = np.isfinite(scores).all(axis=0)
+        known, unscored = np.isfinite(scores).all(axis=0), self._unscored(metric)
         # A metric does not apply to a case that was answered, yet that it scored for nobody.
         applies = (known & self._ok).any(axis=0) | ~self._ok.any(axis=0)
+        if not applies.any():
+            applies = (unscored | ~self._ok).all(axis=0)
+        return [self._terms(metric, scores, known, unscored, r) for _, r in self._repeats], applies
+
+    def _board(self, metric: Metric, by: list[str]) -> Board:
+        terms, applies = self._all_terms(metric)
         levels, groups = self._groups(by) if by else ([], np.array([]))
-        selections = [applies & (groups == index) for index in range(len(levels))] + [applies]
-        unscored = self._unscored(metric)
-        terms = [self._terms(metric, scores, known, unscored, r) for _, r in self._repeats]
+        selections = [groups == index for index in range(len(levels))] + [np.ones_like(applies)]
         summaries = [
-            [_summarise(metric, row, cases, self._units) for row in terms] for cases in selections
+            [_summarise(metric, row, cases & applies, self._units) for row in terms]
+            for cases in selections
         ]
+        is_of_some = any(row.is_of_some for row in terms)
+        can_rank = metric.better != "neither" and not is_of_some
         columns = [
-            self._column(metric, column, terms, cases)
+            self._column(metric if can_rank else None, column, terms, cases & applies, cases.sum())
             for column, cases in zip(summaries, selections, strict=True)
         ]
-        labels, chance = list(self.results.methods), self.results.chance_label(self.task.chance)
+        labels = list(self.results.methods)
         has_published = any(entry.is_published for entry in self.methods.values())
         rows = [
             Row(
+                self.layout.name,
                 entry,
                 [labels[repeat] for repeat in repeats],
                 [column[index] for column in columns],
                 _mean_of_known(self._seconds[repeats]),
-                entry.label == chance,
-                has_published and not entry.is_published and entry.label != chance,
+                is_chance := labels[repeats[0]] == self._chance,
+                has_published and not entry.is_published and not is_chance,
             )
             for index, (entry, repeats) in enumerate(self._repeats)
         ]
-        sign = 1 if metric.better == "lower" else -1
-        rows.sort(
-            key=lambda row: (
-                row.overall.value is None,
-                row.method.recheck == NOT_REPEATABLE,
-                row.overall.count < row.overall.total,
-                sign * (row.overall.value or 0),
-            )
-        )
-        headings = [self._heading(by, level) for level in levels] + [
-            "All" if by else metric.heading
-        ]
+        if can_rank or metric.name in self.ranking_metrics:
+            rows.sort(key=lambda row: _place(row, metric))
+        else:  # An order by figure would be read as a ranking.
+            order = [row.method.label for row in self.rows]
+            rows.sort(key=lambda row: (row.overall.value is None, order.index(row.method.label)))
+        headings = [self._heading(by, level) for level in levels]
+        headings.append("All" if by else metric.heading)
         unit_name = " × ".join(self.layout.unit) or "case"
         interval = next((summary.interval for summary in summaries[-1] if summary), "Student-t")
         units = len(set(self._units[applies]))
-        return Board(metric, by, levels, headings, rows, units, unit_name, interval)
+        return Board(metric, by, levels, headings, rows, units, unit_name, interval, is_of_some)
 
     def _unscored(self, metric: Metric) -> np.ndarray:
         """The results that may be older than the metric. A published one has no estimate to score
-        again, and only a task with `misses` lets a method leave out a part of its answer."""
+        again. Where its edition is not known, only a task with `misses` leaves out a score."""
         now, methods = self.task.score_versions, self.results.methods
-        is_older = [
-            any(record.versions.get(name, 1) != now.get(name, 1) for name in metric.inputs)
-            or (methods[record.method].is_published and not self.task.misses)
-            for record in self.results.records
-        ]
-        return self._ok & (self._spread(is_older) == 1)
+
+        def is_older(record: Record) -> bool:
+            if any(record.versions.get(name, 1) != now.get(name, 1) for name in metric.inputs):
+                return True
+            if record.metrics_edition:
+                return record.metrics_edition < metric.edition
+            is_published = methods[record.method].is_published
+            return metric.edition > 1 or (is_published and not self.task.misses)
+
+        return self._ok & (self._spread(list(map(is_older, self.results.records))) == 1)
 
     def _terms(
         self,
@@ -249,7 +302,8 @@ class Scoreboard:
             DOES_NOT_APPLY: self._ok | self._skipped,
         }
         cause = np.select([x[repeats].any(axis=0) for x in causes.values()], list(causes), NOT_RUN)
-        return _Terms(sums.sum(axis=1) / np.maximum(has.sum(axis=0), 1), whole, is_counted, cause)
+        means = sums.sum(axis=1) / np.maximum(has.sum(axis=0), 1)
+        return _Terms(means, whole, is_counted, _is_of_some(metric, parts), cause)
 
     def _heading(self, by: Sequence[str], level: tuple[Level, ...]) -> str:
         units = [self.layout.units.get(name, "") for name in by]
@@ -262,55 +316,45 @@ class Scoreboard:
 
     def _column(
         self,
-        metric: Metric,
+        ranking: Metric | None,
         summaries: list[Summary | None],
         terms: list[_Terms],
-        cases: np.ndarray,
+        applies: np.ndarray,
+        cases: int,
     ) -> list[Cell]:
-        total = int(cases.sum())
-        counts = [np.sum(row.known & cases) for row in terms]
-        answered = [self._ok[repeats].any(axis=0) for _, repeats in self._repeats]
-        ranked = [
-            summary
-            if summary
-            and summary.low is not None
-            and count == total
-            and entry.recheck != NOT_REPEATABLE
-            else None
+        total, counts = int(applies.sum()), [int(np.sum(row.known & applies)) for row in terms]
+        rankable = [
+            summary if ranking and count == total and entry.recheck != NOT_REPEATABLE else None
             for summary, count, (entry, _) in zip(summaries, counts, self._repeats, strict=True)
         ]
+        rankable = [x if x and x.low is not None else None for x in rankable]
+        ranks = ranks_of(rankable, lower_wins=bool(ranking and ranking.better == "lower"))
         cells = []
-        for summary, rankable, count, ok, row in zip(
-            summaries, ranked, counts, answered, terms, strict=True
-        ):
-            gaps = dict(Counter(filter(None, row.causes[cases].tolist())).most_common())
+        for index, (summary, row) in enumerate(zip(summaries, terms, strict=True)):
+            gaps = dict(Counter(filter(None, row.causes[applies].tolist())).most_common())
             if summary is None:
-                cells.append(Cell(total=0 if (ok & cases).any() else total, gaps=gaps))
+                has_answered = self._ok[self._repeats[index][1]][:, applies].any()
+                cells.append(Cell(total=0 if has_answered else total, cases=int(cases), gaps=gaps))
                 continue
-            rank = None
-            if rankable:
-                pairs = [(other, summary) for other in ranked if other]
-                lower_wins = metric.better == "lower"
-                rank = 1 + sum(a.is_below(b) if lower_wins else b.is_below(a) for a, b in pairs)
-            bounds = summary.low, summary.high
-            cells.append(Cell(summary.value, *bounds, rank, int(count), total, gaps))
+            chosen = row.known & applies & (row.values[-1] > 0 if row.is_of_some else True)
+            sizes = counts[index], total, int(cases), int(chosen.sum())
+            cells.append(Cell(summary.value, summary.low, summary.high, ranks[index], *sizes, gaps))
         return cells
 
 
-def _repeats(entries: list[MethodEntry]) -> list[tuple[MethodEntry, list[int]]]:
-    """Each row's method, and which entries it stands for. Repeats must be of the same code."""
-    groups = defaultdict(list)
-    for index, entry in enumerate(entries):
-        groups[without_seed(entry.label)].append(index)
-    rows = []
-    for label, group in groups.items():
-        if len(group) > 1 and len({entries[index].fingerprint for index in group}) == 1:
-            marks = {entries[index].recheck for index in group}
-            facts = {"label": label, "recheck": next(filter(marks.__contains__, RECHECK_MARKS), "")}
-            rows.append((entries[group[0]].model_copy(update=facts), group))
-        else:
-            rows += [(entries[index], [index]) for index in group]
-    return rows
+def _place(row: Row, metric: Metric) -> tuple[bool | float, ...]:
+    """By figure, but for the rows that cannot rank, which come last."""
+    cell, sign = row.overall, -1 if metric.better == "higher" else 1
+    cannot_rank = cell.value is None, row.method.recheck == NOT_REPEATABLE, cell.count < cell.total
+    return *cannot_rank, sign * (cell.value or 0), cell.rank or 0
+
+
+def _is_of_some(metric: Metric, terms: Sequence[np.ndarray]) -> bool:
+    """Whether the figure is a sum over a count of cases, and so a mean over those cases alone."""
+    if metric.combine is None or len(terms) != 2 or np.asarray(terms[1]).dtype != bool:
+        return False
+    whole, half = metric.combine(np.array([0.3, 0.15]), np.array([0.8, 0.4]))
+    return bool(np.isclose(whole, half))
 
 
 def _mean_of_known(values: np.ndarray) -> float | None:
@@ -325,8 +369,6 @@ def _summarise(metric: Metric, row: _Terms, cases: np.ndarray, units: np.ndarray
         return summarise_mean(terms[0], units)
     if row.is_counted and len(terms) == 1:
         return summarise_share(terms[0], units, metric.combine)
-    if row.is_counted and len(terms) == 2 and (terms[0] <= terms[1]).all():
-        whole, half = metric.combine(np.array([0.3, 0.15]), np.array([0.8, 0.4]))
-        if np.isclose(whole, half):  # Then it depends on their ratio alone.
-            return summarise_share_of_some(terms, units, metric.combine)
+    if row.is_counted and row.is_of_some and (terms[0] <= terms[1]).all():
+        return summarise_share_of_some(terms, units, metric.combine)
     return summarise_function(terms, units, metric.combine)

@@ -1,8 +1,9 @@
 """Intervals and paired tests at the 95% level, over a suite's units of replication."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import accumulate
 from typing import Literal
 
 import numpy as np
@@ -33,7 +34,22 @@ class Summary:
             return _chance_of_so_low_a_sum(differences) <= 0.025
         if self.test == "bootstrap":
             return bool(np.quantile(differences, 0.975) < -_TIE)
-        return bool(differences.mean() + _half_width(differences) < -_TIE)
+        return bool(differences.mean() + half_width(differences) < -_TIE)
+
+
+def ranks_of(summaries: Sequence[Summary | None], lower_wins: bool) -> list[int | None]:
+    """1 plus the number that are significantly better, or the rank of a better figure if larger.
+
+    Without the second part an erratic method, which no test tells from any other, would be first.
+    """
+    ranked, sign = {i: x for i, x in enumerate(summaries) if x}, 1 if lower_wins else -1
+    beaten_by = {
+        index: sum(x.is_below(own) if lower_wins else own.is_below(x) for x in ranked.values())
+        for index, own in ranked.items()
+    }
+    order = sorted(ranked, key=lambda index: (sign * ranked[index].value, beaten_by[index]))
+    ranks = dict(zip(order, accumulate((1 + beaten_by[i] for i in order), max), strict=True))
+    return list(map(ranks.get, range(len(summaries))))
 
 
 def _chance_of_so_low_a_sum(differences: np.ndarray) -> float:
@@ -50,7 +66,7 @@ def _chance_of_so_low_a_sum(differences: np.ndarray) -> float:
     return float((1 + as_low) / (1 + RESAMPLES))
 
 
-def _half_width(values: np.ndarray) -> float:
+def half_width(values: np.ndarray) -> float:
     return float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values)))
 
 
@@ -62,7 +78,7 @@ def summarise_mean(values: np.ndarray, units: np.ndarray) -> Summary:
     if len(means) < 2:
         return Summary(mean, None, None, means, "t", "Student-t")
     return Summary(
-        mean, mean - _half_width(means), mean + _half_width(means), means, "t", "Student-t"
+        mean, mean - half_width(means), mean + half_width(means), means, "t", "Student-t"
     )
 
 
@@ -125,10 +141,7 @@ def summarise_share(
 def summarise_share_of_some(
     terms: np.ndarray, units: np.ndarray, combine: Callable[..., np.ndarray]
 ) -> Summary | None:
-    """The share of hits among some cases: `terms` is (2, case), the hits and those cases.
-
-    Methods choose other cases, so their shares are compared by the bootstrap.
-    """
+    """The share of hits among some cases: `terms` is (2, case), the hits and those cases."""
     summary = summarise_function(terms, units, combine)
     if summary is None or summary.low is None:
         return summary

@@ -1,4 +1,4 @@
-"""The charts of a suite: its figure against a condition, against frequency, and against time."""
+"""The charts of a suite: its figure against a condition, frequency, time and computing time."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from . import wording
 from .looks import GRID, Looks
 from .pictures import new_figure
 from .request import Request
-from .series import SUFFIX, series_of
+from .series import OCTAVES, SPANS, series_of
 from .sheets import Column, Sheet, sheet
 from .style import Style
 from .wrapping import wrapped
@@ -69,21 +69,24 @@ def suite_charts(
     style, layout, canvas = request.style, scoreboard.layout, _Canvas(looks, request.style, inches)
     series, asked = series_of(scoreboard.task), request.sheets_of(scoreboard)
     # The first that some method estimates.
-    first = min((each for each in asked if not each.centres), key=_has_only_chance, default=None)
+    first = min((each for each in asked if not each.places), key=_has_only_chance, default=None)
     along = list(request.by or layout.columns or list(layout.units)[:1])
     if first and along:
         levels = sheet(scoreboard, first.metrics[0].name, along, Style(style.names, style.order))
         if chart := _against_conditions(canvas, levels):
             yield chart
-    # Those that were asked for, or else the one that is named like the first metric.
     stem = asked[0].metrics[0].name
-    alike = sorted(series, key=lambda name: not stem.startswith(name.removesuffix(SUFFIX)))
-    for number, name in enumerate([n for n in request.metrics if n in series] or alike[:1], 1):
-        octaves = sheet(scoreboard, name, (), style)
-        if len(octaves.columns) > 1 and not octaves.is_empty:
-            file = f"{layout.name}-frequency" + f"-{number}" * (number > 1)
-            yield _against_frequency(canvas, octaves, file)
-    if first and (chart := _against_time(canvas, first)):
+    for axis, kind in [(OCTAVES, "frequency"), (SPANS, "spans")]:
+        # Those that were asked for, or else the one that is named like the first metric.
+        names = [name for name in series if series[name].axis == axis]
+        names.sort(key=lambda name: not stem.startswith(name.removesuffix(f"_{axis}")))
+        for number, name in enumerate([n for n in request.metrics if n in names] or names[:1], 1):
+            members = sheet(scoreboard, name, (), style)
+            if len(members.columns) > 1 and not members.is_empty:
+                file = f"{layout.name}-{kind}" + (f"-{number}" if number > 1 else "")
+                draw = _against_frequency if axis == OCTAVES else _against_time
+                yield draw(canvas, members, file)
+    if first and (chart := _against_cost(canvas, first)):
         yield chart
 
 
@@ -169,18 +172,30 @@ def _points(canvas: _Canvas, rows: Sequence[Row], columns: Sequence[Column]) -> 
 
 def _against_frequency(canvas: _Canvas, octaves: Sheet, name: str) -> Chart:
     rows, note = _shown(octaves.rows, octaves.columns)
-    places = np.log2(octaves.centres)
+    places = np.log2(octaves.places)
     axes = _curves(canvas, rows, octaves.columns, places)
     step = -(-len(places) // 8)
-    labels = [f"{c / 1000:g}k" if c >= 1000 else f"{c:g}" for c in octaves.centres]
-    axes.set_xticks(places[::step], labels[::step])
+    labels = [f"{c / 1000:g}k" if c >= 1000 else f"{c:g}" for c in octaves.places]
+    if octaves.columns[-1].heading.endswith("(partial)"):
+        labels[-1], note = f"{labels[-1]}*", f" *{wording.PARTIAL}{note}"
+    axes.set_xticks(places[::-step], labels[::-step])
     axes.set_xlabel("Centre of the octave (Hz)")
     _label_values(canvas, axes, octaves.metrics[0])
     caption = f"{wording.heading(octaves.metrics[0], canvas.style)} by frequency.{note}"
     return Chart(name, caption, axes, rows)
 
 
-def _against_time(canvas: _Canvas, main: Sheet) -> Chart | None:
+def _against_time(canvas: _Canvas, spans: Sheet, name: str) -> Chart:
+    rows, note = _shown(spans.rows, spans.columns)
+    axes = _curves(canvas, rows, spans.columns, np.array(spans.places))
+    axes.set_xticks(spans.places, [column.heading for column in spans.columns])
+    axes.set_xlabel("Part of the response")
+    _label_values(canvas, axes, spans.metrics[0])
+    metric = spans.metrics[0]
+    return Chart(name, f"{wording.heading(metric, canvas.style)} against time.{note}", axes, rows)
+
+
+def _against_cost(canvas: _Canvas, main: Sheet) -> Chart | None:
     overall = main.columns[-1]
     rows, note = _shown([row for row in main.rows if row.seconds], [overall])
     if not rows:
@@ -201,7 +216,7 @@ def _against_time(canvas: _Canvas, main: Sheet) -> Chart | None:
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.locator_params("x", numticks=6)
     _label_values(canvas, axes, main.metrics[0])
-    caption = f"{wording.heading(main.metrics[0], canvas.style)} against time.{note}"
+    caption = f"{wording.heading(main.metrics[0], canvas.style)} against computing time.{note}"
     return Chart(f"{main.scoreboards[0].layout.name}-time", caption, axes, rows)
 
 
@@ -221,7 +236,7 @@ def _new_axes(
     handles, labels = [], []
     for row in rows:
         look, cells = canvas.looks[row.method.key], [column.cell(row) for column in columns]
-        is_part = any(cell.value is not None and not cell.is_whole for cell in cells)
+        is_part = any(cell.value is not None and cell.behind < cell.cases for cell in cells)
         name = wording.method_name(row, canvas.style, mark_own=False) + " (some cases)" * is_part
         labels.append(canvas.wrapped(name, 0.82))
         dashes: dict[str, Any] = {"ls": look.dashes if lines else ""}

@@ -53,7 +53,9 @@ def winners(scoreboards: Sequence[Scoreboard]) -> str:
         top = board.rows[0].overall
         figures = [
             " on ".join(
-                filter(None, [wording.value(board, top), wording.gaps(top) * (not top.is_whole)])
+                filter(
+                    None, [wording.value(board, top), wording.gaps(top) * (top.behind < top.cases)]
+                )
             ),
             wording.figure(chance, board.metric.decimals),
         ]

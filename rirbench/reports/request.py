@@ -43,6 +43,7 @@ class Request:
         for name in self.by:
             self._keep("condition", name, [list(s.conditions[0]) for s in self.scoreboards])
         labels = [label for scoreboard in self.scoreboards for label in scoreboard.methods]
+        labels += [label for s in self.scoreboards for label in s.results.methods]
         for label in self.style.order:
             if label not in labels:
                 raise unknown("method to order,", label, labels)

@@ -1,4 +1,8 @@
-"""Metrics named `<name>_<centre>hz`, which reports show together as the series `<name>_octaves`."""
+"""Metrics that reports show together, in one table and one chart.
+
+Those named `<name>_<centre>hz` are the series `<name>_octaves`, and `<name>_direct`, `<name>_early`
+and `<name>_late` the series `<name>_spans`.
+"""
 
 import re
 from collections import defaultdict
@@ -7,30 +11,40 @@ from dataclasses import dataclass, replace
 
 from ..core.task import Metric, Task
 
-SUFFIX = "_octaves"
+OCTAVES, SPANS = "octaves", "spans"
+_SPANS = ["direct", "early", "late"]
 
 
 @dataclass(frozen=True)
 class Series:
-    """`metric` stands for them all. `members` has each one's name by its centre in Hz."""
+    """`metric` stands for them all. `members` has each one's name by its place on the `axis`:
+    its centre in Hz, or its number in time."""
 
     metric: Metric
+    axis: str
     members: dict[float, str]
+
+    def heading(self, place: float, nyquist: float) -> str:
+        if self.axis == SPANS:
+            return _SPANS[int(place)].capitalize()
+        return f"{place:g} Hz" + (" (partial)" if place * 2**0.5 > nyquist else "")
 
 
 def series_of(task: Task) -> dict[str, Series]:
     groups = defaultdict(list)
     for metric in task.metrics:
-        if found := re.fullmatch(r"(.+)_(\d+(?:\.\d+)?)hz", metric.name):
-            groups[f"{found[1]}{SUFFIX}"].append((float(found[2]), metric))
+        stem, _, last = metric.name.rpartition("_")
+        if stem and re.fullmatch(r"\d+(\.\d+)?hz", last):
+            groups[stem, OCTAVES].append((float(last.removesuffix("hz")), metric))
+        elif stem and last in _SPANS:
+            groups[stem, SPANS].append((_SPANS.index(last), metric))
     own_names, series = {metric.name for metric in task.metrics}, {}
-    for name, members in groups.items():
-        if len(members) > 1 and name not in own_names:
+    for (stem, axis), members in groups.items():
+        if len(members) > 1 and (name := f"{stem}_{axis}") not in own_names:
             members.sort(key=lambda member: member[0])
-            first = members[0][1]
-            label = re.sub(r",?( in the| in| at)? [\d.]+ k?Hz( octave| band)?", "", first.label)
-            whole = replace(first, name=name, label=label)
-            series[name] = Series(whole, {centre: metric.name for centre, metric in members})
+            part = r",?( in the| in| at)? [\d.]+ k?Hz( octave| band)?| of the \w+ sound$"
+            whole = replace(members[0][1], name=name, label=re.sub(part, "", members[0][1].label))
+            series[name] = Series(whole, axis, {place: metric.name for place, metric in members})
     return series
 
 

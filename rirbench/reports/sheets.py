@@ -1,5 +1,6 @@
 """Tables as every format lays them out: a row for each method, and columns from any boards."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from ..core.task import Metric
 from ..ranking.board import NOT_RUN, Board, Cell, Row, Scoreboard
 from ..results.records import RECHECK_MARKS, MethodKey
 from . import wording
-from .series import series_of, shown_metrics
+from .series import OCTAVES, series_of, shown_metrics
 from .style import PLAIN, Style
 
 
@@ -36,14 +37,14 @@ class Column:
 
 @dataclass(frozen=True)
 class Sheet:
-    """`metrics` has one for a whole series, whose columns are at `centres` in Hz."""
+    """`metrics` has one for a whole series, whose columns lie at those `places` on its axis."""
 
     title: str
     scoreboards: list[Scoreboard]
     metrics: list[Metric]
     columns: list[Column]
     rows: list[Row]
-    centres: Sequence[float] = ()
+    places: Sequence[float] = ()
 
     @property
     def board(self) -> Board:
@@ -52,7 +53,12 @@ class Sheet:
     @property
     def has_ranks(self) -> bool:
         """Whether a row has one rank, since all columns are of one board."""
-        return all(column.board is self.board for column in self.columns)
+        return all(column.board is self.board for column in self.columns) and self.board.can_rank
+
+    @property
+    def every_row(self) -> list[Row]:
+        """Its methods' rows on each of its suites."""
+        return [row for scoreboard in self.scoreboards for row in scoreboard.rows]
 
     @property
     def has_seconds(self) -> bool:
@@ -81,24 +87,31 @@ class Sheet:
     def note(self) -> str:
         """On its intervals and ranks."""
         ranked = [c for c in self.columns if any(c.cell(row).rank for row in self.rows)]
-        return (
-            self.statistics
-            + " A rank is 1 plus the number of methods that are significantly better."
-            * bool(ranked)
-            + " Ranks within a column are in parentheses." * any(map(self.shows_rank, ranked))
-        )
+        sentences = [self.statistics, wording.RANKS if ranked else ""]
+        if any(map(self.shows_rank, ranked)):
+            sentences.append("Ranks within a column are in parentheses.")
+        if any(column.board.is_of_some_cases for column in self.columns):
+            sentences.append("Figures over cases that differ from method to method have no rank.")
+        if any(column.heading.endswith("(partial)") for column in self.columns):
+            sentences.append(wording.PARTIAL)
+        return " ".join(filter(None, sentences))
 
 
 def sheet(scoreboard: Scoreboard, name: str, by: Sequence[str], style: Style = PLAIN) -> Sheet:
-    """Of one metric by the conditions, or of a series by its octaves."""
+    """Of one metric by the conditions, or of a series by its members."""
     suite = style.name(scoreboard.layout.name)
     if series := series_of(scoreboard.task).get(name):
-        boards = {centre: scoreboard.board(part, by) for centre, part in series.members.items()}
-        boards = {centre: board for centre, board in boards.items() if not board.is_empty} or boards
+        boards = {place: scoreboard.board(part, by) for place, part in series.members.items()}
+        boards = {place: board for place, board in boards.items() if not board.is_empty} or boards
+        records = scoreboard.results.records
+        nyquist = min(record.scores.get("nyquist", math.inf) for record in records)
         columns = [
-            Column((f"{centre:g} Hz",), suite, b, len(b.levels)) for centre, b in boards.items()
+            Column((series.heading(place, nyquist),), suite, board, len(board.levels))
+            for place, board in boards.items()
         ]
-        title = wording.title(series.metric, ["octave"], style)
+        title = wording.title(
+            series.metric, ["octave" if series.axis == OCTAVES else "span of time"], style
+        )
         rows = style.ordered(scoreboard.rows)
         return Sheet(title, [scoreboard], [series.metric], columns, rows, list(boards))
     board = scoreboard.board(name, by)
@@ -146,15 +159,17 @@ def _marks(row: Row) -> tuple[bool, ...]:
 def _side_by_side(parts: Sequence[Sheet], style: Style) -> Sheet:
     scoreboards = list(dict.fromkeys(part.scoreboards[0] for part in parts))
     metrics = list({part.metrics[0].name: part.metrics[0] for part in parts}.values())
-    has_levels = any(len(part.columns) > 1 or part.centres for part in parts)
+    has_levels = any(len(part.columns) > 1 or part.places for part in parts)
     columns: list[Column] = []
     rows: dict[MethodKey, Row] = {}
     for part in parts:
         metric = part.metrics[0]
         above = [part.columns[0].suite] * (len(scoreboards) > 1)
-        above += [f"{wording.heading(metric, style)} {wording.arrow(metric)}"] * (len(metrics) > 1)
+        above += [f"{wording.heading(metric, style)} {wording.arrow(metric)}".strip()] * (
+            len(metrics) > 1
+        )
         for column in part.columns:
-            own = column.headings if len(part.columns) > 1 or part.centres else ("All",)
+            own = column.headings if len(part.columns) > 1 or part.places else ("All",)
             columns.append(replace(column, headings=(*above, *own * has_levels)))
         for row in part.rows:  # A mark that it has on any suite stays.
             rows[row.method.key] = max(rows.get(row.method.key, row), row, key=_marks)

@@ -1,4 +1,4 @@
-"""How the user wants the results shown, which changes no figure."""
+"""How the user wants the results shown, which changes no score."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -40,7 +40,12 @@ class Style:
     def ordered(self, rows: Sequence[Row]) -> list[Row]:
         """Those of `order` first, and the others as they were."""
         places = {label: index for index, label in enumerate(dict.fromkeys(self.order))}
-        return sorted(rows, key=lambda row: places.get(row.method.label, len(places)))
+        return sorted(
+            rows,
+            key=lambda row: min(
+                places.get(x, len(places)) for x in (row.method.label, *row.labels)
+            ),
+        )
 
 
 PLAIN = Style()

@@ -1,16 +1,24 @@
 """The words and numbers that every format of report shares, as plain text."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from ..core.labels import without_seed
 from ..core.selection import Where, parse_where
 from ..core.splits import TEST
 from ..core.task import Metric
+from ..errors import abridged
 from ..ranking.board import DOES_NOT_APPLY, Board, Cell, Row, Scoreboard
 from ..results.records import RECHECK_MARKS, MethodEntry
 from .style import PLAIN, Style
 
 DASH = "–"
 CAVEAT = "†"
+RANKS = (
+    "A rank is 1 plus the number of methods that are significantly better, or the rank of a better "
+    "figure if that is larger. The tests are paired, so overlapping intervals can rank apart."
+)
+PARTIAL = "A partial octave ends at the Nyquist frequency."
 
 
 def figure(value: float | None, decimals: int) -> str:
@@ -39,7 +47,7 @@ def gaps(cell: Cell) -> str:
     """Of a figure: on how many cases it rests, and what became of the others."""
     if cell.value is None:
         return ""
-    parts = [f"{cell.count}/{cell.total} cases"] * (not cell.is_whole)
+    parts = [f"{cell.behind}/{cell.cases} cases"] if cell.behind < cell.cases else []
     for cause, count in cell.gaps.items():
         parts.append(
             f"{count} {'do not apply' if cause == DOES_NOT_APPLY and count > 1 else cause}"
@@ -67,8 +75,13 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def is_merged_by_name(row: Row) -> bool:
+    return len(set(map(without_seed, row.labels))) > 1
+
+
 def method_name(row: Row, style: Style = PLAIN, *, mark_own: bool = True) -> str:
-    marks = [f"{len(row.labels)} seeds"] * (len(row.labels) > 1)
+    kind = "repeats" if is_merged_by_name(row) else "seeds"
+    marks = [f"{len(row.labels)} {kind}"] if row.labels[1:] else []
     marks += ["chance"] * row.is_chance + ["self-reported"] * row.method.self_reported
     marks += [row.method.recheck] if row.method.recheck else []
     marks += ["yours"] * (row.is_own and mark_own)
@@ -77,12 +90,23 @@ def method_name(row: Row, style: Style = PLAIN, *, mark_own: bool = True) -> str
 
 
 def caveats(rows: Iterable[Row], style: Style = PLAIN) -> list[str]:
-    """What a reader must know beside these rows' figures."""
-    names: dict[str, dict[str, None]] = {}
+    """What a reader must know beside these rows' figures, each once.
+
+    A caveat names its suites unless it concerns all on which the method is shown.
+    """
+    shown, concerned = defaultdict(set), defaultdict[str, dict[str, dict[str, None]]](dict)
     for row in rows:
+        name, suite = style.name(row.method.label), style.name(row.suite)
+        shown[name].add(suite)
         if row.method.caveat:
-            names.setdefault(sentence(row.method.caveat), {})[style.name(row.method.label)] = None
-    return [f"{CAVEAT} {', '.join(labels)}: {text}" for text, labels in names.items()]
+            concerned[sentence(row.method.caveat)].setdefault(name, {})[suite] = None
+    lines = []
+    for text, methods in concerned.items():
+        suites = list(dict.fromkeys(suite for some in methods.values() for suite in some))
+        is_everywhere = all(shown[name] == some.keys() for name, some in methods.items())
+        where = "" if is_everywhere else f", on {abridged(suites, 4)}"
+        lines.append(f"{CAVEAT} {', '.join(methods)}{where}: {text}")
+    return lines
 
 
 def heading(metric: Metric, style: Style = PLAIN) -> str:
@@ -90,12 +114,14 @@ def heading(metric: Metric, style: Style = PLAIN) -> str:
 
 
 def arrow(metric: Metric) -> str:
-    return "↓" if metric.better == "lower" else "↑"
+    return {"lower": "↓", "higher": "↑"}.get(metric.better, "")
 
 
 def title(metric: Metric, by: Sequence[str], style: Style = PLAIN) -> str:
     across = f" by {' and '.join(map(style.name, by))}" if by else ""
-    return f"{heading(metric, style)}{across}, {metric.better} is better"
+    return (
+        heading(metric, style) + across + (f", {metric.better} is better" if arrow(metric) else "")
+    )
 
 
 def joint_title(metrics: Sequence[Metric], style: Style = PLAIN) -> str:
@@ -103,9 +129,11 @@ def joint_title(metrics: Sequence[Metric], style: Style = PLAIN) -> str:
     if len(metrics) == 1:
         return title(metrics[0], [], style)
     names = listed([heading(metric, style) for metric in metrics])
-    arrows = dict.fromkeys(f"{arrow(metric)} {metric.better}" for metric in metrics)
+    arrows = dict.fromkeys(
+        f"{arrow(metric)} {metric.better}" for metric in metrics if arrow(metric)
+    )
     subject = names if len(names) < 60 else f"{len(metrics)} metrics"
-    return f"{subject}, {' or '.join(arrows)} is better"
+    return f"{subject}, {' or '.join(arrows)} is better" if arrows else subject
 
 
 def suite_title(scoreboard: Scoreboard, style: Style = PLAIN) -> str:
@@ -141,6 +169,8 @@ def cases_where(where: Where) -> str:
 def intervals_note(boards: Sequence[Board]) -> str:
     """For boards of one suite, which differ in their units only where a metric does not apply."""
     unit, counts = boards[0].unit_name, sorted({board.units for board in boards})
+    if not counts[-1]:
+        return "No case has a value."
     if counts[-1] < 2:
         return f"With a single {unit} there are no intervals and no ranks."
     kinds = " or ".join(dict.fromkeys(board.interval for board in boards))
@@ -176,6 +206,11 @@ def source_notes(scoreboard: Scoreboard, style: Style = PLAIN) -> list[str]:
     """Where the data and the methods come from, what failed, and what the times were taken on."""
     results = scoreboard.results
     notes = [sentence(f"Data: {results.layout.citation}")] if results.layout.citation else []
+    notes += [
+        f"{style.name(row.method.label)}: each case is the mean of {listed(row.labels)}."
+        for row in scoreboard.rows
+        if is_merged_by_name(row)
+    ]
     hardware = set()
     for label, entry in results.methods.items():
         records = [record for record in results.records if record.method == label]

@@ -1,39 +1,75 @@
 """Choosing among stored results, as `--suite`, `--methods` and `--where` do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath
 
-from ..core.labels import SHIPPED_MARK, Names, split_label, split_names, without_seed
+from ..core.labels import (
+    SHIPPED_MARK,
+    Names,
+    grid_of,
+    name_of,
+    split_label,
+    split_names,
+    without_seed,
+)
 from ..core.registry import Registry
 from ..core.selection import Where, matching
 from ..errors import InputError, unknown
 from .records import Results
 
+_TRUTHS = dict.fromkeys(["true", "yes", "on", "t", "y"], 1.0)
+_TRUTHS |= dict.fromkeys(["false", "no", "off", "f", "n"], 0.0)
+
 
 def stored_labels(wanted: Names, stored: Sequence[str]) -> set[str]:
-    """The labels that a list names, whatever the order of their options, and their repeats."""
+    """The labels that a list names, and their repeats."""
     labels = set()
     for label in split_names(wanted):
-        same = {
-            other
-            for other in stored
-            if _canonical(label) in (_canonical(other), _canonical(without_seed(other)))
-        }
-        if not same:
+        spellings = labels_like(label, [*stored, *map(without_seed, stored)])
+        if not (same := {x for x in stored if x in spellings or without_seed(x) in spellings}):
             raise unknown("method among the results,", label, sorted(stored))
         labels |= same
     return labels
 
 
-def _canonical(label: str) -> tuple[str, dict[str, float | str], bool]:
-    name, options = split_label(label)
-    return name, {key: _value(text) for key, text in options.items()}, label.endswith(SHIPPED_MARK)
+def labels_like(label: str, labels: Iterable[str]) -> list[str]:
+    """Those that a label or a grid names, whatever the order and the spelling of its options."""
+    if label in (labels := list(labels)) and "|" in label:
+        return [label]
+    name, options, is_marked = _parts(label)
+    return [
+        other
+        for wanted in grid_of(options)
+        for other in dict.fromkeys(labels)
+        if _canonical(*_parts(other)) == _canonical(name, wanted, is_marked)
+    ]
 
 
-def _value(text: str) -> float | str:
+def respelled(names: Mapping[str, str], all_results: Sequence[Results]) -> dict[str, str]:
+    """With each method's label as the results spell it. Other keys stay as they are."""
+    stored = [label for results in all_results for label in results.methods]
+    labels = [*stored, *map(without_seed, stored)]
+    return {
+        label: name
+        for key, name in names.items()
+        for label in (name_of(key).strip() in map(name_of, labels) and labels_like(key, labels))
+        or [key]
+    }
+
+
+def _parts(label: str) -> tuple[str, dict[str, str], bool]:
+    return *split_label(label), label.endswith(SHIPPED_MARK)
+
+
+def _canonical(name: str, options: Mapping[str, str], is_marked: bool) -> object:
+    return name, {key: _value(text) for key, text in options.items()}, is_marked
+
+
+def _value(text: str) -> object:
     try:
-        return float(text)
+        return float(text) if text.lower() != "nan" else "nan"
     except ValueError:
-        return text.lower()
+        return _TRUTHS.get(text.lower(), PurePath(text.lower()))
 
 
 def choose_suites(all_results: Sequence[Results], suites: Names) -> list[Results]:

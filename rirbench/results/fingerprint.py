@@ -171,5 +171,9 @@ def builder_sources(task: Task) -> Sources:
 
 
 def scorer_sources(task: Task) -> Sources:
-    facts = [task.score if isinstance(task.score, str) else None, task.score_versions]
+    facts = [
+        task.score if isinstance(task.score, str) else None,
+        task.score_versions,
+        task.metrics_edition,
+    ]
     return sources_of(trace_imports([module_of(task.score)], _TASK_CODE), facts=facts)

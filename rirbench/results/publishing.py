@@ -20,7 +20,7 @@ from .store import Store
 
 _PUBLISHED_FIELDS = {
     *("format", "suite", "case", "case_key", "conditions", "method", "status", "reason"),
-    *("seconds", "cpu_seconds", "scores", "versions", "seal"),
+    *("seconds", "cpu_seconds", "scores", "versions", "metrics_edition", "seal"),
 }
 
 Sieve = Callable[[list[Record]], list[Record]]
@@ -152,7 +152,9 @@ def _line(record: Record, entry: MethodEntry) -> str:
         "seconds": record.seconds and float(f"{record.seconds:.3g}"),
         "cpu_seconds": record.cpu_seconds and float(f"{record.cpu_seconds:.3g}"),
     }
-    fields = _PUBLISHED_FIELDS - (set() if record.versions else {"versions"})
+    fields = _PUBLISHED_FIELDS - {
+        x for x in ("versions", "metrics_edition") if not getattr(record, x)
+    }
     return record.model_copy(update=brief).model_dump_json(include=fields) + "\n"
 
 

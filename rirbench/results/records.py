@@ -102,6 +102,7 @@ class Record(Stored):
     """One method's result on one case.
 
     `cpu_seconds` is None for work on a GPU. `versions` has the scores that are past version 1.
+    `metrics_edition` is the latest of the metrics that scored it, or 0 if that is not known.
     `solved_before` counts the cases that its process had solved, and so might remember.
     """
 
@@ -116,6 +117,7 @@ class Record(Stored):
     cpu_seconds: float | None = None
     scores: dict[str, float] = Field(default_factory=dict)
     versions: dict[str, int] = Field(default_factory=dict)
+    metrics_edition: int = 0
     probe: Probe = Field(default_factory=dict)
     fingerprint: str = ""
     files: dict[str, str] = Field(default_factory=dict)

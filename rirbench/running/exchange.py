@@ -147,6 +147,7 @@ def score_answers(
         record_as = partial(
             Job(case, entry).record,
             versions=task.score_versions,
+            metrics_edition=task.metrics_edition,
             probe=probe_of(problem, truth),
             builder=plan.suite.builder,
             scorer=plan.suite.scorer,

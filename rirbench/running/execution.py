@@ -92,7 +92,7 @@ class _Run:
             was, variant = earlier.get(entry.key, entry), plan.variants[entry.key]
             self.entries[entry.key] = continued(entry, was, variant, groups[entry.key])
         others = [
-            after_edits(self.runner.registry, plan.task, entry, groups[key])
+            after_edits(self.runner.registry, plan.task, self.suite, entry, groups[key])
             for key, entry in earlier.items()
             if key not in self.entries
         ]

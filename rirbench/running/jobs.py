@@ -118,6 +118,7 @@ class JobRunner:
         return {
             "scores": scores,
             "versions": self.task.score_versions,
+            "metrics_edition": self.task.metrics_edition,
             "probe": built.probe,
             "builder": self.recipe.builder.as_loaded(),
             "scorer": self.recipe.scorer.as_loaded(),

@@ -19,8 +19,6 @@ from ..results.fingerprint import (
 )
 from ..results.records import MethodEntry, MethodKey, Record, Status, SuiteEntry
 
-_DESCRIPTIVE = ("summary", "description", "caveat", "citation", "bibtex", "trained_on", "tuned_on")
-
 
 @dataclass(frozen=True)
 class PlannedMethod:
@@ -100,7 +98,8 @@ def make_plan(
     """Each variant on the `chosen` ones of the suite's `cases`."""
     by_key = {(variant.label, variant.shipped): variant for variant in variants}
     builder, scorer = builder_sources(task), scorer_sources(task)
-    methods = {key: plan_method(task, variant) for key, variant in by_key.items()}
+    run = uuid4().hex
+    methods = {key: plan_method(task, suite.name, variant, run) for key, variant in by_key.items()}
     entry = SuiteEntry(
         layout=Layout(**suite.model_dump(include=set(Layout.model_fields))),
         case_keys=[case.key for case in cases],
@@ -115,9 +114,9 @@ def make_plan(
     )
 
 
-def plan_method(task: Task, variant: Variant) -> PlannedMethod:
-    # No hash sees the globals that a plain function reads, so it never matches an earlier run.
-    sources = method_sources(variant, task.name) if variant.module else Sources(facts=uuid4().hex)
+def plan_method(task: Task, suite: str, variant: Variant, run: str = "") -> PlannedMethod:
+    # No hash sees the globals that a plain function reads, so it matches only its own `run`.
+    sources = method_sources(variant, task.name) if variant.module else Sources(facts=run)
     packages = {"rirbench": version("rirbench")} | library_versions(["numpy", *task.libraries])
     entry = MethodEntry(
         label=variant.label,
@@ -125,6 +124,5 @@ def plan_method(task: Task, variant: Variant) -> PlannedMethod:
         fingerprint=sources.fingerprint,
         own_fingerprint=sources.own_fingerprint,
         tracked=bool(variant.module),
-        **{name: getattr(variant.method, name) for name in _DESCRIPTIVE},
-    )
+    ).model_copy(update=variant.method.texts(suite))
     return PlannedMethod(entry, sources, packages | sources.libraries)

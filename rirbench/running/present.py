@@ -43,21 +43,21 @@ def continued(
 
 
 def as_now(
-    registry: Registry, task: Task, entry: MethodEntry, records: Iterable[Record]
+    registry: Registry, task: Task, suite: str, entry: MethodEntry, records: Iterable[Record]
 ) -> MethodEntry:
     """The entry that a run would declare now, or the stored one where that cannot be known."""
     if entry.tracked and (variant := loadable(registry, task, entry)):
         with suppress(InputError):  # A declared file is gone, so the method no longer loads.
-            return continued(plan_method(task, variant).entry, entry, variant, records)
+            return continued(plan_method(task, suite, variant).entry, entry, variant, records)
     return entry
 
 
 def after_edits(
-    registry: Registry, task: Task, entry: MethodEntry, records: Sequence[Record]
+    registry: Registry, task: Task, suite: str, entry: MethodEntry, records: Sequence[Record]
 ) -> MethodEntry:
     """The entry of a method that a run was not asked for. Its user's edits make its results stale,
     but an upgrade does not, since stored results stay whole in later releases."""
-    now = as_now(registry, task, entry, records)
+    now = as_now(registry, task, suite, entry, records)
     is_edited = not entry.shipped and now.own_fingerprint != entry.own_fingerprint
     if is_edited or now.fingerprint in {entry.fingerprint, *(r.fingerprint for r in records)}:
         return now

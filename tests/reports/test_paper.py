@@ -49,7 +49,7 @@ def test_the_whole_report_sets_at_9_pt_and_words_stay_text(cli, results, typeset
     assert "<b>a|b" in text and r"\input{x} & #1" in text and "<U+4E2D>" in text
     assert words.formula in text and "Saruwatari" in text and "at 50%" in text
     figures = {file.stem for file in Path("paper/rirbench-figures").iterdir()}
-    assert {f"odd-{kind}" for kind in ("curves", "frequency", "time", "case")} <= figures
+    assert {f"odd-{kind}" for kind in ("curves", "frequency", "spans", "time", "case")} <= figures
     assert {"sim-quick-curves", "field-quick-case", "surface-quick-case"} <= figures
     assert "resizebox" not in Path("paper/tables.tex").read_text()
 
@@ -155,3 +155,37 @@ def test_a_second_report_removes_only_the_firsts_figures(stored):
     shutil.copy("paper/rirbench-figures/one-time.pdf", "paper/rirbench-figures/mine.pdf")
     rirbench.report(format="latex", output="paper", suite="two")
     assert {file.stem for file in Path("paper/rirbench-figures").iterdir()} == {"mine", "two-time"}
+
+
+@NEEDS_TEX
+def test_an_address_in_a_reference_is_printed(cli, stored, typeset):
+    address = "https://example.invalid/~me/rir_interp/a%20b?c=1&d=2#e"
+    fields = {"url": f"url = {{{address}}}", "note": rf"howpublished = {{\url{{{address}}}}}"}
+    entries = {
+        name: {"bibtex": f"@misc{{{name}, author = {{A. B}}, title = {{{name}}}, {field}}}"}
+        for name, field in fields.items()
+    }
+    stored({name: [-1, -2] for name in fields}, entries=entries)
+    cli("report", "--format", "latex", "--output", "paper", "--pictures", "none")
+    assert typeset("report", 8).replace(" ", "").count(address) == 2
+
+
+@NEEDS_TEX
+@pytest.mark.parametrize(
+    ("suite", "methods"),
+    [
+        ("sim-quick", "adaptive-kernel,unet,pinn,cs,dp,li"),
+        ("surface", "echo-search,mirage,mirage-noisy,gcc-phat,gcc-phat[pooled=true]"),
+    ],
+)
+def test_a_tables_note_has_at_most_three_lines(root, shell, suite, methods):
+    options = {"suite": suite, "methods": methods, "width": "column", "font_size": 9}
+    code = rirbench.report(root / "leaderboards", format="latex", **options)
+    Path("paper").mkdir()
+    # TeX counts the lines of the paragraph that it has just set.
+    count = r"\1\\count255=\\prevgraf\\typeout{LINES \\the\\count255}"
+    counted = re.sub(r"(\\raggedright 95.*\\par)", count, code)
+    document = AUTHORS_DOCUMENT.partition("INPUTS")[0] + counted + r"\end{document}"
+    Path("paper/own.tex").write_text(document.replace(r"\centering", r"\hsize=86mm\centering"))
+    log = shell("pdflatex", "-interaction=nonstopmode", "own", cwd="paper").stdout
+    assert (lines := re.findall(r"LINES (\d+)", log)) and 1 < max(map(int, lines)) <= 3

@@ -7,9 +7,14 @@ from html import escape
 from pathlib import Path
 
 import pytest
+from bs4 import BeautifulSoup
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import rirbench
 from rirbench.core.registry import installed
+from rirbench.reports.markdown import escape as escape_markdown
+from rirbench.reports.markdown import grid, unescaped
 
 
 def test_markdown_keeps_text_as_text(results, read, words):
@@ -153,3 +158,68 @@ def test_old_results_get_todays_words(root):
     (suite,) = json.loads(text)["suites"]
     assert suite["meanings"] == installed().suite("sim-quick").meanings != {}
     assert suite["methods"][0]["summary"] == "Linear interpolation"
+
+
+def test_a_figure_says_on_how_few_cases_it_rests(stored, read):
+    some = [{"nmse": -1, "c50_error": error} for error in (1, 2, 3, 5)] + [{"nmse": -1}] * 16
+    stored({"a": some})
+    row = read.markdown(rirbench.report(metrics="c50_error"))[0]["a"]
+    assert "2/10 cases" in row["a"] and "4/20 cases" in row["All"]
+    assert "(4/20)" in rirbench.report(metrics="c50_error", format="latex")
+
+
+def test_the_spans_and_the_partial_octave_have_their_columns(results, read):
+    spans, octaves = read.markdown(
+        rirbench.report(results, suite="odd", metrics="nmse_spans,nmse_octaves")
+    )
+    assert list(spans["li"])[1:3] == ["Direct", "Early"]
+    assert list(octaves["li"])[-3:-1] == ["2000 Hz", "4000 Hz (partial)"]
+
+
+def test_a_label_may_be_spelt_in_any_way_in_every_option(cli, stored, read):
+    stored({"a[k=0.0,on=True]": [-1, -2], "b": [-5, -6]})
+    label = "a[on=yes, k=0]"
+    text = cli("report", "--methods", f"{label},b", "--name", f"{label}=A", "--order", label).stdout
+    assert list(read.markdown(text)[0]) == ["A", "b"]
+
+
+def test_rows_of_one_name_are_repeats(cli, stored, read):
+    stored({"net[w=1]": [-1, -2], "net[w=2]": [-3, -6], "b": [-9, -9]}, suite="one")
+    stored({"net[w=2]": [-4, -4]}, suite="two")
+    text = cli("report", "--name", "net[w=1|2]=Ours", "--combine", "suites", "--overall").stdout
+    row = read.markdown(text)[0]["Ours (2 repeats)"]
+    assert (row["one"], row["two"]) == ("-3.00", "-4.00") and len(read.markdown(text)[0]) == 2
+    assert "the mean of net[w=1] and net[w=2]" in text
+
+
+@pytest.mark.parametrize("kind", ["md", "latex"])
+def test_a_caveat_stands_once_and_only_beside_its_suites(root, kind):
+    def report(suites):
+        options = {"methods": "adaptive-kernel,li", "metrics": "nmse,crps", "format": kind}
+        return rirbench.report(root / "leaderboards", suite=suites, **options)
+
+    assert "†" not in report("kth") and "dagger" not in report("kth")
+    text = report("kth,estick,estick-repair")
+    assert text.count("skew") == 1 and "on estick, estick-repair: Its model of a skew" in text
+
+
+def test_plain_names_are_not_escaped_and_a_terminal_gets_none(read, words):
+    assert (
+        escape_markdown("my_R&D.wav, pinn[physics=0.0]: a < b")
+        == "my_R&D.wav, pinn[physics=0.0]: a < b"
+    )
+    table = grid(["Method", "x"], [[escape_markdown(words.markup), 1], ["li", 2]])
+    lines = unescaped(table).splitlines()
+    assert words.markup in lines[2] and len(lines[2]) == len(table.splitlines()[2])
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.sampled_from([*"\\`*_|~$[]()<>&;:#!+-.=a1 ", "amp;", "http://", "__"]), min_size=1)
+)
+def test_any_text_stays_text_in_markdown(read, parts):
+    if text := " ".join("".join(parts).split()):
+        for page in (escape_markdown(text), grid(["Method"], [[escape_markdown(text)]])):
+            last = BeautifulSoup(read.render(page), "html.parser").find_all(True)[-1]
+            assert last.name in ("p", "td") and last.get_text() == text
+        assert unescaped(escape_markdown(text)) == text

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from urllib.parse import quote
 
 import bibtexparser
 from pylatexenc.latex2text import LatexNodes2Text
@@ -54,13 +55,34 @@ def _as_text(text: str) -> str:
     return prose(text.replace("{", "(").replace("}", ")"))
 
 
+def _address(value: str) -> str:
+    return quote(re.sub(r"[\\{}\s]", "", value), safe="!#$%&'()*+,/:;<=>?@[]")
+
+
 def _field(name: str, value: str) -> str:
-    """As it was written where it only sets letters, and else as the text that it stands for."""
+    # Words and addresses take turns.
+    parts = re.split(r"\\url\s*\{([^{}]*)\}", value)
     if name in ("url", "doi"):
-        return re.sub(r"[\\{}\s]", "", value).replace("^", "%5E")
+        return _address("".join(parts))
+    if len(parts) == 1:
+        return _words(value)
+    # A group may open before an address and close after it, so the parts keep no braces.
+    parts = [
+        rf"\url{{{_address(part)}}}" if number % 2 else _as_text(_plain(part))
+        for number, part in enumerate(parts)
+    ]
+    return " ".join(filter(None, parts))
+
+
+def _plain(value: str) -> str:
+    return str(LatexNodes2Text().latex_to_text(re.sub(r"(?<!\\)([%&#])", r"\\\1", value)))
+
+
+def _words(value: str) -> str:
+    """As it was written where it only sets letters, and else as the text that it stands for."""
     bare = _HARMLESS.sub("", value)
     if re.search(r"[\\$^]", bare):
-        return _as_text(LatexNodes2Text().latex_to_text(re.sub(r"(?<!\\)([%&#])", r"\\\1", value)))
+        return _as_text(_plain(value))
     return re.sub(r"(?<!\\)[&%#_]|[^ -~]", lambda found: escape(found[0]), printable(value))
 
 

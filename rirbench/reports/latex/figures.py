@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from ...ranking.board import Scoreboard
+from ...ranking.board import Row, Scoreboard
 from .. import wording
 from ..charts import suite_charts
 from ..looks import Looks
@@ -14,6 +14,7 @@ from ..pictures import case_figure, save_figure, type_of_size
 from ..request import Request
 from ..side_by_side import main_scores
 from . import floats, text
+from .notes import SEE_NOTES
 
 FOLDER = "rirbench-figures"
 _INCHES = floats.COLUMN_MM / 25.4
@@ -34,12 +35,16 @@ def _figure(
     return "\n".join(lines)
 
 
+def _see_notes(rows: list[Row]) -> list[str]:
+    return [SEE_NOTES] if any(row.method.caveat for row in rows) else []
+
+
 def figures(request: Request, scoreboard: Scoreboard, looks: Looks, folder: Path) -> Iterator[str]:
     style, name = request.style, scoreboard.layout.name
     fonts = {"font.family": ["STIXGeneral", "DejaVu Sans"], "mathtext.fontset": "stix"}
     with rc_context(type_of_size(style.font_size) | fonts):  # type: ignore[arg-type]
         for chart in suite_charts(request, scoreboard, looks, _INCHES):
-            notes = floats.suite_notes(request, [scoreboard]) + wording.caveats(chart.rows, style)
+            notes = floats.suite_notes(request, [scoreboard]) + _see_notes(chart.rows)
             caption = f"{style.name(name)}: {chart.caption}"
             yield _figure(request, folder, chart.name, chart.figure, caption, notes)
         rows = [row for row in request.sheets_of(scoreboard)[0].board.rows if not row.is_chance]
@@ -54,5 +59,5 @@ def figures(request: Request, scoreboard: Scoreboard, looks: Looks, folder: Path
                 ]
                 figure = case_figure(scoreboard.task, case, answer.estimate, _INCHES)
                 file = f"{name}-case" + f"-{number}" * (number > 1)
-                notes = wording.caveats([answer.row], style)
+                notes = _see_notes([answer.row])
                 yield _figure(request, folder, file, figure, " ".join(parts), notes)

@@ -10,11 +10,11 @@ from ..sheets import Column, Sheet
 from . import floats, grid, text
 from .bibliography import Bibliography, cite
 from .grid import Box, GridColumn, Line
+from .notes import NOT_APPLICABLE, table_notes
 
 _PAGE_HEIGHT = 610.0
 """In pt, for a float with its caption."""
 _CITATION_EMS = 2.4
-_NOT_APPLICABLE = "n/a"
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,15 @@ def _number(words: str, bold: bool = False) -> Line:
 def _cell(column: Column, row: Row, intervals: bool, is_stacked: bool) -> Box:
     board, cell = column.board, column.cell(row)
     if cell.value is None:
-        return grid.plain(wording.reason(cell).replace(DOES_NOT_APPLY, _NOT_APPLICABLE), 5)
+        return grid.plain(wording.reason(cell).replace(DOES_NOT_APPLY, NOT_APPLICABLE), 5)
     lines = [_number(wording.value(board, cell), cell.rank == 1)]
     if intervals and (interval := wording.interval(board, cell)):
         lines.append(_number(interval.replace("± ", "±")))
-    if cell.gaps or not cell.is_whole:
+    if cell.gaps or cell.behind < cell.cases:
         # Short, so that one such cell does not widen a whole column. The notes say the rest.
-        lines += grid.plain(f"({cell.total - sum(cell.gaps.values())}/{cell.total})", 9)
+        lines += grid.plain(
+            f"({min(cell.behind, cell.total - sum(cell.gaps.values()))}/{cell.cases})", 9
+        )
     if is_stacked or not intervals or len(lines) == 1:
         return lines
     first, second, *rest = lines
@@ -72,7 +74,7 @@ def _split(
 ) -> list[list[GridColumn]]:
     """With the times, unless they would take a further block."""
     groups = grid.split(names, columns, width)
-    if not sheet.has_seconds or sheet.centres:
+    if not sheet.has_seconds or sheet.places:
         return groups
     above = ("",) * (len(columns[0].headings) - 1)
     times: list[Box] = [grid.plain(wording.seconds(row.seconds), 9) for row in sheet.rows]
@@ -106,39 +108,6 @@ def _layout(
     return min(layouts, key=lambda layout: sum(block.lines for block in layout.blocks))
 
 
-def _gap_notes(sheet: Sheet, request: Request) -> list[str]:
-    cells = [(row, column.cell(row)) for row in sheet.rows for column in sheet.columns]
-    notes = []
-    if any(cell.value is None and wording.reason(cell) == DOES_NOT_APPLY for _, cell in cells):
-        notes.append(f"{_NOT_APPLICABLE}: does not apply.")
-    causes: dict[str, dict[str, None]] = {}
-    for row, cell in cells:
-        for cause in cell.gaps if cell.value is not None else ():
-            miss = ", counted as misses" * cell.is_whole
-            causes.setdefault(cause + miss, {})[request.style.name(row.method.label)] = None
-    if causes:
-        others = "; ".join(f"{', '.join(names)}: {cause}" for cause, names in causes.items())
-        notes.append(f"In parentheses: the cases answered, where not all were ({others}).")
-    return notes
-
-
-def _notes(sheet: Sheet, request: Request) -> list[str]:
-    style, rows = request.style, sheet.rows
-    notes = [sheet.statistics] if style.intervals else []
-    if any(column.cell(row).rank for row in rows for column in sheet.columns):
-        notes.append("Bold: no other method is significantly better.")
-    if any(row.is_own for row in rows):
-        notes.append("Italic: run by us, beside rirbench's published results.")
-    notes += _gap_notes(sheet, request) + floats.suite_notes(request, sheet.scoreboards)
-    sources: dict[str, list[str]] = {}
-    for entry in (row.method for row in rows if row.method.trained_on):
-        sources.setdefault(entry.trained_on.rstrip("."), []).append(style.name(entry.label))
-    if sources:
-        each = (f"{', '.join(names)} on {source}" for source, names in sources.items())
-        notes.append(f"Trained: {'; '.join(each)}.")
-    return notes + wording.caveats(rows, style)
-
-
 def _packed(blocks: Sequence[grid.Block], most_lines: float) -> list[list[grid.Block]]:
     parts: list[list[grid.Block]] = [[]]
     for block in blocks:
@@ -152,7 +121,7 @@ def table(sheet: Sheet, request: Request, bibliography: Bibliography) -> list[st
     """Its floats: one, unless it is longer than a page."""
     style, suites = request.style, [scoreboard.layout.name for scoreboard in sheet.scoreboards]
     subject = wording.listed([style.name(suite) for suite in suites])
-    notes = " ".join(_notes(sheet, request))
+    notes = " ".join(table_notes(sheet, request))
     prose = f"{subject} {sheet.title} {notes}"
     layout = _layout(sheet, request, bibliography, style.width == "page", prose)
     if style.width == "auto" and not layout.is_one_piece:

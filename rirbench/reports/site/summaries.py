@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...core.labels import SHIPPED_MARK, name_of
 from ...core.task import Metric, Task
 from ...ranking.board import Board, Row, Scoreboard
-from ...results.records import MethodEntry, MethodKey
+from ...results.records import NOT_REPEATABLE, MethodEntry, MethodKey
 from ..request import Options, Request
 
 _ROWS_ON_A_CARD = 5
@@ -23,7 +23,7 @@ class Card:
     @property
     def rows(self) -> list[Row]:
         """Those with the best figures, even on a part of the cases, the user's own, and chance."""
-        sign = 1 if self.board.metric.better == "lower" else -1
+        sign = -1 if self.board.metric.better == "higher" else 1
         rows = [row for row in self.board.rows if row.overall.value is not None]
         best = sorted(rows, key=lambda row: (row.is_chance, sign * (row.overall.value or 0)))
         kept = [*best[:_ROWS_ON_A_CARD], self.board.rows[0]]
@@ -40,7 +40,11 @@ class TaskSummary:
         """Up to three methods, and on how many suites each has the best and the second figure."""
         rows, places = {}, Counter[tuple[MethodKey, int]]()
         for card in self.cards:
-            whole = [row for row in card.board.rows if row.overall.is_whole]
+            whole = [
+                row
+                for row in card.board.rows
+                if row.overall.is_whole and row.method.recheck != NOT_REPEATABLE
+            ]
             for place, row in enumerate(whole[:2]):
                 if not row.is_chance:
                     rows[row.method.key] = row
@@ -118,7 +122,7 @@ def method_pages(request: Request) -> dict[tuple[str, bool], MethodPage]:
 
 
 def _accounts(request: Request, results: list[Result]) -> list[Account]:
-    texts = {"summary", "description", "caveat", "citation", "bibtex", "trained_on", "tuned_on"}
+    texts = {"summary", "description", "citation", "bibtex", "trained_on", "tuned_on"}
     accounts: dict[str, Account] = {}
     for result in results:
         entry, task = result.row.method, result.scoreboard.task.name

@@ -9,5 +9,6 @@ from .problem import InterpEstimate, InterpProblem
 
 def score(problem: InterpProblem, truth: np.ndarray, estimate: InterpEstimate) -> dict[str, float]:
     missing = ~problem.observed & truth.any(axis=1)
-    over_missing = response_scores(estimate.rirs[missing], truth[missing], problem.fs)
+    variance = None if estimate.variance is None else estimate.variance[missing]
+    over_missing = response_scores(estimate.rirs[missing], truth[missing], problem.fs, variance)
     return {"nmse": nmse(estimate.rirs, truth)} | over_missing

@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
-from ...acoustics.bands import OCTAVES
+from ...acoustics.bands import ALL_OCTAVES
 from ...core.task import Metric
+
+_SPANS = {"direct": "direct sound", "early": "early sound", "late": "late sound"}
 
 
 def _by_octave(metric: Metric) -> list[Metric]:
@@ -12,8 +14,9 @@ def _by_octave(metric: Metric) -> list[Metric]:
             metric,
             name=f"{metric.name}_{centre}hz",
             label=f"{metric.label} in the {centre} Hz octave",
+            edition=2,  # Before it, the octave that holds the Nyquist frequency might be absent.
         )
-        for centre in OCTAVES
+        for centre in ALL_OCTAVES
     ]
 
 
@@ -36,6 +39,44 @@ def response_metrics(scored: str, nmse: str) -> list[Metric]:
             "dB",
             description=f"The energy of the error in all the {scored} over that of their truth, so "
             "loud ones weigh more. Silence scores 0 dB, and 10 dB less is a tenth of the error.",
+        ),
+        *(
+            Metric(
+                f"nmse_{span}",
+                f"Pooled NMSE of the {words}",
+                "dB",
+                edition=2,
+                description=f"The pooled NMSE of the {scored} in one span of time after each one's "
+                "onset: direct up to 2.5 ms, early from there to 50 ms, and late after that.",
+            )
+            for span, words in _SPANS.items()
+        ),
+        Metric(
+            "spectral_distance",
+            "Spectral distance",
+            "dB",
+            edition=2,
+            description="The RMS difference of the levels in third octaves and frames of 20 ms, "
+            "where the truth is within 40 dB of its peak. It ignores phase. Silence scores 100.",
+        ),
+        Metric(
+            "crps",
+            "CRPS",
+            decimals=3,
+            edition=2,
+            description="The continuous ranked probability score of the estimate and its stated "
+            "variance, over the truth's mean magnitude. A true variance lowers it. With none it is "
+            "the mean absolute error, and silence scores 1.",
+        ),
+        Metric(
+            "within_deviation",
+            "Samples within one stated deviation",
+            "%",
+            better="neither",
+            decimals=1,
+            edition=2,
+            description="68% is right: with less the method is too sure of itself, and with more "
+            "too modest. Only methods that state a variance have it.",
         ),
         Metric(
             "cosine_distance",

@@ -2,13 +2,19 @@
 
 import numpy as np
 
-from ...acoustics.bands import octaves_of
+from ...acoustics.bands import covering_octaves
 from ...acoustics.decay import onsets_of
-from ...metrics import rooms, waveforms
+from ...metrics import rooms, spans, spectra, uncertainty, waveforms
 
 
-def response_scores(guess: np.ndarray, truth: np.ndarray, fs: float) -> dict[str, float]:
-    """Both are (channel, time), and hold only the channels that count."""
+def response_scores(
+    guess: np.ndarray, truth: np.ndarray, fs: float, variance: np.ndarray | None = None
+) -> dict[str, float]:
+    """All are (channel, time), and hold only the channels that count."""
+    calibration = {
+        "crps": uncertainty.crps(guess, truth, variance),
+        "within_deviation": uncertainty.within_deviation(guess, truth, variance),
+    }
     guess, truth = waveforms.audible(guess, truth)
     scores = {
         "nmse_missing": waveforms.nmse(guess, truth),
@@ -17,12 +23,15 @@ def response_scores(guess: np.ndarray, truth: np.ndarray, fs: float) -> dict[str
         "one_minus_cos": waveforms.one_minus_cos(guess, truth),
         "level_error": rooms.level_error(guess, truth),
         **rooms.broadband_errors(guess, truth, fs),
+        **{f"nmse_{span}": x for span, x in spans.nmse_by_span(guess, truth, fs).items()},
+        "spectral_distance": spectra.spectral_distance(guess, truth, fs),
+        **calibration,
+        "nyquist": fs / 2,
     }
     for centre, error in waveforms.nmse_by_octave(guess, truth, fs).items():
         scores[f"nmse_{centre}hz"] = error
     onsets = onsets_of(truth)
-    for centre in octaves_of(truth.shape[1], fs):
+    for centre in covering_octaves(truth.shape[1], fs):
         for name, error in rooms.octave_errors(guess, truth, fs, centre, onsets).items():
-            if np.isfinite(error):
-                scores[f"{name}_{centre}hz"] = error
-    return scores
+            scores[f"{name}_{centre}hz"] = error
+    return {name: score for name, score in scores.items() if np.isfinite(score)}

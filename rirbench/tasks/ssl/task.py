@@ -82,7 +82,7 @@ METRICS = [
         "confident",
         "Answers with a confidence of 80% or more",
         "%",
-        better="higher",
+        better="neither",
         decimals=1,
         scores=["confidence"],
         terms=lambda confidence: [confidence >= _SURE],

@@ -1,0 +1,93 @@
+"""`compare`: the paired difference between two methods on each suite."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+
+from ..core.labels import Names, split_names
+from ..core.registry import Plugins, registry_with
+from ..core.selection import Where
+from ..core.splits import TEST, Split, split_name
+from ..errors import InputError, unknown
+from ..ranking.board import Scoreboard
+from ..reports.series import expanded, shown_metrics
+from ..results.choosing import labels_like, respelled
+from ..results.records import RECHECK_MARKS
+from ..results.store import Store
+from .stored import open_results, scoreboard_of
+
+log = logging.getLogger(__name__)
+
+COLUMNS = ["suite", "metric", "difference", "low", "high", "p"]
+
+
+def compare(
+    folder: str | Path,
+    first: str,
+    second: str,
+    *,
+    suite: Names = (),
+    split: Split = TEST,
+    metrics: Names = (),
+    where: Where = None,
+    with_published: bool = False,
+    names: Mapping[str, str] | None = None,
+    plugins: Plugins = (),
+    counts: bool = False,
+) -> pd.DataFrame:
+    """The first method's figure minus the second's, on the cases that both have.
+
+    There is one row for each suite and each of `metrics`, by default those that rank. Its columns
+    are `suite`, `metric`, `difference`, the ends `low` and `high` of its 95% interval, and the
+    two-sided `p`. `counts` adds the numbers of `cases` and `units`, and the `test`. The other
+    keywords are those of `report`, and a method may be a new name from `names`.
+    """
+    registry, store = registry_with(plugins), Store.open(folder, split_name(split))
+    found = open_results(registry, store, suite, (), where, with_published, keep_chance=True)
+    names = respelled(names or {}, found)
+    scoreboards = [scoreboard_of(registry, results, names) for results in found]
+    pair = [_label(method, scoreboards, names) for method in (first, second)]
+    if pair[0] == pair[1]:
+        raise InputError(f"'{first}' and '{second}' are one row. Give two methods.")
+    scoreboards = [each for each in scoreboards if set(pair) <= each.methods.keys()]
+    known = [name for each in scoreboards for name in _metric_names(each)]
+    for name in split_names(metrics) if scoreboards else ():
+        if name not in known:
+            raise unknown("metric", name, known)
+    rows = [row for each in scoreboards for row in _rows(each, split_names(metrics), *pair)]
+    if not rows:
+        raise InputError(f"{first} and {second} have no figure on the same cases.")
+    return pd.DataFrame(rows) if counts else pd.DataFrame(rows)[COLUMNS]
+
+
+def _metric_names(scoreboard: Scoreboard) -> list[str]:
+    return [*shown_metrics(scoreboard.task), *(metric.name for metric in scoreboard.task.metrics)]
+
+
+def _label(method: str, scoreboards: list[Scoreboard], names: Mapping[str, str]) -> str:
+    labels = list(dict.fromkeys(label for each in scoreboards for label in each.methods))
+    same = [label for label in labels if names.get(label) == method] or labels_like(method, labels)
+    if not same:
+        raise unknown("method among the results,", method, labels)
+    if same[1:]:
+        raise InputError(f"'{method}' stands for several rows: {', '.join(same)}. Give one.")
+    return same[0]
+
+
+def _rows(scoreboard: Scoreboard, metrics: list[str], first: str, second: str) -> list[dict]:
+    suite, rows = scoreboard.layout.name, []
+    for label in (first, second):
+        if mark := scoreboard.methods[label].recheck:
+            log.warning("%s: %s is `%s`: %s.", suite, label, mark, RECHECK_MARKS[mark])
+    asked = [name for name in metrics if name in _metric_names(scoreboard)]
+    for name in expanded(scoreboard.task, asked) if metrics else scoreboard.ranking_metrics:
+        if found := scoreboard.difference(name, first, second):
+            rows.append({"suite": suite, "metric": name, **asdict(found)})
+            if found.cases < (total := len(scoreboard.results.suite.case_keys)):
+                log.warning(
+                    "%s: %s is compared on %d of %d cases.", suite, name, found.cases, total
+                )
+    return rows

@@ -1,0 +1,33 @@
+"""How far the levels differ in time and frequency, whatever the phase."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..acoustics.quantities import check_rate
+from .waveforms import audible, decibels
+
+FRAME_SECONDS = 0.02
+RANGE_DB = 40.0
+
+
+def spectral_distance(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
+    """The RMS difference in dB of the levels in third octaves and frames of 20 ms.
+
+    Both are (channel, time) at `fs` Hz. Only the time-frequency bins count in which the truth is
+    within 40 dB of that channel's loudest. Silence scores 100.
+    """
+    guess, true = (_band_energies(rirs, check_rate(fs)) for rirs in audible(estimate, truth))
+    counts = true >= true.max(axis=(1, 2), keepdims=True) * 10 ** (-RANGE_DB / 10)
+    return float(np.sqrt(np.mean(decibels(guess[counts] / true[counts]) ** 2)))
+
+
+def _band_energies(rirs: np.ndarray, fs: float) -> np.ndarray:
+    """(channel, frame, band), under Hann windows that overlap by half, and without 0 Hz."""
+    from scipy import fft
+
+    hop = round(FRAME_SECONDS * fs / 2)
+    padded = np.pad(rirs, [(0, 0), (hop, hop + -rirs.shape[1] % hop)])
+    frames = np.lib.stride_tricks.sliding_window_view(padded, 2 * hop, axis=1)[:, ::hop]
+    spectra = fft.rfft(frames * np.hanning(2 * hop + 1)[:-1])[..., 1:]
+    bands = np.round(3 * np.log2(fft.rfftfreq(2 * hop, 1 / fs)[1:] / 1000))
+    return (spectra.real**2 + spectra.imag**2) @ (bands[:, None] == np.unique(bands))

@@ -1,0 +1,47 @@
+"""How true a stated variance is. It is that of each sample's error, (channel, time)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+from .waveforms import audible
+
+
+def crps(estimate: ArrayLike, truth: ArrayLike, variance: ArrayLike | None = None) -> float:
+    """The continuous ranked probability score, over the truth's mean magnitude.
+
+    Each sample is taken as a normal distribution about the estimate. The true variance scores best,
+    and with none the score is the mean absolute error, so that silence scores 1.
+    """
+    from scipy.special import erf
+
+    errors, deviations, true = _errors(estimate, truth, variance)
+    if variance is not None:
+        scaled = np.full(errors.shape, 30.0)  # From here on, a deviation is as good as none.
+        np.divide(errors, np.sqrt(2) * deviations, out=scaled, where=errors < 40 * deviations)
+        spread = (np.sqrt(2) * np.exp(-(scaled**2)) - 1) / np.sqrt(np.pi)
+        errors = errors * erf(scaled) + deviations * spread
+    return float(errors.mean() / np.abs(true).mean())
+
+
+def within_deviation(estimate: ArrayLike, truth: ArrayLike, variance: ArrayLike | None) -> float:
+    """The percentage of samples within one stated deviation. For a normal error, 68 is right."""
+    errors, deviations, _ = _errors(estimate, truth, variance)
+    return np.nan if variance is None else float(100 * np.mean(errors <= deviations))
+
+
+def _errors(
+    estimate: ArrayLike, truth: ArrayLike, variance: ArrayLike | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The absolute errors, the stated deviations and the truth, in the channels that hold sound."""
+    guess, true = audible(estimate, truth)
+    deviations = np.zeros(())
+    if variance is not None:
+        if np.ndim(variance) == 0:
+            variance = np.full(np.shape(truth), variance)
+        if np.shape(variance) != np.shape(truth) or not (np.asarray(variance) >= 0).all():
+            raise InputError(
+                "The variance must be one number or of the truth's shape, and not < 0."
+            )
+        deviations = np.sqrt(audible(variance, truth)[0])
+    return np.abs(guess - true), deviations, true
