@@ -7,6 +7,8 @@ from pathlib import Path
 from .. import data
 from ..core.labels import SHIPPED_MARK
 from ..core.registry import Plugins, registry_with
+from ..core.suite import read_suite
+from ..data.declared import downloads_of
 from ..errors import unknown
 
 Table = list[Sequence[object]]
@@ -32,27 +34,32 @@ def offers(plugins: Plugins = ()) -> dict[str, Table]:
     }
 
 
-def _data_set(name: str) -> str:
-    return name.partition("/")[0]
-
-
 def data_sets() -> tuple[Table, Path]:
     """Each data set with how many of its files are here, and their folder."""
-    table: Table = [("Data set", "Files here", "MB", "Licence")]
-    for name, group in groupby(data.downloads().values(), lambda file: _data_set(file.name)):
+    table: Table = [("Data set", "Files here", "MB", "Licence", "Downloaded")]
+    for name, group in groupby(data.downloads().values(), lambda file: file.data_set):
         files = list(group)
         here = sum((data.data_folder() / file.name).is_file() for file in files)
         size = sum(file.size for file in files) / 1e6
-        table.append((name, f"{here}/{len(files)}", size, files[0].licence))
+        when = "on request" if files[0].on_request else "on first use"
+        table.append((name, f"{here}/{len(files)}", size, files[0].licence, when))
     return table, data.data_folder()
 
 
 def fetch_data(names: Sequence[str] = ()) -> tuple[int, Path]:
-    """Download and check those data sets, by default all. Returns how many files, and where."""
-    known = list(map(_data_set, data.downloads()))
-    for name in set(names) - set(known):
-        raise unknown("data set", name, known)
-    wanted = [file for file in data.downloads() if not names or _data_set(file) in names]
+    """Download and check those data sets, or those of suites' files. Returns how many, and where.
+
+    By default it takes every standard one that is not on request only.
+    """
+    standard = data.downloads().values()
+    wanted = [] if names else [file for file in standard if not file.on_request]
+    for name in dict.fromkeys(names):
+        if Path(name).suffix.lower() == ".toml":
+            wanted += downloads_of(read_suite(Path(name)).downloads).values()
+        elif files := [file for file in standard if file.data_set == name]:
+            wanted += files
+        else:
+            raise unknown("data set", name, [file.data_set for file in standard])
     for file in wanted:
-        data.fetch(data.PREFIX + file)
+        data.fetch_file(file, is_requested=True)
     return len(wanted), data.data_folder()

@@ -20,7 +20,10 @@ def list_data() -> None:
 @data.command()
 @click.argument("names", nargs=-1)
 def fetch(names: tuple[str, ...]) -> None:
-    """Download those data sets, by default all, and check every file's hash."""
+    """Download those data sets, or those of a suite's file, and check every file's hash.
+
+    By default it takes all but those that are on request only, such as meshrir.
+    """
     from ..api.catalogue import fetch_data
 
     count, folder = fetch_data(names)

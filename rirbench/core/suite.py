@@ -171,6 +171,7 @@ class Suite(Layout):
             values = dict(self.case)
             for _, changes in combination:
                 values |= changes
+            values = {key: _filled_in(value, conditions) for key, value in values.items()}
             where = f"Suite {self.name}, case {case_name(conditions)}"
             grid.append((conditions, validated(settings, values, where, **context)))
         if not (kept := [case for case in grid if not case[1].is_left_out()]):
@@ -209,6 +210,13 @@ class Suite(Layout):
         if not levels or len({level for level, _ in levels}) < len(levels):
             raise InputError(f"Suite {self.name}: condition '{name}' is empty or repeats a level.")
         return levels
+
+
+def _filled_in(value: Any, conditions: Mapping[str, Level]) -> Any:
+    """In a text, a condition's name in braces stands for its level."""
+    if not isinstance(value, str):
+        return value
+    return re.sub(r"\{([^{}]+)\}", lambda name: str(conditions.get(name[1], name[0])), value)
 
 
 def _as_number(level: str) -> Level:

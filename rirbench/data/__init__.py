@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import logging
 import os
 import shutil
 import tempfile
@@ -15,6 +16,8 @@ from ..hashing import content_hash, digest
 from .declared import PREFIX, DataSet, Download, Downloadable, downloads_of, find
 
 _RETRIES = 3
+
+log = logging.getLogger(__name__)
 
 
 def shipped_folder(package: str) -> Path:
@@ -63,13 +66,13 @@ def fetch(reference: str) -> Path:
         return Path(reference)
     found = _download_for(reference)
     if not found.member:
-        return _fetch_file(found.download)
+        return fetch_file(found.download)
     if not (path := _unpacked(found.download) / found.member).exists():
         raise InputError(f"The archive {found.download.name} holds no '{found.member}'.")
     return path
 
 
-def _fetch_file(download: Download) -> Path:
+def fetch_file(download: Download, *, is_requested: bool = False) -> Path:
     path = data_folder() / download.name
     if path.is_file():
         algorithm, _, value = download.hash.rpartition(":")
@@ -80,8 +83,17 @@ def _fetch_file(download: Download) -> Path:
         fault = "is corrupt: its hash is wrong" if path.exists() else "is missing"
         raise InputError(
             f"The data file '{path}' {fault}. Get it from {download.url}, "
-            "or unset RIRBENCH_DATA to have it downloaded."
+            "or unset RIRBENCH_DATA, and rirbench can download it."
         )
+    if download.on_request:
+        size = f"about {download.size / 1e9:.2g} GB" if download.size else "large"
+        if not is_requested:
+            name = download.data_set if download.name in downloads() else "SUITE.toml"
+            raise InputError(
+                f"{download.name} is {size}, so it is downloaded only on request: "
+                f"run `rirbench data fetch {name}`."
+            )
+        log.warning("%s is %s. Downloading it to '%s'.", download.name, size, path.parent)
     import pooch
 
     registry, urls = {path.name: download.hash}, {path.name: download.url}
@@ -99,7 +111,8 @@ def _unpacked(download: Download) -> Path:
     """The archive's content, in a folder of the cache that appears whole or not at all."""
     folder = _cache_folder() / "unpacked" / digest(download.hash)
     if not folder.exists():
-        archive = _fetch_file(download)
+        archive = fetch_file(download)
+        log.info("Unpacking %s into '%s'.", download.name, folder)
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             draft = Path(scratch, "draft")

@@ -25,10 +25,14 @@ class File(BaseModel, extra="forbid"):
 
 
 class DataSet(BaseModel, extra="forbid"):
-    """`url` is the address of the folder that holds the `files`."""
+    """`url` is the address of the folder that holds the `files`.
+
+    Those `on_request` are too large to download unasked.
+    """
 
     url: Url
     licence: str = ""
+    on_request: bool = False
     files: dict[Name, File]
 
 
@@ -41,6 +45,11 @@ class Download:
     hash: str
     licence: str
     url: str
+    on_request: bool = False
+
+    @property
+    def data_set(self) -> str:
+        return self.name.partition("/")[0]
 
 
 class Downloadable(str):
@@ -52,7 +61,14 @@ class Downloadable(str):
 
 def downloads_of(data_sets: Mapping[str, DataSet]) -> dict[str, Download]:
     found = [
-        Download(f"{name}/{file}", x.bytes, x.hash, data.licence, f"{data.url.rstrip('/')}/{file}")
+        Download(
+            f"{name}/{file}",
+            x.bytes,
+            x.hash,
+            data.licence,
+            f"{data.url.rstrip('/')}/{file}",
+            data.on_request,
+        )
         for name, data in data_sets.items()
         for file, x in data.files.items()
     ]

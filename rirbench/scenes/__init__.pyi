@@ -1,5 +1,6 @@
 from .arrays import arc as arc
 from .arrays import array_positions as array_positions
+from .arrays import ball as ball
 from .arrays import circle as circle
 from .arrays import grid as grid
 from .arrays import line as line
@@ -24,6 +25,7 @@ from .signals import mix as mix
 from .signals import record as record
 from .signals import training_rng as training_rng
 from .signals import training_speech as training_speech
+from .simulators.furnished import furnished_room as furnished_room
 from .simulators.image_source import image_method as image_method
 from .simulators.pyroomacoustics import simulate as simulate
 from .simulators.ray_traced import response_parts as response_parts

@@ -49,6 +49,16 @@ def sphere(count: int, radius: float, centre: ArrayLike = ORIGIN) -> np.ndarray:
     return np.add(centre, radius * np.c_[ring * np.cos(angles), ring * np.sin(angles), height])
 
 
+def ball(count: int, radius: float, centre: ArrayLike = ORIGIN) -> np.ndarray:
+    """A sphere's volume, filled almost evenly. The last point lies on its surface."""
+    steps = np.arange(1, count + 1)
+    # Multiples of these two irrationals never bunch: they are powers of the plastic number.
+    height, turn = 2 * (steps * 0.7548776662466927 % 1) - 1, steps * 0.5698402909980532
+    across = np.sqrt(1 - height**2) * np.exp(2j * np.pi * turn)
+    radii = radius * np.cbrt(steps / count)
+    return np.add(centre, radii[:, None] * np.c_[across.real, across.imag, height])
+
+
 def array_positions(centre: ArrayLike, count: int, spacing: float) -> np.ndarray:
     """(microphone, 3) in m, along x."""
     return np.asarray(centre) + np.outer((np.arange(count) - (count - 1) / 2) * spacing, [1, 0, 0])

@@ -50,6 +50,11 @@ def add_noise(rirs: np.ndarray, snr: float, rng: np.random.Generator) -> np.ndar
     return rirs + rng.standard_normal(rirs.shape) * np.sqrt(np.mean(rirs**2) / 10 ** (snr / 10))
 
 
+def with_gain_errors(rirs: np.ndarray, deviation: float, rng: np.random.Generator) -> np.ndarray:
+    """Give each channel a random gain, whose `deviation` is in dB."""
+    return rirs * 10 ** (rng.normal(0, deviation, (len(rirs), 1)) / 20)
+
+
 def mismatch(
     signals: np.ndarray, gain: float, phase: float, rng: np.random.Generator
 ) -> np.ndarray:

@@ -12,7 +12,7 @@ from ..acoustics.quantities import SPEED_OF_SOUND
 from ..errors import InputError
 from .geometry import Geometry
 from .rooms import Room, first_that_fits, room_like
-from .shoebox import check_inside, shortest_t60
+from .shoebox import check_inside, check_length, shortest_t60
 from .simulators import Simulator, image_source, pyroomacoustics
 
 Streams = Callable[[str], np.random.Generator]
@@ -60,6 +60,7 @@ class Simulated:
     def draw(self, streams: Streams) -> Responses:
         room = self.room(streams("random room")) if callable(self.room) else self.room
         check_inside(room.size.tolist(), room.source, room.microphones)
+        check_length(self.fs, self.samples, len(room.microphones))
         # Before the direct sound there is only the simulator's ripple, which is easy to match.
         if (arrival := self._last_arrival(room)) >= self.samples:
             raise InputError(
@@ -72,8 +73,7 @@ class Simulated:
         rirs = _simulate(pickle.dumps((self.simulator, room)), seed, **sampling).copy()
         if self.energy:
             rirs *= np.sqrt(self.energy * len(rirs) / np.sum(rirs**2))
-        centred = Geometry(room.microphones - room.microphones.mean(axis=0))
-        return Responses(rirs, self.fs, self.geometry or centred)
+        return Responses(rirs, self.fs, self.geometry or Geometry(room.array))
 
     def stand_in(
         self,

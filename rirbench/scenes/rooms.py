@@ -13,17 +13,27 @@ from .simulators.image_source import image_method
 CLEARANCE = 0.3
 """The least distance of the source from a microphone, in m."""
 
+_WALL_CLEARANCE = 0.7
 _ATTEMPTS = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Room:
-    """`size` and `source` are (3,) and `microphones` (N, 3), in m from a corner. `t60` is in s."""
+    """`size` and `source` are (3,) and `microphones` (N, 3), in m from a corner. `t60` is in s.
+
+    `turn` is the angle in radians by which the array was turned about z.
+    """
 
     size: np.ndarray
     t60: float
     source: np.ndarray
     microphones: np.ndarray
+    turn: float = 0.0
+
+    @property
+    def array(self) -> np.ndarray:
+        """The microphones about their centroid, as they lay before they were turned."""
+        return _turned(self.microphones - self.microphones.mean(axis=0), -self.turn)
 
     @property
     def distances(self) -> np.ndarray:
@@ -83,7 +93,11 @@ def around(points: np.ndarray) -> Placement:
     return draw
 
 
+BALL_RADIUS = 0.25
+BALL = arrays.ball(96, BALL_RADIUS)
+
 PLACEMENTS: dict[str, Placement] = {
+    "ball": around(BALL),
     "uneven": uneven_line,
     "arc": around(arrays.arc(64, 0.8)),
     "plane": around(arrays.grid((21, 21), 0.05)),
@@ -105,6 +119,14 @@ def protocol_room(rng: np.random.Generator, placement: Placement) -> Room:
     )
 
 
+def furnished_protocol_room(
+    rng: np.random.Generator, placement: Placement, t60: float | None = None
+) -> Room:
+    """Of the placement it takes only the array. `t60` replaces the drawn one."""
+    room = furnished_around(rng, placement(rng)[1])
+    return replace(room, t60=t60 or room.t60)
+
+
 def random_room(
     rng: np.random.Generator, points: np.ndarray, t60: tuple[float, float] = (0.2, 0.9)
 ) -> Room:
@@ -112,6 +134,34 @@ def random_room(
     return _clear_of_source(
         lambda: _room_around(rng, points, t60), "The array leaves no place for a source."
     )
+
+
+def furnished_around(
+    rng: np.random.Generator, points: np.ndarray, source: np.ndarray | None = None
+) -> Room:
+    """A room as the furnished suites draw it, about the array `points` (N, 3), turned about z.
+
+    The source is 1 to 3 m from the array's centroid, unless `source` (3,) places it in the frame
+    of `points`. Both stand above the furniture, and the room grows if they would not fit.
+    """
+    centroid = points.mean(axis=0)
+
+    def draw() -> Room:
+        size, t60 = rng.uniform([5, 5, 2.5], [8, 8, 4]), rng.uniform(0.3, 0.7)
+        distance, rise, angle = rng.uniform([1, -0.3, 0], [3, 0.3, 2 * np.pi])
+        across = np.sqrt(distance**2 - rise**2) * np.array([np.cos(angle), np.sin(angle)])
+        away = np.r_[across, rise] if source is None else source - centroid
+        turn = rng.uniform(0, 2 * np.pi)
+        both = _turned(np.r_[points - centroid, [away]], turn)
+        low, high = both.min(axis=0) - _WALL_CLEARANCE, both.max(axis=0) + _WALL_CLEARANCE
+        size = np.maximum(size, high - low + 0.1)
+        centre = rng.uniform(-low, size - high)
+        centre[2] = np.clip(rng.uniform(1.3, 1.7), -low[2], size[2] - high[2])
+        both += centre
+        return Room(size=size, t60=t60, source=both[-1], microphones=both[:-1], turn=turn)
+
+    clearance = CLEARANCE if source is None else 0
+    return _clear_of_source(draw, "The array leaves no place for a source.", clearance)
 
 
 def room_like(rng: np.random.Generator, room: Room) -> Room:
@@ -129,10 +179,13 @@ def room_like(rng: np.random.Generator, room: Room) -> Room:
     return _clear_of_source(draw, "The array leaves no place for the source.", clearance)
 
 
-def _room_around(rng: np.random.Generator, points: np.ndarray, t60: tuple[float, float]) -> Room:
-    angle = rng.uniform(0, 2 * np.pi)
+def _turned(points: np.ndarray, angle: float) -> np.ndarray:
     cos, sin = np.cos(angle), np.sin(angle)
-    turned = points @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+    return points @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+
+
+def _room_around(rng: np.random.Generator, points: np.ndarray, t60: tuple[float, float]) -> Room:
+    turned = _turned(points, rng.uniform(0, 2 * np.pi))
     span = np.ptp(turned, axis=0)
     size = np.maximum(rng.uniform([4, 3, 2.4], [10, 8, 4]), span + 1)
     corner = rng.uniform(0.3, size - span - 0.3)

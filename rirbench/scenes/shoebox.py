@@ -5,6 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..errors import InputError
+from ..formats.loaded import check_size
+
+MOST_SECONDS, MOST_SAMPLES = 10, 1_000_000
 
 
 def shortest_t60(size: Sequence[float], speed_of_sound: float) -> float:
@@ -30,3 +33,13 @@ def check_inside(size: Sequence[float], source: np.ndarray, microphones: np.ndar
             raise InputError(f"The {name} is not inside the room of {list(size)} m.")
     if np.linalg.norm(microphones - source, axis=1).min() < 0.01:
         raise InputError("The source is within 1 cm of a microphone.")
+
+
+def check_length(fs: float, samples: int, microphones: int) -> None:
+    most = min(int(MOST_SECONDS * fs), MOST_SAMPLES)
+    if not 1 <= samples <= most:
+        raise InputError(
+            f"A simulated response has 1 to {most:,} samples at {fs:g} Hz, not {samples:,}: "
+            f"the limits are {MOST_SECONDS} s and {MOST_SAMPLES:,} samples."
+        )
+    check_size("The simulated array", microphones * samples)

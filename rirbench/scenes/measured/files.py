@@ -9,14 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...acoustics.channels import dead_channels, starts_after
+from ...acoustics.decay import onset
 from ...acoustics.quantities import SPEED_OF_SOUND, check_rate
-from ...data import fetch
+from ...data import fetch, input_hash
 from ...errors import InputError
 from ...formats.loaded import Loaded
-from ...hashing import content_hash
 from ..geometry import geometry_of_file
 from ..origin import Responses, Simulated, Streams
-from ..rooms import random_room
+from ..rooms import furnished_around
+from ..simulators import furnished
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +29,7 @@ class Reading:
     time_axis: str | None = None
     offset: float = 0.0
     resample: int | None = None
+    lead_in: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +45,7 @@ class MeasuredFile:
     speed_of_sound: float = SPEED_OF_SOUND
 
     def draw(self, streams: Streams | None = None) -> Responses:
-        path = fetch(self.file)
-        whole = _read(path, content_hash(path), self.reading)
+        whole = _read(fetch(self.file), input_hash(self.file), self.reading)
         rirs = whole.samples[: self.channels]
         if self.samples and len(late := np.flatnonzero(starts_after(rirs, self.samples))):
             raise InputError(
@@ -57,7 +58,8 @@ class MeasuredFile:
     def stand_in(self) -> Simulated:
         measured = self.draw()
         return Simulated(
-            room=partial(random_room, points=measured.geometry.positions),
+            room=partial(furnished_around, points=measured.geometry.positions),
+            simulator=furnished.responses,
             fs=measured.fs,
             samples=measured.rirs.shape[1],
             speed_of_sound=self.speed_of_sound,
@@ -82,4 +84,8 @@ def _read(path: Path, content: str, reading: Reading) -> Loaded:
     if reading.resample:
         ratio = Fraction(reading.resample / rate).limit_denominator(10_000)
         rirs = resample_poly(rirs, ratio.numerator, ratio.denominator, axis=1)
-    return replace(array, samples=rirs, fs=float(reading.resample or rate))
+        rate = float(reading.resample)
+    if reading.lead_in is not None:  # One cut for all channels keeps the delays between them.
+        first = onset(np.abs(rirs - np.median(rirs, axis=1, keepdims=True)).max(axis=0))
+        rirs = rirs[:, max(first - round(reading.lead_in * rate), 0) :]
+    return replace(array, samples=rirs, fs=rate)

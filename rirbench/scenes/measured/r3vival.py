@@ -4,7 +4,9 @@ The data set's own table of microphone angles does not match its recordings. The
 fitted to the direct arrivals, for 343 m/s, and holds to about 2°.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import count
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -12,8 +14,9 @@ import numpy as np
 from ...data import PREFIX
 from ..bearings import bearing_of
 from ..geometry import Geometry
-from ..near_surface import AtTable
-from ..origin import Responses, Streams
+from ..origin import Responses, Simulated, Streams
+from ..rooms import furnished_around
+from ..simulators import furnished
 from ..surface import FS, SPEED_OF_SOUND
 from .files import MeasuredFile, Reading
 
@@ -37,9 +40,9 @@ Plane = Literal["1-3", "1-4", "2-3", "2-4", "3-4", "3-5"]
 """The two channels, counted from 1, that a mirror plane lies midway between."""
 
 
-def file(panels: int, angle: int) -> str:
+def file(panels: int, angle: float) -> str:
     """The `InputFile` of one measurement."""
-    return f"{PREFIX}r3vival/RLRVarAcLab_Absorptive_{panels:03d}_S{angle:03d}-200_R1_FRL10cm.wav"
+    return f"{PREFIX}r3vival/RLRVarAcLab_Absorptive_{panels:03d}_S{angle:03.0f}-200_R1_FRL10cm.wav"
 
 
 def source(angle: float) -> np.ndarray:
@@ -59,7 +62,7 @@ class MirroredPair:
     """
 
     panels: int
-    angle: int
+    angle: float
     plane: Plane
     speed_of_sound: float = SPEED_OF_SOUND
 
@@ -70,7 +73,11 @@ class MirroredPair:
     @property
     def number(self) -> int:
         """A different one for each geometry."""
-        choices = [(PANELS, self.panels), (ANGLES, self.angle), (get_args(Plane), self.plane)]
+        choices: list[tuple[tuple[Any, ...], Any]] = [
+            (PANELS, self.panels),
+            (ANGLES, self.angle),
+            (get_args(Plane), self.plane),
+        ]
         indices = tuple(options.index(chosen) for options, chosen in choices)
         return int(np.ravel_multi_index(indices, [len(options) for options, _ in choices]))
 
@@ -83,12 +90,16 @@ class MirroredPair:
         return 10 < truth.elevation < 80 and 10 < (truth.azimuth or 0) < 170
 
     def draw(self, streams: Streams) -> Responses:
-        pair, loudspeaker, channels = self._in_frame()
         whole = MeasuredFile(file=self.file, reading=Reading(resample=FS), **ARRAY).draw()
-        return Responses(whole.rirs[channels].sum(axis=0), FS, Geometry(pair), loudspeaker)
+        return self.heard(whole.rirs)
 
-    def stand_in(self) -> AtTable:
-        return AtTable(pair=self._in_frame()[0], speed_of_sound=self.speed_of_sound)
+    def heard(self, rirs: np.ndarray) -> Responses:
+        """The pair's responses, from those of the whole array (6, time)."""
+        pair, loudspeaker, channels = self._in_frame()
+        return Responses(rirs[channels].sum(axis=0), FS, Geometry(pair), loudspeaker)
+
+    def stand_in(self) -> "FurnishedPair":
+        return FurnishedPair(self)
 
     def _in_frame(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The pair on the source's side (2, 3) and the source (3,), with the plane at z = 0.
@@ -105,3 +116,26 @@ class MirroredPair:
         along /= np.linalg.norm(along)
         frame = np.array([along, np.cross(normal, along), normal])
         return points[above] @ frame.T, frame @ loudspeaker, np.array([above, below])
+
+
+@dataclass(frozen=True)
+class FurnishedPair:
+    """The same pair and plane in a furnished room, with the loudspeaker up to 15° further round."""
+
+    measured: MirroredPair
+
+    def draw(self, streams: Streams) -> Responses:
+        rng, angle = streams("loudspeaker"), self.measured.angle
+        moved = (replace(self.measured, angle=angle + rng.uniform(-15, 15)) for _ in count())
+        pair = next(pair for pair in moved if pair.is_well_known())
+        array = Simulated(
+            room=partial(furnished_around, points=MICROPHONES, source=source(pair.angle)),
+            fs=FS,
+            samples=FS,
+            speed_of_sound=pair.speed_of_sound,
+            simulator=furnished.responses,
+        )
+        return pair.heard(array.draw(streams).rirs)
+
+    def stand_in(self) -> "FurnishedPair":
+        return self

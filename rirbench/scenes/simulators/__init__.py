@@ -1,10 +1,10 @@
-"""Simulators. Each is one module, whose function `responses` is a `Simulator`."""
+"""Simulators. Each is one module or package, whose function `responses` is a `Simulator`."""
 
 from typing import Any, Protocol
 
 import numpy as np
 
-from . import image_source, pyroomacoustics
+from . import furnished, image_source, pyroomacoustics
 
 
 class Simulator(Protocol):
@@ -15,6 +15,7 @@ class Simulator(Protocol):
 
 
 SIMULATORS: dict[str, Simulator] = {
+    "furnished": furnished.responses,
     "image-source": image_source.responses,
     "pyroomacoustics": pyroomacoustics.responses,
 }

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 MOST_IMAGES = 10_000_000
 
-_HALF_PULSE = 0.004
+HALF_PULSE = 0.004
 """In s. Each arrival is a sinc under a Hann window of twice this length."""
 
 _FINE = 16
@@ -56,24 +56,19 @@ def image_method(
     from scipy import fft
 
     check_inside(size, source, microphones)
-    half = round(_HALF_PULSE * fs)
+    half = round(HALF_PULSE * fs)
     steps_per_metre = _FINE * fs / speed_of_sound
     last = _FINE * (samples + half)
     centre = microphones.mean(axis=0)
     offsets = microphones - centre
     reach = last / steps_per_metre + np.linalg.norm(offsets, axis=1).max()
-    if (count := 4.19 * reach**3 / np.prod(size)) > MOST_IMAGES:
-        raise InputError(
-            f"{samples} samples in this room need {count:,.0f} image sources; "
-            f"the limit is {MOST_IMAGES:,}. Simulate fewer samples."
-        )
-    images, reflections = _images(size, source, centre, reach)
+    images, cells = images_within(reach, centre, size, source)
     reflection = np.sqrt(1 - sabine_absorption(size, t60, speed_of_sound))
-    strengths = reflection**reflections * steps_per_metre / (4 * np.pi)
+    strengths = reflection ** np.abs(cells).sum(axis=0) * steps_per_metre / (4 * np.pi)
     images, offsets = images * steps_per_metre, offsets * steps_per_metre
     squares = np.sum(images**2, axis=0)
     length = fft.next_fast_len(samples + 2 * half + 1, real=True)
-    pulse = _pulse_spectrum(half, length)
+    pulse = pulse_spectrum(half, length, _FINE)
     rirs = np.empty((len(microphones), samples))
     for rir, offset in zip(rirs, offsets, strict=True):
         delays = np.sqrt(squares + (offset @ offset - 2 * offset @ images))
@@ -81,23 +76,35 @@ def image_method(
         # The pulse has died away well below fs, so twice the rate holds all of it.
         spectrum = fft.rfft(fine, _FINE * length)[: length + 1] * pulse
         rir[:] = fft.irfft(spectrum)[: 2 * samples : 2]
-    return _high_pass(rirs, high_pass / fs)
+    return high_passed(rirs, high_pass / fs)
 
 
-def _images(
-    size: Sequence[float], source: np.ndarray, centre: np.ndarray, reach: float
+def images_within(
+    reach: float,
+    centre: np.ndarray,
+    size: Sequence[float],
+    source: np.ndarray,
+    most: int = MOST_IMAGES,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The images within `reach` of `centre`, relative to it (3, image), and their orders."""
-    places, orders = [], []
+    """The images relative to `centre`, and the mirrored room that holds each, both (3, image).
+
+    Along each axis, room 0 is the real one, and room -2 lies two reflections below it.
+    """
+    if (count := 4.19 * reach**3 / np.prod(size)) > most:
+        raise InputError(
+            f"So long a response in this room needs {count:,.0f} image sources; "
+            f"the limit is {most:,}. Simulate fewer samples."
+        )
+    places, rooms = [], []
     for side, start, middle in zip(size, source, centre, strict=True):
         cells = np.arange(-int(reach / side) - 1, int(reach / side) + 2)
         places.append(cells * side + np.where(cells % 2, side - start, start) - middle)
-        orders.append(np.abs(cells))
+        rooms.append(cells)
     x, y, z = np.ix_(*places)
     near = np.nonzero(x**2 + y**2 + z**2 <= reach**2)
     return (
         np.array([place[index] for place, index in zip(places, near, strict=True)]),
-        np.sum([order[index] for order, index in zip(orders, near, strict=True)], axis=0),
+        np.array([cells[index] for cells, index in zip(rooms, near, strict=True)]),
     )
 
 
@@ -110,15 +117,20 @@ def _lay_out(delays: np.ndarray, gains: np.ndarray, last: int) -> np.ndarray:
     return fine[:last]
 
 
-def _pulse_spectrum(half: int, length: int) -> np.ndarray:
-    """The windowed sinc, with the dulling by `_lay_out` undone, from 0 Hz to fs."""
+def pulse_spectrum(half: int, length: int, fine: int, bandwidth: float = 1.0) -> np.ndarray:
+    """A sinc under a Hann window of ± `half` samples, in `length` steps from 0 Hz to fs.
+
+    It undoes the dulling by linear interpolation on a grid `fine` times finer than the samples.
+    `bandwidth` is a share of the Nyquist frequency.
+    """
     times = np.fft.fftfreq(2 * length, 1 / length)
     window = np.cos(np.pi * np.clip(times / (2 * half), -0.5, 0.5)) ** 2
-    dulling = np.sinc(np.arange(length + 1) / (_FINE * length)) ** 2
-    return np.fft.rfft(np.sinc(times) * window).real / dulling
+    dulling = np.sinc(np.arange(length + 1) / (fine * length)) ** 2
+    return np.fft.rfft(bandwidth * np.sinc(bandwidth * times) * window).real / dulling
 
 
-def _high_pass(rirs: np.ndarray, cycles_per_sample: float) -> np.ndarray:
+def high_passed(rirs: np.ndarray, cycles_per_sample: float) -> np.ndarray:
+    """By the filter of Allen and Berkley."""
     from scipy.signal import lfilter
 
     angle = 2 * np.pi * cycles_per_sample

@@ -33,13 +33,6 @@ class FieldEstimate:
     variance: np.ndarray | None = None
 
 
-def split(
-    rirs: np.ndarray, points: np.ndarray, known: np.ndarray, wanted: np.ndarray, **facts: float
-) -> FieldProblem:
-    """The problem that two masks make of a whole array."""
-    return FieldProblem(rirs=rirs[known], positions=points[known], targets=points[wanted], **facts)
-
-
 def check_estimate(problem: FieldProblem, answer: Any) -> FieldEstimate:
     shape = (len(problem.targets), problem.rirs.shape[1])
     return checked(FieldEstimate, answer, shape, "one row for each target, (wanted, time)")

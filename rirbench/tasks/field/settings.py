@@ -1,26 +1,30 @@
 """The keys that define a case of `field`. `docs/suites.md` describes each."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from ...acoustics.positions import check_positions
 from ...acoustics.quantities import Position
 from ...core.suite import InputFile
 from ...data import fetch
+from ...scenes.arrays import sphere
 from ...scenes.geometry import geometry_of
 from ...scenes.measured import r3vival
 from ...scenes.origin import Responses
-from ...scenes.rooms import PLACEMENTS, Placement, around
+from ...scenes.rooms import BALL, BALL_RADIUS, PLACEMENTS, Placement, around
 from ..responses.settings import ResponseSettings
-from .problem import FieldProblem, split
+from .problem import FieldProblem
+
+_TARGETS_BEYOND = 32
 
 
 class FieldSettings(ResponseSettings):
     positions: list[Position] | InputFile | None = None
-    array: Literal["uneven", "arc", "plane"] | None = None
+    array: Literal["uneven", "arc", "plane", "ball"] | None = None
+    beyond: Annotated[float, Field(gt=0, le=0.4)] | None = None
     r3vival_panels: int | None = None
     r3vival_angle: int | None = None
 
@@ -50,7 +54,13 @@ class FieldSettings(ResponseSettings):
         if self.room_size:
             self.need("positions", "source")
         if isinstance(self.positions, list):
-            check_positions(self.positions)
+            self.check_size(len(check_positions(self.positions)))
+        elif self.array:
+            self.check_size(len(self.placement()[1](np.random.default_rng(0))[1]))
+        else:  # A file's positions are counted when it is read.
+            self.check_size(1)
+        if self.beyond and not (self.array == "ball" and 0 < (self.kept or 0) <= len(BALL)):
+            raise ValueError(f'beyond needs array = "ball", and kept up to {len(BALL)}')
         return self
 
     def input_files(self) -> list[str]:
@@ -64,17 +74,31 @@ class FieldSettings(ResponseSettings):
         return np.array(self.source), geometry_of(None, None, self._positions()).positions
 
     def placement(self) -> tuple[str, Placement]:
+        if self.beyond:
+            return "ball", around(np.r_[BALL, sphere(_TARGETS_BEYOND, BALL_RADIUS + self.beyond)])
         if self.array:
             return self.array, PLACEMENTS[self.array]
         points = self.given_array()[1]
         return "given", around(points - points.mean(axis=0))
 
+    def draw_mask(self, channels: int, kept: int, rng: np.random.Generator) -> np.ndarray:
+        outside = _TARGETS_BEYOND if self.beyond else 0
+        return np.pad(super().draw_mask(channels - outside, kept, rng), (0, outside))
+
     def posed(
-        self, truth: Responses, given: np.ndarray, observed: np.ndarray
+        self, truth: Responses, given: Responses, observed: np.ndarray, speed_of_sound: float
     ) -> tuple[FieldProblem, np.ndarray]:
-        wanted, points = ~observed & truth.rirs.any(axis=1), truth.geometry.positions
-        facts = {"fs": truth.fs, "speed_of_sound": self.speed_of_sound}
-        return split(given, points, observed, wanted, **facts), truth.rirs[wanted]
+        wanted = ~observed & truth.rirs.any(axis=1)
+        if self.beyond:
+            wanted[: len(BALL)] = False
+        problem = FieldProblem(
+            rirs=given.rirs[observed],
+            positions=given.geometry.positions[observed],
+            targets=truth.geometry.positions[wanted],
+            fs=truth.fs,
+            speed_of_sound=speed_of_sound,
+        )
+        return problem, truth.rirs[wanted]
 
     def _positions(self) -> list[Position] | Path | None:
         return fetch(self.positions) if isinstance(self.positions, str) else self.positions

@@ -30,6 +30,8 @@ class InterpSettings(ResponseSettings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         self.check_shared_keys()
+        self.check_size(self.microphones or 0)
+        self.refuse("interp, whose methods are told no positions", "position_error")
         if self.file:
             self.refuse("a file", "microphones", "centre", "direction", "distance")
         elif self.room_size:
@@ -78,8 +80,8 @@ class InterpSettings(ResponseSettings):
         return random_mask(channels, kept, rng, self.max_gap)
 
     def posed(
-        self, truth: Responses, given: np.ndarray, observed: np.ndarray
+        self, truth: Responses, given: Responses, observed: np.ndarray, speed_of_sound: float
     ) -> tuple[InterpProblem, np.ndarray]:
-        facts = {"fs": truth.fs, "speed_of_sound": self.speed_of_sound}
+        facts = {"fs": truth.fs, "speed_of_sound": speed_of_sound}
         spacing = truth.geometry.line_spacing(self.file)
-        return hide(given, observed, spacing=spacing, **facts), truth.rirs
+        return hide(given.rirs, observed, spacing=spacing, **facts), truth.rirs

@@ -1,10 +1,10 @@
 """The keys that `interp` and `field` share. `docs/suites.md` describes each."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from ...acoustics.quantities import Position, check_rate, check_speed
 from ...core.splits import TEST
@@ -16,7 +16,8 @@ from ...scenes import degrade
 from ...scenes.geometry import Geometry
 from ...scenes.measured.files import MeasuredFile, Reading
 from ...scenes.origin import Origin, Responses, Simulated
-from ...scenes.rooms import Placement, Room, protocol_room
+from ...scenes.rooms import Placement, Room, furnished_protocol_room, protocol_room
+from ...scenes.shoebox import check_length
 from ...scenes.simulators import SIMULATORS
 from ..splitting import SceneSettings
 
@@ -26,13 +27,18 @@ class ResponseSettings(SceneSettings):
 
     fs: float | None = None
     samples: PositiveInt | None = None
+
     snr: float | None = None
+    position_error: NonNegativeFloat = 0.0
+    gain_error: Annotated[float, Field(ge=0, le=20)] = 0.0
+    speed_error: float = 0.0
 
     file: InputFile | None = None
     variable: str | None = None
     time_axis: Literal["rows", "columns"] | None = None
     offset: float = 0.0
     resample: PositiveInt | None = None
+    lead_in: NonNegativeFloat | None = None
 
     room_size: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
     t60: PositiveFloat | None = None
@@ -52,20 +58,39 @@ class ResponseSettings(SceneSettings):
         if self.file:
             self.refuse("a file", "t60", "source", "simulator")
         else:
-            self.refuse("a simulated room", "variable", "time_axis", "offset", "resample")
+            self.refuse(
+                "a simulated room", "variable", "time_axis", "offset", "resample", "lead_in"
+            )
             self.need("fs", "samples")
             if self.fs != round(self.fs or 0):
                 raise ValueError("a simulated room needs a whole number for fs")
         if self.room_size:
             self.need("t60")
         elif not self.file:
-            self.refuse("a random room", "t60", "source")
+            self.refuse("a random room", "source")
+            if not self.is_furnished:
+                self.refuse("a random room with ideal walls", "t60")
         if self.simulator is not None and self.simulator not in SIMULATORS:
             raise unknown("simulator", self.simulator, SIMULATORS)
         for rate in (self.fs, self.resample):
             if rate is not None:
                 check_rate(rate)
         check_speed(self.speed_of_sound)
+        if self.position_error > 0.1:
+            raise ValueError("position_error is in m, up to 0.1. For 3 mm, give 0.003")
+        if abs(self.speed_error) > 0.1:
+            raise ValueError("speed_error is a share, up to ±0.1. For 1.5%, give 0.015")
+        if (self.lead_in or 0) > 1:
+            raise ValueError("lead_in is in s, up to 1. For 10 ms, give 0.01")
+
+    def check_size(self, microphones: int) -> None:
+        """So that a suite past the limits fails before any work."""
+        if not self.file and self.fs and self.samples:
+            check_length(self.fs, self.samples, microphones)
+
+    @property
+    def is_furnished(self) -> bool:
+        return self.simulator == "furnished"
 
     def need(self, *keys: str) -> None:
         for key in keys:
@@ -91,8 +116,10 @@ class ResponseSettings(SceneSettings):
         """The seed of mask and noise. Cases that differ only in file, T60 or SNR share them."""
         return [self.source, self.mask]
 
-    def posed(self, truth: Responses, given: np.ndarray, observed: np.ndarray) -> tuple[Any, Any]:
-        """The problem and its truth, from the responses with their noise, and the mask."""
+    def posed(
+        self, truth: Responses, given: Responses, observed: np.ndarray, speed_of_sound: float
+    ) -> tuple[Any, Any]:
+        """The problem and its truth. `given` and `speed_of_sound` have the case's errors."""
         raise NotImplementedError
 
     def default_simulator(self) -> str:
@@ -107,6 +134,9 @@ class ResponseSettings(SceneSettings):
             "fs": self.fs,
             "simulator": SIMULATORS[self.simulator or self.default_simulator()],
         }
+        if not self.room_size and self.is_furnished:
+            rooms = partial(furnished_protocol_room, placement=self.placement()[1], t60=self.t60)
+            return Simulated(room=rooms, **shared)
         if not (self.room_size and self.t60):
             return Simulated(room=partial(protocol_room, placement=self.placement()[1]), **shared)
         source, points = self.given_array()
@@ -114,7 +144,9 @@ class ResponseSettings(SceneSettings):
         return Simulated(room=room, geometry=Geometry(points), **shared)
 
     def random_room_name(self) -> tuple[str, int] | None:
-        return None if self.random_room is None else (self.placement()[0], self.random_room)
+        if self.random_room is None:
+            return None
+        return ("furnished " if self.is_furnished else "") + self.placement()[0], self.random_room
 
     def _room_keys(self) -> list[Any]:
         """The room's seed. A stand-in has one for each file, or each source in a given room."""
@@ -135,10 +167,18 @@ class ResponseSettings(SceneSettings):
         observed = self._observed(len(truth.rirs), _rng("mask", scene)) & alive
         if not observed.any() or not (alive & ~observed).any():
             raise InputError(f"Mask {self.mask} must keep and hide some channels that hold sound.")
-        given = truth.rirs
+        told_speed = self.speed_of_sound * (1 + self.speed_error)
+        return self.posed(truth, self._with_errors(truth, scene), observed, told_speed)
+
+    def _with_errors(self, truth: Responses, scene: list[Any]) -> Responses:
+        rirs, points = truth.rirs, truth.geometry.positions
+        if self.gain_error:
+            rirs = degrade.with_gain_errors(rirs, self.gain_error, _rng("gains", scene))
         if self.snr is not None:
-            given = degrade.add_noise(given, self.snr, _rng("noise", scene))
-        return self.posed(truth, given, observed)
+            rirs = degrade.add_noise(rirs, self.snr, _rng("noise", scene))
+        if self.position_error:
+            points = points + _rng("positions", scene).normal(0, self.position_error, points.shape)
+        return Responses(rirs, truth.fs, Geometry(points))
 
     def draw_mask(self, channels: int, kept: int, rng: np.random.Generator) -> np.ndarray:
         return degrade.random_mask(channels, kept, rng)

@@ -1,0 +1,154 @@
+"""Furnished rooms, whose scores predict those of measured ones. `docs/furnished.md` has the model.
+
+Everything that a microphone hears is a spherical wave, drawn without regard to the microphones.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ....acoustics.quantities import SPEED_OF_SOUND, check_rate, check_speed
+from ....errors import InputError
+from ...shoebox import check_inside, check_length
+from ..image_source import HALF_PULSE, high_passed
+from .diffuse import Envelope, draw_scattered
+from .echoes import echoes_of
+from .furniture import draw_furniture
+from .loudspeaker import draw_loudspeaker, point_source
+from .walls import draw_walls
+from .waves import FREQUENCIES, Recorder
+
+if TYPE_CHECKING:
+    from ...rooms import Room
+
+GAIN_ERROR_DB, POSITION_ERROR_M = 0.3, 0.001
+"""The deviations of a careful measurement's microphones."""
+
+MOST_FURNITURE = 10_000
+
+_SCATTERING, _FURNITURE = (0.1, 0.4), (0, 80)
+"""From a nearly bare room to a full one."""
+
+_LEAST_SPECULAR = 0.1
+"""The images are followed until scattering has left them this share of the energy at 1 kHz."""
+
+
+def responses(
+    room: Room, rng: np.random.Generator, *, fs: float, samples: int, speed_of_sound: float
+) -> np.ndarray:
+    """As measured: the loudspeaker faces the array roughly, and no microphone is perfect."""
+    seed, aside = rng.integers(2**63), rng.normal(0, 0.15, 3)
+    errors = rng.standard_normal((len(room.microphones), 4))
+    centre = room.microphones.mean(axis=0)
+    aside *= max(float(np.linalg.norm(centre - room.source)), 0.1)
+    return furnished_room(
+        room.size,
+        room.t60,
+        room.source,
+        np.clip(room.microphones + POSITION_ERROR_M * errors[:, :3], 1e-6, room.size - 1e-6),
+        fs=fs,
+        samples=samples,
+        rng=seed,
+        speed_of_sound=speed_of_sound,
+        facing=np.clip(centre + aside, 0, room.size),
+    ) * 10 ** (GAIN_ERROR_DB * errors[:, 3:] / 20)
+
+
+def furnished_room(
+    size: ArrayLike,
+    t60: float,
+    source: ArrayLike,
+    microphones: ArrayLike,
+    *,
+    fs: float,
+    samples: int,
+    rng: np.random.Generator | int | np.integer = 0,
+    speed_of_sound: float = SPEED_OF_SOUND,
+    facing: ArrayLike | None = None,
+    scattering: float | None = None,
+    furniture: int | None = None,
+    ideal_walls: bool = False,
+    ideal_source: bool = False,
+) -> np.ndarray:
+    """The responses (microphone, time) of a random furnished shoebox, from the moment of emission.
+
+    `size` (3,), `source` (3,) and the ideal `microphones` (N, 3) are in m from a corner, with z up.
+    `t60` is in s, at 1 kHz. The loudspeaker is `facing` a point (3,) of the room, by default one
+    near its centre, and gives about 1 / (4π × distance) that way.
+
+    `rng`, a generator or a seed, draws everything else, so that one seed is one room for any
+    microphones, rate and length. That includes `scattering`, the share of its energy that each
+    bounce scatters at 1 kHz, and `furniture`, the number of scatterers. `ideal_walls` and
+    `ideal_source` put in those of `image_method`.
+    """
+    size, source, microphones = _checked(size, source, microphones)
+    sampling = {"fs": check_rate(fs), "speed_of_sound": check_speed(speed_of_sound)}
+    check_length(fs, samples, len(microphones))
+    seeds = np.random.default_rng(rng).integers(2**63, size=5)
+    for_room, for_walls, for_source, for_furniture, for_diffuse = map(np.random.default_rng, seeds)
+    fullness, near_centre = for_room.random(), size * for_room.uniform(0.45, 0.55, 3)
+    if scattering is None:
+        scattering = float(np.interp(fullness, [0, 1], _SCATTERING))
+    if furniture is None:
+        furniture = round(np.interp(fullness, [0, 1], _FURNITURE))
+    if not (t60 > 0 and 0 <= scattering < 1 and 0 <= furniture <= MOST_FURNITURE):
+        raise InputError(
+            "t60 must be above 0 s, scattering a share from 0 to below 1, and furniture a count "
+            f"up to {MOST_FURNITURE:,}."
+        )
+    facing = near_centre if facing is None else _checked_facing(facing, size, source)
+
+    walls = draw_walls(for_walls, size, t60, scattering, speed_of_sound, ideal_walls)
+    speaker = point_source(source) if ideal_source else draw_loudspeaker(for_source, source, facing)
+    seconds, diagonal = samples / fs + HALF_PULSE, float(np.linalg.norm(size))
+    mixed_after = np.inf
+    if scattering:
+        rate = np.interp(1000, FREQUENCIES, walls.scattered)
+        mixed_after = max(-np.log(_LEAST_SPECULAR) / rate, 2 * diagonal)
+
+    rirs = np.zeros((len(microphones), samples))
+    pieces = draw_furniture(for_furniture, size, speaker, facing, furniture)
+    echoes = echoes_of(speaker, walls, size, pieces, seconds * speed_of_sound, mixed_after)
+    last_echo = (mixed_after + diagonal) / speed_of_sound
+    recorder = Recorder(speaker.pulse, min(seconds, last_echo), **sampling)
+    for rir, microphone in zip(rirs, microphones, strict=True):
+        sound = recorder.record(echoes.at(microphone), microphone)[:samples]
+        rir[: len(sound)] = sound
+    if scattering:
+        seconds += 0.01  # The filters of the envelope look ahead.
+        scattered = draw_scattered(for_diffuse, size, source, seconds * speed_of_sound)
+        envelope = Envelope(speaker, walls, size, mixed_after, samples=samples, **sampling)
+        recorder = Recorder(speaker.pulse, seconds, **sampling)
+        for rir, microphone in zip(rirs, microphones, strict=True):
+            rir += envelope.applied(recorder.record(scattered, microphone))
+    rirs /= 4 * np.pi
+    return high_passed(rirs, 100 / fs) if ideal_source else rirs
+
+
+def _checked(
+    size: ArrayLike, source: ArrayLike, microphones: ArrayLike
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    sides, place = np.asarray(size, float), np.asarray(source, float)
+    points = np.atleast_2d(np.asarray(microphones, float))
+    if sides.shape != (3,) or place.shape != (3,) or points.shape[1:] != (3,) or not len(points):
+        raise InputError(
+            "size and source must be (3,) and microphones (N, 3), not "
+            f"{sides.shape}, {place.shape} and {points.shape}."
+        )
+    if not ((sides >= 1) & (sides <= 100)).all():
+        raise InputError(f"A room of {sides.tolist()} is out of range: it is in m, 1 to 100.")
+    check_inside(sides.tolist(), place, points)
+    return sides, place, points
+
+
+def _checked_facing(facing: ArrayLike, size: np.ndarray, source: np.ndarray) -> np.ndarray:
+    point = np.asarray(facing, float)
+    if point.shape != (3,) or not ((point >= 0) & (point <= size)).all() or (point == source).all():
+        raise InputError(
+            "facing is a point (3,) in the room, such as the array's centre, and not a direction "
+            "or the source's own place."
+        )
+    return point

@@ -1,0 +1,107 @@
+"""Spherical waves, each with a causal filter of its own, and what a microphone hears of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from ..image_source import HALF_PULSE
+
+FINE = 8
+"""Arrivals are laid on a grid this much finer than the samples, which costs an error of −50 dB."""
+
+_RINGING = 0.04
+"""In s: time for a pulse and its filters to die away."""
+
+_CORNERS = 80 * 2.4 ** np.arange(7)
+"""In Hz. A wave's filter is a weighted sum of a plain gain and of these first-order low-passes."""
+
+FREQUENCIES = 1000 * 2 ** (np.arange(-8, 9) / 2)
+"""In Hz: those at which a filter is stated."""
+
+
+Pulse = Callable[[float, int], np.ndarray]
+"""Given the rate and a length, what the loudspeaker emits, in that many steps from 0 Hz to fs."""
+
+
+def _basis(frequencies: np.ndarray) -> np.ndarray:
+    """(frequency, filter)."""
+    return 1 / (1 + 1j * frequencies[:, None] / np.r_[np.inf, _CORNERS])
+
+
+@cache
+def _fit() -> np.ndarray:
+    basis = _basis(FREQUENCIES).T.copy()
+    return np.linalg.pinv(basis.view(float))
+
+
+def weights_of(responses: np.ndarray) -> np.ndarray:
+    """The nearest causal filters, (wave, filter), to complex `responses` (wave, `FREQUENCIES`)."""
+    return np.ascontiguousarray(responses, complex).view(float) @ _fit()
+
+
+@dataclass(frozen=True)
+class Waves:
+    """Each leaves one of `origins` (3, wave) when its sound has `travelled` (wave,), both in m.
+
+    `weights` (wave, filter) give its pressure at 1 m. With one column they are plain gains.
+    Within `radii` (wave,) m of its origin it grows no louder.
+    """
+
+    origins: np.ndarray
+    travelled: np.ndarray
+    weights: np.ndarray
+    radii: np.ndarray
+
+    def __add__(self, other: "Waves") -> "Waves":
+        return Waves(
+            np.concatenate([self.origins, other.origins], axis=1),
+            np.concatenate([self.travelled, other.travelled]),
+            np.concatenate([self.weights, other.weights]),
+            np.concatenate([self.radii, other.radii]),
+        )
+
+
+class Recorder:
+    """Samples, at `fs` Hz, the waves that arrive within `seconds` of the emission."""
+
+    def __init__(self, pulse: Pulse, seconds: float, fs: float, speed_of_sound: float) -> None:
+        from scipy import fft
+
+        self._last = seconds * speed_of_sound
+        self._steps_per_metre = FINE * fs / speed_of_sound
+        self._samples = int((seconds + _RINGING) * fs)
+        # A pulse begins before its arrival, so the earliest wrap around into this margin.
+        self._length = fft.next_fast_len(self._samples + int(HALF_PULSE * fs) + 1, real=True)
+        self._frequencies = np.linspace(0, fs, self._length + 1)
+        self._pulse = pulse(fs, self._length).astype(np.complex64)
+
+    @cached_property
+    def _filters(self) -> np.ndarray:
+        return _basis(self._frequencies).astype(np.complex64)
+
+    def record(self, waves: Waves, microphone: np.ndarray) -> np.ndarray:
+        """The pressure (time,), until the last arrival has died away."""
+        from scipy import fft, sparse
+
+        x, y, z = waves.origins - microphone[:, None]
+        distances = np.sqrt(x * x + y * y + z * z)
+        paths = waves.travelled + distances
+        gains = (paths < self._last) / np.maximum(distances, waves.radii)
+        delays = np.minimum(paths, self._last) * self._steps_per_metre
+        # Each arrival is shared between its two nearest steps.
+        steps, shares = np.empty((len(gains), 2), np.int32), np.empty((len(gains), 2), np.float32)
+        steps[:, 0] = delays
+        steps[:, 1] = steps[:, 0] + 1
+        shares[:, 1] = gains * (delays - steps[:, 0])
+        shares[:, 0] = gains - shares[:, 1]
+        starts = np.arange(0, steps.size + 1, 2, dtype=np.int32)
+        shape = FINE * self._length, len(gains)
+        grid = sparse.csc_array((shares.ravel(), steps.ravel(), starts), shape)
+        fine = grid @ waves.weights.astype(np.float32)
+        # The pulse has died away well below fs, so twice the rate holds all of it.
+        spectra = fft.rfft(fine, axis=0)[: self._length + 1]
+        if spectra.shape[1] > 1:
+            spectra = np.einsum("fb,fb->f", spectra, self._filters)
+        return fft.irfft(spectra.ravel() * self._pulse)[: 2 * self._samples : 2]
