@@ -28,6 +28,7 @@ from .core.suite import CaseSettings as CaseSettings
 from .core.suite import InputFile as InputFile
 from .core.suite import Suite as Suite
 from .core.task import Adapter as Adapter
+from .core.task import Core as Core
 from .core.task import Metric as Metric
 from .core.task import Task as Task
 from .errors import InputError as InputError

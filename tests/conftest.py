@@ -1,9 +1,11 @@
+import http.server
 import logging
 import os
 import shutil
 import subprocess
 import sys
 import textwrap
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +33,7 @@ def pytest_configure(config):
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("data") and not all(
-        (data.data_folder() / name).exists() for name in data.downloads()
+        (data.data_folder() / x.name).exists() or x.on_request for x in data.downloads().values()
     ):
         pytest.skip("needs `rirbench data fetch`, or RIRBENCH_DATA")
     for marker in item.iter_markers("needs"):
@@ -53,6 +55,32 @@ def _own_folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def root():
     return ROOT
+
+
+@pytest.fixture
+def server(monkeypatch, tmp_path):
+    """Serves `files` by their names, once it has made each of its `faults`."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            body, fault = served.files[self.path[1:]], served.faults and served.faults.pop()
+            self.send_response(fault if isinstance(fault, int) else 200)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body[:10] if fault else body)
+
+        def log_message(self, *message):
+            pass
+
+    monkeypatch.delenv("RIRBENCH_DATA", raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: None)
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as served:
+        served.files, served.faults = {}, []
+        threading.Thread(target=served.serve_forever, args=[0.01], daemon=True).start()
+        yield served
+        served.shutdown()
 
 
 @pytest.fixture

@@ -1,10 +1,8 @@
 """Data sets that a suite's file declares, served on loopback."""
 
 import hashlib
-import http.server
 import io
 import tarfile
-import threading
 import zipfile
 from pathlib import Path
 
@@ -13,32 +11,6 @@ import soundfile
 
 import rirbench
 from rirbench import InputError
-
-
-@pytest.fixture
-def server(monkeypatch, tmp_path):
-    """Serves `files` by their names, once it has made each of its `faults`."""
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            body, fault = served.files[self.path[1:]], served.faults and served.faults.pop()
-            self.send_response(fault if isinstance(fault, int) else 200)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body[:10] if fault else body)
-
-        def log_message(self, *message):
-            pass
-
-    monkeypatch.delenv("RIRBENCH_DATA", raising=False)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: None)
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as served:
-        served.files, served.faults = {}, []
-        threading.Thread(target=served.serve_forever, args=[0.01], daemon=True).start()
-        yield served
-        served.shutdown()
 
 
 @pytest.fixture
@@ -123,3 +95,28 @@ def test_a_mistake_in_a_download_is_named(server, wav, old, new, cause):
     file.write_text(file.read_text().replace(old, new))
     with pytest.raises(InputError, match=cause):
         rirbench.cases(file)
+
+
+def test_a_download_that_is_always_cut_off_leaves_nothing(server, wav):
+    server.faults = ["cut"] * 4
+    with pytest.raises(InputError, match="Could not download"):
+        rirbench.run(None, "li", suite(server, "a.wav", wav))
+    assert not cached()
+
+
+def test_a_damaged_archive_leaves_nothing_unpacked(server, wav):
+    content = bytearray(archive("all.zip", {"a.wav": wav, "b.wav": wav}))
+    content[len(content) * 3 // 4] ^= 1
+    with pytest.raises(InputError, match="Could not unpack"):
+        rirbench.run(None, "li", suite(server, "all.zip", bytes(content), "/a.wav"))
+    assert cached() == ["all.zip"]
+
+
+def test_a_data_set_on_request_waits_for_it(server, wav, cli):
+    file = Path(suite(server, "a.wav", wav))
+    file.write_text(file.read_text() + "on_request = true\n")
+    with pytest.raises(InputError, match=r"only on request.*data fetch SUITE\.toml"):
+        rirbench.run(None, "li", file)
+    assert not cached()
+    cli("data", "fetch", str(file))
+    assert list(rirbench.run(None, "li", file).status) == ["ok"]

@@ -15,6 +15,8 @@ from rirbench.ranking.board import Scoreboard
 from rirbench.results.probes import probe_of, probes_agree
 from rirbench.results.store import Store
 
+PUBLISHED = sorted(set(installed().suites) - {"meshrir"})
+
 
 def test_the_leaderboards_follow_from_their_records(cli, root):
     shutil.copytree(root / "leaderboards/records", "boards/records")
@@ -37,14 +39,14 @@ def test_the_docs_tables_follow_from_the_records(root):
 
 
 def test_every_suite_is_published_as_it_is_now_defined(root):
-    for file in root.glob("datasets/*.toml"):
-        suite = installed().suite(file.stem)
+    assert Store(root / "leaderboards").suites() == PUBLISHED
+    for suite in map(installed().suite, PUBLISHED):
         keys = [case.key for case in expand(installed().task(suite.task), suite)]
         assert Store(root / "leaderboards").results(suite.name).suite.case_keys == keys
 
 
 @pytest.mark.data
-@pytest.mark.parametrize("suite", sorted(installed().suites))
+@pytest.mark.parametrize("suite", PUBLISHED)
 def test_every_suite_builds_the_cases_that_were_published(root, suite):
     probes, cases = Store(root / "leaderboards").probes(suite), rirbench.cases(suite)
     assert probes.keys() == {case.key for case in cases}

@@ -4,6 +4,7 @@ A table stands between the lines `<!-- table: NAME -->` and `<!-- end -->`.
 """
 
 import re
+import runpy
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -12,7 +13,9 @@ from rirbench.api.stored import scoreboard_of
 from rirbench.core.labels import name_of
 from rirbench.core.registry import installed
 from rirbench.core.selection import matching
-from rirbench.ranking.board import DOES_NOT_APPLY, NOT_RUN, Row, Scoreboard
+from rirbench.core.task import core_suites
+from rirbench.ranking.board import DOES_NOT_APPLY, NOT_RUN, Cell, Row, Scoreboard
+from rirbench.ranking.overall import overalls
 from rirbench.reports import wording
 from rirbench.reports.markdown import escape, grid
 from rirbench.reports.wording import DASH
@@ -28,7 +31,6 @@ KTH = [
     for room in ("Balder", "Freja")
     for kept in (33, 20)
 ]
-ESTICK = [(f"eStick {kept}", "estick", f"kept={kept}") for kept in (16, 10)]
 SIGNALS = [(signal, "surface", f"signal={signal}") for signal in ("wn", "wn+n", "sp", "sp+n")]
 INTERP_METHODS = ["adaptive-kernel", "unet", "cs", "kernel", "dp", "li", "lowpass", "zero"]
 ANGLES = ["azimuth_under_10", "elevation_under_10"]
@@ -96,18 +98,67 @@ def _three_sources(suite: str, condition: str, levels: Sequence[float], unit: st
     )
 
 
+def _core() -> str:
+    """Each task's overall figures, of the methods that have any."""
+    suites = core_suites(installed().task(name) for name in ("interp", "field", "ssl"))
+    parts, shown = [], []
+    for overall in overalls(_scoreboard(suite, "") for suite in suites):
+        board = overall.board()
+        rows = [row for row in board.rows if row.cells[0].value is not None]
+        shown += [
+            x
+            for each in overall.scoreboards
+            for x in each.rows
+            if x.method.key in [row.method.key for row in rows]
+        ]
+        lines = [
+            [
+                escape(wording.method_name(row)),
+                *(_brief(cell) for cell in row.cells),
+                wording.seconds(row.seconds),
+            ]
+            for row in rows
+        ]
+        title = f"**`{overall.task.name}`**: {wording.title(board.metric, [])}."
+        parts += [title, grid(["Method", *board.headings, "Seconds a case"], lines)]
+    return "\n\n".join([*parts, *map(escape, wording.caveats(shown))])
+
+
+def _brief(cell: Cell) -> str:
+    if cell.value is None:
+        return wording.reason(cell)
+    return wording.figure(cell.value, 1) + (
+        "" if cell.is_whole else f" on {cell.count}/{cell.total} cases"
+    )
+
+
+def _twins() -> str:
+    tool = runpy.run_path(str(ROOT / "tools/twins.py"))
+    figures, parts = tool["comparison"](), []
+    for suites in (
+        ["kth", "kth-early", "kth-snr", "estick", "estick-repair"],
+        ["reverb", "r3vival"],
+    ):
+        cells = figures.loc[suites, ["measured", "furnished", "ideal"]].apply(
+            lambda row: " / ".join(wording.figure(x, 1) for x in row), axis=1
+        )
+        by_method = cells.unstack(["suite", "part"])
+        by_method = by_method.reindex(
+            [x for x in [*tool["METHODS"].split(","), tool["DRR"]] if x in by_method.index]
+        )
+        headings = [suite if part == "all" else f"{suite}, {part}" for suite, part in by_method]
+        parts.append(grid(["Method", *headings], by_method.reset_index().to_numpy().tolist()))
+    return "\n\n".join(parts)
+
+
 TABLES: dict[str, Callable[[], str]] = {
-    "interp-headline": lambda: table(
-        ["adaptive-kernel", "unet", "cs", "kernel", "plane-waves", "dp", "li", "zero"],
-        [*KTH, *ESTICK, ("sim-doa", "sim-doa", ""), ("kth-early", "kth-early", "")],
-    ),
-    "field-headline": lambda: table(
-        ["adaptive-kernel", "plane-waves", "kernel", "nearest-neighbour"],
+    "core": _core,
+    "twins": _twins,
+    "protocols": lambda: table(
+        ["adaptive-kernel", "unet", "cs", "plane-waves", "kernel", "dp"],
         [
-            ("Uneven line", "sim-uneven", ""),
-            ("Arc", "sim-arc", ""),
-            ("Plane", "sim-plane", ""),
-            ("R3VIVAL, measured", "r3vival", ""),
+            (suite, suite, "")
+            for suite in ("sim-doa", "sim-rooms", "sim-uneven", "sim-arc", "sim-plane")
         ],
         ["nmse_pooled"],
     ),
@@ -124,17 +175,6 @@ TABLES: dict[str, Callable[[], str]] = {
             ["RIR-Former's paper", DASH, DASH, "-10.44", DASH],
             ["Its reproduction", "-13.4", "-12.1", DASH, "-5.76"],
         ],
-    ),
-    "ssl-headline": lambda: table(
-        ["echo-search", "mirage-noisy", "mirage", "constant"],
-        [
-            ("White noise", *SIGNALS[0][1:]),
-            ("Speech", *SIGNALS[2][1:]),
-            ("Speech, 10 dB SNR", *SIGNALS[3][1:]),
-            ("Speech, 0 dB SNR", "surface-hard", "change=snr-0"),
-            ("Measured room", "surface-measured", ""),
-        ],
-        ANGLES,
     ),
     "deep-prior": lambda: table(
         INTERP_METHODS,

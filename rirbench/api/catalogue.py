@@ -8,6 +8,7 @@ from .. import data
 from ..core.labels import SHIPPED_MARK
 from ..core.registry import Plugins, registry_with
 from ..core.suite import read_suite
+from ..core.task import core_suites
 from ..data.declared import downloads_of
 from ..errors import unknown
 
@@ -22,12 +23,16 @@ def offers(plugins: Plugins = ()) -> dict[str, Table]:
         is_hidden = variant.shipped and registry.find(method.name, method.task, shipped=False)
         name = method.name + SHIPPED_MARK * bool(is_hidden)
         methods.append((name, method.task, method.summary or method.citation))
-    suites = [(s.name, s.task, ", ".join(s.conditions), s.title) for s in registry.suites.values()]
+    core = core_suites(registry.tasks.values())
+    suites = [
+        (s.name, s.task, "yes" if s.name in core else "", ", ".join(s.conditions), s.title)
+        for s in registry.suites.values()
+    ]
     tasks = [(task.name, task.default_suite, task.title) for task in registry.tasks.values()]
     return {
         "methods": [("Method", "Task", "Summary"), *sorted(methods, key=lambda row: row[1::-1])],
         "suites": [
-            ("Suite", "Task", "Conditions", "Title"),
+            ("Suite", "Task", "Core", "Conditions", "Title"),
             *sorted(suites, key=lambda row: row[1::-1]),
         ],
         "tasks": [("Task", "Default suite", "Title"), *sorted(tasks)],

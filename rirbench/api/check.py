@@ -9,6 +9,7 @@ from ..core.labels import Names, split_names
 from ..core.registry import Plugins, Registry, registry_with
 from ..core.selection import Where
 from ..core.suite import Suite
+from ..core.task import CORE
 from ..errors import InputError, abridged
 from ..results import choosing
 from ..results.comparing import differences
@@ -56,8 +57,10 @@ def check(
     registry, store, verdict = registry_with(plugins), Store.open(against), Verdict()
     if not store.suites():
         raise InputError(f"There are no results in '{against}'.")
-    named = {found.name: found for found in map(registry.suite, split_names(suite))}
-    stored = choosing.choose_suites(list(map(store.results, store.suites())), named)
+    names, everything = split_names(suite), list(map(store.results, store.suites()))
+    core = [CORE] if choosing.asks_for_core(everything, names) else []
+    named = {x.name: x for x in map(registry.suite, (name for name in names if name not in core))}
+    stored = choosing.choose_suites(registry, everything, [*core, *named])
     log_set_aside(*stored)
     definitions = registry.suites | named
     # A method that has lost every record is in no table, but may still be asked for.

@@ -11,10 +11,12 @@ from ..core.labels import Names, split_names
 from ..core.registry import Plugins, registry_with
 from ..core.selection import Where
 from ..core.splits import TEST, Split, split_name
+from ..core.task import CORE
 from ..errors import InputError, unknown
 from ..ranking.board import Scoreboard
+from ..ranking.overall import overalls
 from ..reports.series import expanded, shown_metrics
-from ..results.choosing import labels_like, respelled
+from ..results.choosing import asks_for_core, labels_like, respelled
 from ..results.records import RECHECK_MARKS
 from ..results.store import Store
 from .stored import open_results, scoreboard_of
@@ -58,6 +60,14 @@ def compare(
         if name not in known:
             raise unknown("metric", name, known)
     rows = [row for each in scoreboards for row in _rows(each, split_names(metrics), *pair)]
+    for overall in overalls(scoreboards) if asks_for_core(found, suite) else ():
+        for name in filter(
+            overall.has, expanded(overall.task, split_names(metrics)) or [overall.core.metric]
+        ):
+            if mean := overall.difference(name, *pair):
+                rows.append(
+                    {"suite": f"{CORE} of {overall.task.name}", "metric": name, **asdict(mean)}
+                )
     if not rows:
         raise InputError(f"{first} and {second} have no figure on the same cases.")
     return pd.DataFrame(rows) if counts else pd.DataFrame(rows)[COLUMNS]

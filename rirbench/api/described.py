@@ -9,7 +9,7 @@ from ..core.registry import Registry
 from ..core.suite import Layout
 from ..results.records import MethodEntry, Results
 
-_SUITE_TEXTS = ("title", "description", "citation", "bibtex", "meanings")
+_SUITE_TEXTS = ("title", "description", "group", "citation", "bibtex", "meanings")
 _HISTORY = ("trained_on", "tuned_on")
 
 

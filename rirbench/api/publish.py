@@ -58,7 +58,7 @@ def publish(
     registry, source, target = registry_with(plugins), Store.open(folder), Store(to)
     if any(to.glob("records/*/*/*.npz")):
         raise InputError(f"'{to}' holds a run's results. Publish to another folder.")
-    found = choosing.choose_suites(source.all_results(), suite)
+    found = choosing.choose_suites(registry, source.all_results(), suite)
     found = choosing.choose_results(registry, found, methods, None, keep_chance=True)
     if splits := {results.suite.split for results in found} - {TEST}:
         raise InputError(f"'{folder}' holds the split {min(splits)}. Only test is published.")

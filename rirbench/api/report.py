@@ -13,6 +13,7 @@ from ..core.labels import Names, split_names, without_seed
 from ..core.registry import Plugins, Registry, registry_with
 from ..core.selection import Where
 from ..core.splits import TEST, Split, split_name
+from ..core.task import CORE
 from ..errors import InputError, unknown
 from ..ranking.board import Scoreboard
 from ..reports import rendering
@@ -23,7 +24,7 @@ from ..results.records import MethodKey
 from ..results.store import Store
 from .described import default_options, method_of
 from .pictured import pictured_cases
-from .stored import open_results, scoreboard_of
+from .stored import open_results, scoreboard_of, warn_of_partial_core
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +69,13 @@ def report(
         raise InputError(f"Only md and latex combine tables, and {format} does not.")
     registry, store = registry_with(plugins), Store.open(folder, split_name(split))
     found = open_results(
-        registry, store, suite, methods, where, with_published, keep_chance=format != "csv"
+        registry,
+        store,
+        suite,
+        methods,
+        where,
+        with_published,
+        keep_chance=format != "csv" or CORE in split_names(suite),
     )
     order = list(choosing.respelled(dict.fromkeys(style.order, ""), found))
     style = replace(style, names=choosing.respelled(style.names, found), order=order)
@@ -86,7 +93,12 @@ def report(
         chance=[task.chance for task in registry.tasks.values()],
         options=_options(registry, scoreboards) if format == "html" else {},
         repository=repository,
+        is_of_core=choosing.asks_for_core(found, suite),
     )
+    if request.is_of_core:
+        warn_of_partial_core(scoreboards)
+        if format == "csv" and not request.core_sheets:
+            raise InputError("There is no overall table. Name the suites to get their cases.")
     if output is None and format != "html":
         return rendering.text_of(request, format)
     return rendering.write(request, format, Path(output or "site"))

@@ -5,19 +5,20 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from ..core.cases import CaseSpec, fetch_inputs
-from ..core.labels import name_of, split_names, without_seed
+from ..core.labels import SHIPPED_MARK, name_of, split_names, without_seed
 from ..core.method import Method
 from ..core.options import Variant
 from ..core.registry import Plugins, Registry, registry_with
 from ..core.selection import Where, matching
 from ..core.splits import TEST, Split, split_name
 from ..core.suite import Suite
-from ..core.task import Task
+from ..core.task import CORE, Task, core_suites
 from ..errors import InputError
 from ..ranking.board import Scoreboard
 from ..reports import tabular
@@ -55,7 +56,7 @@ class Outcome:
     lacking: int = 0
     folder: Path | None = None
 
-    @property
+    @cached_property
     def scoreboard(self) -> Scoreboard:
         return Scoreboard(self.task, self.results)
 
@@ -160,13 +161,13 @@ def run_suites(
     if data is None:
         for name in data_options:
             raise InputError(f"{flag(name)} applies only with --data.")
-        suites = _named_suites(registry, task, suite)
+        suites = _named_suites(registry, task, suite, _listed(methods))
     elif task is None or suite:
         raise InputError("--data goes with --task, and takes the place of --suite.")
     else:
         suites = [suite_for_data(registry.task(task), Path(data), data_options, store, split)]
     variants = _variants_by_task(
-        registry, methods, options, [suite.task for suite in suites], split
+        registry, _listed(methods), options, [suite.task for suite in suites], split
     )
     plans = []
     for definition, cases, chosen in _chosen_cases(registry, suites, split, where, limit):
@@ -229,13 +230,19 @@ def conclude(
 
 
 def _named_suites(
-    registry: Registry, task: str | None, suite: SuiteLike | Sequence[SuiteLike] | None
+    registry: Registry,
+    task: str | None,
+    suite: SuiteLike | Sequence[SuiteLike] | None,
+    methods: Sequence[MethodLike],
 ) -> list[Suite]:
     names: Sequence[SuiteLike | None]
     if isinstance(suite, str):
         names = [suite] if Path(suite).is_file() else split_names(suite)
     else:
         names = suite if isinstance(suite, Sequence) else [suite]
+    if CORE in names and CORE not in registry.suites:
+        core = _core_suites(registry, task, methods)
+        names = [each for name in names for each in (core if name == CORE else [name])]
     suites: dict[str, Suite] = {}
     for name in names or [None]:
         found = registry.task_and_suite(task, name)[1]
@@ -244,14 +251,7 @@ def _named_suites(
     return list(suites.values())
 
 
-def _variants_by_task(
-    registry: Registry,
-    methods: MethodLike | Sequence[MethodLike],
-    options: Mapping[str, Any],
-    tasks: Sequence[str],
-    split: str,
-) -> dict[str, list[Variant]]:
-    """With suites of several tasks, each method runs on those that it is for."""
+def _listed(methods: MethodLike | Sequence[MethodLike]) -> Sequence[MethodLike]:
     listed: Sequence[MethodLike]
     if isinstance(methods, str):
         listed = list(dict.fromkeys(split_names(methods)))
@@ -259,6 +259,33 @@ def _variants_by_task(
         listed = methods if isinstance(methods, Sequence) else [methods]
     if not listed:
         raise InputError("--methods names no method. `rirbench list methods` shows them.")
+    return listed
+
+
+def _core_suites(registry: Registry, task: str | None, methods: Sequence[MethodLike]) -> list[str]:
+    """Of that task, or else of each that one of the methods was written for."""
+    tasks = {method.task for method in methods if isinstance(method, Method)}
+    for label in (method for method in methods if isinstance(method, str)):
+        name = name_of(label).strip() + (SHIPPED_MARK if label.endswith(SHIPPED_MARK) else "")
+        first = registry.variant(name, task)
+        same = [x for x in registry.offered if (x.label, x.shipped) == (first.label, first.shipped)]
+        tasks |= {variant.method.task for variant in same}
+    chosen = (
+        [registry.task(task)] if task else [x for x in registry.tasks.values() if x.name in tasks]
+    )
+    if not (names := core_suites(chosen)):
+        raise InputError("core needs a task that has core suites, such as interp, field or ssl.")
+    return names
+
+
+def _variants_by_task(
+    registry: Registry,
+    methods: Sequence[MethodLike],
+    options: Mapping[str, Any],
+    tasks: Sequence[str],
+    split: str,
+) -> dict[str, list[Variant]]:
+    """With suites of several tasks, each method runs on those that it is for."""
 
     def is_for(method: MethodLike, task: str) -> bool:
         if isinstance(method, str):
@@ -266,7 +293,7 @@ def _variants_by_task(
         return not isinstance(method, Method) or registry.adapted(Variant(method), task) is not None
 
     variants: dict[str, list[Variant]] = {task: [] for task in tasks}
-    for method in listed:
+    for method in methods:
         for task in [task for task in variants if is_for(method, task)] or tasks[:1]:
             variants[task] += (grid := as_variants(registry, task, method, options))
         if split == TEST and len({without_seed(variant.label) for variant in grid}) > 1:

@@ -14,6 +14,7 @@ from ..core.registry import Plugins, Registry, registry_with
 from ..core.selection import Where
 from ..core.splits import TEST, Split, split_name
 from ..core.suite import Suite, read_suite
+from ..core.task import core_suites
 from ..errors import InputError
 from ..ranking.board import Scoreboard
 from ..reports import folder as tables
@@ -58,6 +59,14 @@ def add_published(registry: Registry, results: Results) -> Results:
 def log_set_aside(*all_results: Results) -> None:
     for note in dict.fromkeys(f"{r.layout.name}: {n}" for r in all_results for n in r.set_aside):
         log.warning("%s", note)
+
+
+def warn_of_partial_core(scoreboards: Sequence[Scoreboard]) -> None:
+    whole = [each.layout.name for each in scoreboards if each.is_whole]
+    for task in {each.task.name: each.task for each in scoreboards}.values():
+        if lacking := [name for name in core_suites([task]) if name not in whole]:
+            names = ", ".join(lacking)
+            log.warning("%s has no overall figure, which needs all of %s.", task.name, names)
 
 
 def suite_now(registry: Registry, store: Store, results: Results) -> Suite | None:
@@ -113,7 +122,10 @@ def check_writable(
     """Fail before a run, not after it."""
     if store.is_published():
         raise InputError(f"'{store.folder}' holds published results. Run into another folder.")
-    is_standard = suite.name in registry.suites
+    # A standard suite's file moves with each installation, so only its title tells it from a
+    # user's older suite of that name.
+    stored = store.suite_entry(suite.name)
+    is_standard = suite.name in registry.suites and stored and stored.layout.title == suite.title
     if not is_standard and (other := displaced_origin(store, suite, cases)):
         raise InputError(
             f"'{store.folder}' holds another suite named {suite.name}, from '{other}'. "
@@ -146,7 +158,7 @@ def open_results(
     keep_chance: bool,
 ) -> list[Results]:
     """The chosen results, with a message on those that are stale or out of date."""
-    found = choosing.choose_suites(store.all_results(), suite)
+    found = choosing.choose_suites(registry, store.all_results(), suite)
     if not store.is_published():
         for results in found:
             _warn_of_changes(registry, store, results)

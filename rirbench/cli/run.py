@@ -32,7 +32,11 @@ class _WithDataOptions(click.Command):
     metavar="NAME,...",
     help="As in 'li,kernel[ridge=0.1]', or a grid: 'kernel[ridge=0.01|0.1]'.",
 )
-@common.list_option("--suite", metavar="NAME|FILE.toml,...", help="Suites, which imply their task.")
+@common.list_option(
+    "--suite",
+    metavar="NAME|FILE.toml,...",
+    help="Suites, which imply their task. core is the set that a paper should report.",
+)
 @common.split
 @common.where
 @common.limit

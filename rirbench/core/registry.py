@@ -24,7 +24,7 @@ from .method import Method
 from .options import Variant, convert_options
 from .splits import TEST
 from .suite import Suite, read_suite
-from .task import Task
+from .task import CORE, Task, core_suites
 
 log = logging.getLogger(__name__)
 
@@ -104,6 +104,9 @@ class Registry:
     def suite(self, name: str | Path) -> Suite:
         """A registered suite, or the suite in a TOML file."""
         if Path(name).suffix.lower() != ".toml":
+            if name == CORE and name not in self.suites:
+                several = ", ".join(core_suites(self.tasks.values()))
+                raise InputError(f"core stands for several suites. Give one here: {several}.")
             if name not in self.suites:
                 raise unknown("suite", str(name), self.suites)
             return self.suites[str(name)]

@@ -116,6 +116,7 @@ class Layout(Strict):
     task: str
     title: str = ""
     description: str = ""
+    group: str = ""
     citation: str = ""
     bibtex: str = ""
     columns: list[str] = Field(default_factory=list)

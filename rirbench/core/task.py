@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     import numpy as np
 
     from .suite import CaseSettings
+
+CORE = "core"
+"""Among the names of suites, it stands for those of `Task.core`, unless a user's has that name."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,19 @@ class Adapter:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Core:
+    """The suites that a paper should report. The overall figure is their mean of `metric`."""
+
+    metric: str
+    simulated: Sequence[str] = ()
+    measured: Sequence[str] = ()
+
+    @property
+    def suites(self) -> list[str]:
+        return [*self.simulated, *self.measured]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Task:
     """A kind of problem. `docs/tasks.md` describes each field."""
 
@@ -87,6 +103,7 @@ class Task:
     data_options: Mapping[str, str] = field(default_factory=dict)
     libraries: Sequence[str] = ()
     adapters: Sequence[Adapter] = ()
+    core: Core | None = None
 
     def __post_init__(self) -> None:
         check_name("task", self.name)
@@ -112,3 +129,7 @@ class Task:
             if metric.name == name:
                 return metric
         raise unknown("metric", name, (metric.name for metric in self.metrics))
+
+
+def core_suites(tasks: Iterable[Task]) -> list[str]:
+    return [name for task in tasks if task.core for name in task.core.suites]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from ..core.suite import Level
 from ..core.task import Metric, Task
@@ -137,7 +138,7 @@ class Scoreboard:
         )
         self._failed = self._spread([record.failed for record in results.records]) == 1
         self._seconds = self._spread([record.shown_seconds for record in results.records])
-        self._units = self._groups(self.layout.unit or list(self.conditions[0]))[1]
+        self._unit_levels, self._units = self._groups(self.layout.unit or list(self.conditions[0]))
         self._chance = results.chance_label(task.chance)
         self._repeats = rows_of(list(results.methods.values()), names or {}, self._chance)
         self.methods = {entry.label: entry for entry, _ in self._repeats}
@@ -169,6 +170,11 @@ class Scoreboard:
             withheld = self._ok & ~given & given.any(axis=0)
             scores[(self._failed | withheld) & estimates[:, None]] = self.task.misses[name]
         return scores
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has all of its suite's cases."""
+        return len(self.conditions) == len(self.results.suite.case_keys)
 
     @property
     def ranking_metrics(self) -> list[str]:
@@ -213,6 +219,17 @@ class Scoreboard:
             return differences.of_means(*shares, self._units[both])
         return differences.of_functions(ours, theirs, self._units[both], metric.combine)
 
+    def unit_means(self, metric_name: str, label: str) -> pd.Series:
+        """A row's figure in each unit of replication, by the kind of unit and its level."""
+        metric = self.task.metric(metric_name)
+        terms, applies = self._all_terms(metric)
+        values = terms[list(self.methods).index(label)].values[:, applies]
+        means = pd.DataFrame(values.T).groupby(self._units[applies]).mean()
+        figures = metric.combine(*means.to_numpy().T) if metric.combine else means[0].to_numpy()
+        kind = " × ".join(self.layout.unit) or self.layout.name
+        names = [(kind, str(self._unit_levels[unit])) for unit in means.index]
+        return pd.Series(figures, pd.MultiIndex.from_tuples(names))
+
     def _all_terms(self, metric: Metric) -> tuple[list[_Terms], np.ndarray]:
         """Each row's terms, and the cases to which the metric applies."""
         scores = np.array([self._score(name) for name in metric.inputs])
@@ -252,7 +269,7 @@ class Scoreboard:
             for index, (entry, repeats) in enumerate(self._repeats)
         ]
         if can_rank or metric.name in self.ranking_metrics:
-            rows.sort(key=lambda row: _place(row, metric))
+            rows.sort(key=lambda row: place_of(row, metric))
         else:  # An order by figure would be read as a ranking.
             order = [row.method.label for row in self.rows]
             rows.sort(key=lambda row: (row.overall.value is None, order.index(row.method.label)))
@@ -342,7 +359,7 @@ class Scoreboard:
         return cells
 
 
-def _place(row: Row, metric: Metric) -> tuple[bool | float, ...]:
+def place_of(row: Row, metric: Metric) -> tuple[bool | float, ...]:
     """By figure, but for the rows that cannot rank, which come last."""
     cell, sign = row.overall, -1 if metric.better == "higher" else 1
     cannot_rank = cell.value is None, row.method.recheck == NOT_REPEATABLE, cell.count < cell.total

@@ -29,10 +29,10 @@ def rows_of(entries: Sequence[MethodEntry], names: Mapping[str, str], chance: st
     for group in rows.values():
         if group[1:] and chance in (entries[index].label for index in group):
             raise InputError(f"The chance row {chance} cannot share its name with another method.")
-    return [(_merged(label, [entries[i] for i in group]), group) for label, group in rows.items()]
+    return [(merged(label, [entries[i] for i in group]), group) for label, group in rows.items()]
 
 
-def _merged(label: str, entries: Sequence[MethodEntry]) -> MethodEntry:
+def merged(label: str, entries: Sequence[MethodEntry]) -> MethodEntry:
     """What a reader must know of any of them holds for the row."""
     marks = {entry.recheck for entry in entries}
     facts = {

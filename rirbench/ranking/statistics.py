@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate
-from typing import Literal
+from typing import Literal, Protocol, Self, TypeVar
 
 import numpy as np
 from scipy.special import bdtr, ndtri, stdtrit
 
 RESAMPLES = 2000
-_TIE = 1e-9
+TIE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,21 @@ class Summary:
         if self.test == "sign-flip":
             return _chance_of_so_low_a_sum(differences) <= 0.025
         if self.test == "bootstrap":
-            return bool(np.quantile(differences, 0.975) < -_TIE)
-        return bool(differences.mean() + half_width(differences) < -_TIE)
+            return bool(np.quantile(differences, 0.975) < -TIE)
+        return bool(differences.mean() + half_width(differences) < -TIE)
 
 
-def ranks_of(summaries: Sequence[Summary | None], lower_wins: bool) -> list[int | None]:
+class _Comparable(Protocol):
+    @property
+    def value(self) -> float: ...
+
+    def is_below(self, other: Self) -> bool: ...
+
+
+Figure = TypeVar("Figure", bound=_Comparable)
+
+
+def ranks_of(summaries: Sequence[Figure | None], lower_wins: bool) -> list[int | None]:
     """1 plus the number that are significantly better, or the rank of a better figure if larger.
 
     Without the second part an erratic method, which no test tells from any other, would be first.
@@ -54,15 +64,15 @@ def ranks_of(summaries: Sequence[Summary | None], lower_wins: bool) -> list[int 
 
 def _chance_of_so_low_a_sum(differences: np.ndarray) -> float:
     """If each difference were as likely to have the other sign. Exact where all are of one size."""
-    differences = differences[np.abs(differences) > _TIE]
+    differences = differences[np.abs(differences) > TIE]
     sizes = np.abs(differences)
     if differences.sum() >= 0:
         return 1.0
-    if np.ptp(sizes) < _TIE:
+    if np.ptp(sizes) < TIE:
         return float(bdtr(int(np.sum(differences > 0)), len(differences), 0.5))
     rng = np.random.default_rng(0)
     signs = (rng.integers(2, size=(RESAMPLES // 20, len(sizes))) * 2.0 - 1 for _ in range(20))
-    as_low = sum(np.sum(part @ sizes <= differences.sum() + _TIE) for part in signs)
+    as_low = sum(np.sum(part @ sizes <= differences.sum() + TIE) for part in signs)
     return float((1 + as_low) / (1 + RESAMPLES))
 
 

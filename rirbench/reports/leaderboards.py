@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..ranking.board import Board, Row, Scoreboard
+from ..ranking.overall import overalls
 from . import markdown, wording
 from .folder import check_replaceable, write_markdown, write_suite_page
+from .sheets import core_sheet
 
 # Backticks mark code, on the site too.
 STEPS_TO_SUBMIT = [
     "Put your method in an installable plugin (`rirbench new NAME --task TASK`), and check it with "
     "`rirbench verify NAME`. Give it one set of defaults for all suites, and state `trained_on` if "
     "it has learned anything. Tune on `--split validation`, never on the test.",
-    "Run whole suites: `rirbench run --suite SUITE --methods NAME --with-published`.",
+    "Run the core suites, and any others whole: `rirbench run --suite core --methods NAME "
+    "--with-published`.",
     "In a clone of rirbench, run `rirbench publish PATH/TO/results --to leaderboards --methods "
     "NAME` and `make tables`.",
     "Open a pull request with the changed files and a link to your plugin. Anyone can then confirm "
@@ -30,7 +33,15 @@ def write_leaderboards(folder: Path, scoreboards: Sequence[Scoreboard]) -> None:
     for scoreboard in scoreboards:
         write_suite_page(folder, scoreboard)
     steps = "\n".join(f"{number}. {step}" for number, step in enumerate(STEPS_TO_SUBMIT, 1))
-    parts = ["# Leaderboards", winners(scoreboards), "## Submitting results", steps]
+    parts = ["# Leaderboards"]
+    by_task = sorted(scoreboards, key=lambda scoreboard: scoreboard.task.name)
+    if core := [core_sheet(overall) for overall in overalls(by_task)]:
+        parts.append(markdown.core_tables(core))
+    for heading, group in wording.grouped(by_task).items():
+        parts += [f"## {markdown.escape(heading)}", winners(group)]
+    shown = [row for sheet in core for row in sheet.every_row]
+    shown += [row for scoreboard in by_task for row in leaders(scoreboard.boards()[0])]
+    parts += [*map(markdown.escape, wording.caveats(shown)), "## Submitting results", steps]
     write_markdown(folder / "README.md", "\n\n".join([*parts, OTHER_LANGUAGES]) + "\n")
 
 
@@ -40,15 +51,14 @@ def leaders(board: Board) -> list[Row]:
 
 
 def winners(scoreboards: Sequence[Scoreboard]) -> str:
-    rows, named = [], []
-    for scoreboard in sorted(scoreboards, key=lambda scoreboard: scoreboard.task.name):
+    rows = []
+    for scoreboard in scoreboards:
         name, board = scoreboard.layout.name, scoreboard.boards()[0]
-        named += (best := leaders(board))
         chance = next((row.overall.value for row in board.rows if row.is_chance), None)
         texts = [
             scoreboard.task.name,
             board.metric.heading,
-            ", ".join(map(wording.method_name, best)),
+            ", ".join(map(wording.method_name, leaders(board))),
         ]
         top = board.rows[0].overall
         figures = [
@@ -61,5 +71,4 @@ def winners(scoreboards: Sequence[Scoreboard]) -> str:
         ]
         rows.append([f"[{name}]({name}.md)", *map(markdown.escape, texts), *figures])
     headings = ["Suite", "Task", "Ranked by", "Best method", "Best", "Chance"]
-    caveats = map(markdown.escape, wording.caveats(named))
-    return "\n\n".join([markdown.grid(headings, rows, left=4), *caveats])
+    return markdown.grid(headings, rows, left=4)

@@ -111,16 +111,29 @@ def page(
     return "\n\n".join(filter(None, [*parts, bullets(dict.fromkeys(notes))])) + "\n"
 
 
+def core_tables(sheets: Sequence[Sheet], style: Style = PLAIN) -> str:
+    """The overall tables. What their notes share stands once, after them."""
+    parts = [
+        part
+        for sheet in sheets
+        for part in (f"## {escape(sheet.title)}", table(sheet, style), escape(sheet.core_note))
+    ]
+    shared = sheets[0].note.removeprefix(sheets[0].core_note)
+    return "\n\n".join([*parts, escape(f"{shared} Seconds are for a case, as a mean over suites.")])
+
+
 def pages(sheets: Sequence[Sheet], style: Style, choice: str) -> str:
-    """One for each suite, or for each task where its suites are combined."""
+    """The overall tables, then a page for each suite, or for each task if suites are combined."""
     groups: dict[str, list[Sheet]] = {}
-    for sheet in sheets:
+    for sheet in (sheet for sheet in sheets if not sheet.core_note):
         layout = sheet.scoreboards[0].layout
         key = layout.task if "suites" in style.combine else layout.name
         groups.setdefault(key, []).append(sheet)
-    if len(groups) == 1:
+    core = [sheet for sheet in sheets if sheet.core_note]
+    if len(groups) == 1 and not core:
         return page(sheets, style, choice)
-    pages = [page(group, style, choice, caveats=False) for group in groups.values()]
+    pages = [f"# Overall\n\n{core_tables(core, style)}\n"] if core else []
+    pages += [page(group, style, choice, caveats=False) for group in groups.values()]
     if caveats := wording.caveats((row for sheet in sheets for row in sheet.every_row), style):
         pages.append("\n\n".join(["# Caveats", *map(escape, caveats)]) + "\n")
     return "\n".join(pages)

@@ -9,7 +9,7 @@ from .request import Request
 
 def text_of(request: Request, kind: str) -> str:
     if kind == "csv":
-        return tabular.csv_report(request)
+        return tabular.core_csv(request) if request.is_of_core else tabular.csv_report(request)
     if kind == "json":
         return tabular.json_text(request)
     if kind == "latex":
@@ -34,6 +34,7 @@ def write(request: Request, kind: str, output: Path) -> Path:
     elif kind == "md":
         write_markdown(output, text_of(request, kind))
     else:
-        signature = tabular.CSV_SIGNATURE if kind == "csv" else tabular.JSON_SIGNATURE
+        first_line = tabular.CORE_CSV_SIGNATURE if request.is_of_core else tabular.CSV_SIGNATURE
+        signature = first_line if kind == "csv" else tabular.JSON_SIGNATURE
         write_report(output, text_of(request, kind), signature)
     return output

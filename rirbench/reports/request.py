@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ..core.selection import Where
 from ..errors import unknown
 from ..ranking.board import Scoreboard
+from ..ranking.overall import overalls
 from ..results.records import MethodKey
 from . import sheets, wording
 from .pictured import Pictured
 from .series import series_of
+from .sheets import Sheet
 from .style import PLAIN, Style
 
 Options = Mapping[str, str]
@@ -20,6 +23,7 @@ Options = Mapping[str, str]
 class Request:
     """Suites that lack one of the `metrics`, or of the conditions `by`, are left out.
 
+    It `is_of_core` if that was asked for by name.
     `where` chose the cases, and `left_out` names the suites and methods that were not chosen.
     `roster` has every method that a report of these results might show, in a lasting order, and
     `chance` every task's chance method. `options` has, by task and method, those that are known.
@@ -36,6 +40,7 @@ class Request:
     chance: Sequence[str] = ()
     options: Mapping[tuple[str, MethodKey], Options] = field(default_factory=dict)
     repository: str = ""
+    is_of_core: bool = False
 
     def __post_init__(self) -> None:
         for name in self.metrics:
@@ -65,14 +70,24 @@ class Request:
         conditions = scoreboard.conditions[0]
         return [scoreboard.layout.name, *headings, *conditions, *_metric_names(scoreboard)]
 
-    def sheets_of(self, scoreboard: Scoreboard) -> list[sheets.Sheet]:
+    def sheets_of(self, scoreboard: Scoreboard) -> list[Sheet]:
         return sheets.main_sheets(scoreboard, self.metrics, self.by, self.style)
 
+    @cached_property
+    def core_sheets(self) -> list[Sheet]:
+        """The overall table of each task whose core suites are all here."""
+        return [
+            sheets.core_sheet(overall, name, self.style)
+            for overall in overalls(self.scoreboards)
+            for name in self.metrics or [overall.core.metric]
+            if overall.has(name)
+        ]
+
     @property
-    def sheets(self) -> list[sheets.Sheet]:
-        """Of all suites, combined as the style asks."""
+    def sheets(self) -> list[Sheet]:
+        """The overall tables, and those of all suites, combined as the style asks."""
         each = (sheet for scoreboard in self.scoreboards for sheet in self.sheets_of(scoreboard))
-        return sheets.combined(each, self.style)
+        return [*self.core_sheets, *sheets.combined(each, self.style)]
 
     @property
     def choice(self) -> str:

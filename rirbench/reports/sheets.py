@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from ..core.task import Metric
+from ..core.task import CORE, Metric
 from ..ranking.board import NOT_RUN, Board, Cell, Row, Scoreboard
+from ..ranking.overall import Overall
 from ..results.records import RECHECK_MARKS, MethodKey
 from . import wording
 from .series import OCTAVES, series_of, shown_metrics
@@ -37,7 +38,10 @@ class Column:
 
 @dataclass(frozen=True)
 class Sheet:
-    """`metrics` has one for a whole series, whose columns lie at those `places` on its axis."""
+    """`metrics` has one for a whole series, whose columns lie at those `places` on its axis.
+
+    A task's overall table has a `core_note`, which names its suites.
+    """
 
     title: str
     scoreboards: list[Scoreboard]
@@ -45,6 +49,7 @@ class Sheet:
     columns: list[Column]
     rows: list[Row]
     places: Sequence[float] = ()
+    core_note: str = ""
 
     @property
     def board(self) -> Board:
@@ -62,7 +67,7 @@ class Sheet:
 
     @property
     def has_seconds(self) -> bool:
-        return len(self.scoreboards) == 1
+        return len(self.scoreboards) == 1 or bool(self.core_note)
 
     @property
     def is_empty(self) -> bool:
@@ -75,6 +80,8 @@ class Sheet:
     @property
     def statistics(self) -> str:
         """On its intervals."""
+        if self.core_note:
+            return "95% Student-t intervals, over each suite's own units of replication."
         notes = defaultdict(list)
         for column in self.columns:
             notes[column.suite].append(column.board)
@@ -87,7 +94,7 @@ class Sheet:
     def note(self) -> str:
         """On its intervals and ranks."""
         ranked = [c for c in self.columns if any(c.cell(row).rank for row in self.rows)]
-        sentences = [self.statistics, wording.RANKS if ranked else ""]
+        sentences = [self.core_note, self.statistics, wording.RANKS if ranked else ""]
         if any(map(self.shows_rank, ranked)):
             sentences.append("Ranks within a column are in parentheses.")
         if any(column.board.is_of_some_cases for column in self.columns):
@@ -124,6 +131,14 @@ def sheet(scoreboard: Scoreboard, name: str, by: Sequence[str], style: Style = P
     title = wording.title(board.metric, board.by if columns else [], style)
     columns.append(Column((last,), suite, board, len(board.levels)))
     return Sheet(title, [scoreboard], [board.metric], columns, style.ordered(board.rows))
+
+
+def core_sheet(overall: Overall, metric: str = "", style: Style = PLAIN) -> Sheet:
+    board = overall.board(metric)
+    columns = [Column((heading,), CORE, board, i) for i, heading in enumerate(board.headings)]
+    title = f"The core of {overall.task.name}: {wording.title(board.metric, [], style)}"
+    rows, note = style.ordered(board.rows), wording.core_note(overall, style)
+    return Sheet(title, overall.scoreboards, [board.metric], columns, rows, core_note=note)
 
 
 def main_sheets(

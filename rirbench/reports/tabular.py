@@ -8,11 +8,15 @@ from typing import Any
 import pandas as pd
 
 from ..core.splits import TEST
+from ..ranking.board import Board
 from ..results.records import FORMAT, Results
+from . import wording
 from .request import Request
 from .series import expanded
+from .style import Style
 
 CSV_SIGNATURE = "suite,case,method,status,seconds"
+CORE_CSV_SIGNATURE = "task,metric,method,rank,seconds"
 JSON_SIGNATURE = '{\n "generator": "rirbench"'
 
 
@@ -77,6 +81,24 @@ def csv_report(request: Request) -> str:
     return _csv(pd.concat([frame(all_results, scores), notes], axis=1))
 
 
+def core_csv(request: Request) -> str:
+    """The overall tables. A figure that lacks cases is empty, and `gaps` says why."""
+    lines = []
+    for sheet in request.core_sheets:
+        task, board = sheet.scoreboards[0].task.name, sheet.board
+        for row in sheet.rows:
+            entry, overall = row.method, row.overall
+            first = [task, board.metric.name, entry.label, overall.rank, row.seconds]
+            line = dict(zip(CORE_CSV_SIGNATURE.split(","), first, strict=True))
+            for name, cell in zip(map(str.lower, board.headings), row.cells, strict=True):
+                value = cell.value if cell.is_whole else None
+                line |= {name: value, f"{name}_low": cell.low, f"{name}_high": cell.high}
+            gaps = wording.reason(overall) if overall.value is None else wording.gaps(overall)
+            marks = entry.model_dump(include={"caveat", "recheck", "self_reported"})
+            lines.append(line | {"gaps": gaps, **marks})
+    return _csv(pd.DataFrame(lines, dtype=object))
+
+
 def json_text(request: Request) -> str:
     scoreboards, style = request.scoreboards, request.style
     suites = [
@@ -87,24 +109,7 @@ def json_text(request: Request) -> str:
                 entry.model_dump(exclude={"files"}) for entry in scoreboard.results.methods.values()
             ],
             "tables": [
-                {
-                    "metric": board.metric.name,
-                    "unit": board.metric.unit,
-                    "better": board.metric.better,
-                    "columns": board.headings,
-                    "rows": [
-                        {
-                            "method": row.method.label,
-                            "name": style.name(row.method.label),
-                            "own": row.is_own,
-                            "caveat": row.method.caveat,
-                            "recheck": row.method.recheck,
-                            "seconds": row.seconds,
-                            "cells": list(map(dataclasses.asdict, row.cells)),
-                        }
-                        for row in style.ordered(board.rows)
-                    ],
-                }
+                _json_table(board, style)
                 for board in scoreboard.boards(
                     expanded(scoreboard.task, request.metrics), request.by
                 )
@@ -117,6 +122,34 @@ def json_text(request: Request) -> str:
         }
         for scoreboard in scoreboards
     ]
-    return (
-        json.dumps({"generator": "rirbench", "format": FORMAT, "suites": suites}, indent=1) + "\n"
-    )
+    core = [
+        {
+            "task": sheet.scoreboards[0].task.name,
+            "suites": [scoreboard.layout.name for scoreboard in sheet.scoreboards],
+            **_json_table(sheet.board, style),
+        }
+        for sheet in request.core_sheets
+    ]
+    report = {"generator": "rirbench", "format": FORMAT, "core": core, "suites": suites}
+    return json.dumps(report, indent=1) + "\n"
+
+
+def _json_table(board: Board, style: Style) -> dict[str, Any]:
+    return {
+        "metric": board.metric.name,
+        "unit": board.metric.unit,
+        "better": board.metric.better,
+        "columns": board.headings,
+        "rows": [
+            {
+                "method": row.method.label,
+                "name": style.name(row.method.label),
+                "own": row.is_own,
+                "caveat": row.method.caveat,
+                "recheck": row.method.recheck,
+                "seconds": row.seconds,
+                "cells": list(map(dataclasses.asdict, row.cells)),
+            }
+            for row in style.ordered(board.rows)
+        ],
+    }

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from ..core.labels import without_seed
 from ..core.selection import Where, parse_where
 from ..core.splits import TEST
-from ..core.task import Metric
+from ..core.task import Metric, core_suites
 from ..errors import abridged
 from ..ranking.board import DOES_NOT_APPLY, Board, Cell, Row, Scoreboard
+from ..ranking.overall import Overall
 from ..results.records import RECHECK_MARKS, MethodEntry
 from .style import PLAIN, Style
 
@@ -142,13 +143,9 @@ def suite_title(scoreboard: Scoreboard, style: Style = PLAIN) -> str:
     return title if split == TEST else f"{title} (split {split})"
 
 
-def is_whole_suite(scoreboard: Scoreboard) -> bool:
-    return len(scoreboard.conditions) == len(scoreboard.results.suite.case_keys)
-
-
 def case_count(scoreboard: Scoreboard) -> str:
     shown, total = len(scoreboard.conditions), len(scoreboard.results.suite.case_keys)
-    count = str(total) if is_whole_suite(scoreboard) else f"{shown} of its {total}"
+    count = str(total) if scoreboard.is_whole else f"{shown} of its {total}"
     return f"{count} case{'s' * (total > 1)}"
 
 
@@ -176,6 +173,24 @@ def intervals_note(boards: Sequence[Board]) -> str:
     kinds = " or ".join(dict.fromkeys(board.interval for board in boards))
     count = f"{counts[0]} to " * (len(counts) > 1) + str(counts[-1])
     return f"95% {kinds} intervals, with the {unit} as the unit of replication (n = {count})."
+
+
+def core_note(overall: Overall, style: Style = PLAIN) -> str:
+    kinds = {"Simulated": overall.core.simulated, "Measured": overall.core.measured}
+    parts = [f"{kind}: {listed(list(map(style.name, x)))}." for kind, x in kinds.items() if x]
+    return " ".join(["Each figure is a mean over suites.", *parts])
+
+
+def grouped(scoreboards: Sequence[Scoreboard]) -> dict[str, list[Scoreboard]]:
+    """By heading: the core suites, those that name no group, and then each group."""
+    core = core_suites(scoreboard.task for scoreboard in scoreboards)
+    has_core = any(scoreboard.layout.name in core for scoreboard in scoreboards)
+    first, others = "The core suites", "More suites" if has_core else "Suites"
+    groups: dict[str, list[Scoreboard]] = {first: [], others: []}
+    for scoreboard in scoreboards:
+        heading = first if scoreboard.layout.name in core else scoreboard.layout.group or others
+        groups.setdefault(heading, []).append(scoreboard)
+    return {heading: group for heading, group in groups.items() if group}
 
 
 def meanings(scoreboard: Scoreboard, style: Style = PLAIN) -> list[tuple[str, str]]:

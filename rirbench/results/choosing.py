@@ -14,6 +14,7 @@ from ..core.labels import (
 )
 from ..core.registry import Registry
 from ..core.selection import Where, matching
+from ..core.task import CORE, core_suites
 from ..errors import InputError, unknown
 from .records import Results
 
@@ -72,9 +73,19 @@ def _value(text: str) -> object:
         return _TRUTHS.get(text.lower(), PurePath(text.lower()))
 
 
-def choose_suites(all_results: Sequence[Results], suites: Names) -> list[Results]:
-    by_name = {results.layout.name: results for results in all_results}
-    for name in (names := split_names(suites)):
+def asks_for_core(all_results: Sequence[Results], suites: Names) -> bool:
+    return CORE in split_names(suites) and all(r.layout.name != CORE for r in all_results)
+
+
+def choose_suites(
+    registry: Registry, all_results: Sequence[Results], suites: Names
+) -> list[Results]:
+    """`core` stands for those of its suites that are there."""
+    by_name, names = {results.layout.name: results for results in all_results}, split_names(suites)
+    if asks_for_core(all_results, suites):
+        core = [name for name in core_suites(registry.tasks.values()) if name in by_name]
+        names = [each for name in names for each in (core if name == CORE and core else [name])]
+    for name in names:
         if name not in by_name:
             raise unknown("suite among the results,", name, by_name)
     return [by_name[name] for name in dict.fromkeys(names or by_name)]

@@ -38,7 +38,7 @@ def suite_notes(request: Request, scoreboards: Sequence[Scoreboard]) -> list[str
     said = [request.choice]
     for scoreboard in scoreboards:
         name = request.style.name(scoreboard.layout.name)
-        if not wording.is_whole_suite(scoreboard):
+        if not scoreboard.is_whole:
             said.append(f"Of {name}, this shows {wording.case_count(scoreboard)}.")
         if (split := scoreboard.results.suite.split) != TEST:
             said.append(f"Of {name}, this is the split {split}, in other rooms than the test.")

@@ -17,6 +17,7 @@ def table_notes(sheet: Sheet, request: Request) -> list[str]:
     figures = [cell for cell in cells if cell.value is not None]
     is_absent = any(x.value is None and wording.reason(x) == DOES_NOT_APPLY for x in cells)
     notes = {
+        sheet.core_note: bool(sheet.core_note),
         _intervals(sheet): request.style.intervals,
         "Bold: rank 1; tests are paired, so overlapping intervals can rank apart.": any(
             cell.rank for cell in cells
@@ -32,6 +33,8 @@ def table_notes(sheet: Sheet, request: Request) -> list[str]:
 
 def _intervals(sheet: Sheet) -> str:
     boards = [column.board for column in sheet.columns]
+    if sheet.core_note:
+        return "95% Student-t intervals."
     if not (boards := [board for board in boards if board.units > 1]):
         return sheet.statistics
     kinds = " or ".join(dict.fromkeys(board.interval for board in boards))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...core.task import CORE
 from ...ranking.board import DOES_NOT_APPLY, Row
 from .. import wording
 from ..request import Request
@@ -121,21 +122,24 @@ def table(sheet: Sheet, request: Request, bibliography: Bibliography) -> list[st
     """Its floats: one, unless it is longer than a page."""
     style, suites = request.style, [scoreboard.layout.name for scoreboard in sheet.scoreboards]
     subject = wording.listed([style.name(suite) for suite in suites])
+    sources = cite(bibliography.data_keys(sheet.scoreboards))
     notes = " ".join(table_notes(sheet, request))
     prose = f"{subject} {sheet.title} {notes}"
     layout = _layout(sheet, request, bibliography, style.width == "page", prose)
     if style.width == "auto" and not layout.is_one_piece:
         layout = _layout(sheet, request, bibliography, True, prose)
     environment = "table*" if layout.is_wide else "table"
-    sources = cite(bibliography.data_keys(sheet.scoreboards))
+    name = f"{CORE}-{sheet.scoreboards[0].task.name}" if sheet.core_note else "+".join(suites)
     metrics = "+".join(metric.name for metric in sheet.metrics)
     made: list[str] = []
     for blocks in _packed(layout.blocks, _lines_left(request, layout.is_wide, prose)):
         title = text.prose(sheet.title + " (continued)" * bool(made))
         lines = [
             *floats.begin(environment, style.font_size),
-            rf"\caption{{{text.prose(subject)}{sources}: {title}}}",
-            *[rf"\label{{{floats.label('tab', '+'.join(suites), metrics)}}}"] * (not made),
+            rf"\caption{{{title}{sources}}}"
+            if sheet.core_note
+            else rf"\caption{{{text.prose(subject)}{sources}: {title}}}",
+            *[rf"\label{{{floats.label('tab', name, metrics)}}}"] * (not made),
             r"\setlength{\tabcolsep}{0.15em}",
             *(block.code for block in blocks),
             *floats.notes(notes),

@@ -53,7 +53,7 @@ def write_site(request: Request, folder: Path) -> Path:
     def render(template: str, **values: Any) -> str:
         return re.sub(r"\n +(?=<)", "\n", templates.get_template(template).render(**values))
 
-    partial = [s.layout.name for s in request.scoreboards if not wording.is_whole_suite(s)]
+    partial = [s.layout.name for s in request.scoreboards if not s.is_whole]
     pages = {"index.html": render("index.html", partial=partial)}
     pages |= {page.file: render("method.html", page=page) for page in methods.values()}
     looks = looks_of(request)

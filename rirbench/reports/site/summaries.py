@@ -8,6 +8,7 @@ from ...core.labels import SHIPPED_MARK, name_of
 from ...core.task import Metric, Task
 from ...ranking.board import Board, Row, Scoreboard
 from ...results.records import NOT_REPEATABLE, MethodEntry, MethodKey
+from .. import wording
 from ..request import Options, Request
 
 _ROWS_ON_A_CARD = 5
@@ -51,6 +52,12 @@ class TaskSummary:
                     places[row.method.key, place] += 1
         counted = [(row, places[key, 0], places[key, 1]) for key, row in rows.items()]
         return sorted(counted, key=lambda each: each[1:], reverse=True)[:3]
+
+    @property
+    def groups(self) -> dict[str, list[Card]]:
+        cards = {card.scoreboard: card for card in self.cards}
+        groups = wording.grouped(list(cards))
+        return {heading: [cards[each] for each in group] for heading, group in groups.items()}
 
     @property
     def metrics(self) -> list[Metric]:

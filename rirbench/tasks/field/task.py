@@ -1,7 +1,7 @@
 """Registers `field`."""
 
 from ...core.hooks import hookimpl
-from ...core.task import Adapter, Task
+from ...core.task import Adapter, Core, Task
 from ..responses.metrics import response_metrics
 from ..responses.own_data import OPTIONS
 from .problem import FieldEstimate, FieldProblem, check_estimate, from_interp, rescale, to_interp
@@ -43,6 +43,11 @@ def rirbench_tasks() -> list[Task]:
             score=f"{__package__}.metrics:score",
             metrics=METRICS,
             rank=["nmse_pooled"],
+            core=Core(
+                metric="nmse_pooled",
+                simulated=["furnished-plane", "furnished-volume", "furnished-errors"],
+                measured=["reverb", "r3vival"],
+            ),
             default_suite="field-quick",
             chance="zero",
             tolerances={"nmse": 0.05, "nmse_pooled": 0.05},

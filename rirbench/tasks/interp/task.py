@@ -1,7 +1,7 @@
 """Registers `interp`."""
 
 from ...core.hooks import hookimpl
-from ...core.task import Task
+from ...core.task import Core, Task
 from ..responses.metrics import response_metrics
 from ..responses.own_data import OPTIONS
 from .problem import InterpEstimate, InterpProblem, check_estimate, rescale
@@ -42,6 +42,7 @@ def rirbench_tasks() -> list[Task]:
             score=f"{__package__}.metrics:score",
             metrics=METRICS,
             rank=["nmse"],
+            core=Core(metric="nmse_pooled", simulated=["furnished-line"], measured=["kth"]),
             default_suite="sim-quick",
             chance="zero",
             tolerances={"nmse": 0.05, "nmse_missing": 0.05},

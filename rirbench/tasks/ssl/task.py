@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.hooks import hookimpl
-from ...core.task import Metric, Task
+from ...core.task import Core, Metric, Task
 from .own_data import DATA_OPTIONS
 from .problem import ANGLES, DELAYS, SslEstimate, SslProblem, check_estimate, rescale
 from .settings import SslSettings
@@ -136,6 +136,11 @@ def rirbench_tasks() -> list[Task]:
             score=f"{__package__}.metrics:score",
             metrics=METRICS,
             rank=["both_under_10", "aoa_under_10"],
+            core=Core(
+                metric="both_under_10",
+                simulated=["surface", "surface-hard"],
+                measured=["surface-measured"],
+            ),
             default_suite="surface-quick",
             chance="constant",
             tolerances={f"{angle}_error": 1.0 for angle in ANGLES},

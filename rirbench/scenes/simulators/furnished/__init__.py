@@ -94,9 +94,9 @@ def furnished_room(
         scattering = float(np.interp(fullness, [0, 1], _SCATTERING))
     if furniture is None:
         furniture = round(np.interp(fullness, [0, 1], _FURNITURE))
-    if not (t60 > 0 and 0 <= scattering < 1 and 0 <= furniture <= MOST_FURNITURE):
+    if not (0 < t60 <= 100 and 0 <= scattering < 1 and 0 <= furniture <= MOST_FURNITURE):
         raise InputError(
-            "t60 must be above 0 s, scattering a share from 0 to below 1, and furniture a count "
+            "t60 must be in s, up to 100, scattering a share below 1, and furniture a count "
             f"up to {MOST_FURNITURE:,}."
         )
     facing = near_centre if facing is None else _checked_facing(facing, size, source)
