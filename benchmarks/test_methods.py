@@ -3,7 +3,6 @@
 import importlib
 import io
 import subprocess
-import sys
 import tarfile
 from pathlib import Path
 
@@ -15,8 +14,8 @@ from rirbench import scenes
 from rirbench.tasks.interp.problem import hide
 
 STRONG = ["kernel", "cs", "unet", "adaptive-kernel"]
-KERNELS = ["kernel", "adaptive-kernel"]
-RELEASE = "f56ec85"
+KERNELS = ["kernel", "directional-kernel", "adaptive-kernel"]
+RELEASE = "2279e3c"
 
 
 def first_problem(suite, where=None):
@@ -57,8 +56,8 @@ def plane_problem(microphones, targets, fs, samples):
 
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
-    """The first release's `adaptive-kernel`, from the repository's history."""
-    command = ["git", "archive", "--prefix=released/", f"{RELEASE}:plugins/adaptive_kernel"]
+    """The last release's `adaptive-kernel`, from the repository's history."""
+    command = ["git", "archive", "--prefix=released/", f"{RELEASE}:plugins"]
     archive = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True)
     if archive.returncode:
         pytest.skip(f"The history does not reach back to {RELEASE}.")
@@ -67,9 +66,13 @@ def released(tmp_path_factory):
         files.extractall(folder, filter="data")
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(folder)
-        # It took names that are now public from a module that is gone.
-        patch.setitem(sys.modules, "rirbench.method", rirbench)
-        return importlib.import_module("released.solve").adaptive_kernel
+        module = importlib.import_module("released.adaptive_kernel.solve")
+
+    def solve(problem):
+        is_line = isinstance(problem, rirbench.InterpProblem)
+        return (module.on_a_line if is_line else module.anywhere)(problem)
+
+    return solve
 
 
 @pytest.mark.parametrize("suite", ["sim-doa", "surface-quick"])
@@ -77,9 +80,28 @@ def test_scene(measure, suite):
     measure("building a scene", lambda: lambda: first_problem(suite), rounds=5)
 
 
-@pytest.mark.parametrize("method", ["li", *STRONG, "released"])
-def test_whole_room(measure, request, method):
+@pytest.mark.parametrize(
+    "case",
+    [
+        "furnished-errors error=all",
+        "furnished-errors error=none",
+        "furnished-line",
+        "furnished-plane known=36",
+        "kth room=Freja",
+        "r3vival",
+        "sim-arc",
+        "sim-doa",
+    ],
+)
+@pytest.mark.parametrize("method", ["adaptive-kernel", "released"])
+def test_beside_the_release(measure, request, method, case):
+    """The ideal walls of the last two leave nothing to calibrate."""
     method = request.getfixturevalue(method) if method == "released" else method
+    measure(f"Beside the release: {case}", solving(method, lambda: first_problem(*case.split())))
+
+
+@pytest.mark.parametrize("method", ["li", *STRONG])
+def test_whole_room(measure, method):
     measure("Freja, 33 kept", solving(method, lambda: first_problem("kth", "room=Freja")))
 
 

@@ -1,6 +1,7 @@
 """Kernel ridge regression with the diffuse-field kernel (Ueno, Koyama and Saruwatari, 2018)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -16,7 +17,7 @@ BIBTEX = """@inproceedings{ueno2018,
   year = {2018}
 }"""
 
-_MATRIX_ENTRIES = 1_000_000
+MATRIX_ENTRIES = 1_000_000
 """How many are held at once, which bounds the memory."""
 
 _MOST_AT_ONCE, _LINE_PART, _OTHER_PART = 256, 72, 56
@@ -24,11 +25,19 @@ _MOST_AT_ONCE, _LINE_PART, _OTHER_PART = 256, 72, 56
 
 Ridge = Annotated[float, Field(gt=0)]
 
+MeanOfPart = Callable[[np.ndarray, np.ndarray, np.ndarray], Iterator[tuple[slice, np.ndarray]]]
+"""Takes the microphones and then the targets in samples, the spectra (bin, microphone), and each
+bin's half waves in a sample. Yields runs of bins, with the targets' spectra (bin, target)."""
+
 
 def kernel(
     problem: FieldProblem, *, ridge: Ridge = 0.01, progress: Progress = no_progress
 ) -> np.ndarray:
     """At each frequency, the posterior mean of a field whose covariance is sin(kr)/(kr)."""
+    return regress(problem, partial(_diffuse_mean, ridge=ridge), progress)
+
+
+def regress(problem: FieldProblem, mean_of: MeanOfPart, progress: Progress) -> np.ndarray:
     from .parts import is_line
 
     per_metre, count = problem.fs / problem.speed_of_sound, len(problem.rirs)
@@ -37,7 +46,7 @@ def kernel(
         count = _LINE_PART if is_line(microphones) else _OTHER_PART
     crossing = np.linalg.norm(np.ptp(np.r_[microphones, targets], axis=0))
     margin = min(2 * crossing, 2048) + 128
-    return _solve(problem.rirs, microphones, targets, count, margin, ridge, progress)
+    return _solve(problem.rirs, microphones, targets, count, margin, mean_of, progress)
 
 
 def kernel_on_a_line(
@@ -48,7 +57,8 @@ def kernel_on_a_line(
     points, count = np.arange(len(kept))[:, None] * step, int(kept.sum())
     if len(kept) > _MOST_AT_ONCE // 2:
         count = min(count, max(round(_LINE_PART * kept.mean()), 8))
-    return _solve(problem.rirs[kept], points[kept], points, count, 224 * step, ridge, progress)
+    mean_of = partial(_diffuse_mean, ridge=ridge)
+    return _solve(problem.rirs[kept], points[kept], points, count, 224 * step, mean_of, progress)
 
 
 def _solve(
@@ -57,7 +67,7 @@ def _solve(
     targets: np.ndarray,
     count: int,
     margin: float,
-    ridge: float,
+    mean_of: MeanOfPart,
     progress: Progress,
 ) -> np.ndarray:
     """In parts of `count` microphones. Lengths are in samples.
@@ -71,25 +81,29 @@ def _solve(
     spectra, half_waves = np.fft.rfft(rirs, size), 2 * np.fft.rfftfreq(size)
     estimate = np.zeros((len(targets), len(half_waves)), complex)
     for done, part in enumerate(parts):
-        count = len(part.microphones)
         points = np.r_[microphones[part.microphones], targets[part.targets]]
-        # On a line or a grid, few distances differ.
-        distances, index = np.unique(
-            np.linalg.norm(points[:, None] - points[:count], axis=2).round(9), return_inverse=True
-        )
-        step = max(_MATRIX_ENTRIES // index.size, 1)
-        for start in range(0, len(half_waves), step):
-            bins = slice(start, start + step)
-            covariance = np.sinc(half_waves[bins, None] * distances).take(index, axis=1)
-            among, across = covariance[:, :count] + ridge * np.eye(count), covariance[:, count:]
-            # The kernel is real, so the real and imaginary parts are two real right-hand sides.
-            measured = np.ascontiguousarray(spectra[part.microphones, bins].T)[..., None].view(
-                float
-            )
-            mean = (across @ np.linalg.solve(among, measured)).view(complex)[..., 0]
+        for bins, mean in mean_of(points, spectra[part.microphones].T, half_waves):
             estimate[part.targets, bins] += (mean * part.weights).T
-            progress((done + start / len(half_waves)) / len(parts))
+            progress((done + bins.start / len(half_waves)) / len(parts))
     return np.fft.irfft(estimate, size)[:, :samples]
+
+
+def _diffuse_mean(
+    points: np.ndarray, spectra: np.ndarray, half_waves: np.ndarray, ridge: float
+) -> Iterator[tuple[slice, np.ndarray]]:
+    count = spectra.shape[1]
+    # On a line or a grid, few distances differ.
+    distances, index = np.unique(
+        np.linalg.norm(points[:, None] - points[:count], axis=2).round(9), return_inverse=True
+    )
+    step = max(MATRIX_ENTRIES // index.size, 1)
+    for start in range(0, len(half_waves), step):
+        bins = slice(start, start + step)
+        covariance = np.sinc(half_waves[bins, None] * distances).take(index, axis=1)
+        among, across = covariance[:, :count] + ridge * np.eye(count), covariance[:, count:]
+        # The kernel is real, so the real and imaginary parts are two real right-hand sides.
+        measured = np.ascontiguousarray(spectra[bins])[..., None].view(float)
+        yield bins, (across @ np.linalg.solve(among, measured)).view(complex)[..., 0]
 
 
 @hookimpl

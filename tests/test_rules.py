@@ -214,10 +214,11 @@ def test_no_shipped_method_imports_the_harness_to_solve(shell):
         for method in [method for plugin in plugins for method in plugin.rirbench_methods()]:
             [pkgutil.resolve_name(f) for f in method.functions if isinstance(f, str)]
         new = set(sys.modules) - before
+        assert "rirbench_plugins.unet.solve" in new and "rirbench_plugins.unet.examples" not in new
         print(*{name.split(".")[1] for name in new if name.startswith("rirbench.")})
     """
     layers = set(shell(sys.executable, "-c", textwrap.dedent(script)).stdout.split())
-    assert "scenes" in layers and layers <= {"scenes", "acoustics", "metrics", "data", "hashing"}
+    assert layers <= {"scenes", "acoustics", "metrics", "data", "hashing"}
 
 
 def test_an_edit_to_the_harness_reruns_nothing(shell, root, monkeypatch):

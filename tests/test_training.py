@@ -119,7 +119,7 @@ def test_any_plugin_can_offer_training(cli):
         ("mirage", "scenes", 90_000),
         ("mirage-noisy", "scenes", 90_000),
         ("echo-search", "scenes", 20_000),
-        ("unet", "patches", 12_000),
+        ("unet", "patches", 20_000),
     ],
 )
 def test_shipped_weights_are_small_and_state_their_recipe(name, examples, least):

@@ -33,7 +33,8 @@ from rirbench.scenes.simulators import SIMULATORS
 ROOT = Path(__file__).parents[1]
 TABLE = ROOT / "docs/twins.csv"
 
-METHODS = "adaptive-kernel,unet,cs,plane-waves,kernel,lowpass,spline,li,nearest-neighbour"
+METHODS = "adaptive-kernel,unet,cs,directional-kernel,plane-waves,kernel,"
+METHODS += "lowpass,spline,li,nearest-neighbour"
 TWINS = {"furnished": "furnished", "ideal": "image-source"}
 DRR = "direct-to-reverberant ratio"
 

@@ -155,7 +155,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "core": _core,
     "twins": _twins,
     "protocols": lambda: table(
-        ["adaptive-kernel", "unet", "cs", "plane-waves", "kernel", "dp"],
+        ["adaptive-kernel", "unet", "cs", "directional-kernel", "plane-waves", "kernel", "dp"],
         [
             (suite, suite, "")
             for suite in ("sim-doa", "sim-rooms", "sim-uneven", "sim-arc", "sim-plane")

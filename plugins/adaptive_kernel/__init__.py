@@ -5,14 +5,14 @@ from rirbench import Method, hookimpl
 DESCRIPTION = (
     "In short frames, the field is a sum of spherical waves whose powers are learned from the "
     "microphones themselves, so the estimate follows the directions that sound really comes from. "
-    "Where the first reflections are clean copies of the direct sound, it first finds the early "
-    "echoes one by one. It needs no training, works for any array, and gives a variance. "
-    "Ideal walls reflect such copies, but in the measured rooms that step turns itself off, so "
-    "expect their smaller gains from a real room. Its model of a skew between odd and even "
-    "channels is worth 3.2 dB on eStick's missing channels, and 12 dB at 48 kHz. Its guess at the "
-    "source's range for small arrays is worth about 1 dB on R3VIVAL."
+    "First it calibrates each microphone's gain and position and the speed of sound, and finds the "
+    "early echoes one by one. It needs no training, works for any array, and gives a variance. "
+    "Ideal walls reflect perfect copies of a pulse, so there the echoes gain far more than in a "
+    "real room. Its model of a skew between odd and even channels is worth about 3 dB on eStick's "
+    "missing channels, and 12 dB at 48 kHz. Its guess at the source's range for small arrays is "
+    "worth about 1 dB on R3VIVAL."
 )
-TUNED_ON = "simulated rooms, with changes checked against the measured suites"
+TUNED_ON = "other simulated rooms, and in its first version checked against KTH, eStick and R3VIVAL"
 CAVEATS = {
     "sim-*, field-quick": "It exploits the ideal walls, and gains far less in real rooms.",
     "estick*": "Its model of a skew between channels was chosen after seeing this data.",

@@ -14,8 +14,8 @@ from .pulses import FINE, Pulses, single
 GRID_STEP = 0.5
 """Between two directions of the search, the delays differ by this many samples (RMS)."""
 
-FOUND, FEW, LOST = 2.85, 2.0, 1.6
-"""An echo is added above FOUND + FEW / microphones, and dropped below LOST, deviations."""
+CAUTION_SIGMAS, DROP_BELOW_SIGMAS = 2.0, 1.6
+"""An echo is added only if it passes its bound by the first over the number of microphones."""
 
 OVERFIT = 0.4
 """How much the level of what is unexplained is raised for the echoes' crowding."""
@@ -51,10 +51,14 @@ class Echoes:
 class EchoFit:
     """`points` are (microphone, axis) about their mean. No echo comes before the time `first`.
 
-    Every echo left the source at `emission`, so its time gives its curvature.
+    Every echo left the source at `emission`, so its time gives its curvature. One is added where it
+    stands `add_above` deviations over what is unexplained.
     """
 
-    def __init__(self, pulses: Pulses, points: np.ndarray, emission: float, first: float) -> None:
+    def __init__(
+        self, pulses: Pulses, points: np.ndarray, emission: float, first: float, add_above: float
+    ) -> None:
+        self._add_above = add_above
         self.pulses, self.points, self.emission = pulses, points.astype(np.float32), emission
         self.echoes = Echoes(np.zeros(0), np.zeros((0, points.shape[1])), np.zeros(0))
         self.residual = pulses.rirs
@@ -130,7 +134,9 @@ class EchoFit:
         # A peak beside one twice as high may be its side lobe.
         lobes = maximum_filter1d(largest, int(4 * self.extents[0]) + 9) / 2
         least = single(
-            np.maximum((FOUND + FEW / len(self.points)) * self.deviation, lobes)
+            np.maximum(
+                (self._add_above + CAUTION_SIGMAS / len(self.points)) * self.deviation, lobes
+            )
         ).reshape(len(beams), 1, -1)
         block, direction, step = np.unravel_index(
             np.flatnonzero(sizes.numpy() > least**2), beams.shape
@@ -147,7 +153,9 @@ class EchoFit:
         return np.where(is_stronger, one, other), np.where(is_stronger, other, one)
 
     def _survivors(self) -> Echoes:
-        echoes = _without(self.echoes, np.abs(self.echoes.amplitudes) < LOST * self.deviations())
+        echoes = _without(
+            self.echoes, np.abs(self.echoes.amplitudes) < DROP_BELOW_SIGMAS * self.deviations()
+        )
         stronger, weaker = self._pairs(echoes, TOGETHER)
         np.add.at(echoes.amplitudes, stronger, echoes.amplitudes[weaker])
         return _without(echoes, weaker)

@@ -1,6 +1,6 @@
-"""The early sound as single echoes, where the responses show that it is made of them."""
+"""The early sound as single echoes, and the trial that tells how far to search for them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import fft
@@ -15,9 +15,6 @@ from .pulses import Pulses
 MICROPHONES_IN_A_PART = 64
 SMALLEST_SPREAD = 2.0
 """In samples. A smaller array fits any sound with a few echoes, so that the fit proves nothing."""
-
-TRIAL_PATH, WHOLE_PATH = 7.0, 44.0
-"""In m: how much further than the direct sound the echoes of the trial, and all, may have come."""
 
 TRIAL_ROUNDS = 5
 MOST_LEFT, NOTHING_LEFT = 0.04, 1e-3
@@ -44,6 +41,28 @@ _LEAD = 32
 
 
 @dataclass(frozen=True)
+class Effort:
+    """Echoes have come `least_path` to `path` m further than the direct sound.
+
+    `rounds` are for each iteration.
+    """
+
+    least_path: float
+    path: float
+    add_above_sigmas: float
+    rounds: int
+
+
+CLEAN, ROUGH = Effort(-np.inf, 44, 2.85, 4), Effort(0.5, 18, 3.5, 2)
+"""For echoes that are copies of the direct sound, and for those of real rooms.
+
+A real loudspeaker's direct sound changes along the array, which only the frames can follow.
+"""
+
+TRIAL = replace(CLEAN, path=7)
+
+
+@dataclass(frozen=True)
 class EarlySound:
     """The echoes' sum and its error variance (point, time) in `span`: microphones, then targets.
 
@@ -54,6 +73,7 @@ class EarlySound:
     rirs: np.ndarray
     variance: np.ndarray
     inflation: np.ndarray
+    is_clean: bool
 
 
 def find_early_sound(
@@ -62,36 +82,37 @@ def find_early_sound(
     targets: np.ndarray,
     wavefront: Wavefront,
     per_metre: float,
-    rounds: int,
+    iterations: int,
 ) -> EarlySound | None:
-    """None where the first reflections are no copies of the direct sound, as in real rooms."""
+    """None for an array that is too small to tell echoes apart."""
     if Axes.of(microphones).along(microphones)[:, 0].std() < SMALLEST_SPREAD:
         return None
     points, arrivals = np.r_[microphones, targets], wavefront.times(microphones)
     parts = cut(microphones, points, MICROPHONES_IN_A_PART)
     nearest = min(parts, key=lambda part: arrivals[part.microphones].mean()).microphones
-    if not _passes_trial(rirs[nearest], microphones[nearest], wavefront, per_metre):
-        return None
-    stop = min(int(arrivals.max() + (WHOLE_PATH + 2) * per_metre) + 128, rirs.shape[1])
+    is_clean = _passes_trial(rirs[nearest], microphones[nearest], wavefront, per_metre)
+    effort = CLEAN if is_clean else ROUGH
+    stop = min(int(arrivals.max() + (effort.path + 2) * per_metre) + 128, rirs.shape[1])
     earliest = max(wavefront.emission, wavefront.time - np.linalg.norm(points, axis=1).max())
     span = slice(max(int(earliest) - 64, 0), stop)
     sound, variance, inflation = np.zeros((3, len(points), span.stop - span.start), np.float32)
     for part in parts:
         near = part.microphones
-        search = _Search(rirs[near], microphones[near], wavefront, WHOLE_PATH * per_metre)
-        search.run(rounds)
+        search = _Search(rirs[near], microphones[near], wavefront, per_metre, effort)
+        search.run(effort.rounds * iterations)
         for some in part.split():
             heard, lost = search.render(points[some.targets], span)
             sound[some.targets] += some.weights[:, None] * heard
             variance[some.targets] += some.weights[:, None] * lost
         inflation[part.targets] += part.weights[:, None] * search.inflation(span)
-    return EarlySound(span, sound, variance, inflation)
+    return EarlySound(span, sound, variance, inflation, is_clean)
 
 
 def _passes_trial(
     rirs: np.ndarray, microphones: np.ndarray, wavefront: Wavefront, per_metre: float
 ) -> bool:
-    trial = _Search(rirs, microphones, wavefront, TRIAL_PATH * per_metre)
+    """Whether the first reflections are copies of the direct sound."""
+    trial = _Search(rirs, microphones, wavefront, per_metre, TRIAL)
     arrivals = wavefront.times(microphones)
     left = trial.run(TRIAL_ROUNDS).left_over(arrivals)
     if left > MOST_LEFT:
@@ -102,20 +123,34 @@ def _passes_trial(
 
 
 class _Search:
-    """In one part of the array, for `length` samples after the direct sound."""
+    """In one part of the array."""
 
     def __init__(
-        self, rirs: np.ndarray, microphones: np.ndarray, wavefront: Wavefront, length: float
+        self,
+        rirs: np.ndarray,
+        microphones: np.ndarray,
+        wavefront: Wavefront,
+        per_metre: float,
+        effort: Effort,
     ) -> None:
         self.axes = Axes.of(microphones)
         along = self.axes.along(microphones)
         radius = int(np.linalg.norm(along, axis=1).max()) + 16
-        length = min(length, _MOST_DELAYS * BLOCK / len(search_grid(along)) / len(along))
+        length = min(
+            effort.path * per_metre, _MOST_DELAYS * BLOCK / len(search_grid(along)) / len(along)
+        )
         first = float(np.clip(wavefront.times(self.axes.centre[None])[0], 0, rirs.shape[1] - 1))
         self.origin = int(first) - radius
+        self._earliest = first - self.origin + effort.least_path * per_metre
         early = rirs[:, max(self.origin, 0) : int(first + length) + 1]
         pulses = Pulses(np.pad(early, [(0, 0), (max(-self.origin, 0), 0)]), along, radius)
-        self.fit = EchoFit(pulses, along, wavefront.emission - self.origin, first - self.origin)
+        self.fit = EchoFit(
+            pulses,
+            along,
+            wavefront.emission - self.origin,
+            first - self.origin,
+            effort.add_above_sigmas,
+        )
 
     def run(self, rounds: int) -> "_Search":
         for done in range(1, rounds + 1):
@@ -153,6 +188,7 @@ class _Search:
         delays, offsets = either_side(echoes.cosines, curvatures, along, self.axes.beside(points))
         clarity = np.abs(echoes.amplitudes) / fit.deviations() + 1e-9
         believed = echoes.amplitudes / (1 + (DOUBT / clarity) ** DOUBT_POWER)
+        believed *= echoes.times >= self._earliest
         sizes = believed[:, None] * spreading(delays, curvatures)
         sharpness = fit.pulses.strength()[1]
         blurs = offsets**2 / (2 if along.shape[1] == 1 else 1)

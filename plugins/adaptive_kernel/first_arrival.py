@@ -40,6 +40,13 @@ class Wavefront:
     def times(self, points: np.ndarray) -> np.ndarray:
         return self.time + self._either_side(points)[0][0]
 
+    def towards_source(self, point: np.ndarray) -> np.ndarray:
+        """The direction (3,), without the part that a line or a plane cannot tell."""
+        along = self.axes.along(point[None])
+        nearness = spreading(paths(self.cosines, self.curvature, along), self.curvature)
+        cosines = (self.cosines - self.curvature * along[0]) * nearness
+        return cosines / max(np.linalg.norm(cosines), 1) @ self.axes.vectors
+
     def offsets(self, points: np.ndarray) -> np.ndarray:
         """How much earlier or later than `times` it may come, off the array's line or plane."""
         return self._either_side(points)[1][0]

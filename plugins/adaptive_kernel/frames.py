@@ -36,7 +36,7 @@ LINE_PART, OTHER_PART = (48, 16, 32), (64, 20, 64)
 """The width of a part in samples, and the fewest and the most microphones that it may have."""
 
 COARSER, FEWEST_IN_A_GROUP = 0.5, 4
-"""Once the echoes are out, half the directions and radii and a quarter of the groups do as well."""
+"""With clean echoes out, half the directions and radii and a quarter of the groups do as well."""
 
 SAME_PLACE = 0.01
 """A target this many samples from a microphone is that microphone, mismatch and all."""
@@ -60,12 +60,20 @@ def parts_of(microphones: np.ndarray, targets: np.ndarray) -> list[Part]:
     return parts
 
 
+def in_groups(spectra: Tensor, size: int) -> Tensor:
+    """(bin, group, frame, microphone). The last group is filled up by repeating its frames."""
+    index = np.arange(spectra.shape[1])
+    if odd := len(index) % size:
+        index = np.r_[index[:-odd], np.resize(index[-odd:], size)]
+    return spectra[:, index].unflatten(1, (-1, size))
+
+
 @dataclass(frozen=True)
 class Scene:
     """What holds for all parts. Lengths and times are in samples.
 
     `start` is the first loud sample. `noise` is the sensors' power at even steps of frequency,
-    before conditioning. `is_thinned` says that the early echoes have been taken out.
+    before conditioning. It `is_coarse` where fewer directions and radii will do.
     """
 
     microphones: np.ndarray
@@ -75,9 +83,9 @@ class Scene:
     per_metre: float
     noise: np.ndarray
     conditioning: Conditioning
-    curved: bool
-    direct: bool
-    is_thinned: bool
+    is_coarse: bool
+    curved: bool = True
+    direct: bool = True
 
 
 class PartSolver:
@@ -88,7 +96,7 @@ class PartSolver:
         is_new = gaps > SAME_PLACE
         self.rows[is_new] = self.known + np.arange(is_new.sum())
         self.points = np.r_[microphones, targets[is_new]]
-        self.grid = Grid(self.points, self.known, COARSER if scene.is_thinned else 1)
+        self.grid = Grid(self.points, self.known, COARSER if scene.is_coarse else 1)
         frame = 16 * round(CROSSINGS_IN_A_FRAME * self.grid.crossing / 16)
         self.frame = int(np.clip(frame, SHORTEST_FRAME, LONGEST_FRAME))
         self.hop = self.frame // HOPS_IN_A_FRAME
@@ -108,39 +116,50 @@ class PartSolver:
         self, rirs: np.ndarray, iterations: int, progress: Progress
     ) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the variance (target, time), from the part's microphones."""
-        # The frames are laid from the first loud sample, so that latency changes nothing.
-        lead, samples = -self.scene.start % self.hop, rirs.shape[1]
-        transform = {"n_fft": self.frame, "hop_length": self.hop, "window": self.window}
-        padded = self.window.new_tensor(np.pad(rirs, [(0, 0), (lead, 0)]))
-        spectra = torch.stft(padded, pad_mode="constant", return_complex=True, **transform)
-        spectra = spectra.permute(1, 2, 0).contiguous()
-        bins, count, _ = spectra.shape
-        times = np.arange(count) * self.hop - lead
+        spectra, times = self.analysed(rirs)
+        (bins, count, _), samples, lead = spectra.shape, rirs.shape[1], -times[0]
         mean = spectra.new_empty(len(self.rows), count, bins)
         variance = self.window.new_empty(count, len(self.rows))
-        room = self.window.new_empty(bins * (len(self.grid.shares) + 1) * self.known**2)
-        for frames, waves in self._stages(times):
-            model = Model(waves, self.noise, room)
+        for frames, model in self.models(times):
             for run, size in self._batches(frames, times):
                 mean[:, run], variance[run] = self._batch(model, spectra[:, run], size, iterations)
                 progress(run.stop / count)
             del model  # Before the next is built.
-        estimate = torch.istft(mean.mT, length=lead + samples, **transform)[:, lead:]
+        estimate = torch.istft(
+            mean.mT, self.frame, self.hop, window=self.window, length=lead + samples
+        )[:, lead:]
         spreads = variance.T.cpu().numpy()
         return estimate.cpu().numpy(), np.array(
             [np.interp(np.arange(samples), times, spread) for spread in spreads], np.float32
         )
 
+    def analysed(self, rirs: np.ndarray) -> tuple[Tensor, np.ndarray]:
+        """The spectra (bin, frame, microphone), and the frames' times."""
+        # The frames are laid from the first loud sample, so that latency changes nothing.
+        lead = -self.scene.start % self.hop
+        padded = self.window.new_tensor(np.pad(rirs, [(0, 0), (lead, 0)]))
+        spectra = torch.stft(
+            padded,
+            self.frame,
+            self.hop,
+            window=self.window,
+            pad_mode="constant",
+            return_complex=True,
+        )
+        return spectra.permute(1, 2, 0).contiguous(), np.arange(spectra.shape[2]) * self.hop - lead
+
+    def models(self, times: np.ndarray) -> Iterator[tuple[range, Model]]:
+        """Runs of frames, and their model, which takes the memory of the one before."""
+        room = self.window.new_empty(len(self.noise) * (len(self.grid.shares) + 1) * self.known**2)
+        for frames, waves in self._stages(times):
+            yield frames, Model(waves, self.noise, room)
+
     def _batch(
         self, model: Model, spectra: Tensor, size: int, iterations: int
     ) -> tuple[Tensor, Tensor]:
         """The targets' mean (target, frame, bin) and variance (frame, target)."""
-        length = spectra.shape[1]
-        index = np.arange(length)
-        if odd := length % size:  # The last group is filled up by repeating its frames.
-            index = np.r_[index[:-odd], np.resize(index[-odd:], size)]
-        groups = spectra[:, index].unflatten(1, (-1, size))
-        mean, variance = model.posterior(groups, iterations)
+        length, groups = spectra.shape[1], in_groups(spectra, size)
+        mean, variance = model.posterior(model.learn(groups, iterations))
         # A group's variance is shared out among its frames by their levels.
         levels = power(groups).mean(dim=(0, 3))[..., None] + 1e-30
         spread = torch.tensordot(self.ungain, variance, 1)[:, None, self.rows]
@@ -157,7 +176,7 @@ class PartSolver:
         has_direct = (times < self.arrival + self.frame) & bool(front)
         sags = np.sum(self.grid.along[: self.known] ** 2, axis=1).max() / 2 / radii * scene.curved
         per_octave: float = STAGES_IN_AN_OCTAVE if self.grid.along.shape[1] == 1 else 1
-        per_octave *= COARSER if scene.is_thinned else 1
+        per_octave *= COARSER if scene.is_coarse else 1
         first = 0
         while first < len(times):
             is_alike = (sags[first] - sags[first:] < SAG_STEP) & (
@@ -172,6 +191,7 @@ class PartSolver:
                     front.times(self.points) - self.arrival,
                     front.amplitudes(self.points, self.part.microphones),
                     front.offsets(self.points),
+                    self.grid.axes @ front.towards_source(self.grid.centre),
                 )
             yield frames, waves
             first = frames.stop
@@ -179,9 +199,7 @@ class PartSolver:
     def _batches(self, frames: range, times: np.ndarray) -> Iterator[tuple[slice, int]]:
         """Runs of frames, and how many of them make a group. Late sound changes slowly."""
         sizes = (self._ages(times) / (SPARSE_PATH * self.scene.per_metre)) ** 2
-        sizes = sizes.clip(
-            FEWEST_IN_A_GROUP if self.scene.is_thinned else 1, MOST_FRAMES_IN_A_GROUP
-        )
+        sizes = sizes.clip(FEWEST_IN_A_GROUP if self.scene.is_coarse else 1, MOST_FRAMES_IN_A_GROUP)
         entries = len(self.noise) * self.known**2
         most = max(_MATRIX_ENTRIES[self.window.device.type] // entries, 12)
         first = frames.start

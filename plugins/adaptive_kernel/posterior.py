@@ -3,6 +3,9 @@
 Spectra are (bin, group, frame, point). The frames of a group share their powers.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -37,6 +40,18 @@ def _diagonal(matrices: Tensor) -> Tensor:
     return matrices.diagonal(dim1=-2, dim2=-1).real
 
 
+@dataclass(frozen=True)
+class Fit:
+    """The `measured` spectra and the `noise` over their `level`, and what was learned from them."""
+
+    level: Tensor
+    measured: Tensor
+    noise: Tensor
+    powers: Tensor
+    mismatch: Tensor
+    precision: Tensor
+
+
 class Model:
     """One part of the array: a sum of waves, each channel's own mismatch, and sensor noise.
 
@@ -44,11 +59,9 @@ class Model:
     """
 
     def __init__(self, waves: Waves, noise: Tensor, room: Tensor) -> None:
-        frame, device = 2 * (len(noise) - 1), str(noise.device)
-        self._known, self._noise = waves.known, noise[:, None]
-        self._covariances = waves.covariances(frame, room)
-        self._to_microphones, self._to_targets, self._unseen = waves.steering(frame, device)
-        self._from_microphones = self._to_microphones.mH.resolve_conj().contiguous()
+        self._waves, self._known, self._noise = waves, waves.known, noise[:, None]
+        self._frame = 2 * (len(noise) - 1)
+        self._covariances = waves.covariances(self._frame, room)
         self._strengths = noise.new_tensor(np.mean(waves.amplitudes[:, : waves.known] ** 2, axis=1))
         # Rounding errors in the covariances' phases must not make a matrix indefinite.
         longest = np.ptp(waves.delays[:, : waves.known], axis=1).max()
@@ -59,18 +72,8 @@ class Model:
             _smoother(len(noise), width, noise)
             for width in (SHAPE_SMOOTHING, LEVEL_SMOOTHING, MISMATCH_SMOOTHING)
         )
-        # Every group draws the same numbers, so no result depends on how groups are batched.
-        generator = torch.Generator().manual_seed(0)
-        self._draws, self._white_draws = (
-            torch.randn(shape, dtype=torch.complex64, generator=generator).sgn_().to(device)
-            for shape in [
-                (len(LEAKAGE), len(noise), 1, DRAWS, len(waves.shares)),
-                (len(noise), 1, DRAWS, waves.known),
-            ]
-        )
 
-    def posterior(self, spectra: Tensor, iterations: int) -> tuple[Tensor, Tensor]:
-        """Mean (bin, frame, point) and variance (bin, group, point): microphones, then targets."""
+    def learn(self, spectra: Tensor, iterations: int) -> Fit:
         # At unit level in every bin and group, so that single precision is enough.
         level = self._level @ power(spectra).mean(dim=(-1, -2)) + self._noise / 100 + 1e-20
         measured, noise = spectra * level.rsqrt()[..., None, None], self._noise / level
@@ -79,12 +82,34 @@ class Model:
         for _ in range(iterations):
             precision = self._precision(powers, mismatch + noise)
             powers, mismatch = self._update(precision, measured @ precision, powers, mismatch)
-        precision = self._precision(powers, mismatch + noise)
+        return Fit(
+            level, measured, noise, powers, mismatch, self._precision(powers, mismatch + noise)
+        )
 
+    def leave_one_out(self, fit: Fit) -> tuple[Tensor, Tensor]:
+        """At each microphone, what the others fail to predict, and what they do predict.
+
+        The second has one more axis: the pressure, and its gradient along each of the waves' axes.
+        """
+        misses = fit.measured @ fit.precision / _diagonal(fit.precision)[:, :, None]
+        weights, pressure = misses * _diagonal(fit.precision)[:, :, None], fit.measured - misses
+        turns = 2j * np.pi / self._frame * torch.arange(len(pressure), device=pressure.device)
+        cosines, bends = map(fit.level.new_tensor, (self._waves.cosines.T, self._waves.bends.T))
+        predicted = [pressure]
+        for cosine, bend in zip(cosines, bends, strict=True):
+            covariance = _unpacked(self._packed(fit.powers * cosine))
+            own = (covariance.mT * fit.precision).sum(dim=-1)[:, :, None]
+            slope = weights @ covariance - own * misses - bend * pressure
+            predicted.append(turns[:, None, None, None] * slope)
+        return misses, torch.stack(predicted, dim=-1)
+
+    def posterior(self, fit: Fit) -> tuple[Tensor, Tensor]:
+        """Mean (bin, frame, point) and variance (bin, group, point): microphones, then targets."""
+        level, measured, noise, powers, mismatch, precision = vars(fit).values()
         weights, errors, at_targets = self._predict(measured, precision, powers, mismatch + noise)
         variance = errors + mismatch[..., None]
-        if self._unseen is not None:
-            variance += powers @ self._unseen
+        if (unseen := self._steering[-1]) is not None:
+            variance += powers @ unseen
         noise = noise[..., None]
         mean = torch.cat([measured - noise[..., None] * weights, at_targets], dim=-1)
         own_variance = (noise - noise.square() * _diagonal(precision)).clamp(min=0)
@@ -93,15 +118,30 @@ class Model:
             torch.cat([own_variance, variance], dim=-1) * level[..., None],
         )
 
+    @cached_property
+    def _steering(self) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
+        """To the microphones, back from them, to the targets, and the power that those miss."""
+        there, on, unseen = self._waves.steering(self._frame, str(self._noise.device))
+        return there, there.mH.resolve_conj().contiguous(), on, unseen
+
+    @cached_property
+    def _draws(self) -> list[Tensor]:
+        """Of the waves and of white noise. Every group has the same, however they are batched."""
+        generator, bins = torch.Generator().manual_seed(0), len(self._noise)
+        shapes = [(len(LEAKAGE), bins, 1, DRAWS, len(self._shares)), (bins, 1, DRAWS, self._known)]
+        draws = [torch.randn(shape, dtype=torch.complex64, generator=generator) for shape in shapes]
+        return [each.sgn_().to(self._noise.device) for each in draws]
+
+    def _packed(self, powers: Tensor) -> Tensor:
+        return (powers / 2 @ self._covariances).unflatten(-1, (self._known, self._known))
+
     def _precision(self, powers: Tensor, white: Tensor) -> Tensor:
         """Of the spectra as rows, which makes it the transpose of the usual one."""
-        packed = (powers / 2 @ self._covariances).unflatten(-1, (self._known, self._known))
+        packed = self._packed(powers)
         white = white + self._least * (powers @ self._strengths) + 1e-8
         _diagonal(packed).add_(white[..., None] / 2)
-        turned = packed.mT.contiguous()
         # LAPACK works by columns, so these two transpositions save two copies.
-        covariance = torch.complex(packed + turned, packed - turned).mT
-        return torch.cholesky_inverse(torch.linalg.cholesky(covariance)).mT
+        return torch.cholesky_inverse(torch.linalg.cholesky(_unpacked(packed).mT)).mT
 
     def _update(
         self, precision: Tensor, weights: Tensor, powers: Tensor, mismatch: Tensor
@@ -133,24 +173,31 @@ class Model:
         The error is that of predicting drawn fields, which costs as little as a few more frames.
         """
         bins, _, frames, _ = measured.shape
+        to_microphones, from_microphones, to_targets, _ = self._steering
+        wave_draws, white_draws = self._draws
         shares = [(powers * share)[:, :, None] for share in LEAKAGE]
-        drawn = [share.sqrt() * draws for share, draws in zip(shares, self._draws, strict=True)]
+        drawn = [share.sqrt() * draws for share, draws in zip(shares, wave_draws, strict=True)]
 
         def steer(values: Tensor, steering: Tensor, shift: int) -> Tensor:
             product = values.flatten(1, 2) @ steering[shift : shift + bins]
             return product.unflatten(1, values.shape[1:3])
 
-        heard = white.sqrt()[..., None, None] * self._white_draws
+        heard = white.sqrt()[..., None, None] * white_draws
         for shift, amplitudes in enumerate(drawn):
-            heard += steer(amplitudes, self._to_microphones, shift)
+            heard += steer(amplitudes, to_microphones, shift)
         weights = torch.cat([measured, heard], dim=2) @ precision
-        predicted = weights.new_zeros(*weights.shape[:3], self._to_targets.shape[-1])
+        predicted = weights.new_zeros(*weights.shape[:3], to_targets.shape[-1])
         for shift, share in enumerate(shares):
-            amplitudes = steer(weights, self._from_microphones, shift).mul_(share)
+            amplitudes = steer(weights, from_microphones, shift).mul_(share)
             amplitudes[:, :, frames:] -= drawn[shift]
-            predicted += steer(amplitudes, self._to_targets, shift)
+            predicted += steer(amplitudes, to_targets, shift)
         errors = power(predicted[:, :, frames:]).mean(dim=2)
         return weights[:, :, :frames], errors, predicted[:, :, :frames]
+
+
+def _unpacked(packed: Tensor) -> Tensor:
+    turned = packed.mT.contiguous()
+    return torch.complex(packed + turned, packed - turned)
 
 
 def _ratio(smoother: Tensor, found: Tensor, expected: Tensor) -> Tensor:

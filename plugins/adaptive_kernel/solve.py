@@ -1,6 +1,6 @@
 """`adaptive-kernel`: the steps from the microphones' responses to the targets'."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from rirbench import (
     no_progress,
 )
 
+from .calibration import find_errors
 from .conditioning import Conditioning, sharpening_filter
 from .echoes import find_early_sound
 from .first_arrival import find_wavefront
@@ -22,13 +23,20 @@ from .frames import LONGEST_FRAME, PartSolver, Scene, parts_of
 from .geometry import standard_pose
 from .noise import noise_spectrum
 
-ROUNDS_IN_AN_ITERATION = 4
-"""Of the search for echoes."""
-
 CAUTION = 1.3
 """Powers that were learned from the microphones fit them better than they fit the targets."""
 
 Iterations = Annotated[int, Field(ge=0)]
+
+
+class Switches(NamedTuple):
+    iterations: int
+    curved: bool
+    direct: bool
+    echoes: bool
+    sharpen: bool
+    denoise: bool
+    calibrate: bool
 
 
 def on_a_line(
@@ -40,6 +48,7 @@ def on_a_line(
     echoes: bool = True,
     sharpen: bool = True,
     denoise: bool = True,
+    calibrate: bool = True,
     device: str = "cpu",
     progress: Progress = no_progress,
 ) -> InterpEstimate:
@@ -54,10 +63,8 @@ def on_a_line(
         speed_of_sound=problem.speed_of_sound,
     )
     parity = np.r_[channels[problem.observed], channels] % 2 - 0.5
-    rirs, variance = _solve(
-        field, parity, iterations, curved, direct, echoes, sharpen, denoise, device, progress
-    )
-    return InterpEstimate(rirs=rirs, variance=variance)
+    switches = Switches(iterations, curved, direct, echoes, sharpen, denoise, calibrate)
+    return InterpEstimate(**vars(_solve(field, parity, switches, device, progress)))
 
 
 def anywhere(
@@ -69,36 +76,27 @@ def anywhere(
     echoes: bool = True,
     sharpen: bool = True,
     denoise: bool = True,
+    calibrate: bool = True,
     device: str = "cpu",
     progress: Progress = no_progress,
 ) -> FieldEstimate:
     """The switches turn parts of the model off, to show what each is worth."""
     parity = np.zeros(len(problem.positions) + len(problem.targets))
-    rirs, variance = _solve(
-        problem, parity, iterations, curved, direct, echoes, sharpen, denoise, device, progress
-    )
-    return FieldEstimate(rirs=rirs, variance=variance)
+    switches = Switches(iterations, curved, direct, echoes, sharpen, denoise, calibrate)
+    return _solve(problem, parity, switches, device, progress)
 
 
 @torch.inference_mode()
 def _solve(
-    problem: FieldProblem,
-    parity: np.ndarray,
-    iterations: int,
-    curved: bool,
-    direct: bool,
-    echoes: bool,
-    sharpen: bool,
-    denoise: bool,
-    device: str,
-    progress: Progress,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and the variance. `parity` is the microphones', then the targets'."""
+    problem: FieldProblem, parity: np.ndarray, switches: Switches, device: str, progress: Progress
+) -> FieldEstimate:
+    """`parity` is the microphones', then the targets'."""
+    iterations, curved, direct, echoes, sharpen, denoise, calibrate = switches
     shape, known = (len(problem.targets), problem.rirs.shape[1]), len(problem.positions)
     all_rirs, all_variance = np.zeros(shape), np.zeros(shape)
     sounding, peaks = np.flatnonzero(problem.rirs.any(axis=0)), np.abs(problem.rirs).max(axis=1)
     if not len(sounding) or not len(problem.targets):
-        return all_rirs, all_variance
+        return FieldEstimate(rirs=all_rirs, variance=all_variance)
     per_metre, scale = problem.fs / problem.speed_of_sound, float(peaks.max())
     microphones, targets = standard_pose(
         problem.positions * per_metre, problem.targets * per_metre, peaks
@@ -111,21 +109,30 @@ def _solve(
     span = slice(max(sounding[0] - margin, 0), sounding[-1] + 1 + margin)
     estimate, variance = all_rirs[:, span], all_variance[:, span]
     rirs = problem.rirs[order, span] / scale
-    audible = rirs[:, sounding[0] - span.start : sounding[-1] + 1 - span.start]
-    noise = noise_spectrum(audible, microphones) if denoise else np.zeros(2)
+    audible = slice(sounding[0] - span.start, sounding[-1] + 1 - span.start)
     start = int(np.argmax(np.abs(rirs).max(axis=0) > 0.3))
     wavefront = find_wavefront(rirs, microphones, own_parity)
     conditioning = Conditioning(
-        sharpening_filter(audible) if sharpen else np.ones(1),
+        sharpening_filter(rirs[:, audible]) if sharpen else np.ones(1),
         wavefront.skew if wavefront and direct else 0.0,
     )
-    del audible
-    rirs = np.array(list(map(conditioning.apply, rirs, own_parity)), np.float32)
+    raw, rirs = rirs, np.array(list(map(conditioning.apply, rirs, own_parity)), np.float32)
+
+    levels, note = np.full(len(targets), scale), ""
+    errors = find_errors(rirs, microphones, start, per_metre, device) if calibrate else None
+    # What has no wavefront even then is no room's response, and its errors mean nothing.
+    if errors and (front := find_wavefront(raw / errors.gains[:, None], errors.places, own_parity)):
+        targets, gains = errors.of_targets(targets)
+        microphones, wavefront = errors.places, front
+        levels, note = scale * gains, errors.note(per_metre)
+        rirs /= errors.gains[:, None]
+        raw /= errors.gains[:, None]
+    noise = noise_spectrum(raw[:, audible], microphones) if denoise else np.zeros(2)
+    del raw
 
     early = None
     if wavefront and echoes and curved and iterations:
-        rounds = ROUNDS_IN_AN_ITERATION * iterations
-        early = find_early_sound(rirs, microphones, targets, wavefront, per_metre, rounds)
+        early = find_early_sound(rirs, microphones, targets, wavefront, per_metre, iterations)
     if early:
         rirs[:, early.span] -= early.rirs[:known]
 
@@ -137,9 +144,9 @@ def _solve(
         per_metre,
         noise,
         conditioning,
+        bool(early and early.is_clean),
         curved,
         direct,
-        bool(early),
     )
     parts = parts_of(microphones, targets)
     for done, part in enumerate(parts):
@@ -156,7 +163,7 @@ def _solve(
         estimate[:, early.span] += early.rirs[known:]
         variance[:, early.span] *= early.inflation[known:]
         variance[:, early.span] += early.variance[known:]
-    for row, its_parity in zip(estimate, parity[known:], strict=True):
-        row[:] = conditioning.undo(row, its_parity) * scale
-    variance *= CAUTION * scale**2
-    return all_rirs, all_variance
+    for row, its_parity, level in zip(estimate, parity[known:], levels, strict=True):
+        row[:] = conditioning.undo(row, its_parity) * level
+    variance *= CAUTION * levels[:, None] ** 2
+    return FieldEstimate(rirs=all_rirs, variance=all_variance, note=note)

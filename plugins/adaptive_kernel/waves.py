@@ -28,7 +28,8 @@ class Waves:
     """`delays`, `amplitudes`, `blurs` and `offsets` are (wave, point), and `shares` (wave,).
 
     The first `known` points are the microphones. At the others a delay may be uncertain: by a
-    normal deviation (`blurs`), and by up to ± `offsets` off the array's line or plane.
+    normal deviation (`blurs`), and by up to ± `offsets` off the array's line or plane. At the
+    microphones, the gradient of a delay is `bends` (microphone, axis) − `cosines` (wave, axis).
     """
 
     known: int
@@ -37,10 +38,11 @@ class Waves:
     blurs: np.ndarray
     offsets: np.ndarray
     shares: np.ndarray
-    is_line: bool
+    cosines: np.ndarray
+    bends: np.ndarray
 
     def with_direct_sound(
-        self, delays: np.ndarray, amplitudes: np.ndarray, offsets: np.ndarray
+        self, delays: np.ndarray, amplitudes: np.ndarray, offsets: np.ndarray, cosines: np.ndarray
     ) -> "Waves":
         """Add the measured wavefront, which no grid of directions matches exactly."""
         offsets = offsets * (np.arange(len(offsets)) >= self.known)
@@ -51,7 +53,8 @@ class Waves:
             np.vstack([self.blurs, self.blurs[0] / 4]),
             np.vstack([self.offsets, offsets]),
             np.r_[self.shares, DIRECT_SHARE],
-            self.is_line,
+            np.vstack([self.cosines, cosines]),
+            self.bends,
         )
 
     def covariances(self, frame: int, room: Tensor) -> Tensor:
@@ -95,7 +98,8 @@ class Waves:
             )
         if self.offsets.any():
             turn = frequencies * _tensor(self.offsets[:, wanted], device)
-            sizes = sizes * (torch.special.bessel_j0(turn) if self.is_line else turn.cos())
+            is_line = self.cosines.shape[1] == 1
+            sizes = sizes * (torch.special.bessel_j0(turn) if is_line else turn.cos())
         return (
             spectra(known, _tensor(self.amplitudes[:, known], device)),
             spectra(wanted, sizes),
@@ -114,6 +118,7 @@ class Grid:
         axes = Axes.of(points[:known])
         along = axes.along(points)
         low, high = along[:known].min(axis=0), along[:known].max(axis=0)
+        self.axes = axes.vectors
         self.centre = axes.centre + (low + high) / 2 @ axes.vectors
         self.known, self.along, self.beside = known, along - (low + high) / 2, axes.beside(points)
         self.beside[:known] = 0
@@ -144,5 +149,6 @@ class Grid:
             np.tile(self._blurs, (len(delays), 1)),
             offsets,
             self.shares,
-            self.along.shape[1] == 1,
+            self.cosines,
+            curvature * self.along[: self.known],
         )

@@ -24,9 +24,9 @@ def rirbench_methods() -> list[Method]:
             "trained interpolators, but is rirbench's own design. It had under an hour of training "
             "on one core, so a larger network may do better.",
             caveat={
-                "sim-rooms": "It is our own small design, trained partly on this simulator.",
+                "sim-rooms, furnished-*": "It is our own design, trained partly on this simulator.",
                 "*": "It is our own small design, not a published network.",
             },
-            trained_on="simulated rooms and made-up wave fields",
+            trained_on="furnished and ideal simulated rooms, and made-up wave fields",
         )
     ]

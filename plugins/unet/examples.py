@@ -4,13 +4,18 @@ import numpy as np
 from scipy import fft
 from scipy.interpolate import make_interp_spline
 
-from rirbench.scenes import line, random_room, training_rng
+from rirbench.scenes import SPEED_OF_SOUND, Room, furnished_room, line, random_room, training_rng
 
-CHANNELS, SAMPLES = 48, 192
-USUAL_STEPS, ALL_STEPS = (0.4, 1.5), (0.1, 6.0)
-"""The time that sound takes from one microphone to the next."""
+from .network import ALL_STEPS, CHANNELS
 
-ROOM_SHARE = 0.35
+SAMPLES = 192
+USUAL_STEPS = (0.4, 1.5)
+
+KINDS = {"furnished": 0.55, "ideal": 0.2, "made up": 0.25}
+"""The shares of the patches. Made-up fields hold what no room of ours does."""
+
+_COLOURED = {"furnished": 0.4, "ideal": 0.4, "made up": 0.9}
+
 _SIZE, _LEAD = 320, 64
 """A field is made longer than its patch, so that waves enter and leave it."""
 
@@ -30,25 +35,47 @@ def examples(seed: int, shard: int, count: int) -> dict[str, np.ndarray]:
 
 
 def _patch(rng: np.random.Generator, step: float) -> np.ndarray:
-    is_room = step < 2 and rng.random() < ROOM_SHARE
-    spectra = _room(rng, step) if is_room else _made_up(rng, step)
-    if rng.random() < (0.4 if is_room else 0.9):
-        spectra = spectra * _colour(rng) * _mismatch(rng)
+    kind = str(rng.choice(list(KINDS), p=list(KINDS.values())))
+    if kind == "ideal" and step > 2:
+        kind = "furnished"
+    spectra = _made_up(rng, step) if kind == "made up" else _room(rng, step, kind == "furnished")
+    if is_coloured := rng.random() < _COLOURED[kind]:
+        spectra = spectra * _colour(rng)
+    if is_coloured or kind == "furnished":
+        spectra = spectra * _mismatch(rng)
     field = fft.irfft(spectra)[:, _LEAD : _LEAD + SAMPLES]
     field /= field.std()
-    if rng.random() < 0.4:
+    if rng.random() < 0.3:
         field += 10 ** (-rng.triangular(0, 35, 45) / 20) * rng.standard_normal(field.shape)
     return field / field.std()
 
 
-def _room(rng: np.random.Generator, step: float) -> np.ndarray:
-    """The spectra of a shoebox's direct sound or early echoes."""
-    fs = max(rng.uniform(7000, 14_000), step * 343 / 0.05)
-    room = random_room(rng, line(CHANNELS, step * 343 / fs))
-    arrival = np.linalg.norm(room.microphones - room.source, axis=1).min() * fs / 343
-    start = round(arrival + (rng.uniform(-60, -5) if rng.random() < 0.4 else rng.uniform(0, 300)))
-    rirs = room.responses(fs, start + _SIZE - _LEAD)
+def _room(rng: np.random.Generator, step: float, is_furnished: bool) -> np.ndarray:
+    """The spectra of a shoebox's direct sound, or of some of its echoes."""
+    fs = max(rng.uniform(7000, 14_000), step * SPEED_OF_SOUND / 0.05)
+    # Of two rooms the one with the nearer source, as measurements mostly have it near.
+    rooms = [random_room(rng, line(CHANNELS, step * SPEED_OF_SOUND / fs)) for _ in range(2)]
+    room = min(rooms, key=lambda room: room.distances.mean())
+    later = rng.uniform(-60, -5) if rng.random() < 0.45 else 600 * rng.random() ** 2
+    samples = round(room.distances.min() * fs / SPEED_OF_SOUND + later) + _SIZE - _LEAD
+    rirs = _furnished(rng, room, fs, samples) if is_furnished else room.responses(fs, samples)
     return fft.rfft(np.pad(rirs, [(0, 0), (_SIZE, 0)])[:, -_SIZE:])
+
+
+def _furnished(rng: np.random.Generator, room: Room, fs: float, samples: int) -> np.ndarray:
+    """A fifth of the loudspeakers radiate all around."""
+    centre = room.microphones.mean(axis=0)
+    return furnished_room(
+        room.size,
+        room.t60,
+        room.source,
+        room.microphones,
+        fs=fs,
+        samples=samples,
+        rng=rng,
+        facing=np.clip(centre + rng.normal(0, 0.3, 3), 0, room.size),
+        ideal_source=rng.random() < 0.2,
+    )
 
 
 def _made_up(rng: np.random.Generator, step: float) -> np.ndarray:

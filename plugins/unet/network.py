@@ -9,6 +9,9 @@ from .spectra import BINS, HOP, LocalSpectra
 
 STAGES, WIDTH = 5, 80
 
+CHANNELS, ALL_STEPS = 48, (0.1, 6.0)
+"""It is trained on patches of this many microphones, whose spacing is within these samples."""
+
 
 def _pointwise(inputs: int, outputs: int) -> nn.Conv2d:
     # Dilation means nothing to a 1 × 1 kernel, but keeps torch off a slow path on one thread.

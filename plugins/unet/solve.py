@@ -10,8 +10,7 @@ from rirbench import InterpProblem, Progress, Unsupported, stage
 
 from . import WEIGHTS
 from .diffuse import DiffuseKernel
-from .examples import ALL_STEPS, CHANNELS
-from .network import Interpolator
+from .network import ALL_STEPS, CHANNELS, Interpolator
 from .spectra import HOP
 
 SAMPLES, OVERLAP = 560, 96

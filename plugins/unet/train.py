@@ -9,30 +9,29 @@ from pydantic import Field
 from torch import Tensor
 
 from rirbench import Progress, stage, training
+from rirbench.scenes import block_mask, random_mask
 
 from .diffuse import DiffuseKernel
-from .examples import CHANNELS, SAMPLES, examples
-from .network import Interpolator, local_level
+from .examples import SAMPLES, examples
+from .network import CHANNELS, Interpolator, local_level
 
 SHARD, BATCH = 200, 8
 GOOD_ENOUGH = 0.004
 """An error of −24 dB, below which an example teaches less and less."""
 
-HAS_BFLOAT16 = torch.cpu._is_avx512_bf16_supported()
-"""It saves a third of the time on such a processor, and is far slower on others."""
-
 
 def train(
     *,
-    patches: Annotated[int, Field(ge=2 * BATCH)] = 12_000,
+    patches: Annotated[int, Field(ge=2 * BATCH)] = 20_000,
     epochs: Annotated[int, Field(ge=1)] = 6,
     seed: int = 0,
-    bfloat16: bool = HAS_BFLOAT16,
+    bfloat16: bool = False,
     out: Path,
     jobs: int,
     device: str,
     progress: Progress,
 ) -> str:
+    """`bfloat16` saves a third of the time where the processor has it, and else is far slower."""
     recipe = {"patches": patches, "epochs": epochs, "seed": seed, "bfloat16": bfloat16}
     settings = recipe | {"batch": BATCH, "rate": 0.002, "decay": 0.03}
     shards = max(patches // SHARD, 2)
@@ -75,19 +74,16 @@ def _mask() -> Tensor:
     """(2, channel): the kept channels and the wanted ones, of an array that may be shorter."""
     rng = np.random.default_rng(int(torch.randint(2**62, ())))
     count = CHANNELS if rng.random() < 0.8 else int(rng.integers(4, CHANNELS))
-    channels, kind = np.arange(count), rng.random()
-    if kind < 0.35:
-        block = rng.integers(2, min(count, 7))
-        starts = np.arange(0, count - block + 1, block)
-        kept = starts + rng.integers(block, size=len(starts) if kind < 0.29 else 1)
+    kind, block = rng.random(), int(rng.integers(2, min(count, 7)))
+    if kind < 0.29:
+        kept = block_mask(count, count // block, rng, block)
+    elif kind < 0.35:
+        kept = np.arange(count) % block == rng.integers(block)
     elif kind < 0.4:
         gap = rng.integers(1, max(count // 4, 1) + 1)
-        kept = np.delete(channels, rng.integers(count - gap + 1) + np.arange(gap))
+        kept = ~np.isin(np.arange(count), rng.integers(count - gap + 1) + np.arange(gap))
     else:
         share = 0.08 + 0.9 * rng.beta(1.4, 2.6)
-        kept = rng.choice(channels, np.clip(round(share * count), 1, count - 1), replace=False)
+        kept = random_mask(count, int(np.clip(round(share * count), 1, count - 1)), rng)
     first = (CHANNELS - count) // 2
-    mask = torch.zeros(2, CHANNELS, dtype=torch.bool)
-    mask[1, first + channels] = True
-    mask[0, first + kept], mask[1, first + kept] = True, False
-    return mask
+    return torch.from_numpy(np.pad([kept, ~kept], [(0, 0), (first, CHANNELS - count - first)]))

@@ -85,6 +85,8 @@ def interpolate(
         click.echo(json.dumps(_for_scripts(repaired), indent=2))
         return
     click.echo(_summary(target, layout, repaired))
+    if repaired.note:
+        click.echo(repaired.note)
     if repaired.forecast:
         noun = "channel" if options["at"] is None else "target"
         click.echo("\n" + _describe(repaired.forecast, noun, options["match_energy"]))
@@ -113,6 +115,7 @@ def _for_scripts(repaired: Repaired) -> dict[str, Any]:
         "too_far": [row + 1 for row in forecast.too_far],
         "held_out": [channel + 1 for channel in forecast.held_out],
         "doubts": forecast.doubts,
+        "note": repaired.note,
     }
 
 

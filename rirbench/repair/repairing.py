@@ -41,14 +41,14 @@ class Repair:
 
     def apply(self, progress: Progress = no_progress) -> Repaired:
         layout, known = self.layout, self.layout.known()
-        rirs, forecast = layout.measured(), None
+        rirs, forecast, note = layout.measured(), None, ""
         variance = np.zeros(rirs.shape) if self.full else None
         rows, cleaned = np.flatnonzero(layout.is_wanted), np.flatnonzero(layout.is_denoised)
         needs_trial = bool(len(rows)) and (self.match_energy or self.full)
 
         if len(asked := np.r_[rows, cleaned]):
             share = 0.7 if needs_trial else 1
-            rirs[asked], stated = self._solve(
+            rirs[asked], stated, note = self._solve(
                 known, layout.places[asked], stage(progress, 0, share)
             )
             if variance is not None and len(cleaned):
@@ -80,6 +80,7 @@ class Repair:
         return Repaired(
             rirs=rirs,
             variance=variance,
+            note=note,
             missing=np.flatnonzero(layout.measurement.missing).tolist(),
             faults=layout.inspection.faults,
             forecast=forecast,
@@ -96,8 +97,8 @@ class Repair:
 
     def _solve(
         self, known: Known, wanted: np.ndarray, progress: Progress
-    ) -> tuple[np.ndarray, np.ndarray | None]:
-        """The method's estimate at the wanted places, and its variance if it gives one."""
+    ) -> tuple[np.ndarray, np.ndarray | None, str]:
+        """The method's estimate at the wanted places, its variance if any, and its note."""
         facts = {"fs": known.fs, "speed_of_sound": known.speed_of_sound}
         spacing = self.layout.geometry.spacing
         if self.solver.task.problem is FieldProblem or spacing is None:
@@ -106,11 +107,11 @@ class Repair:
                 rirs=known.rirs, positions=known.positions, targets=targets, **facts
             )
             estimate = self.solver.for_user(field, progress)
-            return estimate.rirs, estimate.variance
+            return estimate.rirs, estimate.variance, estimate.note
         given = np.zeros((len(known.points), known.rirs.shape[1]))
         given[known.places] = known.rirs
         observed = np.isin(np.arange(len(given)), known.places)
         line = InterpProblem(rirs=given, observed=observed, spacing=spacing, **facts)
         estimate = self.solver.for_user(line, progress)
         variance = None if estimate.variance is None else estimate.variance[wanted]
-        return estimate.rirs[wanted], variance
+        return estimate.rirs[wanted], variance, estimate.note

@@ -31,6 +31,8 @@ class FieldEstimate:
 
     rirs: np.ndarray
     variance: np.ndarray | None = None
+    note: str = ""
+    """What the method found that `interpolate` should tell its user."""
 
 
 def check_estimate(problem: FieldProblem, answer: Any) -> FieldEstimate:
@@ -57,4 +59,4 @@ def from_interp(problem: InterpProblem) -> FieldProblem:
 
 
 def to_interp(problem: InterpProblem, estimate: FieldEstimate) -> InterpEstimate:
-    return InterpEstimate(rirs=estimate.rirs, variance=estimate.variance)
+    return InterpEstimate(**vars(estimate))

@@ -30,6 +30,8 @@ class InterpEstimate:
 
     rirs: np.ndarray
     variance: np.ndarray | None = None
+    note: str = ""
+    """What the method found that `interpolate` should tell its user."""
 
 
 def hide(truth: np.ndarray, observed: np.ndarray, **facts: float) -> InterpProblem:

@@ -10,14 +10,14 @@ Estimate = TypeVar("Estimate")
 
 
 def checked(kind: type[Estimate], answer: Any, shape: tuple[int, ...], meaning: str) -> Estimate:
-    """`kind` has the fields `rirs` and `variance`, and `meaning` says what `shape` stands for."""
+    """`kind` has the fields `rirs`, `variance` and `note`. `meaning` explains the `shape`."""
     given = vars(answer) if isinstance(answer, kind) else {"rirs": answer, "variance": None}
     arrays = {"rirs": _real_array("estimate", given["rirs"], shape, meaning)}
     if given["variance"] is not None:
         arrays["variance"] = _real_array("variance", given["variance"], shape, meaning)
         if (arrays["variance"] < 0).any():
             raise InvalidEstimate("The variance has negative values.")
-    return kind(**arrays)
+    return kind(**arrays, note=str(given.get("note", "")))  # type: ignore[call-arg]
 
 
 def _real_array(name: str, value: Any, shape: tuple[int, ...], meaning: str) -> np.ndarray:

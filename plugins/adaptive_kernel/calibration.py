@@ -1,0 +1,237 @@
+"""Self-calibration: each microphone's gain and position, and the speed of sound.
+
+The other microphones predict the pressure at each one, and its gradient. What they miss, regressed
+on those, is a Newton step for that microphone's gain and displacement. Lengths are in samples.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from scipy.signal import resample_poly
+from scipy.spatial import KDTree
+
+from .conditioning import Conditioning
+from .first_arrival import find_wavefront
+from .frames import SAME_PLACE, PartSolver, Scene, in_groups, parts_of
+from .posterior import power
+
+FEWEST_MICROPHONES = 4
+
+PATH = 34.0
+"""In m: it listens until the sound has come this much further than the direct sound."""
+
+LEAST_PER_METRE = 24
+"""A higher rate is divided down to about this many samples a metre, or 8 kHz. At shorter waves an
+error of 1 cm is too much of a period for a Newton step."""
+
+MOST_STEPS, DAMPING, SETTLED = 5, 0.8, 0.03
+"""It stops once a step changes the pressure at a quarter of the rate by less than `SETTLED`."""
+
+ITERATIONS, FRAMES_IN_A_GROUP = 2, 4
+
+GAIN_FEIGNED, PLACE_FEIGNED_M, SCALE_FEIGNED = 0.05, 0.002, 0.003
+"""What the model lacks can feign errors this large in one group of frames. Only those that all
+groups agree on count for more."""
+
+QUIETEST = 1e-3
+"""This share of the mean power counts as noise, so that silence tells nothing."""
+
+USUAL_SCALE = 0.01
+"""The deviation of the speed of sound from the stated one, as a share. It is 6 °C."""
+
+SCALE_FROM = 0.2
+"""Below this share of the band, the near field of a stand would pass for slower sound."""
+
+BROKEN_ABOVE, MOST_TRIES = 5.0, 3
+"""A channel that the others still miss by this many times the usual power is left as it is."""
+
+LEAST_EVIDENCE = 4.0
+"""The logarithm of the Bayes factor by which errors of one kind must beat none at all."""
+
+GAIN_MATTERS_DB, PLACE_MATTERS_M, SCALE_MATTERS = 0.7, 0.003, 0.012
+
+
+@dataclass(frozen=True)
+class Errors:
+    """The microphones are at `stated` × `scale` + `moves` (microphone, 3), and have those `gains`.
+
+    Of the `scale`, the part `speed` is the stated speed of sound over the true one. It holds for
+    the targets too.
+    """
+
+    stated: np.ndarray
+    gains: np.ndarray
+    moves: np.ndarray
+    scale: float = 1.0
+    speed: float = 1.0
+
+    @property
+    def places(self) -> np.ndarray:
+        return self.stated * self.scale + self.moves
+
+    def of_targets(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Their places and gains. A target at a microphone is that microphone."""
+        gaps, nearest = KDTree(self.stated).query(targets)
+        is_one = gaps <= SAME_PLACE
+        places = np.where(is_one[:, None], self.places[nearest], targets * self.speed)
+        return places, np.where(is_one, self.gains[nearest], 1)
+
+    def note(self, per_metre: float) -> str:
+        """A sentence on those that matter, or nothing."""
+        gain = float(np.std(20 * np.log10(self.gains)))
+        place = float(np.sqrt(np.mean(np.sum(self.moves**2, axis=1)))) / per_metre
+        speed, pace = abs(1 / self.speed - 1), "slower" if self.speed > 1 else "faster"
+        found = {
+            f"gains that differ by {gain:.1f} dB RMS": gain > GAIN_MATTERS_DB,
+            f"positions that are {1000 * place:.0f} mm off, RMS": place > PLACE_MATTERS_M,
+            f"sound that is {speed:.1%} {pace} than stated": speed > SCALE_MATTERS,
+        }
+        matters = "; ".join(text for text, does_matter in found.items() if does_matter)
+        return f"The method calibrated the array, and allowed for {matters}." if matters else ""
+
+
+@dataclass
+class _Likelihood:
+    """The gradient `slope` (microphone, 4) and the `curvature` (microphone, 4, 4) of its logarithm.
+
+    They are for the log of the gain and the three displacements. The two of `scale` are for that.
+    `misfits` (microphone,) is the power that the others miss, over what the model expects.
+    """
+
+    slope: np.ndarray
+    curvature: np.ndarray
+    scale: np.ndarray
+    misfits: np.ndarray
+
+
+def find_errors(
+    rirs: np.ndarray, microphones: np.ndarray, start: int, per_metre: float, device: str
+) -> Errors | None:
+    """None where no error is significant. `start` is the first loud sample."""
+    factor = max(int(per_metre / LEAST_PER_METRE), 1)
+    lead = factor * (int(1.5 * per_metre / factor) + 64)
+    early = rirs[:, max(start - lead, 0) : start + int(PATH * per_metre)]
+    early = resample_poly(np.pad(early, [(0, 0), (max(lead - start, 0), 0)]), 1, factor, axis=1)
+    start, per_metre = lead // factor, per_metre / factor
+    usable = np.ones(len(rirs), bool)
+    for _ in range(MOST_TRIES):
+        if usable.sum() < FEWEST_MICROPHONES:
+            break
+        found, misfits = _calibrated(
+            early[usable], microphones[usable] / factor, start, per_metre, device
+        )
+        if misfits.max() <= BROKEN_ABOVE * np.median(misfits):
+            gains, moves = np.ones(len(rirs)), np.zeros_like(microphones)
+            gains[usable], moves[usable] = found.gains, found.moves * factor
+            is_any = found.scale != 1 or (gains != 1).any() or moves.any()
+            return replace(found, stated=microphones, gains=gains, moves=moves) if is_any else None
+        # It has misled its neighbours too, so the others start again without it.
+        usable[usable] = misfits <= max(BROKEN_ABOVE * np.median(misfits), misfits.max() / 2)
+    return None
+
+
+def _calibrated(
+    rirs: np.ndarray, stated: np.ndarray, start: int, per_metre: float, device: str
+) -> tuple[Errors, np.ndarray]:
+    """With the misfits that were left before the last step."""
+    errors = Errors(stated, np.ones(len(rirs)), np.zeros_like(stated))
+    for _ in range(MOST_STEPS):
+        corrected = (rirs / errors.gains[:, None]).astype(np.float32)
+        likelihood = _likelihood(corrected, errors.places, start, per_metre, device)
+        earlier, errors = errors, _improved(errors, likelihood, per_metre)
+        phases = np.pi / 2 * np.linalg.norm(errors.places - earlier.places, axis=1) / np.sqrt(3)
+        if np.mean(np.log(errors.gains / earlier.gains) ** 2 + phases**2) < SETTLED**2:
+            break
+    return errors, likelihood.misfits
+
+
+def _improved(errors: Errors, likelihood: _Likelihood, per_metre: float) -> Errors:
+    """One step towards the most probable errors, under priors whose widths are learned."""
+    logs, stated = np.log(errors.gains), errors.stated
+    curvatures = likelihood.curvature[:, 0, 0]
+    factors = 1 + likelihood.slope[:, 0] / (curvatures + 1e-9)
+    slopes = curvatures * np.log(np.maximum(factors, 0.5))
+    best, _ = _most_probable(logs, slopes, curvatures, 1.0)
+    logs = logs + DAMPING * (best - logs)
+
+    curvatures, axes = np.linalg.eigh(likelihood.curvature[:, 1:, 1:])
+    pulls = likelihood.slope[:, 1:] / np.maximum(factors, 1)[:, None]
+    now, slopes = ((x[:, None] @ axes)[:, 0] for x in (errors.moves, pulls))
+    best, width = _most_probable(now, slopes, curvatures.clip(0), 0.05 * per_metre)
+    moves = errors.moves + DAMPING * ((axes @ best[..., None])[..., 0] - errors.moves)
+    # No sound tells where the array is as a whole, and its size has a figure of its own.
+    moves -= moves.mean(axis=0)
+    moves -= stated * np.sum(moves * stated) / np.sum(stated**2)
+
+    slope, curvature = likelihood.scale
+    total = slope + curvature * (errors.scale - 1)
+    is_significant = total**2 > 2 * LEAST_EVIDENCE * curvature
+    # Displacements that happen to point outwards look like a scale too.
+    prior = USUAL_SCALE**2 + width**2 / np.sum(stated**2)
+    scale = total / (curvature + 1 / prior) if is_significant else 0.0
+    speed = scale * USUAL_SCALE**2 / prior
+    return Errors(stated, np.exp(logs - logs.mean()), moves, 1 + scale, 1 + speed)
+
+
+def _most_probable(
+    values: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray, widest: float
+) -> tuple[np.ndarray, float]:
+    """Under the normal prior of the greatest evidence, whose deviation is given too."""
+    totals = slopes + curvatures * values
+    variances = (widest * np.geomspace(0.01, 1, 40)) ** 2
+    seen = 1 + np.outer(variances, curvatures)
+    evidence = np.sum(np.outer(variances, totals**2) / seen - np.log(seen), axis=1) / 2
+    variance = variances[evidence.argmax()] if evidence.max() > LEAST_EVIDENCE else 0.0
+    return totals * variance / (1 + curvatures * variance), float(np.sqrt(variance))
+
+
+def _likelihood(
+    rirs: np.ndarray, places: np.ndarray, start: int, per_metre: float, device: str
+) -> _Likelihood:
+    front, unfiltered = find_wavefront(rirs, places, np.zeros(len(rirs))), Conditioning(np.ones(1))
+    floor = np.full(2, QUIETEST * np.mean(rirs**2))
+    scene = Scene(places, places, front, start, per_metre, floor, unfiltered, is_coarse=True)
+    count = len(rirs)
+    whole = _Likelihood(np.zeros((count, 4)), np.zeros((count, 4, 4)), np.zeros(2), np.zeros(count))
+    for part in parts_of(places, places):
+        shares = np.bincount(part.targets, part.weights, len(rirs))[part.microphones]
+        solver = PartSolver(scene, replace(part, targets=part.microphones), device)
+        own = _of_part(solver, rirs[part.microphones])
+        whole.slope[part.microphones] += shares[:, None] * own.slope
+        whole.curvature[part.microphones] += shares[:, None, None] * own.curvature
+        whole.misfits[part.microphones] += shares * own.misfits
+        whole.scale += shares.mean() * own.scale
+    return whole
+
+
+def _of_part(solver: PartSolver, rirs: np.ndarray) -> _Likelihood:
+    spectra, times = solver.analysed(rirs)
+    # Every second frame still holds each value twice, which cancels the 2 of a complex normal.
+    used = slice(np.searchsorted(times, min(solver.arrival - solver.frame / 4, times[-1])), None, 2)
+    spectra, axes = spectra[:, used], solver.grid.axes
+    feigned = np.r_[GAIN_FEIGNED, [PLACE_FEIGNED_M * solver.scene.per_metre] * len(axes)]
+    sums, scale = np.zeros((len(rirs), len(feigned), len(feigned) + 1)), np.zeros(2)
+    missed = []
+    for frames, model in solver.models(times[used]):
+        size = min(FRAMES_IN_A_GROUP, len(frames))
+        fit = model.learn(in_groups(spectra[:, frames.start : frames.stop], size), ITERATIONS)
+        # The first and the last bin hold offsets and aliases.
+        misses, predicted = (values[1:-1] for values in model.leave_one_out(fit))
+        precision = fit.precision[1:-1]
+        weights = precision.diagonal(dim1=-2, dim2=-1).real[:, :, None]
+        missed.append((power(misses) * weights).mean(dim=(0, 2)))
+        columns = torch.cat([predicted, misses[..., None]], dim=-1) * weights.sqrt()[..., None]
+        rows = torch.view_as_real(columns).permute(1, 3, 4, 0, 2, 5).flatten(3)
+        normal = (rows[:, :, :-1] @ rows.mT).double().cpu().numpy()
+        sums += np.linalg.solve(np.eye(len(feigned)) + normal[..., :-1] * feigned**2, normal).sum(0)
+        if len(axes) == 3:  # On a line or a plane, another speed is only another direction.
+            outwards = (predicted[..., 1:] * weights.new_tensor(solver.grid.along)).sum(dim=-1)
+            both = torch.stack([misses * weights, outwards @ precision]) * outwards.conj()
+            of_groups = (
+                both.real[:, round(SCALE_FROM * len(misses)) :].sum(dim=(1, 3, 4)).cpu().numpy()
+            )
+            scale += np.sum(of_groups / (1 + of_groups[1] * SCALE_FEIGNED**2), axis=1)
+    turn = np.block([[1, np.zeros(3)], [np.zeros((len(axes), 1)), axes]])
+    misfits = torch.cat(missed).mean(dim=0).cpu().numpy()
+    return _Likelihood(sums[..., -1] @ turn, turn.T @ sums[..., :-1] @ turn, scale, misfits)
