@@ -92,7 +92,7 @@ def test_an_error_shows_in_its_own_octave():
     tone = np.hanning(4000) * np.sin(2 * np.pi * 1000 * np.arange(4000) / 8000)
     scores = scores_of(truth, truth + tone)
     assert scores["nmse_1000hz"] > 0 and max(scores["nmse_500hz"], scores["nmse_2000hz"]) < -60
-    assert "nmse_4000hz" not in scores
+    assert scores["nmse_4000hz"] < -60 and "nmse_8000hz" not in scores
 
 
 def test_silent_channels_and_short_responses_give_no_figure():

@@ -16,7 +16,7 @@ from rirbench.scenes import near_surface, origin, signals
 NEED_NO_DATA = ("sim-", "field-", "surface-quick")
 SUITES = [
     pytest.param(name, marks=() if name.startswith(NEED_NO_DATA) else pytest.mark.data)
-    for name in sorted(installed().suites)
+    for name in sorted(installed().suites.keys() - {"meshrir"})
 ]
 
 

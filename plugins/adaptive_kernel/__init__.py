@@ -12,10 +12,11 @@ DESCRIPTION = (
     "missing channels, and 12 dB at 48 kHz. Its guess at the source's range for small arrays is "
     "worth about 1 dB on R3VIVAL."
 )
-TUNED_ON = "other simulated rooms, and in its first version checked against KTH, eStick and R3VIVAL"
+TUNED_ON = "other simulated rooms, with changes checked against the measured suites"
 CAVEATS = {
     "sim-*, field-quick": "It exploits the ideal walls, and gains far less in real rooms.",
-    "estick*": "Its model of a skew between channels was chosen after seeing this data.",
+    "kth*": "Its wavefront and sharpening models were chosen after seeing this data.",
+    "estick*": "Its model of a skew, and one rule for echoes, were chosen after seeing this data.",
     "r3vival": "Its guess at the source's range was chosen after seeing this data.",
 }
 

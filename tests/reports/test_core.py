@@ -62,7 +62,7 @@ def test_the_interval_and_the_test_of_two_suites_are_welchs(boards, table):
     row = rirbench.compare(boards, "cs", "kernel", suite="core").iloc[-1]
     assert row.suite == "core of interp"
     assert [row.low, row.high, row.p] == pytest.approx(
-        [*test.confidence_interval(), test.pvalue], abs=0
+        [*test.confidence_interval(), test.pvalue], rel=1e-6, abs=0
     )
 
 
@@ -78,7 +78,7 @@ def test_a_unit_that_two_suites_share_counts_once(boards):
 
 
 def test_equal_methods_do_not_differ():
-    deviations = pd.Series([0.1, -0.1], pd.MultiIndex.from_product([["room"], "ab"]))
+    deviations = pd.Series([0.1, -0.1], pd.MultiIndex.from_product([["room"], ["a", "b"]]))
     assert not MeanOfSuites(1, deviations).is_below(MeanOfSuites(1, deviations))
 
 

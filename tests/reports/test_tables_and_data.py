@@ -198,8 +198,8 @@ def test_a_caveat_stands_once_and_only_beside_its_suites(root, kind):
         options = {"methods": "adaptive-kernel,li", "metrics": "nmse,crps", "format": kind}
         return rirbench.report(root / "leaderboards", suite=suites, **options)
 
-    assert "†" not in report("kth") and "dagger" not in report("kth")
-    text = report("kth,estick,estick-repair")
+    assert "†" not in report("furnished-line") and "dagger" not in report("furnished-line")
+    text = report("furnished-line,estick,estick-repair")
     assert text.count("skew") == 1 and "on estick, estick-repair: Its model of a skew" in text
 
 
