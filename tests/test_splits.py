@@ -13,7 +13,7 @@ from rirbench import InputError
 from rirbench.core.registry import installed
 from rirbench.scenes import near_surface, origin, signals
 
-NEED_NO_DATA = ("sim-", "field-", "surface-quick")
+NEED_NO_DATA = ("sim-", "field-", "furnished-", "surface-quick")
 SUITES = [
     pytest.param(name, marks=() if name.startswith(NEED_NO_DATA) else pytest.mark.data)
     for name in sorted(installed().suites.keys() - {"meshrir"})

@@ -22,7 +22,6 @@ from rirbench.acoustics.decay import onsets_of
 from rirbench.core.cases import CaseSpec
 from rirbench.core.registry import installed
 from rirbench.hashing import seed_from
-from rirbench.ranking.statistics import half_width
 from rirbench.running.solving import score
 from rirbench.scenes.measured import r3vival
 from rirbench.scenes.measured.files import MeasuredFile
@@ -121,7 +120,7 @@ def means_of(suite: str, methods: list[str]) -> pd.DataFrame:
         rows += [(suite, part, *row) for row in figures_of(case, methods) for part in parts]
     keys = ["suite", "part", "room", "method"]
     groups = pd.DataFrame(rows, columns=[*keys, "figure"]).groupby(keys).figure
-    return groups.agg(figure="mean", half_width=half_width, twins="count").round(2).reset_index()
+    return groups.agg(figure="mean", twins="count").round(2).reset_index()
 
 
 @cache

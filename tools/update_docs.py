@@ -134,7 +134,20 @@ def _brief(cell: Cell) -> str:
 
 def _twins() -> str:
     tool = runpy.run_path(str(ROOT / "tools/twins.py"))
-    figures, parts = tool["comparison"](), []
+    figures = tool["comparison"]()
+    core = (
+        figures.xs("all", level="part")
+        .loc[["kth", "reverb", "r3vival"]]
+        .drop(tool["DRR"], level="method")
+    )
+    misses = core.sub(core.measured, axis=0).abs()
+    mean, most = misses.mean(), misses.max()
+    parts = [
+        "On `kth`, `reverb` and `r3vival`, furnished twins miss a method's measured figure by "
+        f"{mean.furnished:.1f} dB on average, and by at most {most.furnished:.1f}. "
+        f"Ideal walls miss it by {mean.ideal:.1f} dB, and by up to {most.ideal:.1f}.",
+        "The cells are `nmse_pooled` in dB: measured / furnished twins / ideal twins.",
+    ]
     for suites in (
         ["kth", "kth-early", "kth-snr", "estick", "estick-repair"],
         ["reverb", "r3vival"],
