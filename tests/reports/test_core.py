@@ -94,6 +94,7 @@ def test_every_format_leads_with_the_same_table(boards, table):
     }
     for end, text in texts.items():
         assert all(x in text.partition(end)[0] for x in [*figures, "The core of interp"]), end
+    assert "Time (s)" in texts[r"\end{table"].partition(r"\end{table")[0]
     (core,) = json.loads(rirbench.report(boards, format="json", **options))["core"]
     assert [f"{abs(cell['value']):.2f}" for cell in core["rows"][0]["cells"]] == figures
 

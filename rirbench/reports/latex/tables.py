@@ -73,14 +73,14 @@ def _columns(sheet: Sheet, intervals: bool, is_stacked: bool) -> list[GridColumn
 def _split(
     sheet: Sheet, names: list[Box], columns: list[GridColumn], width: float
 ) -> list[list[GridColumn]]:
-    """With the times, unless they would take a further block."""
+    """With the times, unless they would take a further block. An overall table always has them."""
     groups = grid.split(names, columns, width)
     if not sheet.has_seconds or sheet.places:
         return groups
     above = ("",) * (len(columns[0].headings) - 1)
     times: list[Box] = [grid.plain(wording.seconds(row.seconds), 9) for row in sheet.rows]
     timed = grid.split(names, [*columns, GridColumn((*above, "Time (s)"), times)], width)
-    return min(timed, groups, key=len)
+    return timed if sheet.core_note else min(timed, groups, key=len)
 
 
 def _ems(is_wide: bool, size: int) -> float:
