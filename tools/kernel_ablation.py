@@ -12,6 +12,7 @@ from tabulate import tabulate
 
 import rirbench
 from rirbench import metrics, scenes
+from rirbench.scenes.degrade import with_gain_errors
 
 SUBSETS = {
     "`furnished-line`": ("furnished-line", "room=0,1,2"),
@@ -47,7 +48,7 @@ def careless_kth() -> str:
         careless = [
             replace(
                 exact,
-                rirs=exact.rirs * 10 ** (rng.normal(0, 1.5, (50, 1)) / 20),
+                rirs=with_gain_errors(exact.rirs, 1.5, rng),
                 positions=exact.positions + rng.normal(0, 0.01, (50, 1)) * [1, 0, 0],
             )
             for rng in map(np.random.default_rng, range(5))

@@ -22,6 +22,7 @@ from rirbench.acoustics.decay import onsets_of
 from rirbench.core.cases import CaseSpec
 from rirbench.core.registry import installed
 from rirbench.hashing import seed_from
+from rirbench.metrics.spans import DIRECT_ENDS_MS
 from rirbench.running.solving import score
 from rirbench.scenes.measured import r3vival
 from rirbench.scenes.measured.files import MeasuredFile
@@ -93,9 +94,10 @@ def _t60(file: MeasuredFile) -> float:
 
 
 def direct_to_reverberant(responses: Responses) -> float:
-    """In dB, with the direct sound up to 2.5 ms after each channel's onset."""
+    """In dB, with the direct sound as the metrics take it."""
     rirs = responses.rirs
-    is_direct = np.arange(rirs.shape[1]) - onsets_of(rirs)[:, None] < 0.0025 * responses.fs
+    since_onset = np.arange(rirs.shape[1]) - onsets_of(rirs)[:, None]
+    is_direct = since_onset < DIRECT_ENDS_MS * responses.fs / 1000
     return float(10 * np.log10(np.sum(rirs[is_direct] ** 2) / np.sum(rirs[~is_direct] ** 2)))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.labels import SHIPPED_MARK, grid_of, split_label
+from ..core.labels import grid_of, split_label, without_options
 from ..core.method import Method
 from ..core.options import Variant, convert_options
 from ..core.registry import Plugins, Registry, registry_with
@@ -45,8 +45,8 @@ def as_variants(
         for name, value in options.items()
     }
     if isinstance(method, str):
-        name, own = split_label(method)
-        method, texts = name + SHIPPED_MARK * method.endswith(SHIPPED_MARK), texts | own
+        texts |= split_label(method)[1]
+        method = without_options(method)
     plain = as_variant(registry, task, method)
     name, functions = plain.method.name, plain.method.functions
     return [replace(plain, options=convert_options(name, functions, x)) for x in grid_of(texts)]

@@ -11,7 +11,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from ..core.cases import CaseSpec, fetch_inputs
-from ..core.labels import SHIPPED_MARK, name_of, split_names, without_seed
+from ..core.labels import name_of, split_names, without_options, without_seed
 from ..core.method import Method
 from ..core.options import Variant
 from ..core.registry import Plugins, Registry, registry_with
@@ -266,8 +266,7 @@ def _core_suites(registry: Registry, task: str | None, methods: Sequence[MethodL
     """Of that task, or else of each that one of the methods was written for."""
     tasks = {method.task for method in methods if isinstance(method, Method)}
     for label in (method for method in methods if isinstance(method, str)):
-        name = name_of(label).strip() + (SHIPPED_MARK if label.endswith(SHIPPED_MARK) else "")
-        first = registry.variant(name, task)
+        first = registry.variant(without_options(label), task)
         same = [x for x in registry.offered if (x.label, x.shipped) == (first.label, first.shipped)]
         tasks |= {variant.method.task for variant in same}
     chosen = (

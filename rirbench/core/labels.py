@@ -59,3 +59,8 @@ def name_of(label: str) -> str:
 def without_seed(label: str) -> str:
     """What the repeats of a method have in common."""
     return re.sub(r"\[seed=[^,\]]*\]|,seed=[^,\]]*|(?<=\[)seed=[^,\]]*,", "", label)
+
+
+def without_options(label: str) -> str:
+    """The method's name, with the mark of a shipped one if the label has it."""
+    return name_of(label).strip() + SHIPPED_MARK * label.endswith(SHIPPED_MARK)

@@ -144,6 +144,7 @@ class Scoreboard:
         self.methods = {entry.label: entry for entry, _ in self._repeats}
         """The method of each row, by its label."""
         self._boards: dict[tuple[str, ...], Board] = {}
+        self._terms_by_metric: dict[str, tuple[list[_Terms], np.ndarray]] = {}
 
     def _spread(self, values: Sequence[float | None]) -> np.ndarray:
         array = np.full(self._shape, np.nan)
@@ -232,13 +233,17 @@ class Scoreboard:
 
     def _all_terms(self, metric: Metric) -> tuple[list[_Terms], np.ndarray]:
         """Each row's terms, and the cases to which the metric applies."""
+        if metric.name in self._terms_by_metric:
+            return self._terms_by_metric[metric.name]
         scores = np.array([self._score(name) for name in metric.inputs])
         known, unscored = np.isfinite(scores).all(axis=0), self._unscored(metric)
         # A metric does not apply to a case that was answered, yet that it scored for nobody.
         applies = (known & self._ok).any(axis=0) | ~self._ok.any(axis=0)
         if not applies.any():
             applies = (unscored | ~self._ok).all(axis=0)
-        return [self._terms(metric, scores, known, unscored, r) for _, r in self._repeats], applies
+        terms = [self._terms(metric, scores, known, unscored, r) for _, r in self._repeats]
+        self._terms_by_metric[metric.name] = terms, applies
+        return terms, applies
 
     def _board(self, metric: Metric, by: list[str]) -> Board:
         terms, applies = self._all_terms(metric)

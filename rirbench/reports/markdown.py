@@ -118,8 +118,7 @@ def core_tables(sheets: Sequence[Sheet], style: Style = PLAIN) -> str:
         for sheet in sheets
         for part in (f"## {escape(sheet.title)}", table(sheet, style), escape(sheet.core_note))
     ]
-    shared = sheets[0].note.removeprefix(sheets[0].core_note)
-    return "\n\n".join([*parts, escape(f"{shared} Seconds are for a case, as a mean over suites.")])
+    return "\n\n".join([*parts, escape(sheets[0].note)])
 
 
 def pages(sheets: Sequence[Sheet], style: Style, choice: str) -> str:

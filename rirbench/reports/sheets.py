@@ -92,15 +92,17 @@ class Sheet:
 
     @property
     def note(self) -> str:
-        """On its intervals and ranks."""
+        """On its intervals and ranks, and an overall table's times."""
         ranked = [c for c in self.columns if any(c.cell(row).rank for row in self.rows)]
-        sentences = [self.core_note, self.statistics, wording.RANKS if ranked else ""]
+        sentences = [self.statistics, wording.RANKS if ranked else ""]
         if any(map(self.shows_rank, ranked)):
             sentences.append("Ranks within a column are in parentheses.")
         if any(column.board.is_of_some_cases for column in self.columns):
             sentences.append("Figures over cases that differ from method to method have no rank.")
         if any(column.heading.endswith("(partial)") for column in self.columns):
             sentences.append(wording.PARTIAL)
+        if self.core_note:
+            sentences.append("Seconds are for a case, as a mean over suites.")
         return " ".join(filter(None, sentences))
 
 
