@@ -17,6 +17,9 @@ from .posterior import Model, power
 from .waves import Grid, Waves
 
 HOPS_IN_A_FRAME = 4
+QUICK_HOPS_IN_A_FRAME, QUICK_FEWEST_IN_A_GROUP, QUICK_MOST_IN_A_GROUP = 2, 2, 128
+"""At high rates a frame is so short that fewer frames, in larger groups, do almost as well."""
+
 CROSSINGS_IN_A_FRAME = 1.8
 SHORTEST_FRAME, LONGEST_FRAME = 48, 512
 
@@ -86,6 +89,7 @@ class Scene:
     is_coarse: bool
     curved: bool = True
     direct: bool = True
+    quick: bool = False
 
 
 class PartSolver:
@@ -99,7 +103,7 @@ class PartSolver:
         self.grid = Grid(self.points, self.known, COARSER if scene.is_coarse else 1)
         frame = 16 * round(CROSSINGS_IN_A_FRAME * self.grid.crossing / 16)
         self.frame = int(np.clip(frame, SHORTEST_FRAME, LONGEST_FRAME))
-        self.hop = self.frame // HOPS_IN_A_FRAME
+        self.hop = self.frame // (QUICK_HOPS_IN_A_FRAME if scene.quick else HOPS_IN_A_FRAME)
         window = torch.hann_window(self.frame, device=device)
         self.window = window / window.norm()  # White noise then has its variance in every bin.
         bins = self.frame // 2 + 1
@@ -176,7 +180,7 @@ class PartSolver:
         has_direct = (times < self.arrival + self.frame) & bool(front)
         sags = np.sum(self.grid.along[: self.known] ** 2, axis=1).max() / 2 / radii * scene.curved
         per_octave: float = STAGES_IN_AN_OCTAVE if self.grid.along.shape[1] == 1 else 1
-        per_octave *= COARSER if scene.is_coarse else 1
+        per_octave *= COARSER if scene.is_coarse or scene.quick else 1
         first = 0
         while first < len(times):
             is_alike = (sags[first] - sags[first:] < SAG_STEP) & (
@@ -199,7 +203,10 @@ class PartSolver:
     def _batches(self, frames: range, times: np.ndarray) -> Iterator[tuple[slice, int]]:
         """Runs of frames, and how many of them make a group. Late sound changes slowly."""
         sizes = (self._ages(times) / (SPARSE_PATH * self.scene.per_metre)) ** 2
-        sizes = sizes.clip(FEWEST_IN_A_GROUP if self.scene.is_coarse else 1, MOST_FRAMES_IN_A_GROUP)
+        fewest, largest = 1, MOST_FRAMES_IN_A_GROUP
+        if self.scene.quick:
+            fewest, largest = QUICK_FEWEST_IN_A_GROUP, QUICK_MOST_IN_A_GROUP
+        sizes = sizes.clip(FEWEST_IN_A_GROUP if self.scene.is_coarse else fewest, largest)
         entries = len(self.noise) * self.known**2
         most = max(_MATRIX_ENTRIES[self.window.device.type] // entries, 12)
         first = frames.start

@@ -172,7 +172,7 @@ class Model:
 
         The error is that of predicting drawn fields, which costs as little as a few more frames.
         """
-        bins, _, frames, _ = measured.shape
+        bins, _, frames, known = measured.shape
         to_microphones, from_microphones, to_targets, _ = self._steering
         wave_draws, white_draws = self._draws
         shares = [(powers * share)[:, :, None] for share in LEAKAGE]
@@ -186,11 +186,19 @@ class Model:
         for shift, amplitudes in enumerate(drawn):
             heard += steer(amplitudes, to_microphones, shift)
         weights = torch.cat([measured, heard], dim=2) @ precision
-        predicted = weights.new_zeros(*weights.shape[:3], to_targets.shape[-1])
+        targets = to_targets.shape[-1]
+        predicted = weights.new_zeros(*weights.shape[:3], targets)
         for shift, share in enumerate(shares):
-            amplitudes = steer(weights, from_microphones, shift).mul_(share)
-            amplitudes[:, :, frames:] -= drawn[shift]
-            predicted += steer(amplitudes, to_targets, shift)
+            # The same product of three matrices, in whichever order is cheaper.
+            if targets * known < frames * (targets + known):
+                reached = share * to_targets[shift : shift + bins, None].mT
+                across = steer(reached, from_microphones.mT, shift).mT
+                predicted += weights @ across
+                predicted[:, :, frames:] -= steer(drawn[shift], to_targets, shift)
+            else:
+                amplitudes = steer(weights, from_microphones, shift).mul_(share)
+                amplitudes[:, :, frames:] -= drawn[shift]
+                predicted += steer(amplitudes, to_targets, shift)
         errors = power(predicted[:, :, frames:]).mean(dim=2)
         return weights[:, :, :frames], errors, predicted[:, :, :frames]
 

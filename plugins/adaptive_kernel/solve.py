@@ -26,6 +26,8 @@ from .noise import noise_spectrum
 CAUTION = 1.3
 """Powers that were learned from the microphones fit them better than they fit the targets."""
 
+QUICK_NOISE_SAMPLES = 8192
+
 Iterations = Annotated[int, Field(ge=0)]
 
 
@@ -37,6 +39,7 @@ class Switches(NamedTuple):
     sharpen: bool
     denoise: bool
     calibrate: bool
+    quick: bool
 
 
 def on_a_line(
@@ -49,6 +52,7 @@ def on_a_line(
     sharpen: bool = True,
     denoise: bool = True,
     calibrate: bool = True,
+    quick: bool = False,
     device: str = "cpu",
     progress: Progress = no_progress,
 ) -> InterpEstimate:
@@ -63,7 +67,7 @@ def on_a_line(
         speed_of_sound=problem.speed_of_sound,
     )
     parity = np.r_[channels[problem.observed], channels] % 2 - 0.5
-    switches = Switches(iterations, curved, direct, echoes, sharpen, denoise, calibrate)
+    switches = Switches(iterations, curved, direct, echoes, sharpen, denoise, calibrate, quick)
     return InterpEstimate(**vars(_solve(field, parity, switches, device, progress)))
 
 
@@ -77,12 +81,16 @@ def anywhere(
     sharpen: bool = True,
     denoise: bool = True,
     calibrate: bool = True,
+    quick: bool = False,
     device: str = "cpu",
     progress: Progress = no_progress,
 ) -> FieldEstimate:
-    """The switches turn parts of the model off, to show what each is worth."""
+    """The switches turn parts of the model off, to show what each is worth.
+
+    `quick` works with half as many frames and iterations, which costs little from 32 kHz up.
+    """
     parity = np.zeros(len(problem.positions) + len(problem.targets))
-    switches = Switches(iterations, curved, direct, echoes, sharpen, denoise, calibrate)
+    switches = Switches(iterations, curved, direct, echoes, sharpen, denoise, calibrate, quick)
     return _solve(problem, parity, switches, device, progress)
 
 
@@ -91,7 +99,7 @@ def _solve(
     problem: FieldProblem, parity: np.ndarray, switches: Switches, device: str, progress: Progress
 ) -> FieldEstimate:
     """`parity` is the microphones', then the targets'."""
-    iterations, curved, direct, echoes, sharpen, denoise, calibrate = switches
+    iterations, curved, direct, echoes, sharpen, denoise, calibrate, quick = switches
     shape, known = (len(problem.targets), problem.rirs.shape[1]), len(problem.positions)
     all_rirs, all_variance = np.zeros(shape), np.zeros(shape)
     sounding, peaks = np.flatnonzero(problem.rirs.any(axis=0)), np.abs(problem.rirs).max(axis=1)
@@ -127,12 +135,16 @@ def _solve(
         levels, note = scale * gains, errors.note(per_metre)
         rirs /= errors.gains[:, None]
         raw /= errors.gains[:, None]
-    noise = noise_spectrum(raw[:, audible], microphones) if denoise else np.zeros(2)
-    del raw
+    tail = raw[:, audible][:, -QUICK_NOISE_SAMPLES:] if quick else raw[:, audible]
+    noise = noise_spectrum(tail, microphones) if denoise else np.zeros(2)
+    del raw, tail
+    rounds, iterations = (
+        (-(-iterations // 2), iterations // 2) if quick else (iterations, iterations)
+    )
 
     early = None
-    if wavefront and echoes and curved and iterations:
-        early = find_early_sound(rirs, microphones, targets, wavefront, per_metre, iterations)
+    if wavefront and echoes and curved and rounds:
+        early = find_early_sound(rirs, microphones, targets, wavefront, per_metre, rounds)
     if early:
         rirs[:, early.span] -= early.rirs[:known]
 
@@ -147,6 +159,7 @@ def _solve(
         bool(early and early.is_clean),
         curved,
         direct,
+        quick,
     )
     parts = parts_of(microphones, targets)
     for done, part in enumerate(parts):
