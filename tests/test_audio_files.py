@@ -173,3 +173,19 @@ def test_a_folder_is_read_in_the_order_of_its_numbers(names):
 def test_a_folder_whose_order_is_in_doubt_is_refused(names, cause):
     with pytest.raises(InputError, match=cause):
         read_named(names)
+
+
+@pytest.mark.parametrize(("tag", "kind"), [(3, "<f4"), (3, "<f8"), (1, "<i4")])
+def test_wave64_in_the_extensible_format_is_read_as_its_subformat_says(tag, kind):
+    """As ffmpeg writes any file of more than two channels."""
+    stored = (noise(4) * (2**31 if tag == 1 else 1)).astype(kind)
+    frame, bits = 4 * stored.itemsize, 8 * stored.itemsize
+    form = struct.pack("<HHIIHHHHIH", 0xFFFE, 4, 8000, 8000 * frame, frame, bits, 22, bits, 0, tag)
+    form += bytes.fromhex("000000001000800000aa00389b71")
+    guid = bytes.fromhex("f3acd3118cd100c04f8edb8a")
+    body = b"wave" + guid
+    for name, content in [(b"fmt ", form), (b"data", stored.tobytes())]:
+        body += name + guid + struct.pack("<Q", 24 + len(content)) + content
+    riff = b"riff" + bytes.fromhex("2e91cf11a5d628db04c10000") + struct.pack("<Q", 24 + len(body))
+    Path("a.w64").write_bytes(riff + body)
+    assert np.array_equal(samples("a.w64"), noise(4))

@@ -249,9 +249,9 @@ def test_sofa_receivers_move_and_turn_with_their_listener(array):
 @pytest.mark.parametrize(
     ("name", "values", "kind", "units", "cause"),
     [
-        ("SourcePosition", np.eye(3), "cartesian", "metre", "source moves"),
-        ("SourceView", np.eye(3), "cartesian", "metre", "source moves or turns"),
-        ("EmitterPosition", np.eye(3)[None], "cartesian", "metre", "source moves"),
+        ("SourcePosition", np.eye(3), "cartesian", "metre", "3 sources"),
+        ("SourceView", np.eye(3), "cartesian", "metre", "3 sources"),
+        ("EmitterPosition", np.eye(3)[None], "cartesian", "metre", "3 sources"),
         ("ListenerPosition", np.eye(3), "cartesian", "furlong", "is in 'furlong'"),
         ("ReceiverPosition", [[0, 0, 0]], "spherical harmonics", "metre", "not microphones"),
         ("Data.Delay", [[np.nan]], "", "", "NaN"),

@@ -108,8 +108,8 @@ def test_the_loudspeaker_is_louder_and_brighter_in_front():
     [
         ({"size": [600, 500, 300]}, "in m, 1 to 100"),
         ({"source": [7, 2, 1]}, "source is not inside"),
-        ({"microphones": POINTS.T}, r"\(N, 3\)"),
-        ({"microphones": [[1, np.nan, 1]]}, "array is not inside"),
+        ({"microphones": POINTS.T}, "transposed"),
+        ({"microphones": [[1, np.nan, 1]]}, "hold NaN"),
         ({"t60": 0.05}, "T60 below"),
         ({"t60": np.nan}, "t60 must be"),
         ({"t60": np.inf}, "t60 must be"),

@@ -49,7 +49,7 @@ def test_a_meshrir_folder_gives_one_source_and_the_positions():
     loaded = read_array(save_meshrir(), variable="source2")
     assert np.array_equal(loaded.samples, RIRS[1]) and loaded.rate == 8000
     assert np.array_equal(loaded.positions, POINTS) and loaded.spacing is None
-    with pytest.raises(InputError, match="--variable, from source1 to source3"):
+    with pytest.raises(InputError, match=r"holds 3 sources.*--source"):
         read_array(Path("mesh"))
 
 

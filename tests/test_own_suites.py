@@ -153,3 +153,29 @@ def test_a_simulated_room_of_ones_own():
     results = run(suite, "constant,gcc-phat").set_index("method")
     assert list(results.elevation_error["constant"]) == pytest.approx([16, 16])
     assert results.aoa_error["gcc-phat"].max() < 2
+
+
+LINE = "fs=8000, samples=400, kept=4, microphones=8, spacing=0.03, centre=[2,2,1], source=[1,1,1]"
+
+
+@pytest.mark.parametrize(
+    ("task", "case", "cause"),
+    [
+        ("ssl", "room_size=[1e6,1e6,1e6]", "it is in m, 1 to 100"),
+        ("ssl", "height_range=[20,30]", "less than or equal to 2"),
+        ("ssl", "snr=1e9", "less than or equal to 1000"),
+        ("interp", f"{LINE}, t60=1e9, room_size=[1e6,1e6,1e6]", "it is in m, 0.1 to 1,000"),
+        ("interp", "file='long.wav', spacing=0.03, kept=1, resample=1000000", "the limit is"),
+        (
+            "field",
+            "fs=8000, samples=400, kept=4, random_room=0, positions='grid.npy'",
+            "10,201 microphones; the limit is",
+        ),
+    ],
+)
+def test_an_absurd_size_is_refused_before_any_work(task, case, cause):
+    soundfile.write("lab/long.wav", np.tile([[0.1, 0.2], [0, 0]], (50_000, 1)), 1000)
+    np.save("lab/grid.npy", rirbench.scenes.grid((101, 101), 0.005))
+    suite = f"task = '{task}'\ncase = {{ {case} }}\nconditions.take.only = {{}}"
+    with pytest.raises(InputError, match=cause):
+        run(suite, "constant" if task == "ssl" else "zero")

@@ -33,7 +33,7 @@ def test_the_image_method_agrees_with_rir_generator(fs, t60):
 
 def test_too_long_a_response_is_refused_at_once():
     with pytest.raises(InputError, match="image sources"):
-        scenes.image_method([4, 4, 3], 1, np.ones(3), np.full((1, 3), 2), fs=48000, samples=10**6)
+        scenes.image_method([4, 4, 3], 1, np.ones(3), np.full((1, 3), 2), fs=48000, samples=10**5)
 
 
 def test_the_shapes_of_arrays():

@@ -19,7 +19,8 @@ def nearest(points: np.ndarray, microphones: np.ndarray) -> tuple[np.ndarray, np
     return KDTree(microphones).query(points)
 
 
-def _as_points(points: ArrayLike, what: str) -> np.ndarray:
+def as_points(points: ArrayLike, what: str) -> np.ndarray:
+    """Finite floats (N, 3). `what` opens the message of an error, and is a plural."""
     try:
         array = np.asarray(points)
     except ValueError as error:
@@ -53,7 +54,7 @@ def check_positions(
     """
     from scipy.spatial import KDTree
 
-    array = _as_points(points, what)
+    array = as_points(points, what)
     if channels is not None and len(array) != channels:
         raise InputError(
             f"{what} are of {len(array)} points, but there are {channels} channels. "
@@ -80,7 +81,7 @@ def check_targets(
     points: ArrayLike, microphones: np.ndarray, what: str = "The targets"
 ) -> np.ndarray:
     """Points to estimate at, as floats (N, 3). They may be sparse, repeated or at a microphone."""
-    array = _as_points(points, what)
+    array = as_points(points, what)
     distances = nearest(array, microphones)[0]
     typical = np.median(distances)
     fits_if_scaled = typical > 1 and any(

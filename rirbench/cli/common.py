@@ -10,6 +10,7 @@ import click
 
 from ..acoustics.quantities import SPEED_OF_SOUND
 from ..errors import InputError
+from ..formats.choice import channel_numbers as channel_numbers
 from ..running import DEFAULT_TIMEOUT
 
 PATH = click.Path(path_type=Path)
@@ -109,7 +110,16 @@ workers = _together(
     recheck,
 )
 
+READING = ("fs", "variable", "time_axis", "source_number", "channels")
 reading = _together(
+    click.option(
+        "--source",
+        "source_number",
+        type=int,
+        metavar="N",
+        help="Which source of a SOFA file or a folder that has several, counted from 1.",
+    ),
+    list_option("--channels", metavar="1-6,9", help="Only these channels, counted from 1."),
     click.option(
         "--fs", type=float, help="The sampling rate in Hz, if the file does not state it."
     ),
@@ -120,6 +130,14 @@ reading = _together(
         help="rows: the matrix is time × channel. columns: it is channel × time.",
     ),
 )
+
+
+def reading_options(values: dict[str, Any]) -> dict[str, Any]:
+    """Take the options of `reading` out of a command's `values`, as keywords of `read_array`."""
+    options = {name: values.pop(name) for name in READING}
+    source, channels = options.pop("source_number"), options.pop("channels")
+    chosen = channel_numbers("--channels", channels) if channels else None
+    return options | {"source": source, "channels": chosen, "first": 1}
 
 
 def numbers(option: str, text: str | None, kind: type, count: int) -> tuple[Any, ...] | None:

@@ -30,7 +30,7 @@ _DECIMALS = {"time": 4, "azimuth": 1, "elevation": 1, "aoa": 1, "confidence": 3}
 
 @click.command()
 @click.argument("source", metavar="IN", type=common.PATH)
-@click.option("--spacing", type=float, help="Metres between two microphones.")
+@click.option("--spacing", type=float, help="Metres between the two microphones in use.")
 @click.option(
     "--heights", metavar="H1,H2", help="Each microphone's distance from the surface, in m."
 )
@@ -48,7 +48,6 @@ _DECIMALS = {"time": 4, "azimuth": 1, "elevation": 1, "aoa": 1, "confidence": 3}
     help="The typical error of those lengths, in m.",
 )
 @click.option("--method", default="echo-search", show_default=True)
-@click.option("--channels", metavar="A,B,...", help="The microphones to use, counted from 1.")
 @click.option("--start", type=float, default=0.0, help="In seconds.")
 @click.option("--stop", type=float, help="In seconds.")
 @click.option("--window", type=float, help="Print a track as CSV, with windows of these seconds.")
@@ -67,7 +66,6 @@ def locate(
     positions: Path | None,
     tolerance: float,
     method: str,
-    channels: str | None,
     start: float,
     stop: float | None,
     window: float | None,
@@ -77,7 +75,7 @@ def locate(
     speed_of_sound: float,
     plugins: tuple[Path, ...],
     force: bool,
-    **reading: Any,
+    **reading_values: Any,
 ) -> None:
     """Find the direction of a source from microphones near a surface."""
     from ..api import locate as api
@@ -89,7 +87,8 @@ def locate(
     default = Path(f"{source.stem}-{'track' if is_track else 'map'}.png")
     picture = common.picture_path(plot, default, force)
     protect_inputs([source, positions, *plugins], [picture])
-    chosen = common.numbers("--channels", channels, int, max((channels or "").count(",") + 1, 2))
+    reading = common.reading_options(reading_values)
+    chosen = reading.pop("channels")
     with open_recording(source, **reading) as whole, progress_bar("Locating") as progress:
         recording = _part(whole, positions, chosen, start, stop)
         options: dict[str, Any] = {
@@ -136,14 +135,15 @@ def locate(
 def _part(
     whole: Recording,
     file: Path | None,
-    channels: tuple[int, ...] | None,
+    channels: list[int] | None,
     start: float,
     stop: float | None,
 ) -> Recording:
     """A file of positions has a row for each channel of the recording, or for each chosen one."""
     from ..formats.positions import read_positions
 
-    points: np.ndarray | None = read_positions(file) if file else whole.positions
+    some = channels if channels and len(channels) < len(whole.numbers) else None
+    points: np.ndarray | None = read_positions(file, some) if file else whole.positions
     if points is not None and len(points) == len(whole.numbers):
         return dataclasses.replace(whole, positions=points).part(channels, start, stop)
     return dataclasses.replace(whole.part(channels, start, stop), positions=points)

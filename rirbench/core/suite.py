@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -21,7 +21,7 @@ from pydantic import (
 
 from ..data.declared import PREFIX, DataSet, Name, downloads_of, find
 from ..errors import InputError, unknown
-from ..formats.tables import read_levels
+from ..formats.suite_tables import read_levels
 from ..formats.text import read_toml
 from .method import check_name
 
@@ -74,6 +74,9 @@ InputFile = Annotated[str, AfterValidator(_locate_input)]
 
 class CaseSettings(Strict):
     """All that defines one case. Each task has a subclass, whose fields are the suites' keys."""
+
+    truth_keys: ClassVar[tuple[str, ...]] = ()
+    """Those that state the truth. A table that leaves one of them empty gets a warning."""
 
     def input_files(self) -> list[str]:
         """The `InputFile`s that `build` reads."""
@@ -161,9 +164,13 @@ class Suite(Layout):
 
     def grid(self, settings: type[CaseSettings]) -> list[tuple[dict[str, Level], CaseSettings]]:
         """The conditions and the validated settings of each case."""
-        axes = [self._levels(name, settings) for name in self.conditions]
-        if (count := math.prod(map(len, axes))) > MOST_CASES:
-            raise InputError(f"Suite {self.name} has {count:,} cases; the limit is {MOST_CASES:,}.")
+        axes = []
+        for name in self.conditions:
+            axes.append(self._levels(name, settings))
+            if (count := math.prod(map(len, axes))) > MOST_CASES:
+                raise InputError(
+                    f"Suite {self.name} has {count:,} cases or more; the limit is {MOST_CASES:,}."
+                )
         grid, context = [], {"folder": self.folder, "downloads": downloads_of(self.downloads)}
         for combination in itertools.product(*axes):
             conditions = dict(
@@ -195,9 +202,8 @@ class Suite(Layout):
                 levels = [(index, {name: index}) for index in range(count)]
             case {"table": str(table)}:
                 path = self.folder / table.replace("\\", "/")
-                levels = list(
-                    read_levels(path, name, list(settings.model_fields), self._keys() - {name})
-                )
+                keys, given = list(settings.model_fields), self._keys() - {name}
+                levels = list(read_levels(path, name, keys, given, settings.truth_keys))
             case dict(named) if all(isinstance(changes, dict) for changes in named.values()):
                 levels = [(_as_number(level), changes) for level, changes in named.items()]
             case list(values) if all(isinstance(value, Level) for value in values):

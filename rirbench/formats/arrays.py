@@ -1,10 +1,12 @@
 """Reading a multichannel array from any of the formats."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
 from . import audio, folders, matrices, meshrir, variables
+from .choice import Choice
 from .loaded import Loaded
 
 SUFFIXES = (*audio.CONTAINERS, *variables.SUFFIXES, ".sofa")
@@ -24,24 +26,33 @@ def read_array(
     fs: float | None = None,
     variable: str | None = None,
     time_axis: str | None = None,
+    source: int | None = None,
+    channels: Sequence[int] | None = None,
+    first: int = 0,
 ) -> Loaded:
-    """`time_axis` is "rows" for a matrix stored as time × channel, and "columns" for the other."""
+    """One `source` at the `channels`, as if the file held no more. Both count from `first`.
+
+    `time_axis` is "rows" for a matrix stored as time × channel, and "columns" for the other.
+    """
+    if time_axis not in (None, "rows", "columns"):
+        raise InputError(f'The time axis is "rows" or "columns", not {time_axis!r}.')
     if not path.exists():
         raise InputError(f"There is no file '{path}'.")
     suffix = "" if path.is_dir() else check_suffix(path)
+    choice = Choice(source, channels, first)
     if suffix in variables.SUFFIXES:
-        loaded = matrices.read_matrix(path, variable, time_axis)
+        loaded = matrices.read_matrix(path, variable, time_axis, choice)
     elif is_meshrir(path) and not time_axis:
-        loaded = meshrir.read_meshrir(path, variable)
+        loaded = meshrir.read_meshrir(path, variable, choice)
     elif variable or time_axis:
         option = "--time-axis" if time_axis else "--variable"
         raise InputError(f"{option} applies to MAT, NPY and NPZ files, not '{path}'.")
     elif suffix == ".sofa":
         from .sofa import read_sofa
 
-        loaded = read_sofa(path)
+        loaded = read_sofa(path, choice)
     else:
-        loaded = audio.read_audio(path) if suffix else folders.read_folder(path)
+        loaded = audio.read_audio(path, choice) if suffix else folders.read_folder(path, choice)
     if not loaded.samples.size:
         raise InputError(f"'{path}' holds no samples.")
     if fs is not None and loaded.fs not in (None, fs):
@@ -54,4 +65,4 @@ def read_array(
 def is_meshrir(path: Path) -> bool:
     if not path.is_dir() or not meshrir.response_files(path):
         return False
-    return (path / meshrir.MICROPHONES).exists() or not folders.audio_files(path)
+    return meshrir.table(path, meshrir.MICROPHONES) is not None or not folders.audio_files(path)

@@ -9,7 +9,8 @@ import numpy as np
 import soundfile
 
 from ..errors import InputError
-from .chunks import checked_end
+from .choice import Choice
+from .chunks import checked_end, is_wave64, plain_format_tag
 from .loaded import Loaded, check_size
 
 _WAVE = ("WAV", "WAVEX", "RF64", "W64")
@@ -25,6 +26,12 @@ CONTAINERS = {
     ".caf": ("CAF",),
 }
 """The formats that a file with each suffix may hold. The first is the one that is written."""
+
+_MOST_CHANNELS = 1024
+"""Of libsndfile."""
+
+_BLOCK = 1 << 20
+"""Samples of all channels that are read at once."""
 
 _UNKNOWN_FRAMES = 2**62
 """libsndfile gives more than this as the length of a FLAC stream that states none."""
@@ -51,19 +58,27 @@ class _View(io.FileIO):
         return count
 
 
-class _AudioFile(soundfile.SoundFile):
-    """Its samples end at byte `end`: libsndfile takes the metadata after Wave64's for sound."""
+class _Wave64File(soundfile.SoundFile):
+    """libsndfile takes the metadata after its samples for sound, so it gets a view without any.
+
+    It also takes any "extensible" format for integers, so the view states the true one.
+    """
 
     def __init__(self, path: Path, end: int) -> None:
-        self._frames: int | None = None
-        super().__init__(path)
-        if self.format == "W64":
-            with _View(path, end) as view, soundfile.SoundFile(view) as trimmed:
-                self._frames = trimmed.frames
+        self._view = _View(path, end, plain_format_tag(path))
+        try:
+            super().__init__(self._view)
+        except soundfile.LibsndfileError:
+            self._view.close()
+            raise
 
     @property
-    def frames(self) -> int:
-        return super().frames if self._frames is None else self._frames
+    def name(self) -> str:
+        return str(self._view.name)
+
+    def close(self) -> None:
+        super().close()
+        self._view.close()
 
 
 def open_audio(path: Path) -> soundfile.SoundFile:
@@ -71,7 +86,8 @@ def open_audio(path: Path) -> soundfile.SoundFile:
     end = checked_end(path)
     with ExitStack() as on_failure:
         try:
-            file = on_failure.enter_context(_AudioFile(path, end))
+            opened = _Wave64File(path, end) if is_wave64(path) else soundfile.SoundFile(path)
+            file = on_failure.enter_context(opened)
         except soundfile.LibsndfileError as error:
             kind = path.suffix[1:].upper()
             raise InputError(
@@ -127,16 +143,29 @@ def read_frames(file: soundfile.SoundFile, frames: int, start: int | None = None
     return samples.T
 
 
-def read_audio(path: Path) -> Loaded:
+def read_audio(path: Path, choice: Choice) -> Loaded:
+    choice.source_index(path, 1)
     with open_audio(path) as file:
-        check_size(path, file.frames * file.channels, file.channels)
-        return Loaded(path, read_frames(file, file.frames), float(file.samplerate))
+        numbers = choice.channel_indices(path, file.channels)
+        check_size(path, file.frames * len(numbers))
+        # Time × channel, as the file has them. In blocks, so that other channels take no memory.
+        samples, size = np.empty((file.frames, len(numbers))), _BLOCK // file.channels
+        for start in range(0, file.frames, size):
+            block = samples[start : start + size]
+            block[:] = read_frames(file, len(block))[numbers].T
+        fs = float(file.samplerate)
+        return Loaded(path, samples.T, fs, chosen=numbers, file_channels=file.channels)
 
 
 def lossless_subtype(suffix: str, channels: int, fs: float, exact: np.ndarray) -> str:
     """The sample format that holds `exact` unchanged. WAV gets floats, which cannot clip."""
     if fs != round(fs):
         raise InputError(f"An audio file cannot have a rate of {fs} Hz. Write MAT or NPZ instead.")
+    if channels > _MOST_CHANNELS:
+        raise InputError(
+            f"An audio file holds at most {_MOST_CHANNELS:,} channels, not {channels:,}. "
+            "Write SOFA, NPZ, MAT or NPY instead, or a folder."
+        )
     if suffix != ".flac":
         return "FLOAT" if np.array_equal(exact.astype(np.float32), exact) else "DOUBLE"
     if channels > 8:

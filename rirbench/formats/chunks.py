@@ -1,7 +1,7 @@
-"""Comparing an audio file's length with the one that its header states.
+"""What libsndfile overlooks in an audio file's header: a wrong length, and Wave64's subformat.
 
-libsndfile reads the shorter of the two without an error, and its log of the header is too short
-to show the difference once there are many channels. So the chunks are walked here.
+It reads the shorter of the stated and the true length without an error, and its log of the header
+is too short to show the difference once there are many channels. So the chunks are walked here.
 """
 
 import struct
@@ -43,7 +43,7 @@ def checked_end(path: Path) -> int:
     total = path.stat().st_size
     with path.open("rb") as file:
         layout = _LAYOUTS.get(file.read(4))
-        if layout is None or (found := _find_samples(file, layout, total)) is None:
+        if layout is None or not (found := _find_chunk(file, layout, layout.samples, total)):
             return total  # FLAC has no chunks, and otherwise libsndfile names the fault.
         start, size = found
         if start + size > total:
@@ -65,15 +65,34 @@ def checked_end(path: Path) -> int:
     return min(start + size, total)
 
 
-def _find_samples(file: BinaryIO, layout: _Layout, total: int) -> tuple[int, int] | None:
-    """The first byte of the chunk of samples, and its stated size."""
+def is_wave64(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"riff"
+
+
+def plain_format_tag(path: Path) -> dict[int, int]:
+    """The bytes, by their place, that turn Wave64's "extensible" format into its subformat."""
+    with path.open("rb") as file:
+        found = _find_chunk(file, _LAYOUTS[b"riff"], b"fmt ", path.stat().st_size)
+        if found is None or found[1] < 40:
+            return {}
+        file.seek(found[0])
+        content = file.read(40)
+    # The subformat is a GUID at byte 24, which begins with the tag of the plain format.
+    return dict(enumerate(content[24:26], found[0])) if content[:2] == b"\xfe\xff" else {}
+
+
+def _find_chunk(
+    file: BinaryIO, layout: _Layout, wanted: bytes, total: int
+) -> tuple[int, int] | None:
+    """The first byte of a chunk's content, and its stated size."""
     position, long_size = layout.first_chunk, None
     for _ in range(_MOST_CHUNKS):
         if position + layout.header.size > total:
             break
         name, size = _chunk_at(file, layout, position)
         position += layout.header.size
-        if name == layout.samples:
+        if name == wanted:
             return position, size if long_size is None else long_size
         if name == b"ds64":  # RF64 keeps the size of its samples here, after that of the file.
             long_size = int.from_bytes(file.read(16)[8:], "little")

@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import InputError
 
 MOST_CHANNELS = 1024
+"""Of an array that is inspected, repaired or measured for a suite. A file may hold more."""
 MOST_VALUES = 100_000_000
 
 
@@ -18,6 +19,9 @@ class Loaded:
     `fs` (Hz), `spacing` (m) and `positions` ((channel, 3), in m) are None where the file
     does not state them. `variable`, `time_axis` and `full_scale` say where and how a matrix held
     the samples.
+
+    `chosen` has the indices of these channels among the `file_channels`, and `source` is an index
+    among the `file_sources`. `names` are the stems of a folder's files, one for each channel.
     """
 
     path: Path
@@ -28,12 +32,34 @@ class Loaded:
     variable: str | None = None
     time_axis: str = "rows"
     full_scale: float = 1.0
+    chosen: list[int] | None = None
+    file_channels: int | None = None
+    source: int = 0
+    file_sources: int = 1
+    names: list[str] | None = None
+
+    @property
+    def numbers(self) -> list[int]:
+        """Each channel's index in the file, from 0."""
+        return list(range(len(self.samples))) if self.chosen is None else self.chosen
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is all that the file holds, in the file's order."""
+        every_channel = list(range(self.file_channels or len(self.samples)))
+        return self.file_sources == 1 and self.numbers == every_channel
 
     @property
     def rate(self) -> float:
         if self.fs is None:
             raise InputError(f"'{self.path}' does not state a sampling rate. Give it with --fs.")
         return self.fs
+
+
+def even_step(numbers: list[int]) -> int | None:
+    """How many channels lie from each chosen one to the next, if that is always the same."""
+    steps = set(np.diff(numbers).tolist()) or {1}
+    return abs(steps.pop()) if len(steps) == 1 else None
 
 
 def check_size(

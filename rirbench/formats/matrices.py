@@ -6,38 +6,53 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError, abridged, unknown
-from .loaded import MOST_CHANNELS, Loaded, check_size
-from .variables import read_variables, write_npy, write_variables
+from .choice import Choice
+from .loaded import MOST_CHANNELS, Loaded, check_size, even_step
+from .variables import map_npy, read_variables, write_npy, write_variables
 
 _RATE_NAMES = {"fs", "sr", "rate", "samplerate", "samplingrate", "samplingfrequency", "fsample"}
 _SHORTEST = 32
-"""A matrix with no axis this long is no rival to one that has."""
+"""A matrix with no axis this long is no rival to one that has, and a shorter axis is not time."""
+_GLANCE = 4_000_000
+"""About as many samples are looked at to tell time from channels."""
 
 
-def read_matrix(path: Path, variable: str | None, time_axis: str | None) -> Loaded:
-    variables = read_variables(path)
+def read_matrix(path: Path, variable: str | None, time_axis: str | None, choice: Choice) -> Loaded:
+    choice.source_index(path, 1)
+    # An NPY file is mapped, so that some channels of one that is too large can be read.
+    is_mapped = path.suffix.lower() == ".npy" and choice.channels is not None
+    variables = map_npy(path) if is_mapped else read_variables(path)
     variable = _choose(path, variables, variable)
     matrix = variables[variable].squeeze()
+    if matrix.ndim == 1 and len(matrix) >= _SHORTEST:
+        matrix, time_axis = matrix[:, None], "rows"
     if matrix.ndim != 2 or matrix.dtype.kind not in "fiu":
         raise InputError(
             f"'{variable}' in '{path}' must be a real matrix of channels and samples, "
             f"but is {matrix.dtype} of shape {matrix.shape}."
         )
-    positions = variables.get(f"{''.join(variable.rpartition('.')[:2])}positions", np.empty(0))
-    time_axis = time_axis or _find_time_axis(path, matrix.shape, positions)
-    scale = full_scale(matrix)
-    samples = np.divide(matrix.T if time_axis == "rows" else matrix, scale, dtype=float, order="C")
-    check_size(path, samples.size, len(samples))
-    fitting = [points for points in (positions, positions.T) if points.shape == (len(samples), 3)]
+    stated = variables.get(f"{''.join(variable.rpartition('.')[:2])}positions", np.empty(0))
+    time_axis = time_axis or _find_time_axis(path, matrix, stated)
+    stored, scale = matrix.T if time_axis == "rows" else matrix, full_scale(matrix)
+    numbers = choice.channel_indices(path, len(stored))
+    check_size(path, len(numbers) * stored.shape[1])
+    samples = stored if choice.channels is None else stored[numbers]
+    fitting = [points for points in (stated, stated.T) if points.shape == (len(stored), 3)]
+    positions = fitting[0].real.astype(float)[numbers] if fitting else None
+    spacing, step = _agreed(variables, {"spacing"}), even_step(numbers)
+    if spacing and not step and positions is None:
+        positions = np.outer(numbers, [spacing, 0, 0])
     return Loaded(
         path,
-        samples,
+        np.divide(np.asarray(samples), scale, dtype=float, order="C"),
         fs=_agreed(variables, _RATE_NAMES),
-        spacing=_agreed(variables, {"spacing"}),
-        positions=fitting[0].real.astype(float) if fitting else None,
+        spacing=spacing * step if spacing and step else None,
+        positions=positions,
         variable=variable,
         time_axis=time_axis,
         full_scale=scale,
+        chosen=numbers,
+        file_channels=len(stored),
     )
 
 
@@ -65,6 +80,8 @@ def _choose(path: Path, variables: Mapping[str, np.ndarray], variable: str | Non
         if max(x.shape) >= _SHORTEST and x.dtype.kind != "b"
     }
     likely = [name for name in signals if not _is_geometry(name, signals)] or list(matrices)
+    # With no matrix, a long vector is one channel, such as a sweep.
+    likely = likely or [name for name, x in variables.items() if x.size >= _SHORTEST]
     if len(likely) > 1:
         likely = [name for name in likely if name != "positions"]
     if len(likely) != 1:
@@ -82,15 +99,34 @@ def _is_geometry(name: str, shapes: Mapping[str, tuple[int, ...]]) -> bool:
     return any(sorted(shapes[name]) == [3, min(shape)] for shape in shapes.values())
 
 
-def _find_time_axis(path: Path, shape: tuple[int, ...], positions: np.ndarray) -> str:
+def _find_time_axis(path: Path, matrix: np.ndarray, positions: np.ndarray) -> str:
+    """The longer axis, unless the shape or the samples leave a doubt."""
+    shape = matrix.shape
     if positions.shape[1:] == (3,) and shape.count(len(positions)) == 1:
         return "rows" if shape[1] == len(positions) else "columns"
-    if max(shape) <= MOST_CHANNELS and max(shape) < 8 * min(shape):
+    wide = matrix.T if shape[0] > shape[1] else matrix
+    shorter, longer = wide.shape
+    is_squarish = shorter == longer or (longer <= MOST_CHANNELS and longer < 8 * shorter)
+    # A dense grid may have more points than samples. Its sound then decays along the shorter axis.
+    if is_squarish or (shorter >= _SHORTEST and _peakedness(wide.T) > 1.2 * _peakedness(wide)):
         raise InputError(
             f"In '{path}', either axis of {shape} could be time. "
             "Say which with --time-axis rows (time × channel) or --time-axis columns."
         )
     return "rows" if shape[0] > shape[1] else "columns"
+
+
+def _peakedness(matrix: np.ndarray) -> float:
+    """The share of the energy in the strongest tenth of the columns that hold any.
+
+    It is near 1 over the time of impulse responses, and near 0.1 over their channels.
+    """
+    some_rows = np.nan_to_num(
+        matrix[:: 1 + matrix.size // _GLANCE].astype(float), posinf=0, neginf=0
+    )
+    energy = np.sort(np.square(some_rows).sum(axis=0))
+    energy = energy[energy > 0]
+    return float(energy[len(energy) * 9 // 10 :].sum() / energy.sum()) if len(energy) else 0.0
 
 
 def _agreed(variables: Mapping[str, np.ndarray], names: set[str]) -> float | None:

@@ -1,51 +1,64 @@
-"""Folders laid out as the MeshRIR data set's (Koyama et al., 2021).
+"""Folders laid out as the MeshRIR data set's (Koyama et al., 2021), in its NPY or MAT edition.
 
-`ir_<n>.npy` is (source, time) at row n of `pos_mic.npy`, and `data.json` holds `samplerate`.
+`ir_<n>` is (source, time) at row n of `pos_mic`, and `data.json` holds `samplerate`.
 """
 
 import json
 import logging
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError, unknown
+from ..errors import InputError
+from .choice import Choice
 from .loaded import Loaded, check_size
 from .matrices import full_scale
 from .text import read_text
-from .variables import reading, write_npy
+from .variables import map_npy, read_variables, reading, write_npy
 
-MICROPHONES, SOURCES, FACTS = "pos_mic.npy", "pos_src.npy", "data.json"
+MICROPHONES, SOURCES, FACTS = "pos_mic", "pos_src", "data.json"
+_EDITIONS = (".npy", ".mat")
 
 log = logging.getLogger(__name__)
 
 
 def response_files(folder: Path) -> list[tuple[int, Path]]:
-    """Each with its number, in order. There are none in a folder of another kind."""
-    matches = [(re.fullmatch(r"ir_(\d+)\.npy", file.name), file) for file in folder.iterdir()]
-    return sorted((int(match[1]), file) for match, file in matches if match)
+    """Those of one edition, each with its number, in order. Other folders have none."""
+    matches = [(re.fullmatch(r"ir_(\d+)", file.stem), file) for file in folder.iterdir()]
+    numbered = sorted((int(match[1]), file) for match, file in matches if match)
+    editions = ([pair for pair in numbered if pair[1].suffix == suffix] for suffix in _EDITIONS)
+    return next(filter(None, editions), [])
+
+
+def table(folder: Path, name: str) -> Path | None:
+    """The file of MICROPHONES or SOURCES, if there is one."""
+    return next(filter(Path.is_file, (folder / f"{name}{suffix}" for suffix in _EDITIONS)), None)
 
 
 def members(folder: Path) -> list[Path]:
     files = [file for _, file in response_files(folder)]
-    others = [folder / name for name in (MICROPHONES, SOURCES, FACTS)]
-    return files and [*files, *filter(Path.exists, others)]
+    others = [table(folder, MICROPHONES), table(folder, SOURCES), folder / FACTS]
+    return files and [*files, *(file for file in others if file and file.exists())]
 
 
 def read_microphones(folder: Path) -> np.ndarray:
     """(channel, 3), of those that have a file, so that some of the files are a part of a grid."""
-    numbered = response_files(folder)
-    if not numbered or not (folder / MICROPHONES).is_file():
-        raise InputError(f"The folder '{folder}' needs both {MICROPHONES} and files ir_<n>.npy.")
-    points = _mapped(folder / MICROPHONES)
+    numbered, path = response_files(folder), table(folder, MICROPHONES)
+    if not numbered or not path:
+        raise InputError(
+            f"The folder '{folder}' needs both {MICROPHONES}.npy and files ir_<n>.npy, "
+            "or the same as .mat."
+        )
+    points = _matrix(path)
     if points.shape[1:] != (3,):
-        raise InputError(f"'{folder / MICROPHONES}' must be (microphone, 3), not {points.shape}.")
-    numbers = [number for number, _ in numbered]
+        raise InputError(f"'{path}' must be (microphone, 3), not {points.shape}.")
+    numbers, last = [number for number, _ in numbered], numbered[-1][1]
     if numbers[-1] >= len(points) or len(set(numbers)) < len(numbers):
         raise InputError(
-            f"'{folder / MICROPHONES}' has {len(points)} rows, so the files must be among "
-            f"ir_0.npy to ir_{len(points) - 1}.npy, each once. The last is {numbered[-1][1].name}."
+            f"'{path}' has {len(points)} rows, so the files must be among ir_0{last.suffix} to "
+            f"ir_{len(points) - 1}{last.suffix}, each once. The last is {last.name}."
         )
     if len(numbers) < len(points):
         log.info(
@@ -55,34 +68,47 @@ def read_microphones(folder: Path) -> np.ndarray:
     return points[numbers].astype(float)
 
 
-def read_meshrir(folder: Path, variable: str | None) -> Loaded:
-    """`variable` chooses the source, as in "source3"."""
+def read_meshrir(folder: Path, variable: str | None, choice: Choice) -> Loaded:
+    """`variable` is another way to choose the source: "source3" is the third."""
+    if variable is not None:
+        if choice.source is not None or not (named := re.fullmatch(r"source(\d+)", variable)):
+            raise InputError(f"Drop --variable, and choose a source of '{folder}' with --source.")
+        choice = replace(choice, source=int(named[1]) - 1 + choice.first)
     positions = read_microphones(folder)
-    files = [file for _, file in response_files(folder)]
-    shape = _mapped(files[0]).shape
-    names = [f"source{number}" for number in range(1, shape[0] + 1)]
-    if variable is None and len(names) != 1:
-        raise InputError(
-            f"'{folder}' holds {len(names)} sources. "
-            f"Choose one with --variable, from source1 to source{len(names)}."
-        )
-    if variable is not None and variable not in names:
-        raise unknown("variable", variable, names)
-    check_size(folder, len(files) * shape[1], len(files))
-    source = names.index(variable or names[0])
+    numbers = choice.channel_indices(folder, len(positions))
+    numbered = response_files(folder)
+    files = [numbered[number][1] for number in numbers]
+    shape = _matrix(files[0]).shape
+    source = choice.source_index(folder, shape[0])
+    check_size(folder, len(files) * shape[1])
     samples = np.empty((len(files), shape[1]))
     for channel, file in zip(samples, files, strict=True):
-        if (stored := _mapped(file)).shape != shape:
+        if (stored := _matrix(file)).shape != shape:
             raise InputError(
                 f"'{file}' is {stored.shape}, but {files[0].name} is {shape}. They must match."
             )
         channel[:] = stored[source] / full_scale(stored)
-    return Loaded(folder, samples, _rate(folder), positions=positions, variable=variable)
+    return Loaded(
+        folder,
+        samples,
+        _rate(folder),
+        positions=positions[numbers],
+        chosen=numbers,
+        file_channels=len(positions),
+        source=source,
+        file_sources=shape[0],
+    )
 
 
-def _mapped(path: Path) -> np.ndarray:
-    with reading(path):
-        stored = np.atleast_2d(np.lib.format.open_memmap(path, "r"))
+def _matrix(path: Path) -> np.ndarray:
+    """An NPY file is mapped, and not read. A MAT file's variable is ir, pos_mic or pos_src."""
+    if path.suffix == ".mat":
+        variables, name = read_variables(path), re.sub(r"_\d+$", "", path.stem)
+        if name not in variables:
+            raise InputError(f"'{path}' must hold the matrix '{name}'.")
+        stored = np.atleast_2d(variables[name])
+    else:
+        stored = np.atleast_2d(map_npy(path)["rirs"])
     if stored.ndim != 2 or stored.dtype.kind not in "fiu":
         raise InputError(f"'{path}' must be a real matrix, not {stored.dtype} {stored.shape}.")
     return stored
@@ -97,18 +123,19 @@ def _rate(folder: Path) -> float | None:
 
 
 def file_names(channels: int) -> list[str]:
-    return [*(f"ir_{number}.npy" for number in range(channels)), MICROPHONES, SOURCES, FACTS]
+    """Of a folder that is written."""
+    stems = [*(f"ir_{number}" for number in range(channels)), MICROPHONES, SOURCES]
+    return [*(f"{stem}.npy" for stem in stems), FACTS]
 
 
 def write_meshrir(
     folder: Path, samples: np.ndarray, positions: np.ndarray, original: Loaded
 ) -> None:
-    """The original's one chosen source, at these microphones."""
+    """The original's one chosen source, at these microphones, in the NPY edition."""
     for name, channel in zip(file_names(len(samples)), samples, strict=False):
         write_npy(folder / name, channel[None])
-    write_npy(folder / MICROPHONES, positions)
-    if (original.path / SOURCES).exists():
-        row = int((original.variable or "1").removeprefix("source")) - 1
-        write_npy(folder / SOURCES, _mapped(original.path / SOURCES)[row : row + 1])
+    write_npy(folder / f"{MICROPHONES}.npy", positions)
+    if sources := table(original.path, SOURCES):
+        write_npy(folder / f"{SOURCES}.npy", _matrix(sources)[original.source :][:1])
     rate = int(original.rate) if float(original.rate).is_integer() else original.rate
     (folder / FACTS).write_text(json.dumps({"samplerate": rate}))

@@ -2,13 +2,13 @@
 
 import os
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
-from . import audio, folders, matrices, meshrir
+from . import audio, matrices, meshrir
 from .arrays import check_suffix, is_meshrir
 from .atomic import replacing
 from .loaded import Loaded
@@ -20,19 +20,29 @@ class Output:
     """A path with no suffix is a folder: in MeshRIR's layout after one, or else of mono WAV files.
 
     It has a `spacing` (m) if it is an even line, and `positions` (channel, 3) in m if any were
-    stated. `exact` holds the channels (channel, time) that must come out bit for bit.
+    stated. With neither, it is written with no geometry, which SOFA cannot be. `exact` holds the
+    channels (channel, time) that must come out bit for bit. The `original` gives the rate, and a
+    matrix's name, axes and units.
     """
 
     path: Path
     original: Loaded
     channels: int
-    spacing: float | None
-    exact: np.ndarray
+    spacing: float | None = None
+    exact: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     positions: np.ndarray | None = None
 
     @property
     def suffix(self) -> str:
         return check_suffix(self.path) if self.path.suffix and not self.path.is_dir() else ""
+
+    @property
+    def _has_geometry(self) -> bool:
+        return self.spacing is not None or self.positions is not None
+
+    @property
+    def _is_meshrir(self) -> bool:
+        return not self.suffix and self._has_geometry and is_meshrir(self.original.path)
 
     def check(self) -> None:
         """Refuse, before any long work, what could not be written."""
@@ -40,16 +50,21 @@ class Output:
         folder = next(parent for parent in self.path.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise InputError(f"Cannot write into '{folder}'.")
-        if self.suffix in audio.CONTAINERS or not (self.suffix or is_meshrir(self.original.path)):
+        if self.suffix == ".sofa" and not self._has_geometry:
+            raise InputError(
+                f"A SOFA file needs the microphones' positions, and '{self.path}' would have none. "
+                "Write WAV, NPZ or MAT instead."
+            )
+        if self.suffix in audio.CONTAINERS or not (self.suffix or self._is_meshrir):
             self._subtype()
         if not self.suffix and self.path.exists():
             if not self.path.is_dir():
                 raise InputError(
                     f"'{self.path}' is a file, but a name with no suffix stands for a folder."
                 )
-            for stray in sorted({f.name for f in array_files(self.path)} - set(self._names())):
+            if strays := {file.name for file in array_files(self.path)} - set(self._names()):
                 raise InputError(
-                    f"'{self.path}' holds {stray}, which would be taken for a channel."
+                    f"'{self.path}' holds {min(strays)}, which would be taken for a channel."
                 )
 
     def write(self, samples: np.ndarray) -> None:
@@ -69,7 +84,7 @@ class Output:
         elif self.suffix == ".sofa":
             from . import sofa
 
-            if self._keeps_sofa():
+            if self._keeps_sofa(samples):
                 sofa.rewrite_sofa(draft, samples, self.original)
             else:
                 sofa.write_sofa(draft, samples, self._points(), self.original)
@@ -85,7 +100,7 @@ class Output:
         with tempfile.TemporaryDirectory(prefix=".", dir=beside) as scratch:
             draft = Path(scratch, "draft")
             draft.mkdir()
-            if is_meshrir(self.original.path):
+            if self._is_meshrir:
                 meshrir.write_meshrir(draft, samples, self._points(), self.original)
             else:
                 subtype = self._subtype()
@@ -101,7 +116,7 @@ class Output:
         """(channel, 3). A line stays where the original has it, or else lies along x."""
         if self.positions is not None:
             return np.asarray(self.positions, float)
-        assert self.spacing, "An output has a spacing or positions."
+        assert self.spacing, "Only an output that has a geometry needs its points."
         own = self.original.positions
         if own is not None:
             length = np.linalg.norm(own[-1] - own[0])
@@ -110,23 +125,27 @@ class Output:
                 return own if same else np.linspace(own[0], own[-1], self.channels)
         return np.outer(np.arange(self.channels) * self.spacing, [1, 0, 0])
 
-    def _keeps_sofa(self) -> bool:
-        """Whether the original is a SOFA file whose metadata fits the output's microphones."""
+    def _keeps_sofa(self, samples: np.ndarray) -> bool:
+        """Whether the original is all of a SOFA file, whose metadata fits the output."""
         original, own = self.original, self.original.positions
-        if original.path.suffix.lower() != ".sofa" or self.channels != len(original.samples):
+        is_sofa = original.path.suffix.lower() == ".sofa" and original.is_whole
+        if not is_sofa or samples.shape != original.samples.shape:
             return False
         return self.positions is None or (own is not None and np.allclose(self.positions, own))
 
     def _subtype(self) -> str:
-        return audio.lossless_subtype(self.suffix, self.channels, self.original.rate, self.exact)
+        in_each_file = self.channels if self.suffix else 1
+        return audio.lossless_subtype(self.suffix, in_each_file, self.original.rate, self.exact)
 
     def _names(self) -> list[str]:
-        source = self.original.path
-        if is_meshrir(source):
+        """Of a folder's files."""
+        if self._is_meshrir:
             return meshrir.file_names(self.channels)
-        # Files may be named by their place, so new points get names of their own.
-        measured = self.positions is None or len(self.exact) > 0
-        if source.is_dir() and measured and self.channels == len(self.original.samples):
-            return [f"{file.stem}.wav" for file in folders.channel_files(source)]
-        width = len(str(self.channels))
-        return [f"mic{number:0{width}d}.wav" for number in range(1, self.channels + 1)]
+        # Files may be named by their place, so new points get names of their own. So does a choice
+        # of channels, whose names could have gaps, or give another order.
+        names = self.original.names if self.original.is_whole else None
+        is_measured = len(self.exact) > 0 or (self.spacing is not None and self.positions is None)
+        if names and is_measured and self.channels == len(names):
+            return [f"{name}.wav" for name in names]
+        stem, width = "mic" if self._has_geometry else "channel", len(str(self.channels))
+        return [f"{stem}{number:0{width}d}.wav" for number in range(1, self.channels + 1)]

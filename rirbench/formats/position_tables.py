@@ -1,85 +1,39 @@
-"""Tables of positions, as spreadsheets save them and people type them."""
+"""Tables of positions: which columns are x, y and z, and in which unit."""
 
 import re
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
-from .tables import COMMENT, Row, as_number, split_rows
-from .text import read_text
-from .units import metres_per
+from .position_rows import check_no_total, is_count, row_order, whole_numbers
+from .tables import DECIMAL_COMMA, Row, Table, as_length, number_columns, split_table
+from .units import OTHER_THAN_METRES, metres_per
 
-MOST_POINTS = 100_000
-
-_DELIMITERS = "\t;|, "
 _FILLERS = {"pos", "position", "coord", "coordinate", "axis", "value", "mic", "microphone"}
-_CHANNEL = re.compile(r"(ch|chan|channel)\W*(#|no|nr|number|index)?\W*", re.IGNORECASE)
-_TOTALS = ("total", "sum", "mean", "average", "min", "max")
-_MOST_TITLES = 50
-_NO_POINTS = "has no row with the three numbers x, y and z."
 _HEADINGS = "Put the headings x, y and z above them."
 
 
-def read_position_table(path: Path) -> np.ndarray:
-    """(point, 3) in m."""
-    text = read_text(path)
-    if text.count("\n") > MOST_POINTS + 100:
-        raise InputError(f"'{path}' has more lines than the limit for positions, {MOST_POINTS:,}.")
-    rows = _filled_rows(path, text)
-    if [_axis(cells[0])[0] for _, cells in rows[-3:]] == [*"xyz"] and _count_numbers(rows[-1]):
-        rows = _transposed(rows[-3:])
-    header = next(filter(_is_header, rows[:_MOST_TITLES]), None)
-    if header:
-        body = [row for row in rows[rows.index(header) :] if row[1] != header[1]]
-        body, columns, units = _headed_columns(path, header, body)
-    else:
-        (body, columns), units = _bare_columns(path, rows), [None] * 3
-    if not any(units) and not _length(_cell(body[0][1], columns[0]))[1]:
-        _check_title(path, text.split("\n")[: body[0][0] - 1])
-    points = _numbers(path, body, columns, units)
-    return points[_order(path, header[1] if header else [], body, columns)]
-
-
-def _filled_rows(path: Path, text: str) -> list[Row]:
-    """With the delimiter that gives the most rows of coordinates, and without comments."""
-    # A comment that names the axes, as NumPy's savetxt writes it, is the row of headings.
-    text = re.sub(r"(?im)^[ \t]*[#%]+[ \t]*(?=(\w+\W+)?x([\W_]\S*\W+|\W)\W*y[\W_])", "", text)
-    text = re.sub(rf'(?m)^[ \t]*"?({COMMENT}(?![,;|\t\d"])|%|//).*', "", text)
-    start = "\n".join(line[:10_000] for line in text.split("\n", 200)[:200])
-
-    def merit(delimiter: str) -> list[int]:
-        counts = list(map(_count_numbers, _rows(path, start, delimiter)))
-        return [sum(count >= least for count in counts) for least in (3, 2)]
-
-    return _rows(path, text, max(_DELIMITERS, key=merit))
-
-
-def _rows(path: Path, text: str, delimiter: str) -> list[Row]:
-    if delimiter == " ":  # A unit belongs to the cell before it.
-        text = re.sub(r"(?m)^ +| +$| +(?=[(\[]|[cm]?m\b)", "", text.replace("\t", " "))
-    return [row for row in split_rows(path, text, delimiter) if any(row[1])]
-
-
-def _length(cell: str) -> tuple[float | None, float | None]:
-    """The number in a cell, and the metres of the unit after it, if it has one."""
-    number, unit = re.split(r"\s*(?=[a-zA-Z]*$)", cell, maxsplit=1) if len(cell) < 99 else ("", "")
-    size = metres_per(unit)
-    return as_number(number if size else cell), size
-
-
-def _count_numbers(row: Row) -> int:
-    return sum(_length(cell)[0] is not None for cell in row[1])
-
-
-def _is_header(row: Row) -> bool:
-    return len({_axis(cell)[0] for cell in row[1]} - {""}) >= 2
+def read_position_table(path: Path, channels: Sequence[int] | None = None) -> np.ndarray:
+    """(point, 3) in m. If a column of channels lists just the `channels`, they give the order."""
+    table = _without_titles(split_table(path, lambda cell: _axis(cell)[0], least=2))
+    if table.header is None:
+        table = _with_headings(table)
+    table, units = _without_unit_row(table)
+    if not table.rows:
+        raise InputError(f"'{path}' has no row with the three numbers x, y and z.")
+    columns = [_column_of(table, axis) for axis in "xyz"]
+    points = _in_metres(table, columns, [_unit_of(table, column, units) for column in columns])
+    check_no_total(table, points)
+    return points[row_order(table, columns, channels)]
 
 
 def _axis(heading: str) -> tuple[str, list[str]]:
     """The axis that a heading names, or "", and its other words: "Mic X in cm" is x and [cm]."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[XYZ]\b)", " ", heading).lower())
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[XYZ]\b)", " ", heading[:200]).lower())
     words = [word for word in words if word not in _FILLERS]
     if "in" in words[:-1]:
         words.remove("in")
@@ -89,192 +43,196 @@ def _axis(heading: str) -> tuple[str, list[str]]:
     return ("z", words[1:]) if words[:1] == ["height"] else ("", [])
 
 
-def _transposed(rows: list[Row]) -> list[Row]:
-    width = max(len(cells) for _, cells in rows)
-    columns = [[_cell(cells, index) for _, cells in rows] for index in range(width)]
-    return [(rows[0][0], cells) for cells in columns if any(cells)]
+def _without_titles(table: Table) -> Table:
+    """A lone text is a remark. "mic3" is none: it is a microphone that lacks its place."""
+    rows: list[Row] = []
+    titles = []
+    for row in table.rows:
+        if len(row.filled) > 1 or re.fullmatch(r"[\d\W]+|[a-zA-Z_-]* ?\d+", row.filled[0]):
+            rows.append(row)
+            continue
+        titles.append(row)
+        if rows or table.header:
+            table.warn(row, f"'{row.filled[0]:.40}' is passed over, as it has no x, y and z.")
+    return replace(table, rows=rows, remarks=table.remarks + titles)
 
 
-def _cell(cells: list[str], index: int) -> str:
-    return cells[index] if index < len(cells) else ""
-
-
-def _is_remark(row: Row) -> bool:
-    """A lone text, a rule or a total. "mic3" is none: it is a microphone that lacks its place."""
-    filled = [cell for cell in row[1] if cell]
-    if filled[0].lower().rstrip(":") in _TOTALS or not re.search(r"[^\W_]", "".join(filled)):
-        return True
-    return len(filled) == 1 and not re.fullmatch(r"[\d\W]+|[a-zA-Z_-]* ?\d+", filled[0])
-
-
-def _check_title(path: Path, titles: list[str]) -> None:
-    """A title's unit may be that of the coordinates, or of something else."""
-    for line, title in enumerate(titles, start=1):
-        for word in re.findall(r"(?i)(?:[(\[]|\bin |\bunits?\W+)([a-z]+)", title):
-            if metres_per(word) not in (None, 1.0) and word != "in":
-                raise InputError(
-                    f"'{path}', line {line} speaks of {word}, but the coordinates have no unit. "
-                    "Give it in their headings, as in x (cm) or x (m)."
-                )
-
-
-def _headed_columns(
-    path: Path, header: Row, rows: list[Row]
-) -> tuple[list[Row], list[int], list[float | None]]:
-    """The rows of the points, the columns of x, y and z, and the metres of each one's unit."""
-    below = [
-        row
-        for row in rows[:1]
-        if not _count_numbers(row) and any(metres_per(cell.strip("()[]")) for cell in row[1])
-    ]
-    body = [row for row in rows[len(below) :] if not _is_remark(row)]
-    if not body:
-        raise InputError(f"'{path}' {_NO_POINTS}")
-    line, headings = header
-    columns, units = [], []
-    for axis in "xyz":
-        found = [index for index, heading in enumerate(headings) if _axis(heading)[0] == axis]
-        if len(found) != 1:
-            advice = "Keep only one." if found else "For points on a plane, add one with 0."
-            raise InputError(
-                f"'{path}', line {line}: there are {len(found) or 'no'} columns for {axis}. "
-                + advice
-            )
-        heading = headings[found[0]]
-        under = [_cell(cells, found[0]).strip("()[]") for _, cells in below]
-        sizes = [size for word in _axis(heading)[1] + under if (size := metres_per(word))]
-        if not sizes and re.search(r"[(\[/]", heading):
-            raise InputError(
-                f"'{path}', line {line}: '{heading}' has no known unit of length. Use m, cm or mm."
-            )
-        columns.append(found[0])
-        units.append(sizes[0] if sizes else None)
-    for number, cells in body:
-        if any(cells[len(headings) :]):
-            raise InputError(
-                f"'{path}', line {number}: more cells than headings. A decimal comma needs "
-                "quotes around the number, or semicolons between the cells."
-            )
-    for column, heading in enumerate(headings):
-        named = {metres_per(_cell(cells, column)) for _, cells in body}
-        if heading.lower() in ("unit", "units") and named != {1.0}:
-            if len(named) > 1 or None in named or any(units):
-                raise InputError(f"'{path}': give the unit in the headings, as in x (cm).")
-            units = [named.pop()] * 3
-    return body, columns, units
-
-
-def _bare_columns(path: Path, rows: list[Row]) -> tuple[list[Row], list[int]]:
-    """With no headings: the rows of the points, and the columns of their x, y and z."""
-    rows = [row for row in rows if not _is_remark(row)]
-    first = next((index for index, row in enumerate(rows) if _count_numbers(row)), None)
+def _with_headings(table: Table) -> Table:
+    """A table that has no row of headings, with one that is made for it."""
+    if len(table.rows) <= 20 and {*"xyz"} <= {_axis(row.filled[0])[0] for row in table.rows}:
+        header, *rows = _transposed(table.rows)
+        return replace(table, header=header, rows=rows)
+    first = next((index for index, row in enumerate(table.rows) if number_columns(row)), None)
     if first is None:
-        raise InputError(f"'{path}' {_NO_POINTS}")
-    above, body = rows[:first], rows[first:]
-    for line, cells in above[-1:]:
-        if sum(map(bool, cells)) >= 3 and len(cells) <= max(len(row[1]) for row in body):
-            raise InputError(
-                f"'{path}', line {line}: the headings must include x, y and z, "
-                f"but are {', '.join(filter(None, cells)):.80}."
+        return replace(table, rows=[])
+    titles, rows = table.rows[:first], table.rows[first:]
+    if titles and len(titles[-1].filled) >= 3 and len(titles[-1].cells) <= len(rows[0].cells):
+        named = ", ".join(titles[-1].filled)
+        raise table.error(titles[-1], f"the headings must include x, y and z, but are {named:.80}.")
+    table = replace(table, rows=rows, remarks=table.remarks + titles)
+    for row in table.remarks:
+        axes = re.findall(r"(?<![^\W_])[xyz](?![^\W_])", " ".join(row.cells).lower())
+        if sorted(axes) == [*"xyz"] != axes:
+            raise table.error(row, f"the columns may be {', '.join(axes)}. {_HEADINGS}")
+    columns = _columns_of_numbers(table)
+    if _has_a_row_for_each_axis(table, columns):
+        table = replace(table, rows=_transposed(rows))
+        table = replace(
+            table,
+            rows=[row for row in table.rows if number_columns(row)],
+            remarks=table.remarks + [row for row in table.rows if not number_columns(row)],
+        )
+        columns = [0, 1, 2]
+    headings = dict(zip(columns[-3:], "xyz", strict=True))
+    return replace(table, header=Row(0, [headings.get(c, "") for c in range(columns[-1] + 1)]))
+
+
+def _transposed(rows: list[Row]) -> list[Row]:
+    width = max(len(row.cells) for row in rows)
+    columns = ([row.cell(column) for row in rows] for column in range(width))
+    return [Row(rows[0].line, cells) for cells in columns if any(cells)]
+
+
+def _columns_of_numbers(table: Table) -> list[int]:
+    """Those that most rows have. No row may have a number elsewhere."""
+    first = table.rows[0]
+    if len(first.filled) > 2 and first.filled == [str(n) for n in range(len(first.filled))]:
+        raise table.error(
+            first, f"0, 1, 2 may be a point, or the numbers of the columns. {_HEADINGS}"
+        )
+    layouts = Counter(tuple(number_columns(row)) for row in table.rows[:5])
+    columns = list(layouts.most_common(1)[0][0])
+    if len(columns) < 3 or (len(columns) > 4 and len(table.rows) != 3):
+        raise _wrong_width(table, columns)
+    for row in table.rows:
+        if not set(found := number_columns(row)) <= set(columns):
+            raise table.error(
+                row,
+                f"it has {len(found)} numbers, and other lines have {len(columns)}, or have them "
+                f"in other columns. {DECIMAL_COMMA}",
             )
-    if [cell for cell in body[0][1] if cell] == ["0", "1", "2"]:
+    return columns
+
+
+def _wrong_width(table: Table, columns: list[int]) -> InputError:
+    return InputError(
+        f"'{table.path}' has {len(columns)} columns of numbers, where x, y and z are needed. "
+        f"{_HEADINGS} {DECIMAL_COMMA}"
+    )
+
+
+def _has_a_row_for_each_axis(table: Table, columns: list[int]) -> bool:
+    """Or else x, y and z are the last three `columns`, after an optional one of 1, 2, 3."""
+    rows, leading = table.rows, [row.cell(columns[0]) for row in table.rows]
+    counts = is_count(numbers := whole_numbers(leading)) and min(numbers) in (0, 1)
+    # Whole numbers, typed as such, may be names, or the halves of numbers with a decimal comma.
+    are_names = all(map(str.isdecimal, leading)) and len(set(leading)) == len(leading)
+    has_decimals = any(re.search("[.,]", cell) for row in rows for cell in row.cells)
+    is_level = any(len({row.cell(column) for column in columns}) == 1 for row in rows)
+    may_be_axes = len(rows) == 3 and len(columns) > 3 and has_decimals
+    if (
+        counts
+        and len(rows) > 2
+        and (len(columns) == 3 or (may_be_axes and (is_level or not are_names)))
+    ):
         raise InputError(
-            f"'{path}', line {body[0][0]}: 0, 1, 2 may be a point, or the numbers of the columns. "
+            f"In '{table.path}', the first column may count the points, or be a coordinate. "
             + _HEADINGS
         )
-    layouts = [
-        tuple(index for index, cell in enumerate(cells) if _length(cell)[0] is not None)
-        for _, cells in body
-    ]
-    columns = list(Counter(layouts).most_common(1)[0][0])
-    for (line, _), layout in zip(body, layouts, strict=True):
-        if not set(layout) <= set(columns):
-            raise InputError(
-                f"'{path}', line {line}: it has {len(layout)} numbers, and other lines have "
-                f"{len(columns)}, or have them in other columns. A decimal comma needs semicolons "
-                "between the cells."
-            )
-    leading = [_cell(cells, columns[0]) for _, cells in body] if columns else []
-    numbered = all(map(str.isdecimal, leading)) and len(set(leading)) == len(leading)
-    if len(columns) == 4 and numbered and _is_run(list(map(int, leading))):
-        return body, columns[1:]
-    if len(columns) == 3 and numbered and len(body) > 2 and _is_run(list(map(int, leading))):
-        raise InputError(
-            f"In '{path}', the first of the three columns may count the points. {_HEADINGS}"
+    if len(columns) == 3 or (len(columns) == 4 and counts):
+        return False
+    if may_be_axes and not are_names and not is_count(numbers):
+        return True
+    raise _wrong_width(table, columns)
+
+
+def _without_unit_row(table: Table) -> tuple[Table, Row]:
+    """The table, and the units that stand under its headings, if any do."""
+    for row in table.rows[:1]:
+        units = Row(row.line, [cell.strip("()[]") for cell in row.cells])
+        if not number_columns(row) and any(map(metres_per, units.cells)):
+            return replace(table, rows=table.rows[1:], remarks=[*table.remarks, row]), units
+    return table, Row(0, [])
+
+
+def _column_of(table: Table, axis: str) -> int:
+    assert table.header
+    found = [column for column, cell in enumerate(table.header.cells) if _axis(cell)[0] == axis]
+    if len(found) != 1:
+        advice = "Keep only one." if found else "For points on a plane, add one with 0."
+        raise table.error(
+            table.header, f"there are {len(found) or 'no'} columns for {axis}. {advice}"
         )
-    if len(columns) > 3 and len(body) == 3 and not numbered and not all(map(_is_whole, body)):
-        return _transposed([(n, [_cell(cells, c) for c in columns]) for n, cells in body]), [
-            0,
-            1,
-            2,
-        ]
-    if len(columns) != 3:
-        raise InputError(
-            f"'{path}' has {len(columns)} columns of numbers, where x, y and z are needed. "
-            f"{_HEADINGS} A decimal comma needs semicolons between the cells."
-        )
-    return body, columns
+    return found[0]
 
 
-def _is_whole(row: Row) -> bool:
-    """Whether it could be a row of decimal commas, taken apart."""
-    return not any("." in cell or "," in cell for cell in row[1])
+def _unit_of(table: Table, column: int, units: Row) -> float | None:
+    """The metres of the unit that a column's heading states, or the row of `units` does."""
+    assert table.header
+    heading, under = table.header.cell(column), units.cell(column)
+    sizes = {metres_per(word) for word in [*_axis(heading)[1], under]} - {None}
+    is_unknown = not sizes and (under or re.search(r"""[(\[/"'′″]""", heading))
+    if is_unknown or len(sizes) > 1 or re.search(r"[(\[/].*\d", heading):
+        stated = f"{heading} {under}".strip()
+        raise table.error(table.header, f"'{stated}' has no known unit of length. Use m, cm or mm.")
+    return sizes.pop() if sizes else None
 
 
-def _is_run(numbers: list[int]) -> bool:
-    """Whether they are 0, 1, 2 and so on, or 1, 2, 3, in any order."""
-    first = min(numbers)
-    return first <= 1 and sorted(numbers) == list(range(first, first + len(numbers)))
+def _unit_columns(table: Table, after: int) -> list[int]:
+    """Those headed "unit", and the one `after` the coordinates if it holds only units."""
+    assert table.header
+    headings = [cell.lower() for cell in table.header.cells]
+    found = [column for column, cell in enumerate(headings) if cell in ("unit", "units")]
+    cells = {row.cell(after) for row in table.rows}
+    if all(map(metres_per, cells)) and cells != {"in"}:  # That may be the opposite of "out".
+        found.append(after)
+    return found
 
 
-def _numbers(
-    path: Path, body: list[Row], columns: list[int], units: list[float | None]
-) -> np.ndarray:
-    cells = [(line, _cell(row, column)) for line, row in body for column in columns]
+def _in_metres(table: Table, columns: list[int], units: list[float | None]) -> np.ndarray:
+    """A unit may stand in a cell, in its column's heading, or in a column of units."""
+    assert table.header
+    unit_columns = _unit_columns(table, after=max(columns) + 1)
     values, sizes = [], []
-    for index, (line, cell) in enumerate(cells):
-        value, size = _length(cell)
-        if value is None:
-            held = f"'{cell:.40}', which is not a number" if cell else "empty"
-            raise InputError(f"'{path}', line {line}: {'xyz'[index % 3]} is {held}.")
-        values.append(value)
-        sizes.append(size or units[index % 3])
-    unstated = [value for value, size in zip(values, sizes, strict=True) if size is None]
-    if any(unstated) and set(sizes) - {None, 1.0}:
-        raise InputError(f"'{path}' gives a unit for only some of x, y and z. Give it for each.")
+    for row in table.rows:
+        of_row = {metres_per(row.cell(column)) for column in unit_columns}
+        if None in of_row:
+            raise table.error(row, "the column 'unit' holds no unit of length. Use m, cm or mm.")
+        for axis, column, of_column in zip("xyz", columns, units, strict=True):
+            value, of_cell = as_length(cell := row.cell(column))
+            if value is None:
+                held = f"'{cell:.40}', which is not a number" if cell else "empty"
+                raise table.error(row, f"{axis} is {held}.")
+            stated = {of_cell} if of_cell else {of_column, *of_row} - {None}
+            if len(stated) > 1:
+                raise table.error(row, f"the unit of {axis} differs from that of its heading.")
+            values.append(value)
+            sizes.append(stated.pop() if stated else None)
+    if any(value for value, size in zip(values, sizes, strict=True) if size is None):
+        if set(sizes) - {None, 1.0}:
+            raise InputError(
+                f"'{table.path}' gives a unit for only some of x, y and z. Give it for each."
+            )
+        others = [
+            Row(line, [cell for column, cell in enumerate(cells) if column not in columns])
+            for line, cells in table.rows
+        ]
+        advice = "Give it in their headings, as in x (cm) or x (m)."
+        table.refuse_units([table.header, *table.remarks, *others], OTHER_THAN_METRES, advice)
     if 0.001 in sizes:
-        _check_thousands(path, cells)
+        _check_thousands(table, columns)
     return np.reshape(values, (-1, 3)) * np.reshape([size or 1.0 for size in sizes], (-1, 3))
 
 
-def _check_thousands(path: Path, cells: list[tuple[int, str]]) -> None:
+def _check_thousands(table: Table, columns: list[int]) -> None:
     """1,250 mm may be 1.25 mm or 1.25 m, unless another cell shows what the mark stands for."""
+    cells = [(row, row.cell(column)) for row in table.rows for column in columns]
     for mark in ",.":
-        marked = [(line, cell) for line, cell in cells if mark in cell]
+        marked = [(row, cell) for row, cell in cells if mark in cell]
         if marked and all(re.fullmatch(r"\D?[1-9]\d{0,2}[.,]\d{3}\D*", c) for _, c in marked):
-            raise InputError(
-                "'{}', line {}: {} may have decimals or thousands. Write it without a thousands "
-                "separator, or in metres.".format(path, *marked[0])
+            row, cell = marked[0]
+            raise table.error(
+                row,
+                f"{cell} may have decimals or thousands. Write it without a thousands separator, "
+                "or in metres.",
             )
-
-
-def _order(path: Path, headings: list[str], body: list[Row], columns: list[int]) -> np.ndarray:
-    """The rows by a column headed "channel". Any other numbering must agree with their order."""
-    numberings = {}
-    for column in sorted(set(range(len(body[0][1]))) - set(columns)):
-        parts = [re.fullmatch(r"(\D*)(\d{1,9})", _cell(cells, column)) for _, cells in body]
-        labels = [(part[1].lower().strip(), int(part[2])) for part in parts if part]
-        numbers = [number for _, number in labels]
-        if len(labels) == len(set(numbers)) == len(body) and len(dict(labels)) == 1:
-            if _CHANNEL.fullmatch(_cell(headings, column)):
-                return np.argsort(numbers)
-            if _is_run(numbers):
-                numberings[column] = numbers
-    if numberings and not any(numbers == sorted(numbers) for numbers in numberings.values()):
-        column, numbers = numberings.popitem()
-        line, cells = body[int(np.argmax(np.diff(numbers) < 0)) + 1]
-        raise InputError(
-            f"'{path}', line {line}: '{cells[column]}' is out of order, so the rows and their "
-            "numbers disagree. Sort the rows, or head that column 'channel' to go by the numbers."
-        )
-    return np.arange(len(body))

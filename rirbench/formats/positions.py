@@ -1,6 +1,7 @@
 """Reading positions from any of the formats."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,12 @@ _TABLES = (".csv", ".tsv", ".txt", ".dat", ".xyz")
 _NAMED_AS_POINTS = re.compile(r"pos|xyz|coord|loc|point|grid|target", re.IGNORECASE)
 
 
-def read_positions(path: Path) -> np.ndarray:
-    """(point, 3) in m. Whether they make a plausible array is for the caller to check."""
+def read_positions(path: Path, channels: Sequence[int] | None = None) -> np.ndarray:
+    """(point, 3) in m. Whether they make a plausible array is for the caller to check.
+
+    `channels` (from 1) are some that the user chose. A table that lists just those by number comes
+    in their order.
+    """
     if not path.exists():
         raise InputError(f"There is no file '{path}'.")
     suffix = path.suffix.lower()
@@ -27,7 +32,7 @@ def read_positions(path: Path) -> np.ndarray:
     if suffix in variables.SUFFIXES:
         return _from_variables(path)
     if suffix in _TABLES:
-        return read_position_table(path)
+        return read_position_table(path, channels)
     raise InputError(
         f"Positions cannot be read from '{path}'. Save them as CSV, NPY, NPZ, MAT or SOFA."
     )

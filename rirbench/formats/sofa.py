@@ -1,4 +1,4 @@
-"""SOFA files (AES69) that hold one array, spread over the measurements or the receivers."""
+"""SOFA files (AES69), whose array is spread over the measurements or the receivers."""
 
 import io
 import tempfile
@@ -9,50 +9,120 @@ import numpy as np
 from scipy import fft
 
 from ..errors import InputError
+from .choice import Choice
 from .loaded import Loaded, check_size
-from .sofa_geometry import microphones, text_attribute
+from .sofa_geometry import microphones, source_poses, text_attribute
 from .variables import reading
 
 _HERTZ = {"": 1, "hertz": 1, "hz": 1, "kilohertz": 1000, "khz": 1000}
 _CREDITS = ("Title", "AuthorContact", "Organization", "License", "References", "DatabaseName")
 
 
-def read_sofa(path: Path) -> Loaded:
+def read_sofa(path: Path, choice: Choice) -> Loaded:
+    """Each emitter of each of the `_arrays` counts as a source."""
     with reading(path), h5py.File(path) as file:
         if "Data.IR" not in file:
             raise InputError(f"'{path}' holds no impulse responses: it has no Data.IR.")
-        stored = file["Data.IR"]
-        channels, length = _count_channels(path, file), stored.shape[2]
-        check_size(path, stored.size, channels)
-        positions, rate = microphones(path, file), _rate(path, file)
-        samples = stored[()].reshape(channels, length).astype(float)
+        measurements, receivers, emitters, length = _sizes(path, file)
+        poses = source_poses(file, measurements)
+        arrays = _arrays(poses, receivers)
+        sources = (int(arrays.max()) + 1) * emitters
+        kind = "sources" if arrays.max() == poses.max() else "measurements of its array"
+        source = choice.source_index(path, sources, kind)
+        array, emitter = divmod(source, emitters)
+        rows = np.flatnonzero(arrays == array)
+        numbers = choice.channel_indices(path, len(rows) * receivers)
+        check_size(path, len(numbers) * length)
+        places = [(rows[number // receivers], number % receivers) for number in numbers]
+        samples = _responses(file, places, emitter)
         samples[np.abs(samples) > 1e36] = np.nan  # netCDF's mark for a value never written.
-        delays = _delays(file, channels)
-        if not np.isfinite(delays).all():
-            raise InputError(f"The Data.Delay of '{path}' holds NaN or infinite values.")
+        positions, rate = microphones(path, file, rows, receivers), _rate(path, file)
+        delays = _delays(path, file)[rows, :, emitter].ravel()[numbers]
         length += int(np.ceil(delays.max()))
-        check_size(path, channels * length)
-    return Loaded(path, _delayed(samples, delays, length), rate, positions=positions)
+        check_size(path, len(numbers) * length)
+    return Loaded(
+        path,
+        _delayed(samples, delays, length),
+        rate,
+        positions=None if positions is None else positions[numbers],
+        chosen=numbers,
+        file_channels=len(rows) * receivers,
+        source=source,
+        file_sources=sources,
+    )
 
 
 def read_microphones(path: Path) -> np.ndarray:
-    """(channel, 3) in m, without reading the responses."""
+    """(channel, 3) in m, without reading the responses. All sources must share them."""
     with reading(path), h5py.File(path) as file:
-        positions = microphones(path, file)
-    if positions is None:
-        raise InputError(f"'{path}' gives all of its microphones one and the same position.")
-    return positions
-
-
-def _count_channels(path: Path, file: h5py.File) -> int:
-    measurements, receivers, _, *emitters = file["Data.IR"].shape
-    if min(measurements, receivers) > 1 or any(count > 1 for count in emitters):
-        raise InputError(
-            f"'{path}' has {measurements} measurements, {receivers} receivers and "
-            f"{max(emitters, default=1)} emitters. "
-            "Save one array and one source in a file of their own."
+        # Of any type of data: transfer functions have Data.Real.
+        measurements, receivers = file["Data.IR" if "Data.IR" in file else "Data.Real"].shape[:2]
+        poses = source_poses(file, measurements)
+        first, *others = (
+            microphones(path, file, np.flatnonzero(poses == pose), receivers)
+            for pose in range(poses.max() + 1)
         )
-    return measurements * receivers
+    if first is None:
+        raise InputError(f"'{path}' gives all of its microphones one and the same position.")
+    if any(other is None or not np.array_equal(first, other) for other in others):
+        raise InputError(
+            f"The microphones of '{path}' differ from source to source. "
+            "Save the positions that you want as CSV."
+        )
+    return first
+
+
+def _has_time_last(file: h5py.File) -> bool:
+    """The data type FIRE keeps Data.IR as M × R × E × N, and FIR-E as M × R × N × E.
+
+    The two names are easily confused, so the count of emitters decides where it can.
+    """
+    axes, emitters = file["Data.IR"].shape[2:], len(file.get("EmitterPosition", []))
+    if len(axes) == 1:
+        return True
+    if axes.count(emitters) == 1:
+        return bool(axes[0] == emitters)
+    return text_attribute(file, "DataType").upper() == "FIRE"
+
+
+def _sizes(path: Path, file: h5py.File) -> tuple[int, int, int, int]:
+    """How many measurements, receivers, emitters and samples there are."""
+    measurements, receivers, *rest = file["Data.IR"].shape
+    if not file["Data.IR"].size:
+        raise InputError(f"'{path}' holds no samples.")
+    emitters, length = [1, *rest][-2:] if _has_time_last(file) else rest[::-1]
+    check_size(path, measurements * receivers * emitters)  # Each has a delay, and is counted.
+    return measurements, receivers, emitters, length
+
+
+def _arrays(poses: np.ndarray, receivers: int) -> np.ndarray:
+    """Which array each measurement is a part of, from 0.
+
+    Several receivers are an array in each measurement. A lone one is moved from place to place,
+    and its measurements of one source are the array.
+    """
+    return poses if receivers == 1 else np.arange(len(poses))
+
+
+def _responses(file: h5py.File, places: list[tuple[int, int]], emitter: int) -> np.ndarray:
+    """(channel, time) of each measurement and receiver. No other is read."""
+    stored = file["Data.IR"]
+    if stored.ndim == 3:
+        rest: tuple[int | slice, ...] = (slice(None),)
+    else:
+        rest = (emitter, slice(None)) if _has_time_last(file) else (slice(None), emitter)
+    # One request, since a compressed file is unpacked again for each. HDF5 takes rising indices.
+    rows, row_of = np.unique([row for row, _ in places], return_inverse=True)
+    columns, column_of = np.unique([column for _, column in places], return_inverse=True)
+    if len(rows) == 1:
+        return stored[rows[0], _as_slice(columns), *rest][column_of].astype(float)
+    return stored[_as_slice(rows), columns[0], *rest][row_of].astype(float)
+
+
+def _as_slice(indices: np.ndarray) -> np.ndarray | slice:
+    """Rising indices as a slice if they have no gap, which HDF5 reads much faster."""
+    has_gap = indices[-1] - indices[0] >= len(indices)
+    return indices if has_gap else slice(indices[0], indices[-1] + 1)
 
 
 def _rate(path: Path, file: h5py.File) -> float:
@@ -65,10 +135,15 @@ def _rate(path: Path, file: h5py.File) -> float:
     return float(rates[0]) * _HERTZ[unit]
 
 
-def _delays(file: h5py.File, channels: int) -> np.ndarray:
-    """Each channel's Data.Delay in samples. If one is negative, all move so that none is."""
-    delays = np.ravel(file["Data.Delay"][()]) if "Data.Delay" in file else np.zeros(1)
-    return np.broadcast_to(delays - min(delays.min(), 0), channels)
+def _delays(path: Path, file: h5py.File) -> np.ndarray:
+    """(measurement, receiver, emitter) in samples. If one is negative, all move so that none is."""
+    delays = np.asarray(file["Data.Delay"][()] if "Data.Delay" in file else 0.0, float)
+    if not np.isfinite(delays).all():
+        raise InputError(f"The Data.Delay of '{path}' holds NaN or infinite values.")
+    sizes = _sizes(path, file)[:3]
+    if delays.size == np.prod(sizes):
+        delays = delays.reshape(sizes)
+    return np.broadcast_to(np.atleast_3d(delays - min(delays.min(), 0)), sizes)
 
 
 def _delayed(samples: np.ndarray, delays: np.ndarray, length: int) -> np.ndarray:
@@ -92,8 +167,8 @@ def rewrite_sofa(path: Path, samples: np.ndarray, original: Loaded) -> None:
     content = io.BytesIO(original.path.read_bytes())  # HDF5 does not recover from a full disk.
     with h5py.File(content, "r+") as file:
         stored = file["Data.IR"]
-        rirs = stored[()].reshape(len(samples), stored.shape[2])
-        delays = _delays(file, len(samples))[changed]
+        rirs = stored[()].reshape(len(samples), -1)
+        delays = _delays(original.path, file).ravel()[changed]
         rirs[changed] = _delayed(samples[changed], -delays, rirs.shape[1])
         stored[...] = rirs.reshape(stored.shape)
     path.write_bytes(content.getbuffer())

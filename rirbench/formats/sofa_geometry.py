@@ -19,20 +19,29 @@ _SOURCE = {"SourcePosition": 0, "SourceView": 0, "SourceUp": 0, "EmitterPosition
 _DEGREES = {"degree": 1.0, "deg": 1.0, "radian": 180 / np.pi, "rad": 180 / np.pi}
 
 
-def microphones(path: Path, file: h5py.File) -> np.ndarray | None:
-    """(channel, 3) in m. None if the file leaves them all at one place, as it is by default."""
-    for name, measurements in _SOURCE.items():
+def source_poses(file: h5py.File, measurements: int) -> np.ndarray:
+    """Which place and direction the source has in each measurement, numbered as they come."""
+    columns = [np.zeros((measurements, 1))]
+    for name, axis in _SOURCE.items():
         values = file[name][()] if name in file else np.zeros(0)
-        if values.ndim > max(measurements, 1) and np.ptp(values, axis=measurements).max() > _STILL:
-            raise InputError(
-                f"The source moves or turns between the measurements of '{path}' ({name}), "
-                "so they are no array."
-            )
+        if values.ndim > max(axis, 1) and np.ptp(values, axis=axis).max() > _STILL:
+            columns.append(np.moveaxis(values, axis, 0).reshape(measurements, -1))
+    poses: dict[tuple[float, ...], int] = {}
+    rows = np.round(np.hstack(columns) / _STILL).tolist()
+    return np.array([poses.setdefault(tuple(row), len(poses)) for row in rows])
+
+
+def microphones(
+    path: Path, file: h5py.File, measurements: np.ndarray, receivers: int
+) -> np.ndarray | None:
+    """(channel, 3) in m, of every receiver in the `measurements`, which are indices.
+
+    None if the file leaves several at one place, as it does by default.
+    """
     points = _receivers(path, file)
-    if np.ptp(points.reshape(-1, 3), axis=0).max() <= _STILL:
-        return None
-    shape = file["Data.IR"].shape[:2] if "Data.IR" in file else points.shape[:2]
-    return np.broadcast_to(points, (*shape, 3)).reshape(-1, 3).copy()
+    points = points[measurements] if len(points) > 1 else points
+    points = np.broadcast_to(points, (len(measurements), receivers, 3)).reshape(-1, 3).copy()
+    return None if np.ptp(points, axis=0).max() <= _STILL else points
 
 
 def text_attribute(item: h5py.HLObject, name: str) -> str:

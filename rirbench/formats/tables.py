@@ -1,128 +1,266 @@
-"""CSV tables as people and spreadsheets save them."""
+"""The one reader of tables, as spreadsheets, NumPy and pandas save them, and people type them.
+
+It splits a file into headings, rows and remarks, and loses no text on the way. What the columns
+mean is for `position_tables` and `suite_tables`.
+"""
 
 import csv
 import io
 import logging
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from ..errors import InputError, unknown
+from ..errors import InputError
 from .text import read_text
+from .units import metres_per
 
-_REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks")
-_BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+MOST_ROWS, MOST_CELLS = 100_000, 2_000_000
 
-COMMENT = r"#(?!(?:DIV/0|REF|VALUE|NUM|NULL)!|N/A|NAME\?)"
-"""How a comment begins. A spreadsheet's error, such as #REF!, is none."""
+DECIMAL_COMMA = "A decimal comma needs quotes around the number, or semicolons between the cells."
 
-Row = tuple[int, list[str]]
-"""A line's number, and its cells."""
+_DELIMITERS = "\t;|, "
+_MOST_TITLES = 50
+_COMMENT = re.compile(r'\s*"?(%+|//|#+(?![#\d,;|\t"]|DIV/0!|REF!|VALUE!|NUM!|NULL!|N/A|NAME\?))')
+"""How a comment begins. A name such as #2, the heading #, and a spreadsheet's error are none."""
+_RULE = re.compile(r"[-=_:+*~`|,; \u2500-\u257f]{2,}")
+_TWO_WORDS = re.compile(r"\w:? (?![cm]?m\b)\w")
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
+_THOUSANDS_SPACE = re.compile(r"(?<=\d)[\u00a0\u202f](?=\d{3}\b)")
 
 log = logging.getLogger(__name__)
 
 
-def split_rows(path: Path, text: str, delimiter: str) -> list[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    try:
-        return [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except csv.Error as error:
-        raise InputError(f"'{path}', line {reader.line_num}: {error}.") from error
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
 
 
-def read_table(path: Path, columns: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
-    """The line number and the filled cells of each row. Each heading must be one of `columns`."""
-    return _read_headed(path, columns)[1]
+@dataclass(frozen=True)
+class Table:
+    """`rows` are the filled ones below the `header`, or all of them if there is none.
 
+    `remarks` are the comments, and the titles above the header.
+    """
 
-def _read_headed(
-    path: Path, columns: Sequence[str]
-) -> tuple[list[str], list[tuple[int, dict[str, str]]]]:
-    text = read_text(path)
-    line, delimiter = _find_header(path, text, columns)
-    rows = split_rows(path, text, delimiter)
-    headings = dict(rows)[line]
-    header = ["" if name in _REMARKS else name for name in map(_column_name, headings)]
-    for name in filter(None, header):
-        if name not in columns:
-            raise InputError(f"'{path}', line {line}: {unknown('column', name, columns)}")
-        if header.count(name) > 1:
-            raise InputError(f"'{path}', line {line}: there are two columns '{name}'.")
-    table = []
-    for number, cells in rows:
-        if number <= line or not any(cells) or re.match(COMMENT, cells[0]):
-            continue
-        if any(cells[len(header) :]):
-            raise InputError(
-                f"'{path}', line {number}: more cells than headings. A decimal comma needs "
-                "quotes around the number, or semicolons between the cells."
-            )
-        if cells != headings:
-            named = zip(header, cells, strict=False)
-            table.append((number, {n: c for n, c in named if n and c.lower() not in _BLANKS}))
-    return header, [(number, cells) for number, cells in table if cells]
+    path: Path
+    header: Row | None
+    rows: list[Row]
+    remarks: list[Row]
 
+    def error(self, row: Row, cause: str) -> InputError:
+        return InputError(f"'{self.path}', line {row.line}: {cause}")
 
-def _find_header(path: Path, text: str, columns: Sequence[str]) -> tuple[int, str]:
-    """The line and delimiter that give the most known headings; titles may stand above it."""
-    candidates = [
-        (len({_column_name(cell) for cell in cells} & set(columns)), -number, delimiter)
-        for number, line in enumerate(text.split("\n", 50)[:50], start=1)
-        for delimiter in ",;\t|"
-        for cells in csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True)
-    ]
-    known, line, delimiter = max(candidates, default=(0, 0, ""), key=lambda entry: entry[:2])
-    if not known:
-        raise InputError(f"'{path}' has no row of headings. They may be: {', '.join(columns)}.")
-    return -line, delimiter
+    def warn(self, row: Row, finding: str) -> None:
+        log.warning(f"'{self.path}', line {row.line}: {finding}")
 
+    def refuse_units(self, unused: Iterable[Row], units: str, advice: str) -> None:
+        """Text that was passed over may name the unit of the numbers. `units` is a pattern.
 
-def _column_name(heading: str) -> str:
-    """ "Azimuth (°)" is azimuth. A unit other than the expected one stays, and is refused."""
-    heading = re.sub(r"\s*[(\[](°|deg|degrees?|m|s|hz)[)\]]$", "", heading.strip().lower())
-    return re.sub(r"[\s-]+", "_", heading)
+        After a number, as in "3 cm apart", a unit belongs to that number.
+        """
+        pattern = re.compile(rf"(?<![^\W_])(?<!\d )({units})(?![^\W_])", re.IGNORECASE)
+        for row in sorted(unused):
+            if found := pattern.search("\n".join(row.cells)):
+                raise InputError(
+                    f"'{self.path}', line {row.line} speaks of {found[0].strip('()[]')}, "
+                    f"but the numbers have no unit. {advice}"
+                )
 
 
 def as_number(cell: str) -> float | None:
     """The number in a cell, with a decimal point or comma, or None if it holds other text."""
-    text = cell.replace("−", "-").removesuffix("°").strip()
-    text = re.sub(r"(?<=\d)[\u00a0\u202f](?=\d{3}\b)", "", text)  # Thousands, set apart.
-    if not re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text):
-        return None
-    return float(text.replace(",", "."))
+    text = _THOUSANDS_SPACE.sub("", cell.replace("−", "-").removesuffix("°").strip())
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 
-def read_levels(
-    path: Path, condition: str, settings: Sequence[str], given: Collection[str] = ()
-) -> Iterator[tuple[str, dict[str, Any]]]:
-    """One level of a condition for each row: its name, and the settings that it changes.
+def as_length(cell: str) -> tuple[float | None, float | None]:
+    """The number in a cell, and the metres of the unit after it, if it has one."""
+    number = cell.rstrip("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")
+    size = metres_per(cell[len(number) :]) if number != cell else None
+    return as_number(number if size else cell), size
 
-    The name comes from the column named as the condition, or else from the first word.
-    Three columns that end in _x, _y and _z make one position. `given` has the settings that the
-    suite makes elsewhere. Unless `file` is among them, a row with no file would be a simulated
-    room: so a mere name is skipped, and in a table of files any other such row is refused.
+
+def number_columns(row: Row) -> list[int]:
+    return [column for column, cell in enumerate(row.cells) if as_length(cell)[0] is not None]
+
+
+def split_table(path: Path, known_heading: Callable[[str], str], least: int = 1) -> Table:
+    """The header is the row that names the most columns, and at least `least`.
+
+    `known_heading` gives the column that a cell names, or "".
     """
-    axes = [f"{setting}_{axis}" for setting in settings for axis in "xyz"]
-    header, rows = _read_headed(path, [condition, *settings, *axes])
-    for line, cells in rows:
-        words = (cell for cell in cells.values() if as_number(cell) is None)
-        name = cells.get(condition) or next(words, f"line-{line}")
-        values: dict[str, Any] = {
-            column: cell if as_number(cell) is None else as_number(cell)
-            for column, cell in cells.items()
-            if column != condition or condition in settings
-        }
-        if "file" not in values and "file" not in given:
-            if not values:
-                log.info(f"'{path}', line {line}: skipped '{name}', which has only a name.")
-                continue
-            if "file" in header:
-                raise InputError(
-                    f"'{path}', line {line}: the row has no file. Give it one, or remove the row."
+    text = read_text(path)
+    if text.count("\n") > MOST_ROWS + 2 * _MOST_TITLES:
+        raise InputError(f"'{path}' has more lines than the limit for a table, {MOST_ROWS:,}.")
+    lines, comments = text.split("\n"), []
+    for index, line in enumerate(lines):
+        if mark := _COMMENT.match(line):
+            comments.append(Row(index + 1, [line[mark.end() :].strip()]))
+            lines[index] = ""
+    filled = [index for index, line in enumerate(lines) if line][: 2 * _MOST_TITLES]
+    start = [line[:5000] for line in lines[: max(filled, default=0) + 1]]
+    header, delimiter = _find_header(start, comments, known_heading, least)
+    text = _without_padding("\n".join(lines), delimiter)
+    widest = max(line.count(delimiter) for line in text.split("\n"))
+    if widest > MOST_ROWS or text.count(delimiter) > MOST_CELLS:
+        raise InputError(
+            f"'{path}' has more cells than the limit for a table: {MOST_ROWS:,} in a row, and "
+            f"{MOST_CELLS:,} in all."
+        )
+    try:
+        as_typed = _split(text, delimiter)
+    except csv.Error as error:
+        raise InputError(
+            f"'{path}' is no table, or has a quote that is not closed: {error}."
+        ) from error
+    rows = _filled(as_typed)
+    titles = [row for row in rows if header and row.line < header.line]
+    body = [
+        row for row in rows if not header or (row.line > header.line and row.cells != header.cells)
+    ]
+    comments = [row for row in comments if not header or row.line != header.line]
+    table = Table(path, header, body, titles + comments)
+    _check_quotes(table, as_typed, delimiter)
+    _check_widths(table)
+    _check_no_row_is_lost(table, titles, comments, delimiter)
+    return table
+
+
+def _without_padding(text: str, delimiter: str) -> str:
+    """Between spaces, a unit belongs to the cell before it."""
+    if delimiter != " ":
+        return text
+    text = re.sub(r"[ \t]+", " ", text)
+    return re.sub(r"(?m)^ | $| (?=[(\[]|[cm]?m\b)", "", text)
+
+
+def _split(text: str, delimiter: str) -> list[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    return [Row(reader.line_num, cells) for cells in reader]
+
+
+def _filled(rows: list[Row]) -> list[Row]:
+    """Without those that are empty, or only a rule such as ---."""
+    stripped = (Row(line, [cell.strip() for cell in cells]) for line, cells in rows if cells)
+    return [row for row in stripped if not all(map(_RULE.fullmatch, row.filled))]
+
+
+def _tried(lines: list[str], delimiter: str) -> list[Row]:
+    """A few lines, as they would be split by a delimiter that may be the wrong one."""
+    try:
+        return _filled(_split(_without_padding("\n".join(lines), delimiter), delimiter))
+    except csv.Error:
+        return []
+
+
+def _find_header(
+    lines: list[str], comments: list[Row], known_heading: Callable[[str], str], least: int
+) -> tuple[Row | None, str]:
+    """The header, if there is one, and the rows' delimiter. NumPy's header is a comment."""
+    begins = next((number for number, line in enumerate(lines) if line), 0)
+    near = [row for row in comments if abs(row.line - begins) <= _MOST_TITLES]
+    commented = {row.line: row.cells[0][:5000] for row in near}
+    candidates = []
+    for delimiter in _DELIMITERS:
+        rows = _tried(lines, delimiter)[:_MOST_TITLES]
+        for line, text in commented.items():
+            rows += [Row(line, row.cells) for row in _tried([text], delimiter)]
+        for row in rows:
+            names = [known_heading(cell) for cell in row.filled[:200]]
+            # A title may use the words of the headings, but has others too: "# z up, x east".
+            is_prose = delimiter == " " and 2 * names.count("") > len(names)
+            is_prose |= row.line in commented and any(map(_TWO_WORDS.search, row.cells))
+            if (known := len(set(names) - {""})) >= least and not is_prose:
+                words = len(re.findall(r"\w+", commented.get(row.line, lines[row.line - 1])))
+                candidates.append(
+                    ((-known, row.line in commented, words, row.line), row, delimiter)
                 )
-        for position in {column[:-2] for column in values if column in axes}:
-            values[position] = [values.pop(f"{position}_{axis}", None) for axis in "xyz"]
-            if None in values[position]:
-                raise InputError(f"'{path}', line {line}: {position} needs all of x, y and z.")
-        yield name, values
+    for _, header, delimiter in sorted(candidates, key=lambda candidate: candidate[0]):
+        below = lines[header.line :]
+        delimiter = "," if len(header.cells) == 1 else _delimiter_below(header, delimiter, below)
+        widths = [len(row.cells) for row in _tried(below, delimiter)]
+        if header.line not in commented or len(header.cells) in widths:
+            return header, delimiter
+    return None, _delimiter_of_numbers(lines)
+
+
+def _delimiter_below(header: Row, own: str, lines: list[str]) -> str:
+    """The header's `own`, unless another gives more numbers: NumPy keeps a header as typed."""
+
+    def numbers(delimiter: str) -> int:
+        rows = [row for row in _tried(lines, delimiter) if len(row.cells) == len(header.cells)]
+        return sum(len(number_columns(row)) for row in rows)
+
+    return max(own + _DELIMITERS, key=numbers)
+
+
+def _delimiter_of_numbers(lines: list[str]) -> str:
+    """The one that gives the most rows of three numbers, or else of two."""
+
+    def merit(delimiter: str) -> list[int]:
+        rows = [Row(line, cells[:20]) for line, cells in _tried(lines, delimiter)]
+        counts = [len(number_columns(row)) for row in rows]
+        return [sum(count >= least for count in counts) for least in (3, 2)]
+
+    return max(_DELIMITERS, key=merit)
+
+
+def _check_quotes(table: Table, rows: list[Row], delimiter: str) -> None:
+    """A stray quote makes one cell of all rows up to the next quote."""
+    for row in rows:
+        for cell in row.cells:
+            if "\n" in cell and cell.count(delimiter) >= max(len(row.cells) - 1, 1):
+                first = Row(row.line - cell.count("\n"), [])
+                raise table.error(first, "a quote is not closed, and hides the rows after it.")
+
+
+def _check_widths(table: Table) -> None:
+    if table.header is None:
+        return
+    headings = table.header.cells
+    last = max(column for column, heading in enumerate(headings) if heading)
+    for row in table.rows:
+        unheaded = Row(row.line, row.cells[last + 1 :])
+        if any(row.cells[len(headings) :]) or number_columns(unheaded):
+            raise table.error(
+                row, f"more cells than headings. Give each column one. {DECIMAL_COMMA}"
+            )
+
+
+def _check_no_row_is_lost(
+    table: Table, titles: list[Row], comments: list[Row], delimiter: str
+) -> None:
+    """A title or a comment that has its numbers where the rows have theirs may be one of them."""
+    some_rows = [row for row in table.rows[:_MOST_TITLES] if len(row.cells) < 200]
+    layouts = list(filter(None, map(number_columns, some_rows)))
+    for row in titles:
+        if number_columns(row) in layouts:
+            raise table.error(
+                row, "it looks like a row, but is above the headings. Move it, or begin it with #."
+            )
+    like_rows = [
+        comment
+        for comment in comments
+        for row in _tried([comment.cells[0][:5000]], delimiter)
+        if number_columns(row) in layouts
+    ]
+    if like_rows:
+        more = f" So are {len(like_rows) - 1} more." if len(like_rows) > 1 else ""
+        table.warn(like_rows[0], f"this row is passed over, as it begins like a comment.{more}")
+    if any(layout[0] == 0 for layout in layouts):
+        for row in table.rows:
+            if row.cells[0].startswith("#") and as_number(row.cells[0][1:]) is not None:
+                raise table.error(
+                    row,
+                    f"'{row.cells[0]}' may be a name or a comment. Remove the #, or the row.",
+                )

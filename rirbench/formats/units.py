@@ -1,6 +1,7 @@
 """Units of length, as people and file formats spell them."""
 
 import re
+from functools import lru_cache
 
 _METRES = {
     r"m|met(er|re)s?": 1.0,
@@ -11,7 +12,14 @@ _METRES = {
     r"ft|foot|feet": 0.3048,
 }
 
+OTHER_THAN_METRES = (
+    r"[cdkmuµμ]m|([cz]ent[ií]|mill?[ií]|d[eé]c[ií])m[eè]t\w*|inch(es)?|zoll|ft|feet|yd|yards?|px|pixels?"
+    r"|[(\[]in[)\]]|(?<![^\n])in(?![^\n])|units?\W+in(?! \w)"
+)
+"""A pattern for the units in a remark, those too that are not converted. "in" must stand apart."""
 
+
+@lru_cache(maxsize=1024)
 def metres_per(unit: str) -> float | None:
     """None if it is no unit of length."""
     word = unit.strip().lower()

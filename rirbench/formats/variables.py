@@ -50,8 +50,14 @@ def read_variables(path: Path) -> dict[str, np.ndarray]:
         return {name: value for name, value in reader(path).items() if value.dtype.kind in "fiucb"}
 
 
+def map_npy(path: Path) -> dict[str, np.ndarray]:
+    """As `read_variables`, but of any size: the samples stay on the disk until they are used."""
+    with reading(path):
+        return {"rirs": np.lib.format.open_memmap(path, "r")}
+
+
 def _read_npy(path: Path) -> dict[str, np.ndarray]:
-    mapped = np.lib.format.open_memmap(path, "r")
+    mapped = map_npy(path)["rirs"]
     check_size(path, mapped.size)
     return {"rirs": np.array(mapped)}
 

@@ -15,7 +15,8 @@ from ..core.progress import Progress
 from ..core.task import Task
 from ..errors import InputError, InvalidEstimate, unknown
 from ..formats.atomic import replacing, write_text
-from ..formats.tables import as_number, read_table
+from ..formats.suite_tables import read_table
+from ..formats.tables import as_number
 from ..formats.variables import SUFFIXES, read_variables, write_variables
 from ..results.probes import probe_of, probes_agree
 from ..results.records import MethodEntry, Probe, Record

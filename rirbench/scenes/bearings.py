@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..errors import InputError
 
@@ -36,25 +37,26 @@ def microphones_in_frame(spacing: float, heights: Sequence[float] | np.ndarray) 
     return np.array([[-across / 2, 0, heights[0]], [across / 2, 0, heights[1]]])
 
 
-def direction(azimuth: np.ndarray | float, elevation: np.ndarray | float) -> np.ndarray:
+def direction(azimuth: ArrayLike, elevation: ArrayLike) -> np.ndarray:
     """Unit vectors (..., 3) for angles in degrees."""
     around, up = np.broadcast_arrays(np.radians(azimuth), np.radians(elevation))
     return np.stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)], axis=-1)
 
 
-def delays(microphones: np.ndarray, sources: np.ndarray, speed_of_sound: float) -> np.ndarray:
+def delays(microphones: ArrayLike, sources: ArrayLike, speed_of_sound: float) -> np.ndarray:
     """TDOA, iTDOA and TDOE in s, (3, ...), for sources (..., 3): the paper's equations 6–8."""
+    pair, sources = np.asarray(microphones), np.asarray(sources)
     first, second, first_image, second_image = (
-        np.linalg.norm(sources - point, axis=-1) for point in [*microphones, *microphones * MIRROR]
+        np.linalg.norm(sources - point, axis=-1) for point in [*pair, *pair * MIRROR]
     )
     return (
         np.stack([second - first, second_image - first_image, first_image - first]) / speed_of_sound
     )
 
 
-def aoa_of(tdoa: np.ndarray | float, spacing: float, speed_of_sound: float) -> np.ndarray:
+def aoa_of(tdoa: ArrayLike, spacing: float, speed_of_sound: float) -> np.ndarray:
     """Degrees from the pair's own axis: 0 on the side of microphone 2."""
-    return np.degrees(np.arccos(np.clip(-speed_of_sound * tdoa / spacing, -1, 1)))
+    return np.degrees(np.arccos(np.clip(-speed_of_sound * np.asarray(tdoa) / spacing, -1, 1)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,8 +71,9 @@ class Bearing:
     tdoe: float
 
 
-def bearing_of(microphones: np.ndarray, source: np.ndarray, speed_of_sound: float) -> Bearing:
+def bearing_of(microphones: ArrayLike, source: ArrayLike, speed_of_sound: float) -> Bearing:
     """The angles and delays of a source, from positions in any frame whose surface is z = 0."""
+    microphones, source = np.asarray(microphones), np.asarray(source)
     axis = microphones[1] - microphones[0]
     x, y = source[:2] - microphones.mean(axis=0)[:2]
     along, aside = x * axis[0] + y * axis[1], abs(y * axis[0] - x * axis[1])

@@ -4,10 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ..acoustics.positions import as_points
 from ..acoustics.quantities import SPEED_OF_SOUND
 from ..errors import InputError
 from . import arrays
+from .points import keep_as_arrays
 from .simulators.image_source import image_method
 
 CLEARANCE = 0.3
@@ -29,6 +32,9 @@ class Room:
     source: np.ndarray
     microphones: np.ndarray
     turn: float = 0.0
+
+    def __post_init__(self) -> None:
+        keep_as_arrays(self, "size", "source", "microphones")
 
     @property
     def array(self) -> np.ndarray:
@@ -128,11 +134,12 @@ def furnished_protocol_room(
 
 
 def random_room(
-    rng: np.random.Generator, points: np.ndarray, t60: tuple[float, float] = (0.2, 0.9)
+    rng: np.random.Generator, points: ArrayLike, t60: tuple[float, float] = (0.2, 0.9)
 ) -> Room:
     """The array `points` (N, 3), turned about z, and a source, both anywhere in a room."""
+    array = as_points(points, "The points")
     return _clear_of_source(
-        lambda: _room_around(rng, points, t60), "The array leaves no place for a source."
+        lambda: _room_around(rng, array, t60), "The array leaves no place for a source."
     )
 
 

@@ -3,11 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ..acoustics.positions import as_points
 from ..errors import InputError
 from ..formats.loaded import check_size
 
-MOST_SECONDS, MOST_SAMPLES = 10, 1_000_000
+MOST_SECONDS, MOST_SAMPLES, MOST_MICROPHONES = 10, 1_000_000, 10_000
+
+SIDES = (0.1, 1000.0)
+"""The shortest and the longest side of a room, in m."""
 
 
 def shortest_t60(size: Sequence[float], speed_of_sound: float) -> float:
@@ -21,10 +26,39 @@ def _absorption(size: Sequence[float], t60: float, speed_of_sound: float) -> flo
 
 
 def sabine_absorption(size: Sequence[float], t60: float, speed_of_sound: float) -> float:
+    if not t60 > 0:
+        raise InputError(f"t60 is in s, and must be above 0, not {t60}.")
     absorption = _absorption(size, t60, speed_of_sound)
     if absorption > 1:
         raise InputError(f"No walls give this room a T60 below {t60 * absorption:.3f} s.")
     return float(absorption)
+
+
+def check_sides(size: ArrayLike, limits: tuple[float, float] = SIDES) -> np.ndarray:
+    """A room's size as floats (3,). `limits` are the shortest and the longest side, in m."""
+    sides = _as_point(size, "size")
+    if not ((sides >= limits[0]) & (sides <= limits[1])).all():
+        raise InputError(
+            f"A room of {sides.tolist()} is out of range: it is in m, "
+            f"{limits[0]:g} to {limits[1]:,g}."
+        )
+    return sides
+
+
+def checked_room(
+    size: ArrayLike, source: ArrayLike, microphones: ArrayLike, limits: tuple[float, float] = SIDES
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Any sequences as floats (3,), (3,) and (N, 3), with the points inside the room."""
+    sides, place = check_sides(size, limits), _as_point(source, "source")
+    points = as_points(microphones, "The microphones")
+    check_inside(sides.tolist(), place, points)
+    return sides, place, points
+
+
+def _as_point(point: ArrayLike, name: str) -> np.ndarray:
+    if np.shape(point) != (3,):
+        raise InputError(f"{name} must be (3,): x, y and z in m. It is {np.shape(point)}.")
+    return np.asarray(point, float)
 
 
 def check_inside(size: Sequence[float], source: np.ndarray, microphones: np.ndarray) -> None:
@@ -41,5 +75,10 @@ def check_length(fs: float, samples: int, microphones: int) -> None:
         raise InputError(
             f"A simulated response has 1 to {most:,} samples at {fs:g} Hz, not {samples:,}: "
             f"the limits are {MOST_SECONDS} s and {MOST_SAMPLES:,} samples."
+        )
+    if microphones > MOST_MICROPHONES:
+        raise InputError(
+            f"The simulated array has {microphones:,} microphones; "
+            f"the limit is {MOST_MICROPHONES:,}."
         )
     check_size("The simulated array", microphones * samples)

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..acoustics import quantities
 from ..errors import InputError
+from .points import keep_as_arrays
 
 FS = 16_000
 SPEED_OF_SOUND = quantities.SPEED_OF_SOUND
@@ -37,12 +39,15 @@ class Scene:
     absorption: np.ndarray
     scattering: float
 
+    def __post_init__(self) -> None:
+        keep_as_arrays(self, "size", "microphones", "source", "absorption")
 
-def draw_scene(rng: np.random.Generator, ranges: Ranges, size: np.ndarray | None = None) -> Scene:
+
+def draw_scene(rng: np.random.Generator, ranges: Ranges, size: ArrayLike | None = None) -> Scene:
     # A stream for each part, so that changing one range leaves the other parts as they were.
     room_rng, pair_rng, source_rng = rng.spawn(3)
     drawn_size = room_rng.uniform([3, 3, 2], [9, 9, 4])
-    size = drawn_size if size is None else size
+    size = drawn_size if size is None else np.asarray(size, float)
     absorption = np.r_[
         room_rng.uniform(*ranges.wall_absorption, 5), room_rng.uniform(*ranges.surface_absorption)
     ]
@@ -71,8 +76,9 @@ def _draw_pair(rng: np.random.Generator, size: np.ndarray, ranges: Ranges) -> np
 
 
 def draw_source(
-    rng: np.random.Generator, size: np.ndarray, microphones: np.ndarray, nearest: float = 1.0
+    rng: np.random.Generator, size: ArrayLike, microphones: ArrayLike, nearest: float = 1.0
 ) -> np.ndarray:
+    size, microphones = np.asarray(size), np.atleast_2d(microphones)
     for _ in range(_ATTEMPTS):
         source = 0.3 + (size - 0.6) * rng.random(3)
         if np.linalg.norm(source - microphones.mean(axis=0)) >= nearest:

@@ -1,6 +1,8 @@
 """What the shipped tasks' settings share: a case that can be drawn again."""
 
-from typing import Self
+from typing import Annotated, Self
+
+from pydantic import Field
 
 from ..acoustics.quantities import SPEED_OF_SOUND
 from ..core.splits import TEST
@@ -9,6 +11,9 @@ from ..scenes.origin import Origin
 
 TRAIN = "train"
 """The split of `training_cases`, which no user can ask for."""
+
+Decibels = Annotated[float, Field(ge=-1000, le=1000)]
+"""A ratio of levels whose power a float can hold."""
 
 
 class SceneSettings(CaseSettings):

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...acoustics.channels import dead_channels, starts_after
-from ...acoustics.decay import onset
+from ...acoustics.onsets import onset
 from ...acoustics.quantities import SPEED_OF_SOUND, check_rate
 from ...data import fetch, input_hash
 from ...errors import InputError
-from ...formats.loaded import Loaded
+from ...formats.loaded import Loaded, check_size
 from ..geometry import geometry_of_file
 from ..origin import Responses, Simulated, Streams
 from ..rooms import furnished_around
@@ -27,6 +27,8 @@ class Reading:
     fs: float | None = None
     variable: str | None = None
     time_axis: str | None = None
+    source_number: int | None = None
+    channels: tuple[int, ...] | None = None
     offset: float = 0.0
     resample: int | None = None
     lead_in: float | None = None
@@ -50,9 +52,10 @@ class MeasuredFile:
         if self.samples and len(late := np.flatnonzero(starts_after(rirs, self.samples))):
             raise InputError(
                 f"The first {self.samples} samples of '{self.file}' end before the sound reaches "
-                f"channel {late[0] + 1}, so its truth holds no sound. Raise samples."
+                f"channel {whole.numbers[late[0]] + 1}, so its truth holds no sound. Raise samples."
             )
-        geometry = geometry_of_file(replace(whole, samples=rirs), self.spacing, self.positions)
+        array = replace(whole, samples=rirs, chosen=whole.numbers[: self.channels])
+        geometry = geometry_of_file(array, self.spacing, self.positions)
         return Responses(rirs[:, : self.samples].copy(), whole.rate, geometry)
 
     def stand_in(self) -> Simulated:
@@ -75,13 +78,25 @@ def _read(path: Path, content: str, reading: Reading) -> Loaded:
 
     from ...formats.arrays import read_array
 
-    array = read_array(path, fs=reading.fs, variable=reading.variable, time_axis=reading.time_axis)
+    array = read_array(
+        path,
+        fs=reading.fs,
+        variable=reading.variable,
+        time_axis=reading.time_axis,
+        source=reading.source_number,
+        channels=reading.channels,
+        first=1,
+    )
+    check_size(path, array.samples.size, len(array.samples))
     alive = ~dead_channels(array.samples)
     if not alive.any():
         raise InputError(f"Every channel of '{path}' is silent or NaN.")
     rirs = np.where(alive[:, None], array.samples + reading.offset, 0.0)
     rate = check_rate(array.rate)
     if reading.resample:
+        check_size(
+            f"'{path}' at {reading.resample:,} Hz", round(rirs.size * reading.resample / rate)
+        )
         ratio = Fraction(reading.resample / rate).limit_denominator(10_000)
         rirs = resample_poly(rirs, ratio.numerator, ratio.denominator, axis=1)
         rate = float(reading.resample)

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ...acoustics.quantities import SPEED_OF_SOUND
+from ...acoustics.quantities import SPEED_OF_SOUND, check_rate, check_speed
 from ...errors import InputError
-from ..shoebox import check_inside, sabine_absorption
+from ..shoebox import check_length, checked_room, sabine_absorption
 
 if TYPE_CHECKING:
     from ..rooms import Room
@@ -37,10 +38,10 @@ def like_pyroomacoustics(
 
 
 def image_method(
-    size: Sequence[float],
+    size: ArrayLike,
     t60: float,
-    source: np.ndarray,
-    microphones: np.ndarray,
+    source: ArrayLike,
+    microphones: ArrayLike,
     *,
     fs: float,
     samples: int,
@@ -55,15 +56,17 @@ def image_method(
     """
     from scipy import fft
 
-    check_inside(size, source, microphones)
+    sides, source, microphones = checked_room(size, source, microphones)
+    check_length(check_rate(fs), samples, len(microphones))
+    check_speed(speed_of_sound)
     half = round(HALF_PULSE * fs)
     steps_per_metre = _FINE * fs / speed_of_sound
     last = _FINE * (samples + half)
     centre = microphones.mean(axis=0)
     offsets = microphones - centre
     reach = last / steps_per_metre + np.linalg.norm(offsets, axis=1).max()
-    images, cells = images_within(reach, centre, size, source)
-    reflection = np.sqrt(1 - sabine_absorption(size, t60, speed_of_sound))
+    images, cells = images_within(reach, centre, sides.tolist(), source)
+    reflection = np.sqrt(1 - sabine_absorption(sides.tolist(), t60, speed_of_sound))
     strengths = reflection ** np.abs(cells).sum(axis=0) * steps_per_metre / (4 * np.pi)
     images, offsets = images * steps_per_metre, offsets * steps_per_metre
     squares = np.sum(images**2, axis=0)

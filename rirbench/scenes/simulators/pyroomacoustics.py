@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ...acoustics.quantities import check_rate, check_speed
 from ...errors import InputError
-from ..shoebox import check_inside, sabine_absorption
+from ..shoebox import check_length, checked_room, sabine_absorption
 
 if TYPE_CHECKING:
     from ..rooms import Room
@@ -48,27 +50,29 @@ def impulse_responses(room: Any, samples: int | None = None) -> np.ndarray:
 
 
 def simulate(
-    size: Sequence[float],
+    size: ArrayLike,
     t60: float,
-    source: np.ndarray,
-    microphones: np.ndarray,
+    source: ArrayLike,
+    microphones: ArrayLike,
     *,
     fs: float,
     samples: int,
     speed_of_sound: float,
 ) -> np.ndarray:
     """(microphone, time) from the moment of emission, by the image-source model alone."""
-    check_inside(size, source, microphones)
+    sides, source, microphones = checked_room(size, source, microphones)
+    check_length(check_rate(fs), samples, len(microphones))
+    check_speed(speed_of_sound)
     # Every image that arrives in time, or whose interpolation filter does, is within this order.
     # The high-pass also looks ahead, so a short response is cut from a longer one.
     reach = speed_of_sound * (max(samples, SHORTEST_SECONDS * fs) + 41) / fs
-    order = int(reach * np.linalg.norm(1 / np.asarray(size))) + 3
+    order = int(reach * np.linalg.norm(1 / sides)) + 3
     if order > MOST_REFLECTIONS:
         raise InputError(
             f"{samples} samples in this room need reflections of order {order}; "
             f"the limit is {MOST_REFLECTIONS}. Simulate fewer samples."
         )
-    absorption = sabine_absorption(size, t60, speed_of_sound)
+    absorption = sabine_absorption(sides.tolist(), t60, speed_of_sound)
     # Images are all positive, and without the 10 Hz high-pass they pile up into an offset that
     # no loudspeaker makes and that flatters every method by 4 dB.
     with library(speed_of_sound, high_pass=True) as pra:
@@ -76,7 +80,7 @@ def simulate(
         rirs = []
         for group in np.array_split(microphones, 1 + len(microphones) * order**3 // 2_000_000):
             room = pra.ShoeBox(
-                size, fs=round(fs), materials=pra.Material(absorption), max_order=order
+                sides, fs=round(fs), materials=pra.Material(absorption), max_order=order
             )
             room.add_source(source).add_microphone_array(group.T)
             rirs.append(impulse_responses(room, samples))

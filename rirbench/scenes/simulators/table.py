@@ -7,9 +7,12 @@ import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ...acoustics.positions import as_points
 from ...errors import InputError
 from ..bearings import MIRROR, direction
+from ..points import keep_as_arrays
 from ..surface import FS, SPEED_OF_SOUND, Range
 
 SAMPLES = 8192
@@ -43,9 +46,13 @@ class Table:
     directivity: float = 0.8
     scattering: float = 0.2
 
+    def __post_init__(self) -> None:
+        keep_as_arrays(self, "size", "edges", "microphones", "source", "facing")
 
-def draw_table(rng: np.random.Generator, array: np.ndarray, t60: Range = (0.3, 0.7)) -> Table:
+
+def draw_table(rng: np.random.Generator, array: ArrayLike, t60: Range = (0.3, 0.7)) -> Table:
     """A room and a table, to whose middle half the `array` (microphone, 3) is moved."""
+    array = as_points(array, "The microphones")
     size, top = rng.uniform([4, 4, 2.5], [9, 7, 3.5]), rng.uniform([1.2, 0.8], [2.8, 1.4])
     middle = rng.uniform(top / 2 + 0.6, size[:2] - top / 2 - 0.6)
     place = middle + top * rng.uniform(-0.25, 0.25, 2)
@@ -75,14 +82,14 @@ def with_talker(table: Table, rng: np.random.Generator) -> Table:
     raise InputError("There is no room for a talker beside the table.")
 
 
-def echo_strength(table: Table, wavenumbers: np.ndarray) -> np.ndarray:
+def echo_strength(table: Table, wavenumbers: ArrayLike) -> np.ndarray:
     """(microphone, wavenumber): the echo of the direct sound, over that of an endless rigid plane.
 
     Kirchhoff's approximation for a rectangle is a product of one Fresnel integral for each axis.
     """
     from scipy.special import fresnel
 
-    images = table.microphones * MIRROR
+    images, wavenumbers = table.microphones * MIRROR, np.atleast_1d(wavenumbers)
     points = _crossing(table.source, images)
     strength = np.full((len(images), len(wavenumbers)), table.reflection, complex)
     for axis in (0, 1):

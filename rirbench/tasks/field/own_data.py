@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ...acoustics.quantities import SPEED_OF_SOUND
-from ...formats.arrays import read_array
 from ...scenes.geometry import geometry_of_file
-from ..responses.own_data import masked_suite
+from ..responses.own_data import masked_suite, read_data
 
 
 def data_suite(
@@ -19,13 +18,13 @@ def data_suite(
     fs: float | None = None,
     variable: str | None = None,
     time_axis: Literal["rows", "columns"] | None = None,
+    source: int | None = None,
+    channels: str = "",
 ) -> dict[str, Any]:
-    array = read_array(path, fs=fs, variable=variable, time_axis=time_axis)
+    array, reading = read_data(path, fs, variable, time_axis, source, channels)
     geometry_of_file(array, positions=positions)  # Wrong ones are refused before any work.
     case = {
         "positions": positions and os.path.relpath(Path(positions).resolve(), path.parent),
         "speed_of_sound": speed_of_sound,
-        "variable": variable,
-        "time_axis": time_axis,
     }
-    return masked_suite(array, keep, case)
+    return masked_suite(array, keep, case | reading)

@@ -71,7 +71,9 @@ class FieldSettings(ResponseSettings):
         return {"positions": self._positions()} if self.r3vival_angle is None else r3vival.ARRAY
 
     def given_array(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.array(self.source), geometry_of(None, None, self._positions()).positions
+        points = geometry_of(None, None, self._positions()).positions
+        self.check_size(len(points))
+        return np.array(self.source), points
 
     def placement(self) -> tuple[str, Placement]:
         if self.beyond:

@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ...acoustics.quantities import SPEED_OF_SOUND
-from ...formats.arrays import read_array
 from ...scenes.geometry import geometry_of_file
-from ..responses.own_data import masked_suite
+from ..responses.own_data import masked_suite, read_data
 
 
 def data_suite(
@@ -18,13 +17,16 @@ def data_suite(
     fs: float | None = None,
     variable: str | None = None,
     time_axis: Literal["rows", "columns"] | None = None,
+    source: int | None = None,
+    channels: str = "",
 ) -> dict[str, Any]:
-    array = read_array(path, fs=fs, variable=variable, time_axis=time_axis)
-    spacing = geometry_of_file(array, spacing).line_spacing(path)
-    case = {"spacing": spacing, "speed_of_sound": speed_of_sound}
+    array, reading = read_data(path, fs, variable, time_axis, source, channels)
+    line_spacing = geometry_of_file(array, spacing).line_spacing(path)
+    # The key is the spacing of the file's channels, which a choice of them need not have.
+    case = {"spacing": spacing if channels else line_spacing, "speed_of_sound": speed_of_sound}
 
     def pattern(kept: int) -> dict[str, str]:
         """Spread out where few are kept, as a sparse array is; at random where few are dead."""
         return {"pattern": "blocks" if 2 * kept <= len(array.samples) else "random"}
 
-    return masked_suite(array, keep, case | {"variable": variable, "time_axis": time_axis}, pattern)
+    return masked_suite(array, keep, case | reading, pattern)

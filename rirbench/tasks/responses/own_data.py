@@ -1,13 +1,13 @@
 """`run --data FILE`: hide some of a user's channels, five ways."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 from ...acoustics.quantities import check_rate
 from ...errors import InputError
-
-if TYPE_CHECKING:
-    from ...formats.loaded import Loaded
+from ...formats.choice import channel_numbers
+from ...formats.loaded import Loaded, check_size
 
 MASKS = 5
 
@@ -15,13 +15,33 @@ OPTIONS = {
     "keep": "How many channels to keep, as in 8,12. By default half.",
     "speed_of_sound": "In m/s.",
     "fs": "The sampling rate in Hz, for a file that states none.",
-    "variable": "The matrix in a MAT or NPZ file, or the source in a MeshRIR folder.",
+    "variable": "The matrix in a MAT or NPZ file.",
     "time_axis": "Whether time runs along a matrix's rows or columns.",
+    "source": "Which source of a SOFA file or a folder, counted from 1.",
+    "channels": "Only these channels, counted from 1, as in 1-6,9.",
 }
 
 
+def read_data(
+    path: Path,
+    fs: float | None,
+    variable: str | None,
+    time_axis: str | None,
+    source: int | None,
+    channels: str,
+) -> tuple[Loaded, dict[str, Any]]:
+    """The array, and the keys of a suite that read it the same way."""
+    from ...formats.arrays import read_array
+
+    numbers = channel_numbers("--channels", channels) if channels else None
+    keys: dict[str, Any] = {"variable": variable, "time_axis": time_axis, "channels": numbers}
+    array = read_array(path, fs=fs, source=source, first=1, **keys)
+    check_size(path, array.samples.size, len(array.samples))
+    return array, keys | {"source_number": source}
+
+
 def masked_suite(
-    array: "Loaded",
+    array: Loaded,
     keep: str,
     case: dict[str, Any],
     more: Callable[[int], dict[str, Any]] = lambda kept: {},

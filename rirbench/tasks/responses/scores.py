@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...acoustics.bands import covering_octaves
-from ...acoustics.decay import onsets_of
+from ...acoustics.onsets import onsets_of
 from ...metrics import rooms, spans, spectra, uncertainty, waveforms
 
 
@@ -30,7 +30,7 @@ def response_scores(
     }
     for centre, error in waveforms.nmse_by_octave(guess, truth, fs).items():
         scores[f"nmse_{centre}hz"] = error
-    onsets = onsets_of(truth)
+    onsets = onsets_of(truth, fs)
     for centre in covering_octaves(truth.shape[1], fs):
         for name, error in rooms.octave_errors(guess, truth, fs, centre, onsets).items():
             scores[f"{name}_{centre}hz"] = error

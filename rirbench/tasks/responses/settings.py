@@ -17,9 +17,9 @@ from ...scenes.geometry import Geometry
 from ...scenes.measured.files import MeasuredFile, Reading
 from ...scenes.origin import Origin, Responses, Simulated
 from ...scenes.rooms import Placement, Room, furnished_protocol_room, protocol_room
-from ...scenes.shoebox import check_length
+from ...scenes.shoebox import check_length, check_sides
 from ...scenes.simulators import SIMULATORS
-from ..splitting import SceneSettings
+from ..splitting import Decibels, SceneSettings
 
 
 class ResponseSettings(SceneSettings):
@@ -28,7 +28,7 @@ class ResponseSettings(SceneSettings):
     fs: float | None = None
     samples: PositiveInt | None = None
 
-    snr: float | None = None
+    snr: Decibels | None = None
     position_error: NonNegativeFloat = 0.0
     gain_error: Annotated[float, Field(ge=0, le=20)] = 0.0
     speed_error: float = 0.0
@@ -36,6 +36,8 @@ class ResponseSettings(SceneSettings):
     file: InputFile | None = None
     variable: str | None = None
     time_axis: Literal["rows", "columns"] | None = None
+    source_number: PositiveInt | None = None
+    channels: tuple[PositiveInt, ...] | None = None
     offset: float = 0.0
     resample: PositiveInt | None = None
     lead_in: NonNegativeFloat | None = None
@@ -58,14 +60,13 @@ class ResponseSettings(SceneSettings):
         if self.file:
             self.refuse("a file", "t60", "source", "simulator")
         else:
-            self.refuse(
-                "a simulated room", "variable", "time_axis", "offset", "resample", "lead_in"
-            )
+            self.refuse("a simulated room", *Reading.__annotations__.keys() - {"fs"})
             self.need("fs", "samples")
             if self.fs != round(self.fs or 0):
                 raise ValueError("a simulated room needs a whole number for fs")
         if self.room_size:
             self.need("t60")
+            check_sides(self.room_size)
         elif not self.file:
             self.refuse("a random room", "source")
             if not self.is_furnished:
@@ -151,7 +152,8 @@ class ResponseSettings(SceneSettings):
     def _room_keys(self) -> list[Any]:
         """The room's seed. A stand-in has one for each file, or each source in a given room."""
         if self.file:
-            return [input_hash(self.file), self.variable]
+            source = [self.source_number] if self.source_number else []
+            return [input_hash(self.file), self.variable, *source]
         if self.room_size:
             return [self.room_size, self.given_array()[0].round(6).tolist()]
         return [*(self.random_room_name() or ())]

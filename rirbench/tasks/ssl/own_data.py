@@ -5,7 +5,7 @@ from typing import Any
 
 from ...acoustics.quantities import SPEED_OF_SOUND
 from ...errors import InputError
-from ...formats.tables import read_levels
+from ...formats.suite_tables import level_columns, read_headings
 from .problem import TOLERANCE
 from .settings import SslSettings
 
@@ -30,9 +30,8 @@ def data_suite(
             "For ssl, --data takes a CSV table with the columns file, azimuth and elevation. "
             "For one recording whose direction is unknown, use `rirbench locate`."
         )
-    # Told that the file is given, the reader leaves rows that hold only a name to the suite.
-    rows = read_levels(path, "recording", list(SslSettings.model_fields), given=["file"])
-    if not any("file" in row for _, row in rows):
+    columns = level_columns("recording", list(SslSettings.model_fields))
+    if "file" not in read_headings(path, columns):
         raise InputError(f"'{path}' needs a column 'file', which names each row's recording.")
     case = {
         "spacing": spacing,

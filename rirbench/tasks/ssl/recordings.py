@@ -83,6 +83,10 @@ def as_recording(signals: ArrayLike, fs: float) -> Recording:
             f"The signals must be real and (microphone, time), not {samples.dtype} "
             f"{samples.shape}.{' Transpose them.' * is_transposed}"
         )
+    return _in_memory(samples, fs)
+
+
+def _in_memory(samples: np.ndarray, fs: float) -> Recording:
     kind = np.float32 if samples.dtype == np.float32 else float
     return Recording(
         read=lambda start, stop: samples[:, start:stop].astype(kind, copy=False),
@@ -93,14 +97,17 @@ def as_recording(signals: ArrayLike, fs: float) -> Recording:
 
 
 @contextmanager
-def open_recording(path: Path, **reading: Any) -> Iterator[Recording]:
-    """An audio file is read piece by piece, so a long one of many channels takes little memory."""
+def open_recording(path: Path, first: int = 1, **reading: Any) -> Iterator[Recording]:
+    """An audio file is read piece by piece, so a long one of many channels takes little memory.
+
+    The keywords are those of `read_array`.
+    """
     from ...formats import arrays, audio
 
-    if not path.is_file() or path.suffix.lower() not in audio.CONTAINERS or any(reading.values()):
-        loaded = arrays.read_array(path, **reading)
-        recording = as_recording(loaded.samples, loaded.rate)
-        yield replace(recording, positions=loaded.positions)
+    has_options = any(value is not None for value in reading.values())
+    if has_options or not path.is_file() or path.suffix.lower() not in audio.CONTAINERS:
+        loaded = arrays.read_array(path, first=first, **reading)
+        yield replace(_in_memory(loaded.samples, loaded.rate), positions=loaded.positions)
         return
     with audio.open_audio(path) as file:
 

@@ -17,13 +17,18 @@ from ...scenes.bearings import check_heights, microphones_in_frame
 from ...scenes.measured import r3vival
 from ...scenes.near_surface import AtTable, OnFloor
 from ...scenes.origin import Origin
+from ...scenes.shoebox import check_sides
 from ...scenes.surface import FS, Ranges
-from ..splitting import TRAIN, SceneSettings
+from ..splitting import TRAIN, Decibels, SceneSettings
 from .problem import TOLERANCE, SslEstimate, SslProblem, truth_of
 from .recordings import check_tolerance, open_recording, unheard_problem, whole_pair
 from .sounds import played
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Height = Annotated[float, Field(gt=0, le=2)]
+
+_SIDES = (1.0, 100.0)
+"""Of a room, in m. The sound lasts a second, and must cross it well within that."""
 
 _FLOOR_KEYS = ("room_size", "surface_absorption", "wall_absorption")
 _ROOM_KEYS = (*_FLOOR_KEYS, "surface", "height_range", "second_talker", "fan")
@@ -36,6 +41,8 @@ _RECORDING_KEYS = (*_TRUTH_KEYS, "channels", "start", "stop", "heights", "height
 
 
 class SslSettings(SceneSettings):
+    truth_keys = _TRUTH_KEYS
+
     spacing: float | None = None
     tolerance: float = TOLERANCE
     mic1: Position | None = None
@@ -56,7 +63,7 @@ class SslSettings(SceneSettings):
     scene: NonNegativeInt = 0
     surface: Literal["floor", "table"] = "floor"
     room_size: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
-    height_range: tuple[PositiveFloat, PositiveFloat] = Ranges.heights
+    height_range: tuple[Height, Height] = Ranges.heights
     surface_absorption: tuple[Share, Share] = Ranges.surface_absorption
     wall_absorption: tuple[Share, Share] = Ranges.wall_absorption
 
@@ -66,12 +73,12 @@ class SslSettings(SceneSettings):
 
     emits: Literal["noise", "speech"] = "noise"
     band: tuple[PositiveFloat, PositiveFloat] | None = None
-    fan: float | None = None
-    snr: float | None = None
+    fan: Decibels | None = None
+    snr: Decibels | None = None
     noise: Literal["white", "diffuse"] = "white"
-    second_talker: float | None = None
-    height_error: float = 0.0
-    gain_mismatch: NonNegativeFloat = 0.0
+    second_talker: Decibels | None = None
+    height_error: Annotated[float, Field(ge=-1, le=1)] = 0.0
+    gain_mismatch: Annotated[float, Field(ge=0, le=100)] = 0.0
     phase_mismatch: NonNegativeFloat = 0.0
 
     @model_validator(mode="after")
@@ -117,6 +124,8 @@ class SslSettings(SceneSettings):
             self.refuse("a simulated room (there is no key 'loudspeaker')", "panels")
         if self.surface == "table":
             self.refuse("a table", *_FLOOR_KEYS, "mic1", "source")
+        if self.room_size:
+            check_sides(self.room_size, _SIDES)
         if self.band and not self.band[0] < self.band[1] < FS / 2:
             raise ValueError(f"band must be [lowest, highest] in Hz, below {FS // 2}")
         for name in ("height_range", "surface_absorption", "wall_absorption"):

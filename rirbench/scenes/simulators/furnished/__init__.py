@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from ....acoustics.quantities import SPEED_OF_SOUND, check_rate, check_speed
 from ....errors import InputError
-from ...shoebox import check_inside, check_length
+from ...shoebox import check_length, checked_room
 from ..image_source import HALF_PULSE, high_passed
 from .diffuse import Envelope, draw_scattered
 from .echoes import echoes_of
@@ -28,6 +28,9 @@ GAIN_ERROR_DB, POSITION_ERROR_M = 0.3, 0.001
 """The deviations of a careful measurement's microphones."""
 
 MOST_FURNITURE = 10_000
+
+_SIDES = (1.0, 100.0)
+"""The shortest and the longest side of a room, in m."""
 
 _SCATTERING, _FURNITURE = (0.1, 0.4), (0, 80)
 """From a nearly bare room to a full one."""
@@ -84,7 +87,7 @@ def furnished_room(
     bounce scatters at 1 kHz, and `furniture`, the number of scatterers. `ideal_walls` and
     `ideal_source` put in those of `image_method`.
     """
-    size, source, microphones = _checked(size, source, microphones)
+    size, source, microphones = checked_room(size, source, microphones, _SIDES)
     sampling = {"fs": check_rate(fs), "speed_of_sound": check_speed(speed_of_sound)}
     check_length(fs, samples, len(microphones))
     seeds = np.random.default_rng(rng).integers(2**63, size=5)
@@ -126,22 +129,6 @@ def furnished_room(
             rir += envelope.applied(recorder.record(scattered, microphone))
     rirs /= 4 * np.pi
     return high_passed(rirs, 100 / fs) if ideal_source else rirs
-
-
-def _checked(
-    size: ArrayLike, source: ArrayLike, microphones: ArrayLike
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    sides, place = np.asarray(size, float), np.asarray(source, float)
-    points = np.atleast_2d(np.asarray(microphones, float))
-    if sides.shape != (3,) or place.shape != (3,) or points.shape[1:] != (3,) or not len(points):
-        raise InputError(
-            "size and source must be (3,) and microphones (N, 3), not "
-            f"{sides.shape}, {place.shape} and {points.shape}."
-        )
-    if not ((sides >= 1) & (sides <= 100)).all():
-        raise InputError(f"A room of {sides.tolist()} is out of range: it is in m, 1 to 100.")
-    check_inside(sides.tolist(), place, points)
-    return sides, place, points
 
 
 def _checked_facing(facing: ArrayLike, size: np.ndarray, source: np.ndarray) -> np.ndarray:

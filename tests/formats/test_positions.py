@@ -34,6 +34,9 @@ def read(text, encoding="utf-8"):
 
 
 PLAIN = lines("{x},{y},{z}")
+BY_CHANNEL = np.c_[1:5, POINTS][[2, 0, 3, 1]]
+FRAME = pd.DataFrame(BY_CHANNEL, columns=["channel", *"xyz"])
+NAMED = "name,x,y,z\n" + lines("m{n},{x},{y},{z}")
 TABLES = {
     "bare": PLAIN,
     "headings": "x,y,z\n" + PLAIN,
@@ -60,8 +63,8 @@ TABLES = {
     + ";Measured by laser;;;",
     "numbers in the title": "Room,5,4,3\nx,y,z,\n" + PLAIN,
     "a title and no headings": "Positions of the microphones\n\n" + PLAIN,
+    "many comments": "# a note\n" * 300 + "z,y,x\n" + lines("{z},{y},{x}"),
     "comments": "# taken 1, 2, 3 May\n" + PLAIN + "% 9,9,9\n",
-    "a total": "name,x,y,z\n" + lines("m{n},{x},{y},{z}") + "Total,2.05,1.05,4.65",
     "thousands set apart": "x/mm;y/mm;z/mm\n"
     + lines("{x};{y};{z}", 1000).replace("1200", "1\u00a0200"),
     "markdown": "```\n| x | y | z |\n|---|---|---|\n" + lines("| {x} | {y} | {z} |") + "```",
@@ -71,6 +74,32 @@ TABLES = {
     "savetxt": savetxt(),
     "savetxt in cm": savetxt(POINTS * 100, header="x_cm y_cm z_cm"),
     "pandas": pd.DataFrame(POINTS, columns=[*"xyz"]).to_csv(),
+    "savetxt by channel": savetxt(BY_CHANNEL, delimiter=",", header="channel,x,y,z"),
+    "savetxt by channel, with spaces": savetxt(BY_CHANNEL, header="ch x y z"),
+    "savetxt with numbers": savetxt(np.c_[1:5, POINTS]),
+    "savetxt with spaces in the header only": savetxt(
+        POINTS[:, ::-1] * 100, delimiter=",", header="z_cm y_cm x_cm"
+    ),
+    "savetxt with a plain header": savetxt(delimiter=";", header="x y z", comments=""),
+    "savetxt with commas in the header only": savetxt(header="x, y, z", comments=""),
+    "savetxt in padded columns": savetxt(fmt="%8.3f", delimiter=",", header="x y z"),
+    "savetxt with two lines of header": savetxt(POINTS[:, ::-1], header="Studio 2\nz y x"),
+    "savetxt with prose": savetxt(delimiter=",", header="x, y and z of each microphone"),
+    "pandas by channel": FRAME.to_csv(index=False),
+    "pandas by channel, with an index": FRAME.to_csv(),
+    "pandas with the channel as its index": FRAME.set_index("channel").to_csv(),
+    "pandas sorted": FRAME.rename(columns={"channel": "mic"}).sort_values("mic").to_csv(),
+    "pandas read and saved again": pd.read_csv(io.StringIO(FRAME.to_csv())).to_csv(),
+    "pandas transposed": FRAME.T.to_csv(),
+    "channel_id": "channel_id,x,y,z\n" + lines("ch{n},{x},{y},{z}", order=[2, 0, 3, 1]),
+    "a column of units and no headings": lines("{x},{y},{z},cm", 100),
+    "a column of units in German": "x;y;z;Einheit\n" + lines("{x};{y};{z};mm", 1000),
+    "a heading on two lines": '"x\n(cm)","y\n(cm)","z\n(cm)"\n' + lines("{x},{y},{z}", 100),
+    "a title that names the axes": "Measured x, y, z of the array\nx,y,z\n" + PLAIN,
+    "another column's unit": "x (m),y (m),z (m),capsule (mm)\n" + lines("{x},{y},{z},6"),
+    "names that begin with #": "name,x,y,z\n" + lines("#{n},{x},{y},{z}"),
+    "names such as max": "name,x,y,z\n"
+    + lines("m{n},{x},{y},{z}").replace("m1", "min").replace("m3", "max"),
 }
 
 
@@ -83,6 +112,27 @@ def test_a_table_gives_the_points_in_metres(name):
 def test_the_encodings_of_spreadsheets(encoding):
     text = "x;y;z;Gerät\r\n" + lines("{x};{y};{z};Mikrofon für Süd\r", mark=",")
     assert np.array_equal(read(text, encoding), POINTS)
+
+
+@pytest.mark.parametrize(
+    ("line", "finding"),
+    [("door,,,", "'door' is passed over"), ("# m5,1,2,3", "this row is passed over")],
+)
+def test_what_may_be_a_point_is_not_passed_over_in_silence(line, finding, caplog):
+    assert np.array_equal(read(NAMED + line), POINTS)
+    assert f"'mics.csv', line 6: {finding}" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        [[0.1, 0, 0], [0.2, 0, 0], [0.3, 0, 0]],
+        [[0, 0, 0], [0.1, 0, 0], [0, 0.1, 0], [0, 0, 0.1], [0.1, 0.1, 0.1]],
+        [[0.1, 0.1, 0], [-0.1, 0.1, 0], [-0.1, -0.1, 0], [0.1, -0.1, 0], [0, 0, 0]],
+    ],
+)
+def test_a_point_that_is_the_sum_of_a_regular_array_is_kept(points):
+    assert read(savetxt(points)).tolist() == points
 
 
 def test_one_point():
@@ -116,7 +166,43 @@ def test_one_point():
         ("0.1,NaN,NaN\n" + PLAIN, "line 1: y is 'NaN'"),
         ("name,x,y,z\nmic0,,,\n" + lines("mic{n},{x},{y},{z}"), "line 2: x is empty"),
         (lines("mic{n},{x},{y},{z}", order=[0, 2, 1, 3]), "line 3: 'mic2' is out of order"),
-        ("1,2,3.5\n" * 200_000, "the limit"),
+        ("1,2,3.5\n" * 200_000, "more lines than the limit"),
+        (("1.5," * 200_000 + "\n") * 3, "more cells than the limit"),
+        (("1.5," * 1000 + "\n") * 3000, "more cells than the limit"),
+        ("All values cm\nx,y,z\n" + PLAIN, "line 1 speaks of cm"),
+        ("Angaben in Zentimetern\n" + PLAIN, "line 1 speaks of Zentimetern"),
+        ("Positions [in]\nx,y,z\n" + PLAIN, "line 1 speaks of in"),
+        ("x,y,z\n" + PLAIN + "All coordinates in cm", "line 6 speaks of cm"),
+        (savetxt(footer="millimetres"), "line 5 speaks of millimetres"),
+        ("x,y,z,(cm)\n" + PLAIN, "line 1 speaks of cm"),
+        ("x_um,y_um,z_um\n" + PLAIN, "line 1 speaks of um"),
+        ("Einheit,x,y,z\n" + lines("cm,{x},{y},{z}"), "line 2 speaks of cm"),
+        ('x",y",z"\n' + PLAIN, "line 1: 'x\"' has no known unit"),
+        ("x (0.1 mm),y (0.1 mm),z (0.1 mm)\n" + PLAIN, "no known unit"),
+        ("x,y,z,unit\n" + lines("{x},{y},{z},ell"), "line 2: the column 'unit' holds no unit"),
+        ("x/m,y/m,z/m,unit\n" + lines("{x},{y},{z},cm"), "line 2: the unit of x differs"),
+        (NAMED + "Total,2.05,1.05,4.65", "line 6: it looks like a row of totals"),
+        (NAMED + "Mean:,0.5,0.3,1.2", "line 6: it looks like a row of totals"),
+        (NAMED + "max,2,0.5,1.25", "line 6: it looks like a row of totals"),
+        (NAMED + "Summe,2.05,1.05,4.65", "line 6: it looks like a row of totals"),
+        (PLAIN + "2.05,1.05,4.65", "line 5: it looks like a row of totals"),
+        ("1,1,1\nx,y,z\n" + PLAIN, "line 1: it looks like a row, but is above the headings"),
+        ("x,y,z,note\n" + lines('{x},{y},{z},"'), "line 2: a quote is not closed"),
+        ("# z up, x east, y north\n" + PLAIN, "line 1: the columns may be z, x, y"),
+        (PLAIN + "?,?,?\n" + PLAIN, "line 5: x is '.', which is not a number"),
+        ("x,y,z,\n0,1,0,2", "line 2: more cells than headings"),
+        (savetxt(header="the columns are z, x and y"), "line 1: the columns may be z, x, y"),
+        (lines("{n},{x},{y},{z}").replace("\n2,", "\n#2,"), "line 2: '#2' may be a name or a"),
+        (FRAME.replace(4, 3).to_csv(), "line 4: the channel is '3.0'"),
+        (FRAME.replace(4, np.nan).to_csv(), "line 4: the channel is ''"),
+        (FRAME.rename(columns={"channel": "mic"}).to_csv(), "line 3: '1.0' is out of order"),
+        (savetxt(BY_CHANNEL), "line 2: '1.0+e.00' is out of order"),
+        ("mic,x,y,z\n" + lines("1{n},{x},{y},{z}", order=[0, 2, 1, 3]), "'12' is out of order"),
+        (pd.DataFrame(np.c_[1:5, POINTS]).to_csv(index=False), "numbers of the columns"),
+        (pd.DataFrame(POINTS.T).to_csv(index=False), "numbers of the columns"),
+        (savetxt(np.c_[1:4, POINTS[:3]]), "may count the points"),
+        (savetxt(np.c_[1:5, POINTS[:, :2]]), "may count the points"),
+        ("0,0.1,0.2,0.3\n1,1,1,1\n2,2,2,2", "may count the points"),
     ],
     ids=lambda value: value[:30],
 )
