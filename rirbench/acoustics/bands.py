@@ -6,10 +6,15 @@ import numpy as np
 from numpy import fft
 
 from ..errors import InputError
+from .channels import as_responses
+from .quantities import check_rate
 
 OCTAVES = (125, 250, 500, 1000, 2000, 4000, 8000, 16000)
 ALL_OCTAVES = tuple(125 * 2**step for step in range(13))
 """Those that begin below the Nyquist frequency of the highest rate."""
+
+LOWEST_CENTRE_HZ = 20.0
+"""It catches a centre typed in kHz."""
 
 
 def octave_bins(frequencies: np.ndarray, centre: float) -> np.ndarray:
@@ -29,8 +34,13 @@ def covering_octaves(samples: int, fs: float) -> list[int]:
 def octave_energies(rirs: np.ndarray, fs: float) -> dict[int, np.ndarray]:
     """Each channel's energy in each ideal octave band, up to a common factor.
 
-    The last band ends at the Nyquist frequency.
+    `rirs` is (channel, time) or (time,), at `fs` Hz. The last band ends at the Nyquist frequency.
     """
+    return band_energies(as_responses(rirs).reshape(np.shape(rirs)), check_rate(fs))
+
+
+def band_energies(rirs: np.ndarray, fs: float) -> dict[int, np.ndarray]:
+    """`octave_energies`, of arguments that have been checked."""
     length = 2 ** (2 * rirs.shape[-1] - 1).bit_length()
     power = np.abs(fft.rfft(rirs, length)) ** 2
     frequencies = fft.rfftfreq(length, 1 / fs)
@@ -43,8 +53,14 @@ def octave_energies(rirs: np.ndarray, fs: float) -> dict[int, np.ndarray]:
 def octave_filtered(rirs: np.ndarray, fs: float, centre: float) -> tuple[np.ndarray, float]:
     """Through a causal Butterworth band-pass of six poles, and that filter's delay in s.
 
-    The delay is the time by which the filter has passed half of an impulse's energy.
+    `rirs` is (channel, time) or (time,), and `fs` and `centre` are in Hz. The delay is the time
+    by which the filter has passed half of an impulse's energy.
     """
+    return band_passed(as_responses(rirs).reshape(np.shape(rirs)), check_rate(fs), centre)
+
+
+def band_passed(rirs: np.ndarray, fs: float, centre: float) -> tuple[np.ndarray, float]:
+    """`octave_filtered`, of arguments that have been checked."""
     from scipy.signal import sosfilt
 
     sections, delay = _octave_filter(fs, centre)
@@ -55,8 +71,11 @@ def octave_filtered(rirs: np.ndarray, fs: float, centre: float) -> tuple[np.ndar
 def _octave_filter(fs: float, centre: float) -> tuple[np.ndarray, float]:
     from scipy.signal import butter, sosfilt, unit_impulse
 
-    if not 0 < centre < fs / np.sqrt(2):
-        raise InputError(f"There is no octave of {centre:g} Hz at a sampling rate of {fs:g} Hz.")
+    if not LOWEST_CENTRE_HZ <= centre < fs / np.sqrt(2):
+        raise InputError(
+            f"There is no octave of {centre:g} Hz at a sampling rate of {fs:g} Hz. Its centre is "
+            f"in Hz, from {LOWEST_CENTRE_HZ:g} to below {fs / np.sqrt(2):.0f}."
+        )
     low, high = centre / np.sqrt(2), centre * np.sqrt(2)
     edges, kind = ([low, high], "bandpass") if high < 0.495 * fs else (low, "highpass")
     sections = butter(3, edges, kind, fs=fs, output="sos")

@@ -1,34 +1,163 @@
-"""Onset, EDT and C50 of one response as it stands. `parameters` also cuts off a noise floor."""
+"""Schroeder's decay curve, and the decay times and clarity that are read from it (ISO 3382-1)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from .channels import as_responses
+from .floor import Ending, find_ending, fit_lines
+from .quantities import check_rate
+
+BLOCK_S = 0.001
+"""The step of the decay curves."""
+
+MARGIN_DB = 10.0
+"""A parameter needs the decay to be seen this far below the part that it is read from."""
+
+C50_ENDS_S, C80_ENDS_S = 0.05, 0.08
+
+SHORTEST_WINDOW_S, SHORTEST_WINDOW_PERIODS = 0.01, 3
+"""A window in the search for the floor must hold a few of the band's independent values."""
+
+DEEPEST_NEPERS = 50
 
 
-def onsets_of(rirs: np.ndarray) -> np.ndarray:
-    """Each channel's first sample within 20 dB of its peak."""
-    size = np.abs(rirs)
-    return np.argmax(size >= 0.1 * size.max(axis=-1, keepdims=True), axis=-1)
+class Span(NamedTuple):
+    """A part of the decay curve, in dB below its start, and the fall that must be seen for it."""
+
+    top: float
+    bottom: float
+    needs: float
 
 
-def onset(rir: np.ndarray) -> int:
-    """The first sample within 20 dB of the peak."""
-    return int(onsets_of(rir))
+# Starting 0.1 dB down keeps any silence before the first arrival out of EDT's fit.
+EDT = Span(0.1, 10.1, needs=10 + MARGIN_DB)
+T20 = Span(5, 25, needs=25 + MARGIN_DB)
+T30 = Span(5, 35, needs=35 + MARGIN_DB)
 
 
-def early_decay_time(rir: np.ndarray, fs: float) -> float:
-    """Seconds to fall 60 dB at the slope of the first 10 dB, for a response from its onset."""
-    remaining = np.cumsum(rir[::-1] ** 2)[::-1]
-    if not remaining[0]:
-        return np.nan
-    # Starting 0.1 dB down keeps any silence before the first arrival out of the fit.
-    share = remaining / remaining[0]
-    span = np.flatnonzero((share <= 10**-0.01) & (share >= 10**-1.01))
-    if len(span) < 2:
-        return np.nan
-    slope = np.polyfit(span / fs, 10 * np.log10(share[span]), 1)[0]
-    return -60 / slope if slope < 0 else np.nan
+def ratio_in_decibels(energy: np.ndarray, reference: np.ndarray | float) -> np.ndarray:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return 10 * np.log10(energy / reference)
 
 
-def clarity(rir: np.ndarray, fs: float) -> float:
-    """C50 in dB: the energy of the first 50 ms over the rest, for a response from its onset."""
-    early, late = (np.sum(part**2) for part in np.split(rir, [round(0.05 * fs)]))
-    return float(10 * np.log10(early / late)) if early and late else np.nan
+def decay_times(curves: np.ndarray, step: float, span: Span) -> np.ndarray:
+    """Seconds to fall 60 dB at the slope of each curve's (channel, time) span."""
+    used = (curves <= -span.top) & (curves >= -span.bottom)
+    reach = 1 + np.flatnonzero(used.any(axis=0)).max(initial=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        slope = fit_lines(np.arange(reach) * step, curves[:, :reach], used[:, :reach])[1]
+        return np.where(slope < 0, -60 / slope, np.nan)
+
+
+def early_to_late(early: np.ndarray, late: np.ndarray) -> np.ndarray:
+    """In dB, or NaN if either energy is 0."""
+    ratio = ratio_in_decibels(early, late)
+    return np.where(np.isfinite(ratio), ratio, np.nan)
+
+
+def early_decay_time(rir: ArrayLike, fs: float) -> float:
+    """Seconds to fall 60 dB at the slope of the first 10 dB, or NaN.
+
+    `rir` (time,), at `fs` Hz, is taken as it stands: it starts at its onset, and its noise counts.
+    """
+    remaining = np.cumsum(as_responses(rir, single=True)[:, ::-1] ** 2, axis=1)[:, ::-1]
+    curve = ratio_in_decibels(remaining, remaining[:, :1])
+    return float(decay_times(curve, 1 / check_rate(fs), EDT)[0])
+
+
+def clarity(rir: ArrayLike, fs: float) -> float:
+    """C50 in dB: the energy of the first 50 ms over the rest, or NaN.
+
+    `rir` (time,), at `fs` Hz, is taken as it stands: it starts at its onset, and its noise counts.
+    """
+    parts = np.split(as_responses(rir, single=True)[0], [round(C50_ENDS_S * check_rate(fs))])
+    return float(early_to_late(*(np.sum(part**2) for part in parts)))
+
+
+@dataclass(frozen=True)
+class Decay:
+    """`remaining` (channel, block) is the energy from each block on, up to the noise floor.
+
+    Beyond `ending.stop` it follows the late decay. A block lasts `step` seconds, and the direct
+    sound comes `lead` (channel,) seconds after the first block begins. Results are (channel,).
+    """
+
+    remaining: np.ndarray
+    step: float
+    ending: Ending
+    lead: np.ndarray
+
+    @cached_property
+    def curves(self) -> np.ndarray:
+        return ratio_in_decibels(self.remaining, self.remaining[:, :1])
+
+    @property
+    def total(self) -> np.ndarray:
+        return self.remaining[:, 0]
+
+    @property
+    def level(self) -> np.ndarray:
+        """The energy up to the floor, in dB."""
+        return ratio_in_decibels(self.total - self.ending.tail, 1)
+
+    def time(self, span: Span) -> np.ndarray:
+        return decay_times(self.curves, self.step, span)
+
+    def after(self, seconds: float) -> np.ndarray:
+        """The energy from so long after the direct sound on. NaN if the response has ended."""
+        blocks, rows = (self.lead + seconds) / self.step, np.arange(len(self.lead))
+        below = np.minimum(blocks.astype(int), self.remaining.shape[1] - 2)
+        share = np.where(blocks - below < 1, blocks - below, np.nan)
+        return (1 - share) * self.remaining[rows, below] + share * self.remaining[rows, below + 1]
+
+    def clarity(self, seconds: float) -> np.ndarray:
+        late = self.after(seconds)
+        return early_to_late(self.total - late, late)
+
+    def fall_seen(self, energy: np.ndarray) -> np.ndarray:
+        """In dB, from where `energy` remains to the floor or the end. NaN with no decay."""
+        return ratio_in_decibels(energy, np.where(self.ending.rate > 0, self.ending.tail, np.nan))
+
+    def shows(self, span: Span) -> np.ndarray:
+        return self.fall_seen(self.total) >= span.needs
+
+    def outlasts(self, seconds: float) -> np.ndarray:
+        return self.fall_seen(self.after(seconds)) >= MARGIN_DB
+
+
+def schroeder_decay(
+    band: np.ndarray,
+    fs: float,
+    octave: float | None,
+    onsets: np.ndarray,
+    ends: np.ndarray,
+    delay: float,
+    *,
+    less_noise: bool = False,
+) -> Decay:
+    """Of `band` (channel, time), which a filter for that `octave` has delayed by `delay` seconds.
+
+    `onsets` and `ends` are samples. `less_noise` takes the floor's power out of the decay above it.
+    """
+    size = max(round(BLOCK_S * fs), 1)
+    blocks = np.pad(band, [(0, 0), (0, -band.shape[1] % size)]).reshape(len(band), -1, size)
+    energy = np.einsum("cbt,cbt->cb", blocks, blocks)
+    first = onsets // size
+    lengths = np.maximum(-(-ends // size) - first, 1)
+    index = np.arange(lengths.max() + 1)
+    energy = np.take_along_axis(energy, np.minimum(first[:, None] + index, energy.shape[1] - 1), 1)
+    energy[index >= lengths[:, None]] = 0
+    whole = energy[:, ::-1].cumsum(axis=1)[:, ::-1]
+    window = max(SHORTEST_WINDOW_S, SHORTEST_WINDOW_PERIODS / octave if octave else 0)
+    ending = find_ending(whole, lengths, round(window * fs / size))
+    stop, tail, rate = ending.stop[:, None], ending.tail[:, None], ending.rate[:, None]
+    before = whole - np.take_along_axis(whole, stop, 1)
+    if less_noise:
+        before -= ending.noise[:, None] * np.maximum(stop - index, 0)
+    beyond = np.minimum(rate * np.maximum(index - stop, 0), DEEPEST_NEPERS)
+    remaining = np.maximum(before, 0) + tail * np.exp(-beyond)
+    return Decay(remaining, size / fs, ending, lead=onsets % size / fs + delay)

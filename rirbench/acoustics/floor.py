@@ -19,17 +19,22 @@ _EVIDENT = 10 * _DB
 _FEWEST_WINDOWS = 6
 """The slope through fewer is mostly chance."""
 
+_WINDOWS_BACK = 12
+"""The time that has passed is this many windows long."""
+
 
 @dataclass(frozen=True)
 class Ending:
     """For each response: the block at which to stop, and the decay's energy from there on.
 
     `rate` is that decay's in nepers of power a block. Where none is seen, it and `tail` are 0.
+    `noise` is the floor's energy in a block, and 0 where the response ends before any floor.
     """
 
     stop: np.ndarray
     tail: np.ndarray
     rate: np.ndarray
+    noise: np.ndarray
 
 
 def fit_lines(x: np.ndarray, y: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -42,6 +47,14 @@ def fit_lines(x: np.ndarray, y: np.ndarray, used: np.ndarray) -> tuple[np.ndarra
     return mean_y - slope * mean_x, slope
 
 
+def window_edges(shortest: int, length: int) -> np.ndarray:
+    """Of windows that begin at half of the `shortest`, and grow with the time that has passed."""
+    edges = [min(shortest // 2, length)]
+    while (edge := edges[-1] + max(shortest, edges[-1] // _WINDOWS_BACK, 1)) <= length:
+        edges.append(edge)
+    return np.array(edges)
+
+
 def find_ending(remaining: np.ndarray, lengths: np.ndarray, window: int) -> Ending:
     """`remaining` (response, block) is the energy from each block on, counted from the onset.
 
@@ -49,14 +62,12 @@ def find_ending(remaining: np.ndarray, lengths: np.ndarray, window: int) -> Endi
     direct sound, is left out.
     """
     stop, tail, rate = lengths.copy(), np.zeros(len(lengths)), np.zeros(len(lengths))
-    edges = [min(window // 2, lengths.max())]
-    while (edge := edges[-1] + max(window, edges[-1] // 12)) <= lengths.max():
-        edges.append(edge)
-    ends = np.array(edges)
+    noise = np.zeros(len(lengths))
+    ends = window_edges(window, lengths.max())
     power = -np.diff(remaining[:, ends]) / np.diff(ends)
     used = (ends[1:] <= lengths[:, None]) & (power > 0)
     if not (rows := used.sum(axis=1) >= _FEWEST_WINDOWS).any():
-        return Ending(stop, tail, rate)
+        return Ending(stop, tail, rate, noise)
     times, used = (ends[1:] + ends[:-1]) / 2, used[rows]
     levels = np.log(np.where(used, power[rows], 1))
     start, slope, floor, late = _fit_decay_and_floor(times, levels, used)
@@ -70,7 +81,8 @@ def find_ending(remaining: np.ndarray, lengths: np.ndarray, window: int) -> Endi
     stop[rows] = np.where(is_seen, np.round(meets), lengths[rows])
     rate[rows] = np.where(is_seen, -slope, 0)
     tail[rows] = np.where(is_seen, np.exp(last) / -slope, 0)
-    return Ending(stop, tail, rate)
+    noise[rows] = np.where(is_seen & has_floor, np.exp(floor), 0)
+    return Ending(stop, tail, rate, noise)
 
 
 def _fit_decay_and_floor(

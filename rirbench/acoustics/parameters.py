@@ -1,18 +1,56 @@
-"""Level, EDT, T20 and C50 after ISO 3382-1, for arrays (channel, time) that may end in noise."""
+"""The room parameters of ISO 3382-1, each with a test of whether the decay supports it."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy import fft
+from numpy.typing import ArrayLike
 
-from .bands import octave_filtered
-from .decay import onsets_of
-from .floor import Ending, find_ending, fit_lines
+from ..errors import InputError
+from .bands import band_passed, octave_bins
+from .channels import as_responses, dead_channels
+from .decay import (
+    C50_ENDS_S,
+    C80_ENDS_S,
+    EDT,
+    MARGIN_DB,
+    T20,
+    T30,
+    Decay,
+    Span,
+    decay_times,
+    early_to_late,
+    ratio_in_decibels,
+    schroeder_decay,
+)
+from .edits import lengths_without_zeros, unedited_lengths
+from .onsets import onsets_of
+from .quantities import check_rate
+from .signals import excerpt
 
-_BLOCK = 0.001
-"""In s. The decay curves have this step."""
+NAMES = ("edt", "t20", "t30", "c50", "c80", "d50", "drr")
 
-_MARGIN = 10.0
-"""In dB. A parameter needs the decay to be seen this far below the part that it is read from."""
+DIRECT_WITHIN_S = 0.0025
+"""The direct sound is what comes within this time of the onset."""
+
+SHORTEST_BANDWIDTH_TIME = 16.0
+"""After ISO 3382-2: below this product, a decay time is partly the filter's own."""
+
+DIRECT_UP_TO_SHARE = 0.6
+"""Of a span of the curve. If the direct sound takes more, the slope hangs on its exact shape."""
+
+UNSEEN_FLOOR_DB = 5.0
+"""A further margin where no floor is seen, since a short one flattens the decay's end."""
+
+BENT_ABOVE_RATIOS = (1.1, 1.5)
+"""T30 over T20: where the response may end in noise too short to be seen as such, and elsewhere."""
+
+FADED_BELOW_SHARE = 0.85
+"""The late decay's time over a figure's. A room's decay does not speed up."""
+
+OWN_SOUND_FROM_SHARE = 0.2
+OWN_SOUND_S = 0.1
+"""Over this time, an octave's filter must pass that share from within the octave."""
 
 
 @dataclass(frozen=True)
@@ -29,92 +67,198 @@ class RoomParameters:
 
 
 @dataclass(frozen=True)
-class _Decay:
-    """`remaining` (channel, block) is the energy from each block on, without the noise floor.
+class Figure:
+    """One parameter's `values` (channel,) as read, and the `reasons` against them, or ""."""
 
-    Beyond `ending.stop` it follows the late decay. `early` is the first 50 ms, in blocks.
-    """
-
-    remaining: np.ndarray
-    step: float
-    ending: Ending
-    early: np.ndarray
+    values: np.ndarray
+    reasons: np.ndarray
 
     @property
-    def decibels(self) -> np.ndarray:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            return 10 * np.log10(self.remaining / self.remaining[:, :1])
+    def supported(self) -> np.ndarray:
+        return np.where(self.reasons == "", self.values, np.nan)
 
 
 def room_parameters(
-    rirs: np.ndarray,
+    rirs: ArrayLike,
     fs: float,
     octave: float | None = None,
-    onsets: np.ndarray | None = None,
+    onsets: ArrayLike | None = None,
     *,
     strict: bool = True,
 ) -> RoomParameters:
-    """In the octave with that centre in Hz, or broadband. `onsets` are samples, one a channel.
+    """Of `rirs` (channel, time) at `fs` Hz, in the octave with that centre in Hz, or broadband.
 
-    With `strict=False`, a value is read off the curve however little of the decay is seen.
+    `onsets` are samples, one a channel. With `strict=False`, a value is read off the curve however
+    little of the decay is seen. `rirbench.parameters` has more figures, and says why one is NaN.
     """
-    decay = _decay(rirs, fs, octave, onsets)
-    curves, total = decay.decibels, decay.remaining[:, 0]
-    rows, below = np.arange(len(total)), np.minimum(decay.early.astype(int), curves.shape[1] - 2)
-    share = decay.early - below
-    late = (1 - share) * decay.remaining[rows, below] + share * decay.remaining[rows, below + 1]
-    with np.errstate(divide="ignore", invalid="ignore"):
-        level, c50 = 10 * np.log10(
-            [total - decay.ending.tail, np.where(share < 1, (total - late) / late, np.nan)]
-        )
-        # Starting 0.1 dB down keeps any silence before the first arrival out of EDT's fit.
-        values = [_decay_time(curves, decay.step, *span) for span in [(0.1, 10.1), (5, 25)]]
-        values.append(np.where(np.isfinite(c50), c50, np.nan))
-        if strict:
-            tail = np.where(decay.ending.rate > 0, decay.ending.tail, np.nan)
-            seen, seen_late = 10 * np.log10([total / tail, late / tail])
-            spare = np.array([seen - 10, seen - 25, seen_late])
-            values = list(np.where(spare >= _MARGIN, values, np.nan))
-    return RoomParameters(level, *values)
+    band = Band(Trimmed.of(rirs, fs, onsets), octave)
+    figures = band.decay_time(EDT), band.decay_time(T20), band.clarity(C50_ENDS_S)
+    return RoomParameters(band.decay.level, *(x.supported if strict else x.values for x in figures))
 
 
 def decay_curves(
-    rirs: np.ndarray, fs: float, octave: float | None = None, onsets: np.ndarray | None = None
+    rirs: ArrayLike, fs: float, octave: float | None = None, onsets: ArrayLike | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Seconds from the onset, and Schroeder's curves (channel, time) in dB. NaN in the floor."""
-    decay = _decay(rirs, fs, octave, onsets)
+    """Seconds from the onset, and Schroeder's curves (channel, time) in dB. NaN in the floor.
+
+    The arguments are those of `room_parameters`.
+    """
+    decay = Band(Trimmed.of(rirs, fs, onsets), octave).decay
     blocks = np.arange(decay.remaining.shape[1])
-    return blocks * decay.step, np.where(
-        blocks < decay.ending.stop[:, None], decay.decibels, np.nan
-    )
+    return blocks * decay.step, np.where(blocks < decay.ending.stop[:, None], decay.curves, np.nan)
 
 
-def _decay_time(curves: np.ndarray, step: float, top: float, bottom: float) -> np.ndarray:
-    used = (curves <= -top) & (curves >= -bottom)
-    slope = fit_lines(np.arange(curves.shape[1]) * step, curves, used)[1]
-    return np.where(slope < 0, -60 / slope, np.nan)
+@dataclass(frozen=True)
+class Trimmed:
+    """Responses (channel, time) whose dead channels are 0, with the samples at which each `ends`.
+
+    One that `is_edited` ends early, at a fade, a gate or a stray sound.
+    """
+
+    rirs: np.ndarray
+    fs: float
+    onsets: np.ndarray
+    ends: np.ndarray
+    is_dead: np.ndarray
+    is_edited: np.ndarray
+
+    @classmethod
+    def of(cls, rirs: ArrayLike, fs: float, onsets: ArrayLike | None = None) -> "Trimmed":
+        array, fs = as_responses(rirs), check_rate(fs)
+        is_dead = dead_channels(array)
+        if is_dead.any():
+            array = np.where(is_dead[:, None], 0, array)
+        starts = onsets_of(array, fs) if onsets is None else _checked_onsets(onsets, array.shape)
+        ends = unedited_lengths(array, fs, starts)
+        return cls(array, fs, starts, ends, is_dead, ends < lengths_without_zeros(array))
+
+    def near_onsets(self, signals: np.ndarray, before: int, length: int) -> np.ndarray:
+        pairs = zip(signals, self.onsets, strict=True)
+        return np.array([excerpt(signal, start - before, length) for signal, start in pairs])
 
 
-def _decay(rirs: np.ndarray, fs: float, octave: float | None, onsets: np.ndarray | None) -> _Decay:
-    rirs = np.atleast_2d(np.asarray(rirs, float))
-    onsets = onsets_of(rirs) if onsets is None else np.asarray(onsets)
-    band, delay = (rirs, 0.0) if octave is None else octave_filtered(rirs, fs, octave)
-    size = max(round(_BLOCK * fs), 1)
-    blocks = np.pad(band, [(0, 0), (0, -band.shape[1] % size)]).reshape(len(band), -1, size)
-    energy = np.einsum("cbt,cbt->cb", blocks, blocks)
-    # Zeros that pad a file are no part of its noise.
-    ends = rirs.shape[1] - np.argmax(rirs[:, ::-1] != 0, axis=1)
-    first = onsets // size
-    lengths = np.maximum(-(-ends // size) - first, 1)
-    index = np.arange(lengths.max() + 1)
-    energy = np.take_along_axis(energy, np.minimum(first[:, None] + index, energy.shape[1] - 1), 1)
-    energy[index >= lengths[:, None]] = 0
-    whole = energy[:, ::-1].cumsum(axis=1)[:, ::-1]
-    # A window must hold a few of the band's independent values.
-    window = max(0.01, 3 / octave if octave else 0)
-    ending = find_ending(whole, lengths, round(window * fs / size))
-    stop, tail, rate = ending.stop[:, None], ending.tail[:, None], ending.rate[:, None]
-    before = np.maximum(whole - np.take_along_axis(whole, stop, 1), 0)
-    remaining = before + tail * np.exp(-np.minimum(rate * np.maximum(index - stop, 0), 50))
-    early = (onsets % size + (0.05 + delay) * fs) / size
-    return _Decay(remaining, size / fs, ending, early)
+def _checked_onsets(onsets: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
+    starts = np.atleast_1d(onsets)
+    is_one_each = starts.dtype.kind in "iu" and starts.shape == shape[:1]
+    if not (is_one_each and starts.min() >= 0 and starts.max() < shape[1]):
+        raise InputError(
+            f"onsets takes a whole number of samples for each of the {shape[0]} channels, "
+            f"from 0 to {shape[1] - 1}."
+        )
+    return starts.astype(int)
+
+
+class Band:
+    """The figures of one octave, whose centre is in Hz, or with None of the whole band."""
+
+    def __init__(self, responses: Trimmed, octave: float | None) -> None:
+        self.responses, self.octave, fs = responses, octave, responses.fs
+        self.signals, delay = self._filtered(responses.rirs[:, : responses.ends.max()])
+        self.decay: Decay = schroeder_decay(
+            self.signals, fs, octave, responses.onsets, responses.ends, delay, less_noise=True
+        )
+        self.opening = responses.near_onsets(self.signals, 0, round(OWN_SOUND_S * fs))
+        self.has_own_sound = self._has_own_sound()
+
+    def figures(self) -> dict[str, Figure]:
+        c50 = self.clarity(C50_ENDS_S)
+        d50 = Figure(1 / (1 + 10 ** (-c50.values / 10)), c50.reasons)
+        times = map(self.decay_time, (EDT, T20, T30))
+        figures = *times, c50, self.clarity(C80_ENDS_S), d50, self.direct_to_reverberant()
+        return dict(zip(NAMES, figures, strict=True))
+
+    def decay_time(self, span: Span) -> Figure:
+        decay = self.decay
+        seconds = self._early_decay_time() if span == EDT else decay.time(span)
+        has_floor = decay.ending.noise > 0
+        bandwidth = self.octave / np.sqrt(2) if self.octave else np.inf
+        return self._figure(
+            seconds,
+            self._too_little(decay.total, span.needs + np.where(has_floor, 0, UNSEEN_FLOOR_DB)),
+            (self._is_direct(span), "the direct sound covers this range"),
+            (bandwidth * seconds < SHORTEST_BANDWIDTH_TIME, "the octave's filter rings as long"),
+            (self._is_faded(seconds), "the decay was faded out"),
+            (self._is_bent(seconds) & (span == T30), "the decay curve bends too much"),
+        )
+
+    def _is_faded(self, seconds: np.ndarray) -> np.ndarray:
+        ending = self.decay.ending
+        # The rate of a decay of 60 dB in `seconds`, in nepers of power a block.
+        rate = np.log(1e6) * self.decay.step / seconds
+        speeds_up = rate < FADED_BELOW_SHARE * ending.rate
+        return self.responses.is_edited & (ending.noise == 0) & speeds_up
+
+    def _is_bent(self, t30: np.ndarray) -> np.ndarray:
+        decay = self.decay
+        is_near_end = decay.fall_seen(decay.total) < T30.needs + MARGIN_DB
+        limits = np.where(is_near_end & (decay.ending.noise == 0), *BENT_ABOVE_RATIOS)
+        return ~self._is_direct(T20) & (t30 > limits * decay.time(T20))
+
+    def _is_direct(self, span: Span) -> np.ndarray:
+        fall = -ratio_in_decibels(self.decay.after(DIRECT_WITHIN_S), self.decay.total)
+        return fall > span.top + DIRECT_UP_TO_SHARE * (span.bottom - span.top)
+
+    def clarity(self, seconds: float) -> Figure:
+        late = self.decay.after(seconds)
+        return self._figure(self.decay.clarity(seconds), self._too_little(late, MARGIN_DB))
+
+    def direct_to_reverberant(self) -> Figure:
+        """The direct sound is cut out before the filter, which would smear it into the rest."""
+        responses, reach = self.responses, round(DIRECT_WITHIN_S * self.responses.fs)
+        part = responses.near_onsets(responses.rirs, reach, 2 * reach)
+        direct = self._filtered(np.pad(part, [(0, 0), (0, self.opening.shape[1] - reach)]))[0]
+        rest = self.opening - direct[:, reach:]
+        later = self.decay.total - np.sum(self.opening**2, axis=1)
+        reverberant = np.sum(rest**2, axis=1) + later
+        is_low = np.full(len(part), (self.octave or np.inf) * DIRECT_WITHIN_S < 1)
+        return self._figure(
+            early_to_late(np.sum(direct**2, axis=1), reverberant),
+            (is_low, "a period is longer than the direct sound"),
+            self._too_little(reverberant, MARGIN_DB),
+        )
+
+    def _early_decay_time(self) -> np.ndarray:
+        """Sample by sample, since a strong direct sound takes much of its span within one block."""
+        decay, fs = self.decay, self.responses.fs
+        blocks = 1 + np.sum(decay.curves >= -EDT.bottom, axis=1).max()
+        power = self.responses.near_onsets(self.signals, 0, round(blocks * decay.step * fs)) ** 2
+        power -= decay.ending.noise[:, None] / (decay.step * fs)
+        remaining = decay.total[:, None] - np.cumsum(power, axis=1) + power
+        return decay_times(ratio_in_decibels(remaining, decay.total[:, None]), 1 / fs, EDT)
+
+    def _filtered(self, signals: np.ndarray) -> tuple[np.ndarray, float]:
+        if self.octave is None:
+            return signals, 0.0
+        return band_passed(signals, self.responses.fs, self.octave)
+
+    def _has_own_sound(self) -> np.ndarray:
+        """An empty octave still gets its neighbours' sound, through the filter's skirts."""
+        if self.octave is None:
+            return np.full(len(self.opening), True)
+        size = self.opening.shape[1]
+        power = np.abs(fft.rfft(self.opening * np.hanning(2 * size)[size:])) ** 2
+        own = power[:, octave_bins(fft.rfftfreq(size, 1 / self.responses.fs), self.octave)]
+        return own.sum(axis=1) >= OWN_SOUND_FROM_SHARE * power.sum(axis=1)
+
+    def _too_little(self, energy: np.ndarray, needed: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        needed = np.broadcast_to(needed, len(energy))
+        seen = np.nan_to_num(self.decay.fall_seen(energy), nan=0, neginf=0).clip(0, needed)
+        ends = np.where(self.decay.ending.noise > 0, "the noise", "the response's end")
+        return seen < needed, np.array(
+            [
+                f"{int(fall)} dB of decay before {end}, of the {least:g} needed"
+                for fall, end, least in zip(seen, ends, needed, strict=True)
+            ]
+        )
+
+    def _figure(self, values: np.ndarray, *objections: tuple[np.ndarray, ArrayLike]) -> Figure:
+        """Each objection is (the channels that it holds for, its text). The first one counts."""
+        conditions, texts = zip(
+            (self.responses.is_dead, "the channel is silent, or holds NaN"),
+            (~self.has_own_sound, "the response has next to no sound in this octave"),
+            (self.decay.ending.rate == 0, "no decay is seen"),
+            *objections,
+            (np.isnan(values), "no decay is seen"),
+            strict=True,
+        )
+        return Figure(values, np.select(conditions, texts, ""))

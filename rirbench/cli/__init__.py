@@ -9,12 +9,14 @@ from ..errors import InputError
 from .check import check
 from .compare import compare
 from .data import data
+from .deconvolve import deconvolve
 from .export import export
 from .inspect import inspect
 from .interpolate import interpolate
 from .listing import list_command
 from .locate import locate
 from .new import new
+from .parameters import parameters
 from .publish import publish
 from .report import report
 from .run import run
@@ -26,12 +28,14 @@ COMMANDS = [
     check,
     compare,
     data,
+    deconvolve,
     export,
     inspect,
     interpolate,
     list_command,
     locate,
     new,
+    parameters,
     publish,
     report,
     run,

@@ -7,9 +7,11 @@ truth alone decides whether enough of the decay is seen to give a figure.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..acoustics.bands import covering_octaves
-from ..acoustics.decay import clarity, early_decay_time, onsets_of
-from ..acoustics.parameters import room_parameters
+from ..acoustics.bands import band_passed, covering_octaves
+from ..acoustics.decay import C50_ENDS_S, EDT, T20, clarity, early_decay_time, schroeder_decay
+from ..acoustics.edits import lengths_without_zeros
+from ..acoustics.onsets import onsets_of
+from ..acoustics.parameters import RoomParameters
 from ..acoustics.quantities import check_rate
 from .waveforms import audible, check_octave, decibels, energy
 
@@ -53,14 +55,14 @@ def _in_octave(
     rate = check_octave(fs, octave)
     if octave not in covering_octaves(true.shape[1], rate):
         return np.nan
-    return octave_errors(guess, true, rate, octave, onsets_of(true))[name]
+    return octave_errors(guess, true, rate, octave, onsets_of(true, rate))[name]
 
 
 def octave_errors(
     guess: np.ndarray, true: np.ndarray, fs: float, octave: int, onsets: np.ndarray
 ) -> dict[str, float]:
-    right = room_parameters(true, fs, octave, onsets)
-    found = room_parameters(guess, fs, octave, onsets, strict=False)
+    right = _parameters(true, fs, octave, onsets, is_truth=True)
+    found = _parameters(guess, fs, octave, onsets, is_truth=False)
     # An estimate with no decay to read has a decay time of 0, rather than escaping its score.
     edt, t20 = np.nan_to_num([found.edt, found.t20])
     level = np.maximum(found.level, right.level - _WORST)
@@ -72,6 +74,19 @@ def octave_errors(
     }
 
 
+def _parameters(
+    rirs: np.ndarray, fs: float, octave: int, onsets: np.ndarray, *, is_truth: bool
+) -> RoomParameters:
+    """Without the further tests of `room_parameters`: published scores rest on these figures."""
+    band, delay = band_passed(rirs, fs, octave)
+    decay = schroeder_decay(band, fs, octave, onsets, lengths_without_zeros(rirs), delay)
+    values = np.array([decay.time(EDT), decay.time(T20), decay.clarity(C50_ENDS_S)])
+    if is_truth:
+        is_seen = [decay.shows(EDT), decay.shows(T20), decay.outlasts(C50_ENDS_S)]
+        values = np.where(is_seen, values, np.nan)
+    return RoomParameters(decay.level, *values)
+
+
 def _mean_error(found: np.ndarray, right: np.ndarray) -> float:
     """Over the channels whose truth has a value, if at least half do."""
     known = np.isfinite(right)
@@ -80,7 +95,7 @@ def _mean_error(found: np.ndarray, right: np.ndarray) -> float:
 
 def broadband_errors(guess: np.ndarray, true: np.ndarray, fs: float) -> dict[str, float]:
     """Of the responses as they stand. A truth that ends too early or too noisy gives no figure."""
-    starts = onsets_of(true)
+    starts = onsets_of(true, fs)
     power = np.mean(true[:, min(starts) :] ** 2, axis=0)
     last_tenth, late = power[-(len(power) // 10) :].sum(), power[round(0.05 * fs) :].sum()
     pairs = [(e[start:], t[start:]) for e, t, start in zip(guess, true, starts, strict=True)]

@@ -7,7 +7,7 @@ its peak. Arrays are (channel, time) at `fs` Hz. A span in which the truth is si
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..acoustics.decay import onsets_of
+from ..acoustics.onsets import onsets_of
 from ..acoustics.quantities import check_rate
 from .waveforms import audible, decibels
 
@@ -30,7 +30,7 @@ def nmse_late(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
 
 
 def nmse_by_span(guess: np.ndarray, true: np.ndarray, fs: float) -> dict[str, float]:
-    since_onset = np.arange(true.shape[1]) - onsets_of(true)[:, None]
+    since_onset = np.arange(true.shape[1]) - onsets_of(true, fs)[:, None]
     is_reflected, is_late = (
         since_onset >= ms * fs / 1000 for ms in (DIRECT_ENDS_MS, EARLY_ENDS_MS)
     )

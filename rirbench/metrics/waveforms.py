@@ -6,7 +6,7 @@ Channels whose truth is silent are left out.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..acoustics.bands import ALL_OCTAVES, octave_energies
+from ..acoustics.bands import ALL_OCTAVES, band_energies
 from ..acoustics.quantities import check_rate
 from ..errors import InputError
 
@@ -65,10 +65,10 @@ def nmse(
 
 
 def nmse_by_octave(guess: np.ndarray, true: np.ndarray, fs: float) -> dict[int, float]:
-    errors = octave_energies(guess - true, fs)
+    errors = band_energies(guess - true, fs)
     return {
         centre: float(decibels(np.mean(errors[centre] / energies)))
-        for centre, energies in octave_energies(true, fs).items()
+        for centre, energies in band_energies(true, fs).items()
         if energies.all()
     }
 

@@ -50,7 +50,7 @@ def _inert(value: Any) -> Any:
     return f"'{value}" if is_risky else value
 
 
-def _csv(table: pd.DataFrame) -> str:
+def table_as_csv(table: pd.DataFrame) -> str:
     rows = table.astype(object).to_numpy()
     cells = pd.DataFrame([list(map(_inert, row)) for row in rows], dtype=object)
     cells = cells.reindex(columns=range(table.shape[1]))  # There may be no row.
@@ -58,7 +58,7 @@ def _csv(table: pd.DataFrame) -> str:
 
 
 def csv_text(all_results: Sequence[Results]) -> str:
-    return _csv(frame(all_results))
+    return table_as_csv(frame(all_results))
 
 
 def csv_report(request: Request) -> str:
@@ -78,7 +78,7 @@ def csv_report(request: Request) -> str:
     if not all(published := [entry.is_published for _, entry in rows]):
         more["published"] = published
     notes = pd.DataFrame({name: column for name, column in more.items() if any(column)})
-    return _csv(pd.concat([frame(all_results, scores), notes], axis=1))
+    return table_as_csv(pd.concat([frame(all_results, scores), notes], axis=1))
 
 
 def core_csv(request: Request) -> str:
@@ -96,7 +96,7 @@ def core_csv(request: Request) -> str:
             gaps = wording.reason(overall) if overall.value is None else wording.gaps(overall)
             marks = entry.model_dump(include={"caveat", "recheck", "self_reported"})
             lines.append(line | {"gaps": gaps, **marks})
-    return _csv(pd.DataFrame(lines, dtype=object))
+    return table_as_csv(pd.DataFrame(lines, dtype=object))
 
 
 def json_text(request: Request) -> str:

@@ -1,0 +1,65 @@
+"""A diffuse field: sound from all directions alike. Positions are (N, 3), in m."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+NEIGHBOURS = 14
+"""More microphones than these hardly improve the prediction of a point."""
+
+MISMATCH_SHARE = 0.003
+"""Of a microphone's energy, which is its own: errors of gain and position, and noise."""
+
+UNEXPLAINED_AT_LIMIT = 0.25
+_SEARCHED_HZ = 10 * 2 ** (np.arange(28) / 2)
+
+
+def coherence(distance: ArrayLike, frequency: ArrayLike, speed_of_sound: float) -> np.ndarray:
+    """sin(kr) / (kr), between omnidirectional microphones `distance` m apart, at `frequency` Hz."""
+    return np.sinc(2 * np.asarray(frequency) * distance / speed_of_sound)
+
+
+def nearest_few(points: np.ndarray, microphones: np.ndarray, count: int = NEIGHBOURS) -> np.ndarray:
+    """(point, neighbour): indices of microphones, the nearest first."""
+    from scipy.spatial import KDTree
+
+    return KDTree(microphones).query(points, np.arange(min(count, len(microphones))) + 1)[1]
+
+
+def distances_around(points: np.ndarray, around: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Among each point's microphones `around` (point, neighbour, 3), and from them to the point.
+
+    The shapes are (point, neighbour, neighbour) and (point, neighbour).
+    """
+    among = np.linalg.norm(around[:, :, None] - around[:, None], axis=-1)
+    return among, np.linalg.norm(around - points[:, None], axis=-1)
+
+
+def predictor(
+    points: np.ndarray,
+    around: np.ndarray,
+    frequencies: np.ndarray,
+    speed_of_sound: float,
+    mismatch: float = MISMATCH_SHARE,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The best linear prediction of each point from its microphones `around` (point, neighbour, 3).
+
+    Returns their weights (point, frequency, neighbour), and the share of the energy that they leave
+    unexplained (point, frequency).
+    """
+    among, across = distances_around(points, around)
+    weights = np.empty((len(points), len(frequencies), around.shape[1]))
+    unexplained = np.empty(weights.shape[:2])
+    for index, frequency in enumerate(frequencies):
+        link = coherence(across, frequency, speed_of_sound)
+        covariance = coherence(among, frequency, speed_of_sound) + mismatch * np.eye(link.shape[1])
+        weights[:, index] = np.linalg.solve(covariance, link[..., None])[..., 0]
+        unexplained[:, index] = 1 - np.sum(link * weights[:, index], axis=1)
+    return weights, unexplained.clip(1e-6, 1)
+
+
+def aliasing_limits(points: np.ndarray, around: np.ndarray, speed_of_sound: float) -> np.ndarray:
+    """For each point, the frequency in Hz from which a quarter of the field is unexplained."""
+    unexplained = predictor(points, around, _SEARCHED_HZ, speed_of_sound)[1]
+    rising = np.maximum.accumulate(np.log(unexplained), axis=1)
+    limit, logs = np.log(UNEXPLAINED_AT_LIMIT), np.log(_SEARCHED_HZ)
+    return np.exp([np.interp(limit, row, logs) for row in rising])

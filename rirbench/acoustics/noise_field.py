@@ -1,0 +1,28 @@
+"""One diffuse field of white noise, which is the same wherever and whenever it is asked for."""
+
+import numpy as np
+from scipy import fft
+
+_SEED = 0
+
+
+class NoiseField:
+    """A plane wave at each frequency of a long FFT, with a random direction and phase.
+
+    Any stretch of it mixes many of those, so it is Gaussian and has a diffuse field's coherence.
+    `directions` (frequency, 3) are those that the waves come from.
+    """
+
+    def __init__(self, fs: float, samples: int, speed_of_sound: float) -> None:
+        self._samples, self._size = samples, fft.next_fast_len(samples, real=True)
+        frequencies, rng = fft.rfftfreq(self._size, 1 / fs), np.random.default_rng(_SEED)
+        self.directions = rng.standard_normal((len(frequencies), 3))
+        self.directions /= np.linalg.norm(self.directions, axis=1, keepdims=True)
+        self._phases = rng.uniform(0, 2 * np.pi, len(frequencies))
+        self._wave_vectors = 2 * np.pi / speed_of_sound * frequencies[:, None] * self.directions
+
+    def at(self, point: np.ndarray) -> np.ndarray:
+        """The pressure (time,) at a point (3,) in m, of unit power."""
+        phases = (self._phases + self._wave_vectors @ point).astype(np.float32)
+        spectrum = np.cos(phases) + 1j * np.sin(phases)
+        return fft.irfft(spectrum, self._size)[: self._samples] * np.float32(np.sqrt(self._size))

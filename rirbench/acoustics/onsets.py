@@ -1,0 +1,111 @@
+"""Where a response begins: ISO 3382-1's rule, kept clear of noise and of stray sounds.
+
+Published cases and scores rest on these onsets. On all their responses, the result is that of the
+plain rule, and a test holds it to that.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .channels import as_responses
+from .quantities import check_rate
+
+LOUD_FROM_SHARE = 0.1
+"""Of the peak's amplitude: the 20 dB of ISO 3382-1."""
+
+ALWAYS_LOUD_FROM_SHARE = 0.5
+"""Noise raises the threshold no further."""
+
+CLEAR_OF_NOISE_SIGMAS = 6.0
+LONGEST_PAUSE_S = 0.05
+"""A direct sound comes at most so long before the next loud sound, unless reverberation fills the
+pause. A sweep's second harmonic comes earlier: 0.1 s for each second that the sweep lasts."""
+
+PAUSE_BELOW_SHARE = 0.5
+"""Of the amplitude of the reverberation that follows it."""
+
+STOPPED_BELOW_SHARE = 0.125
+"""Of the amplitude at time 0."""
+
+RINGING_SAMPLES = 4
+"""A loud sample so shortly before an arrival is that arrival's own ringing, and no stray sound."""
+
+TIME_ZERO_SAMPLES = 4
+FEWEST_QUIET_SAMPLES = 8
+NOISE_PARTS = 12
+USUAL_RATE_HZ = 48_000.0
+MEDIAN_OF_UNIT_NOISE = 0.6745
+"""Of the magnitude of Gaussian noise with a deviation of 1."""
+
+
+def onset(rir: ArrayLike, fs: float = USUAL_RATE_HZ) -> int:
+    """The sample at which the response `rir` (time,) begins. `onsets_of` has the rule."""
+    return int(onsets_of(as_responses(rir, single=True), fs)[0])
+
+
+def onsets_of(rirs: np.ndarray, fs: float = USUAL_RATE_HZ) -> np.ndarray:
+    """Each response's first sample within 20 dB of its peak that stands clear of the noise.
+
+    `rirs` is (channel, time) or (time,). A dead channel gives 0. Two kinds of sound before the
+    peak are passed over. One is already on at time 0 and stops again: a click, or the end wrapped
+    around. The other is followed by a pause of over 50 ms: a sweep's harmonic. The rate `fs`, in
+    Hz, serves only to time that pause.
+    """
+    pause = round(LONGEST_PAUSE_S * check_rate(fs))
+    rows = np.atleast_2d(np.asarray(rirs, float))
+    sizes = np.abs(rows)
+    peaks_at, peaks = sizes.argmax(axis=1), sizes.max(axis=1)
+    is_alive = np.isfinite(peaks) & (peaks > 0)
+    onsets = np.where(is_alive, np.argmax(sizes >= LOUD_FROM_SHARE * peaks[:, None], axis=1), 0)
+    for row in np.flatnonzero(is_alive & (peaks_at > onsets + RINGING_SAMPLES)):
+        later = _onset_among_strays(rows[row] / peaks[row], peaks_at[row], pause)
+        if later > onsets[row] + RINGING_SAMPLES:
+            onsets[row] = later
+    return onsets.reshape(np.shape(rirs)[:-1])
+
+
+def _onset_among_strays(rir: np.ndarray, peak_at: int, pause: int) -> int:
+    """`rir` has a peak of 1."""
+    size, noise = np.abs(rir), _noise_level(rir)
+    clear = CLEAR_OF_NOISE_SIGMAS * noise
+    threshold = min(max(clear, LOUD_FROM_SHARE), ALWAYS_LOUD_FROM_SHARE)
+    loud = np.flatnonzero(size[: peak_at + 1] >= threshold)
+    # Each place where loud sound resumes after a possible pause, with that pause's length.
+    resumptions = [(at, pause) for at in loud[1:][np.diff(loud) > pause][::-1]]
+    if stopped := _end_of_sound_at_zero(size[:peak_at], clear):
+        at = loud[loud >= stopped][0]
+        resumptions.append((at, np.clip(at - stopped, FEWEST_QUIET_SAMPLES, pause)))
+    for at, length in resumptions:
+        # Medians are of the reverberation, and not of the arrivals in it.
+        before = np.median(size[at - length // 2 : at])
+        after = np.median(size[at : at + pause // 2])
+        if before <= max(PAUSE_BELOW_SHARE * after, noise):
+            return int(at)
+    return int(loud[0])
+
+
+def _noise_level(rir: np.ndarray) -> float:
+    """The deviation of what is heard both at the start and all through the response."""
+    # Zeros that pad a file, at either end, are no part of its noise.
+    rir = rir[np.argmax(rir != 0) :]
+    length = max(len(rir) // NOISE_PARTS, 2 * FEWEST_QUIET_SAMPLES)
+    parts = rir[: len(rir) // length * length].reshape(-1, length)
+    parts = parts[parts[:, -1] != 0]
+    if not len(parts):
+        return 0.0
+    quietest = float(parts.std(axis=1).min())
+    size = np.abs(rir)
+    rise = TIME_ZERO_SAMPLES + np.argmax(size[TIME_ZERO_SAMPLES:] >= ALWAYS_LOUD_FROM_SHARE)
+    lead = rir[: max(rise // 4, FEWEST_QUIET_SAMPLES)]
+    return min(quietest, np.median(np.abs(lead - np.median(lead))) / MEDIAN_OF_UNIT_NOISE)
+
+
+def _end_of_sound_at_zero(before_peak: np.ndarray, clear: float) -> int:
+    """Where a sound that is on at time 0 has stopped, or 0 if there is none or it goes on."""
+    level = before_peak[:TIME_ZERO_SAMPLES].max(initial=0)
+    if level <= clear:
+        return 0
+    whole = len(before_peak) // FEWEST_QUIET_SAMPLES * FEWEST_QUIET_SAMPLES
+    blocks = before_peak[:whole].reshape(-1, FEWEST_QUIET_SAMPLES).max(axis=1)
+    stopped = np.flatnonzero(blocks < max(STOPPED_BELOW_SHARE * level, clear / 2))
+    return int(stopped[0]) * FEWEST_QUIET_SAMPLES if len(stopped) else 0
