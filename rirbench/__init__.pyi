@@ -3,9 +3,14 @@ from . import metrics as metrics
 from . import scenes as scenes
 from . import training as training
 from .api.compare import compare as compare
+from .api.deconvolve import Deconvolved as Deconvolved
+from .api.deconvolve import deconvolve as deconvolve
+from .api.inspect import inspect as inspect
 from .api.locate import locate as locate
 from .api.locate import track as track
-from .api.repair import inspect as inspect
+from .api.parameters import parameters as parameters
+from .api.read import Array as Array
+from .api.read import read as read
 from .api.repair import interpolate as interpolate
 from .api.report import report as report
 from .api.research import Case as Case
@@ -34,7 +39,7 @@ from .core.task import Task as Task
 from .errors import InputError as InputError
 from .errors import InvalidEstimate as InvalidEstimate
 from .errors import Unsupported as Unsupported
-from .repair.faults import Fault as Fault
+from .inspection.faults import Fault as Fault
 from .repair.forecast import Forecast as Forecast
 from .repair.repairing import Repaired as Repaired
 from .tasks.field.problem import FieldEstimate as FieldEstimate

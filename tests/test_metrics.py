@@ -10,7 +10,7 @@ from scipy import integrate, stats
 
 import rirbench
 from rirbench import InputError, acoustics, metrics
-from rirbench.acoustics.decay import onsets_of
+from rirbench.acoustics.onsets import onsets_of
 from rirbench.core.registry import installed
 from rirbench.tasks.responses.scores import response_scores
 

@@ -1,18 +1,26 @@
-"""Arrays and faults for `repair_trials.py`. The rooms come from a simulator of their own."""
+"""Arrays and faults for the trials of `inspect` and `interpolate`.
 
-from collections.abc import Callable
+The `simulated` rooms come from a simulator of their own, and the `furnished` ones from rirbench's.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 from scipy import fft
 from scipy.signal import butter, sosfilt
 from scipy.spatial.distance import cdist
 
-from rirbench import data
-from rirbench.formats.arrays import read_array
+import rirbench
+from rirbench import data, scenes
+from rirbench.acoustics.onsets import onsets_of
+from rirbench.acoustics.quantities import SPEED_OF_SOUND
+from rirbench.acoustics.signals import delayed, ramp
+from rirbench.scenes.measured import r3vival
 
-SPEED = 343.0
+SHAPES = ["uneven", "ring", "plane", "volume"]
 MEASURED = [
     "kth/BalderRIR.mat",
     "kth/FrejaRIR.mat",
@@ -42,7 +50,7 @@ def _shape(kind: str, spacing: float, rng: np.random.Generator) -> np.ndarray:
     return np.indices(sides).reshape(3, -1).T * spacing
 
 
-def simulated(seed: int, kind: str = "line") -> Scene:
+def simulated(seed: int, kind: str = "line", *, has_walls: bool = True) -> Scene:
     """A random shoebox, with microphones 2 to 30 cm apart that differ by 0.3 dB and 1 mm, and a
     loudspeaker from 0.5 m away, which beams in half of the rooms.
     """
@@ -62,7 +70,7 @@ def simulated(seed: int, kind: str = "line") -> Scene:
             break
     fs = float(rng.choice([8000, 16_000, 16_000, 24_000, 48_000]))
     samples = round(rng.choice([0.128, 0.2, 0.3]) * fs)
-    rirs = _image_sources(size, source, points, fs, samples, rng)
+    rirs = _image_sources(size, source, points, fs, samples, rng, has_walls)
     rirs *= 10 ** rng.normal(0, 0.3 / 20, (len(rirs), 1))
     rirs += rng.standard_normal(rirs.shape) * np.abs(rirs).max() * 10 ** rng.uniform(-4.5, -3)
     name = f"{kind} {seed}: {len(rirs)} × {100 * spacing:.1f} cm, {fs:g} Hz, {distance:.1f} m"
@@ -76,11 +84,16 @@ def _image_sources(
     fs: float,
     samples: int,
     rng: np.random.Generator,
+    has_walls: bool,
 ) -> np.ndarray:
-    reach, walls = SPEED * samples / fs, rng.uniform(0.55, 0.9) + rng.uniform(-0.07, 0.07, 3)
+    reach, walls = (
+        SPEED_OF_SOUND * samples / fs,
+        rng.uniform(0.55, 0.9) + rng.uniform(-0.07, 0.07, 3),
+    )
     orders = np.indices(2 * (reach // size).astype(int) + 3).reshape(3, -1).T - reach // size - 1
     images = orders * size + np.where(orders % 2, size - source, source)
     within = cdist(images, points[:1])[:, 0] < reach + 4
+    within &= has_walls | ~orders.any(axis=1)
     orders, images = orders[within], images[within]
     strengths = np.prod(walls ** np.abs(orders), axis=1)
     strengths *= np.where(np.abs(orders).sum(axis=1) > 2, rng.choice([-1, 1], len(images)), 1)
@@ -92,7 +105,7 @@ def _image_sources(
         paths = np.linalg.norm(point - images, axis=1)
         heard = strengths / paths
         heard *= 1 - beaming + beaming * np.sum((point - images) * aims, axis=1) / paths
-        ticks = np.round(paths / SPEED * fs * fine).astype(int)
+        ticks = np.round(paths / SPEED_OF_SOUND * fs * fine).astype(int)
         length = (samples + 256) * fine
         heard *= ticks < length - 128 * fine  # Or the last echoes' ringing would wrap around.
         spectrum = fft.rfft(np.bincount(ticks, heard, length)[:length])[: samples // 2 + 129]
@@ -102,10 +115,42 @@ def _image_sources(
     return sosfilt(butter(2, band, "band", fs=fs, output="sos"), rirs)
 
 
+def furnished(seed: int, kind: str = "line", extra: np.ndarray | None = None) -> Scene:
+    """Microphones 2 to 12 cm apart, which differ by 0.3 dB and 1 mm, in a random furnished room.
+
+    The points `extra` (N, 3) follow them. They change nothing else.
+    """
+    rng = np.random.default_rng([seed, 1, *kind.encode()])
+    spacing = float(np.exp(rng.uniform(np.log(0.02), np.log(0.12))))
+    stated = _shape(kind, spacing, rng)
+    size, t60 = rng.uniform([5, 5, 2.5], [9, 8, 4]), rng.uniform(0.25, 0.9)
+    corner = rng.uniform(0.8 - stated.min(axis=0), size - 0.8 - stated.max(axis=0))
+    while not 0.5 < cdist([source := rng.uniform(0.4, size - 0.4)], stated + corner).min() < 4:
+        pass
+    fs, seconds = float(rng.choice([8000, 16_000, 16_000, 48_000])), rng.choice([0.15, 0.3, 0.6])
+    room, noise = rng.integers(2**32), 10 ** rng.uniform(-4.5, -3.3)
+    points = stated if extra is None else np.r_[stated, extra]
+    errors = rng.standard_normal((len(points), 4))
+    rirs = scenes.furnished_room(
+        size,
+        t60,
+        source,
+        corner + points + 0.001 * errors[:, :3],
+        fs=fs,
+        samples=round(seconds * fs),
+        rng=room,
+        facing=corner + stated.mean(axis=0),
+    )
+    rirs *= 10 ** (0.3 * errors[:, 3:] / 20) / np.abs(rirs[: len(stated)]).max() / 2
+    rirs += noise / 2 * rng.standard_normal(rirs.shape)
+    name = f"furnished {kind} {seed}: {len(stated)} × {100 * spacing:.1f} cm, {fs:g} Hz"
+    return Scene(name, rirs, fs, points)
+
+
 def diffuse_hall(positions: np.ndarray, fs: int, seconds: int) -> np.ndarray:
     """A direct sound and 24 decaying plane waves: quick to make at any size."""
     rng, samples = np.random.default_rng(0), fs * seconds
-    turns = (-2j * np.pi * fft.rfftfreq(samples, 1 / fs) / SPEED).astype(np.complex64)
+    turns = (-2j * np.pi * fft.rfftfreq(samples, 1 / fs) / SPEED_OF_SOUND).astype(np.complex64)
     directions = rng.standard_normal((24, 3))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     waves = fft.rfft(rng.standard_normal((24, samples), np.float32))
@@ -122,11 +167,11 @@ def diffuse_hall(positions: np.ndarray, fs: int, seconds: int) -> np.ndarray:
 
 @cache
 def measured(name: str) -> Scene:
-    loaded = read_array(data.fetch(f"rirbench:{name}"))
-    positions = np.outer(np.arange(len(loaded.samples)) * 0.03, [1, 0, 0])
+    array = rirbench.read(data.fetch(f"rirbench:{name}"))
+    positions = np.outer(np.arange(len(array.rirs)) * 0.03, [1, 0, 0])
     # eStick's files were truncated to 16 bits, which left them half a step low.
     offset = 2.0**-16 if name.startswith("estick") else 0
-    return Scene(name, loaded.samples + offset, loaded.rate, positions)
+    return Scene(name, array.rirs + offset, array.fs, positions)
 
 
 def measured_part(seed: int) -> Scene:
@@ -144,9 +189,68 @@ def measured_part(seed: int) -> Scene:
     )
 
 
-def _late(rirs: np.ndarray, samples: int) -> np.ndarray:
-    padded = np.pad(rirs, [(0, 0), (abs(samples), abs(samples))])
-    return np.roll(padded, samples, axis=1)[:, abs(samples) : -abs(samples)]
+def octahedron(number: int) -> Scene:
+    """The first 0.3 s of one of R3VIVAL's 24 measurements."""
+    panels, angle = list(product(r3vival.PANELS, r3vival.ANGLES))[number % 24]
+    array = rirbench.read(data.fetch(r3vival.file(panels, angle)), channels=range(6))
+    return Scene(
+        f"r3vival {panels}% {angle}°", array.rirs[:, :14_400], array.fs, r3vival.MICROPHONES
+    )
+
+
+def ring(number: int) -> Scene:
+    """One of the REVERB challenge's 24 measurements. No threshold was set on these."""
+    sizes, distances = ("Small", "Medium", "Large"), ("near", "far")
+    name = "{}Room{}_{}_Angl{}".format(*list(product(sizes, "12", distances, "AB"))[number % 24])
+    array = rirbench.read(data.fetch(f"rirbench:reverb/RIR_{name}.wav"))
+    if name.startswith("MediumRoom2"):  # Three of its channels really are 3.7 dB quiet.
+        array.rirs[1:4] *= 10 ** (3.7 / 20)
+    return Scene(f"reverb {name}", array.rirs, array.fs, scenes.circle(8, 0.1))
+
+
+def healthy(
+    rooms: int, seed: int, *, with_reverb: bool = True
+) -> Iterator[tuple[str, Scene, np.random.Generator]]:
+    """Each array's family, the array, and a generator of its own."""
+    for number in range(rooms):
+        at, found = seed + number, {}
+        found["simulated lines"] = simulated(at)
+        if number % 2 == 0:
+            found["measured lines"] = measured_part(at // 2)
+        if number % 4 == 0:
+            found["other shapes"] = simulated(at, SHAPES[number // 4 % 4])
+        if number % 2 == 1:
+            found["furnished"] = furnished(at, ["line", *SHAPES][number // 2 % 5])
+        if number % 4 == 2:
+            found["r3vival"] = octahedron(at // 4)
+        if number % 4 == 3 and with_reverb:
+            found["reverb"] = ring(at // 4)
+        for family, scene in found.items():
+            yield family, scene, np.random.default_rng([at, *family.encode()])
+
+
+UNUSUAL = ["gated", "anechoic", "band-limited", "very short"]
+
+
+def unusual(scene: Scene, kind: str, rng: np.random.Generator) -> Scene:
+    """A healthy array of that kind, made of `scene`. An anechoic one is simulated anew."""
+    rirs, fs = scene.rirs, scene.fs
+    if kind == "anechoic":
+        return simulated(int(rng.integers(2**31)), rng.choice(["line", *SHAPES]), has_walls=False)
+    if kind == "band-limited":
+        centre = np.exp(rng.uniform(np.log(300), np.log(fs / 4)))
+        edges = {"low": centre, "high": centre, "band": centre * np.array([0.7, 1.4])}
+        form = rng.choice(list(edges))
+        rirs = sosfilt(butter(4, edges[form], form, fs=fs, output="sos"), rirs)
+        rirs += rng.choice([0, 1e-3]) * np.abs(rirs).max() * rng.standard_normal(rirs.shape)
+        return replace(scene, name=f"{scene.name}, {form}-pass {centre:.0f} Hz", rirs=rirs)
+    seconds = np.exp(rng.uniform(*np.log([0.002, 0.02] if kind == "gated" else [0.01, 0.07])))
+    end = min(round(onsets_of(rirs, fs).max() + seconds * fs), rirs.shape[1])
+    if kind == "gated":
+        rirs = rirs * np.sin(np.pi / 2 * ramp(end - np.arange(rirs.shape[1]), 0, 0.001 * fs)) ** 2
+    keeps_zeros = kind == "gated" and rng.random() < 0.5
+    name = f"{scene.name}, {kind} at {1000 * seconds:.0f} ms"
+    return replace(scene, name=name, rirs=rirs if keeps_zeros else rirs[:, :end])
 
 
 FAULTS = {
@@ -158,6 +262,8 @@ FAULTS = {
     "swap": "misplaced",
     "gain of half": "gain",
     "delay of half": "delay",
+    "copy": "duplicate",
+    "dullness": "coloured",
 }
 """Each trial's name, and the kind that must be reported."""
 
@@ -175,13 +281,24 @@ def spoil(
         distances = cdist(scene.positions[[channel]], scene.positions)[0]
         distances[spare] *= spare < 0
         channels.append(int(rng.choice(np.flatnonzero(distances >= min(0.1, distances.max())))))
+    neighbour = channel - 1 if channel - 1 not in (-1, spare) else (channel + 1) % len(rirs)
+    dull = butter(2, scene.fs / 8, fs=scene.fs, output="sos")
     changes: dict[str, Callable[[np.ndarray], np.ndarray]] = {
         "gain": lambda x: x * 10 ** (sign * 4 / 20),
-        "delay": lambda x: _late(x, sign * round(0.0005 * scene.fs)),
+        "delay": lambda x: delayed(x, sign * round(0.0005 * scene.fs)),
         "inversion": lambda x: -x,
         "clipping": lambda x: x.clip(-peak / 4, peak / 4),
         "hiss": lambda x: x + rng.standard_normal(x.shape) * peak * 10**-1.5,
         "swap": lambda x: x[::-1],
+        "copy": lambda x: scene.rirs[[neighbour]],
+        "dullness": lambda x: sosfilt(dull, x),
     }
     rirs[channels] = changes[fault.split()[0]](rirs[channels])
     return rirs, sorted(channels)
+
+
+def with_dead_channels(scene: Scene, rng: np.random.Generator) -> np.ndarray:
+    """The responses, with up to two neighbours silent."""
+    rirs = scene.rirs.copy()
+    rirs[rng.integers(len(rirs) - 1) + np.arange(rng.integers(3))] = 0
+    return rirs

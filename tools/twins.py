@@ -18,7 +18,7 @@ import pandas as pd
 
 import rirbench
 from rirbench.acoustics import onset, room_parameters
-from rirbench.acoustics.decay import onsets_of
+from rirbench.acoustics.onsets import onsets_of
 from rirbench.core.cases import CaseSpec
 from rirbench.core.registry import installed
 from rirbench.hashing import seed_from

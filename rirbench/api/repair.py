@@ -1,8 +1,7 @@
-"""`rirbench.inspect` and `rirbench.interpolate`, of arrays and of files."""
+"""`rirbench.interpolate`, of arrays and of files."""
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,45 +10,28 @@ from numpy.typing import ArrayLike
 
 from ..acoustics.quantities import SPEED_OF_SOUND
 from ..core.registry import Registry, registry_with
-from ..errors import InputError
-from ..formats.arrays import read_array
-from ..formats.loaded import Loaded
 from ..formats.output import Output
 from ..formats.overwriting import protect_inputs
 from ..formats.positions import read_positions
-from ..repair.faults import Fault, channel_list
-from ..repair.inspection import inspect_array
-from ..repair.layout import Layout
-from ..repair.measurement import Channels, Measurement, as_responses, measurement_of
+from ..inspection.faults import channel_list
+from ..inspection.inspecting import inspect_array
+from ..inspection.measurement import Channels, Measurement, as_array, measurement_of
+from ..repair.layout import Layout, all_places
 from ..repair.repairing import Repair, Repaired
 from ..running.progress import progress_bar
 from ..running.solving import Solver
-from ..scenes.geometry import geometry_of, geometry_of_file
+from ..scenes.geometry import geometry_of
 from .direct import MethodLike, as_variant
+from .inspect import ArrayFile
 
 DEFAULT_METHOD = "adaptive-kernel"
+QUICK_METHOD, QUICK_FROM_HZ = "adaptive-kernel[quick=true]", 32_000
+"""At such rates most of the band is past prediction, and its energy is matched anyway."""
 
 _ROUNDING = 3e-5
 """In m: of positions in a table."""
 
 log = logging.getLogger(__name__)
-
-
-def inspect(
-    rirs: ArrayLike,
-    fs: float,
-    *,
-    spacing: float | None = None,
-    positions: ArrayLike | None = None,
-    speed_of_sound: float = SPEED_OF_SOUND,
-) -> list[Fault]:
-    """The faults of the array `rirs` (channel, time) at `fs` Hz. Channels count from 0.
-
-    Give the `spacing` of an even line, or `positions` (channel, 3), in m.
-    """
-    array = as_responses(rirs)
-    geometry = geometry_of(len(array), spacing, positions)
-    return inspect_array(measurement_of(array, fs, geometry, speed_of_sound)).faults
 
 
 def interpolate(
@@ -69,44 +51,88 @@ def interpolate(
     speed_of_sound: float = SPEED_OF_SOUND,
     device: str = "auto",
 ) -> Any:
-    """Restore the missing channels of `rirs` (channel, time) at `fs` Hz, or estimate new points.
+    """Restore the missing channels of a microphone array, or estimate the responses at new points.
 
-    Give the `spacing` of an even line, or `positions` (channel, 3), in m. With `at` (point, 3), the
-    result is (point, time). `missing` holds indices from 0, or a bool for each channel; by default
-    the silent and NaN channels. Measured channels come back unchanged unless `correct` or
-    `denoise`. Without `match_energy` the estimate has the least error, but is too quiet where it
-    is unsure. Returns the array, or with `full` an `InterpEstimate` that also has `missing`,
-    `faults` and `forecast`.
+    Args:
+        rirs: The impulse responses, (channel, time).
+        fs: The sampling rate, in Hz.
+        spacing: Between the microphones of an even line, in m.
+        positions: Or else those of any array, (channel, 3), in m.
+        at: Points (point, 3), in m, whose responses are returned instead of the array.
+        missing: Indices from 0, or a bool for each channel. By default the silent and NaN ones.
+        method: A label such as "kernel[ridge=0.1]", a `Method`, or a plain function.
+        full: Whether to return the variance, the faults and the forecast too.
+        correct: Whether to mend the measured channels' gain, delay, polarity and order.
+        denoise: Whether to replace the measured channels by their estimates too.
+        match_energy: Without it the estimate has the least error, but is too quiet where unsure.
+        upsample: Divides a line's spacing, with virtual microphones.
+        speed_of_sound: In m/s.
+        device: "auto", "cpu" or "cuda".
+
+    Returns:
+        The responses (channel, time) or (point, time), or with `full` a `Repaired`. Measured
+        channels come back unchanged, unless `correct` or `denoise`.
+
+    Raises:
+        InputError: If the signals are not impulse responses, or the geometry is wrong.
     """
-    array = as_responses(rirs)
+    array = as_array(rirs)
     geometry = geometry_of(len(array), spacing, positions)
     measurement = measurement_of(array, fs, geometry, speed_of_sound, missing)
-    layout = Layout(measurement, at=at, upsample=upsample, denoise=denoise, correct=correct)
-    repaired = _repair_of(layout, method, device, match_energy=match_energy, full=full).apply()
+    layout = layout_of(measurement, at, upsample=upsample, denoise=denoise, correct=correct)
+    repaired = repair_of(layout, method, device, match_energy=match_energy, full=full).apply()
     if not full:
         for doubt in layout.doubts:
             log.warning(doubt)
     return repaired if full else repaired.rirs
 
 
-def _repair_of(
-    layout: Layout,
-    method: MethodLike,
-    device: str,
-    plugins: Sequence[Path] = (),
+def layout_of(
+    measurement: Measurement,
+    at: ArrayLike | None,
     *,
-    match_energy: bool,
-    full: bool,
-) -> Repair:
-    registry = registry_with(plugins)
-    task = _task_for(registry, layout, method)
-    solver = Solver(registry.task(task), as_variant(registry, task, method), device)
+    upsample: int = 1,
+    denoise: bool = False,
+    correct: bool = False,
+    first: int = 0,
+) -> Layout:
+    """Inspects the array, and logs each fault with what will be done about it."""
+    places = all_places(measurement, at, upsample, denoise)
+    layout = Layout(
+        measurement,
+        inspect_array(measurement),
+        places,
+        has_targets=at is not None,
+        upsample=upsample,
+        denoise=denoise,
+        correct=correct,
+        first=first,
+    )
     for fault in layout.inspection.faults:
+        numbered = fault.numbered(measurement.numbers)
         if fault.kind == "dead":
-            numbers = channel_list(fault.channels, layout.first)
+            numbers = channel_list(numbered.channels)
             log.info("Silent or NaN, and taken as missing: channels %s.", numbers)
         else:
-            log.warning("%s %s", fault.describe(layout.first), layout.treatment(fault))
+            log.warning("%s %s", numbered.describe(), layout.treatment(fault))
+    return layout
+
+
+def repair_of(
+    layout: Layout,
+    method: MethodLike,
+    device: str = "auto",
+    plugins: Sequence[Path] = (),
+    *,
+    match_energy: bool = True,
+    full: bool = False,
+) -> Repair:
+    if method == DEFAULT_METHOD and match_energy and layout.measurement.fs >= QUICK_FROM_HZ:
+        method = QUICK_METHOD
+    registry = registry_with(plugins)
+    task = _task_for(registry, layout, method)
+    variant = as_variant(registry, task, method)
+    solver = Solver(registry.task(task), variant, device) if layout.needs_a_method else None
     return Repair(solver, layout, match_energy, full)
 
 
@@ -126,34 +152,6 @@ def _task_for(registry: Registry, layout: Layout, method: MethodLike) -> str:
     return "interp"
 
 
-@dataclass(frozen=True)
-class ArrayFile:
-    """A measurement on disk. `reading` holds the options of `read_array`."""
-
-    path: Path
-    spacing: float | None
-    positions: Path | None
-    speed_of_sound: float
-    reading: dict[str, Any]
-
-    def read(
-        self, missing: Channels | None = None, *, in_place: bool = False
-    ) -> tuple[Loaded, Measurement]:
-        """`in_place` keeps the file's own coordinates, also where a spacing was given."""
-        loaded = read_array(self.path, **self.reading)
-        rirs = as_responses(loaded.samples)
-        geometry = geometry_of_file(loaded, self.spacing, self.positions)
-        if in_place and not geometry.stated and loaded.positions is not None:
-            geometry = geometry_of_file(loaded)
-        return loaded, measurement_of(rirs, loaded.rate, geometry, self.speed_of_sound, missing, 1)
-
-
-def inspect_file(source: ArrayFile) -> tuple[int, list[Fault]]:
-    """How many channels there are, and their faults."""
-    measurement = source.read()[1]
-    return len(measurement.rirs), inspect_array(measurement).faults
-
-
 def interpolate_file(
     source: ArrayFile,
     target: Path,
@@ -169,16 +167,14 @@ def interpolate_file(
     device: str,
     plugins: Sequence[Path],
 ) -> tuple[Layout, Repaired]:
-    """As `interpolate`, with channels counted from 1 in `missing` and in messages."""
+    """As `interpolate`, but `missing` and messages number the channels as the file does."""
     protect_inputs([source.path, source.positions, at, *plugins], [target, picture])
     points = read_positions(at) if at else None
     loaded, measurement = source.read(missing, in_place=at is not None)
-    layout = Layout(
-        measurement, at=points, upsample=upsample, denoise=denoise, correct=correct, first=1
+    layout = layout_of(
+        measurement, points, upsample=upsample, denoise=denoise, correct=correct, first=1
     )
-    repair = _repair_of(layout, method, device, plugins, match_energy=match_energy, full=True)
-    if not (layout.is_wanted.any() or denoise or correct):
-        raise InputError(_nothing_to_do(layout))
+    repair = repair_of(layout, method, device, plugins, match_energy=match_energy, full=True)
     output = Output(
         target,
         loaded,
@@ -198,10 +194,3 @@ def interpolate_file(
         draw_repair(figure := new_figure(10, 7.5), layout, repaired)
         save_figure(figure, picture)
     return layout, repaired
-
-
-def _nothing_to_do(layout: Layout) -> str:
-    can_mend = any(fault.is_mendable for fault in layout.inspection.faults)
-    return "No channel is silent or NaN. Name the ones to replace with --missing" + (
-        ", or mend the faults with --correct." if can_mend else "."
-    )

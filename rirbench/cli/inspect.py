@@ -1,12 +1,19 @@
+from __future__ import annotations
+
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..errors import InputError
 from . import common
+
+if TYPE_CHECKING:
+    from ..inspection.findings import Inspection
+    from ..inspection.measurement import Measurement
 
 
 def geometry(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -17,41 +24,66 @@ def geometry(command: Callable[..., Any]) -> Callable[..., Any]:
         help="x, y and z of each channel in m, for any other shape. A SOFA file states its own.",
     )
     spacing = click.option(
-        "--spacing", type=float, help="Metres between the microphones of an even line."
+        "--spacing",
+        type=float,
+        help="Metres between neighbouring channels of the file, if they are an even line.",
     )
     return spacing(positions(command))
 
 
 @click.command()
-@click.argument("source", metavar="IN", type=common.PATH)
+@click.argument("sources", metavar="IN...", type=common.PATH, nargs=-1, required=True)
 @geometry
 @common.as_json
 @common.reading
 @common.speed_of_sound
 def inspect(
     *,
-    source: Path,
+    sources: tuple[Path, ...],
     spacing: float | None,
     positions: Path | None,
     as_json: bool,
     speed_of_sound: float,
-    **reading: Any,
+    **options: Any,
 ) -> None:
-    """Name the faulty channels of an array. Exits 1 if there are any.
+    """Name the faulty channels of an array. Exits 1 if there are any, and 2 if a file is refused.
 
-    IN is an audio, MAT, NPY, NPZ or SOFA file, or a folder. Channels count from 1.
+    Each IN is an audio, MAT, NPY, NPZ or SOFA file, or a folder. Channels count from 1.
     """
-    from ..api.repair import ArrayFile, inspect_file
+    from ..api.inspect import ArrayFile
+    from ..inspection.inspecting import inspect_array
 
-    channels, faults = inspect_file(ArrayFile(source, spacing, positions, speed_of_sound, reading))
-    if as_json:
-        found = [fault.as_json(first=1) for fault in faults]
-        click.echo(json.dumps({"channels": channels, "faults": found}, indent=2))
-    else:
-        for fault in faults:
-            click.echo(fault.describe(first=1))
-        if not faults:
-            click.echo(f"No fault found in {channels} channels.")
-        if any(fault.is_mendable for fault in faults):
-            click.echo("`rirbench interpolate --correct` mends gain, delay, polarity and order.")
-    sys.exit(1 if faults else 0)
+    reading, reports, is_several = common.reading_options(options), [], len(sources) > 1
+    for source in sources:
+        try:
+            measurement = ArrayFile(source, spacing, positions, speed_of_sound, reading).read()[1]
+            found = inspect_array(measurement)
+        except (InputError, OSError) as error:
+            click.echo(f"{source}: Error: {error}" if is_several else f"Error: {error}", err=True)
+            continue
+        faults = [fault.numbered(measurement.numbers).as_json() for fault in found.faults]
+        count = len(measurement.rirs)
+        reports.append(
+            {"file": str(source), "channels": count, "faults": faults, "untested": found.untested}
+        )
+        if not as_json:
+            for line in _in_words(measurement, found):
+                click.echo(f"{source}: {line}" if is_several else line)
+    if as_json and (is_several or reports):
+        click.echo(json.dumps(reports if is_several else reports[0], indent=2))
+    if len(reports) < len(sources):
+        sys.exit(2)
+    sys.exit(1 if any(report["faults"] for report in reports) else 0)
+
+
+def _in_words(measurement: Measurement, found: Inspection) -> Iterator[str]:
+    from ..inspection.findings import UNCONFIRMED
+
+    for fault in found.faults:
+        sentence = fault.numbered(measurement.numbers).describe()
+        yield f"{sentence} {UNCONFIRMED}." if fault in found.unconfirmed else sentence
+    if not found.faults:
+        yield f"No fault found in {len(measurement.rirs)} channels."
+    if any(fault.is_mendable and fault not in found.unconfirmed for fault in found.faults):
+        yield "`rirbench interpolate --correct` mends gain, delay, polarity and order."
+    yield from found.untested

@@ -1,14 +1,13 @@
 from __future__ import annotations
 
 import json
-import re
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..errors import InputError
 from . import common
 from .inspect import geometry
 
@@ -68,102 +67,100 @@ def interpolate(
 ) -> None:
     """Repair an array's missing channels, or estimate new points, and say what to expect.
 
-    IN and OUT are audio, MAT, NPY, NPZ or SOFA files, or folders.
+    IN and OUT are audio, MAT, NPY, NPZ or SOFA files, or folders. A healthy array is converted.
     """
-    from ..api.repair import ArrayFile, interpolate_file
+    from ..api.inspect import ArrayFile
+    from ..api.repair import interpolate_file
 
     common.check_free(target, force)
-    reading = {name: options.pop(name) for name in ("fs", "variable", "time_axis")}
+    reading = common.reading_options(options)
     layout, repaired = interpolate_file(
         ArrayFile(source, spacing, positions, speed_of_sound, reading),
         target,
-        missing=_channels(missing) if missing else None,
+        missing=common.channel_numbers("--missing", missing) if missing else None,
         picture=common.picture_path(plot, target.absolute().with_suffix(".png"), force),
         **options,
     )
     if as_json:
-        click.echo(json.dumps(_for_scripts(repaired), indent=2))
+        click.echo(json.dumps(_for_scripts(layout, repaired), indent=2))
         return
     click.echo(_summary(target, layout, repaired))
     if repaired.note:
         click.echo(repaired.note)
     if repaired.forecast:
         noun = "channel" if options["at"] is None else "target"
-        click.echo("\n" + _describe(repaired.forecast, noun, options["match_energy"]))
+        click.echo("\n" + _describe(layout, repaired.forecast, noun, options["match_energy"]))
 
 
-def _channels(text: str) -> list[int]:
-    channels: list[int] = []
-    for part in re.split(r"[,; ]+", re.sub(r"\s*[-–:]\s*", "-", text.strip(" ,"))):
-        match = re.fullmatch(r"(\d{1,5})(?:-(\d{1,5}))?", part)
-        if not match or int(match[2] or match[1]) < int(match[1]):
-            raise InputError(f"Cannot read '{part}' in --missing. Write channels as in 3,7-9.")
-        channels += range(int(match[1]), int(match[2] or match[1]) + 1)
-    return channels
-
-
-def _for_scripts(repaired: Repaired) -> dict[str, Any]:
+def _for_scripts(layout: Layout, repaired: Repaired) -> dict[str, Any]:
     from ..repair.forecast import Forecast
 
-    forecast = repaired.forecast or Forecast(0.0, [], {}, [], [], ["No response was missing."])
+    forecast = repaired.forecast or Forecast(doubts=["No response was missing."])
+    numbers = layout.measurement.numbers
     return {
-        "missing": [channel + 1 for channel in repaired.missing],
-        "faults": [fault.as_json(first=1) for fault in repaired.faults],
+        "missing": numbers[repaired.missing].tolist(),
+        "faults": [fault.numbered(numbers).as_json() for fault in repaired.faults],
         "octaves": [asdict(octave) for octave in forecast.octaves],
         "holds_up_to": forecast.holds_up_to,
+        "direct_holds_up_to": forecast.direct_holds_up_to,
         "each": [{"channel": row + 1, "holds_up_to": top} for row, top in forecast.each.items()],
         "too_far": [row + 1 for row in forecast.too_far],
-        "held_out": [channel + 1 for channel in forecast.held_out],
+        "held_out": numbers[forecast.held_out].tolist(),
         "doubts": forecast.doubts,
         "note": repaired.note,
     }
 
 
 def _summary(target: Path, layout: Layout, repaired: Repaired) -> str:
-    from ..repair.faults import channel_list
+    from ..inspection.faults import channel_list
 
     count = len(repaired.rirs)
     if (layout.sources < 0).all():
-        return f"Wrote '{target}': {count} target{'s' * (count > 1)}."
+        return f"Wrote '{target}': {count} {'targets' if count > 1 else 'target'}."
     apart = f", {spacing:g} m apart" if (spacing := layout.geometry.spacing) else ""
-    replaced = channel_list(repaired.missing, 1) or "none"
+    replaced = channel_list(layout.measurement.numbers[repaired.missing]) or "none"
     return f"Wrote '{target}': {count} channels{apart}. Replaced: {replaced}."
 
 
-def _describe(forecast: Forecast, noun: str, match_energy: bool) -> str:
+def _describe(layout: Layout, forecast: Forecast, noun: str, match_energy: bool) -> str:
     from tabulate import tabulate
 
-    from ..repair.faults import named
-    from ..repair.forecast import HOLDS_BELOW
+    from ..inspection.faults import named
 
-    lines = []
     if forecast.doubts:
-        lines += [*forecast.doubts, "So nothing is promised."]
+        lines = [*forecast.doubts, "So nothing is promised."]
     else:
         rows = [(octave.centre, octave.error, octave.level) for octave in forecast.octaves]
-        lines += [
-            f"From repairing the good {named(forecast.held_out, 1)} the same way, expect:\n",
+        hidden = layout.measurement.named(forecast.held_out)
+        lines = [
+            f"From repairing the good {hidden} the same way, expect:\n",
             tabulate(rows, ["Octave (Hz)", "Error (dB)", "Level (dB)"], floatfmt="+z.1f") + "\n",
+            *_bandwidths(forecast, match_energy),
         ]
-        top, limit = forecast.holds_up_to, f"under {HOLDS_BELOW:g} dB"
+    if far := [row + 1 for row in forecast.too_far]:
         lines.append(
-            f"The repair holds up to {top:g} Hz: there its waveform is right (error {limit})."
-            if top
-            else f"The repair holds at no frequency: the waveform's error is never {limit}."
-        )
-        if not forecast.octaves or top < 2**0.5 * forecast.octaves[-1].centre:
-            where = "Above that" if top else "Throughout"
-            lines.append(
-                f"{where}, only the level and the decay are right."
-                if match_energy
-                else f"{where}, it is too quiet. Drop --no-match-energy to measure a decay."
-            )
-    if far := forecast.too_far:
-        lines.append(
-            f"Too far from the microphones: {named(far, 1, noun)}. "
+            f"Too far from the microphones: {named(far, noun)}. "
             "There, even the direct sound's level and time are guesses."
         )
-    better = {row: top for row, top in forecast.each.items() if top > 2 * forecast.holds_up_to}
+    better = {row + 1: top for row, top in forecast.each.items() if top > 2 * forecast.holds_up_to}
     if better and len(better) < len(forecast.each):
-        lines.append(f"Better, up to {min(better.values()):g} Hz: {named(better, 1, noun)}.")
+        lines.append(f"Better, up to {min(better.values()):g} Hz: {named(better, noun)}.")
     return "\n".join(lines)
+
+
+def _bandwidths(forecast: Forecast, match_energy: bool) -> Iterator[str]:
+    from ..repair.forecast import HOLDS_BELOW_DB
+
+    top, limit = forecast.holds_up_to, f"under {HOLDS_BELOW_DB:g} dB"
+    if top:
+        yield f"The repair holds up to {top:g} Hz: there its waveform is right (error {limit})."
+    else:
+        yield f"The repair holds at no frequency: the waveform's error is never {limit}."
+    if not forecast.octaves or top < 2**0.5 * forecast.octaves[-1].centre:
+        where = "Above that" if top else "Throughout"
+        if match_energy:
+            yield f"{where}, only the level and the decay are right."
+        else:
+            yield f"{where}, it is too quiet. Drop --no-match-energy to measure a decay."
+    if forecast.direct_holds_up_to > top:
+        yield f"The direct sound alone is right up to {forecast.direct_holds_up_to:g} Hz."

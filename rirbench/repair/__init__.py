@@ -1,1 +1,1 @@
-"""Inspecting and repairing a user's own array."""
+"""Estimating responses with a true level and decay, and forecasting how right they are."""

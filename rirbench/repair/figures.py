@@ -6,12 +6,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ..acoustics.bands import octaves_of
+from ..acoustics.diffuse import nearest_few
 from ..acoustics.parameters import decay_curves
-from .diffuse import nearest_few
 from .layout import Layout
 from .repairing import Repaired
 
-_SHOWN_SAMPLES, _MOST_CURVES, _PANELS = 300, 6, 4
+_SHOWN_SAMPLES, _SAMPLES_BEFORE, _SAMPLES_AFTER = 300, 20, 60
+_MOST_CURVES, _PANELS = 6, 4
 
 
 def draw_repair(figure: Figure, layout: Layout, repaired: Repaired) -> None:
@@ -28,8 +29,8 @@ def draw_repair(figure: Figure, layout: Layout, repaired: Repaired) -> None:
 def _draw_early_sound(panels: list[Axes], layout: Layout, after: np.ndarray) -> None:
     found, fs = layout.inspection, layout.measurement.fs
     onsets = found.onsets[found.heard]
-    start = int(np.clip(onsets.min() - 20, 0, after.shape[1] - 2))
-    stop = min(max(start + _SHOWN_SAMPLES, int(onsets.max()) + 60), after.shape[1])
+    start = int(np.clip(onsets.min() - _SAMPLES_BEFORE, 0, after.shape[1] - 2))
+    stop = min(max(start + _SHOWN_SAMPLES, int(onsets.max()) + _SAMPLES_AFTER), after.shape[1])
     before = np.nan_to_num(layout.measurement.rirs[:, start:stop], posinf=0, neginf=0)
     limit = np.quantile(np.abs(before[found.heard]), 0.99) or np.abs(before).max()
     images = {"Before": before, "After": after[:, start:stop]}
@@ -47,7 +48,7 @@ def _draw_early_sound(panels: list[Axes], layout: Layout, after: np.ndarray) -> 
 
 def _draw_decays(panels: dict[int, Axes], layout: Layout, repaired: Repaired) -> None:
     """Schroeder's curves, with the noise floor cut off as ISO 3382-1 asks."""
-    known, rows = layout.known(), np.flatnonzero(layout.is_wanted)
+    known, rows = layout.reference(), np.flatnonzero(layout.is_wanted)
     rows = rows if len(rows) else np.arange(len(repaired.rirs))
     rows = rows[np.unique(np.linspace(0, len(rows) - 1, _MOST_CURVES).astype(int))]
     near = np.unique(nearest_few(layout.points[layout.places[rows]], known.positions, 2))
@@ -59,7 +60,9 @@ def _draw_decays(panels: dict[int, Axes], layout: Layout, repaired: Repaired) ->
             times, curves = decay_curves(rirs, known.fs, centre)
             axes.plot(1000 * times, curves.T, color=colour, linewidth=width)[0].set_label(label)
         is_holding = repaired.forecast and centre * 2**0.5 <= repaired.forecast.holds_up_to
-        axes.set_title(f"{centre} Hz" + ", waveform right" * bool(is_holding), fontsize="medium")
+        axes.set_title(
+            f"{centre} Hz, waveform right" if is_holding else f"{centre} Hz", fontsize="medium"
+        )
         axes.set(xlabel="Time after the onset (ms)", xlim=(0, None), ylim=(-50, 2))
     first = next(iter(panels.values()))
     first.set_ylabel("Energy still to come (dB)")

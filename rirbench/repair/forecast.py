@@ -1,23 +1,33 @@
-"""What to expect of the responses that were written."""
+"""What to expect of the responses that were written, and their predicted valid bandwidth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..acoustics import diffuse
 from ..acoustics.bands import octaves_of
-from . import diffuse
-from .signals import in_decibels, ramp
-from .surroundings import Surroundings
-from .trial import Trial
+from ..acoustics.signals import in_decibels, ramp
+from ..acoustics.time_frequency import TimeFrequencyGrid
+from ..inspection.reverberation import LISTENED_S, PRESENT_FROM_S
+from .expectation import Expectation
+from .neighbours import NeighbourStatistics
 
-HOLDS_BELOW = -6.0
-"""The error in dB under which a band counts as right: a quarter of its energy."""
+HOLDS_BELOW_DB = -6.0
+"""The error under which a band counts as right: a quarter of its energy."""
 
-_WORST_ALLOWED = 1.5
-"""dB by which one response may be worse than that, while the mean holds."""
+ONE_MAY_BE_WORSE_BY_DB, LATE_MAY_BE_WORSE_BY_DB = 1.5, 3.0
+"""One of several responses, and the late reverberation, whose error rises steeply at its limit."""
 
-_TOO_FAR = 4.0
-"""A point is too far if its reach is this many times lower than a usual microphone's."""
+FASTEST_RISE_IN_A_BAND = 4.0
+TREBLE_HZ, TREBLE_MARGIN_DB = (5000, 16_000), 3.0
+"""Here a millimetre matters, so one place says less of another."""
+
+LATE_FROM_S = 0.05
+NEGLIGIBLE_SPAN_SHARE, EMPTY_BAND_SHARE = 1e-3, 0.03
+"""Of the whole energy, and of the strongest band's density."""
+
+TOO_FAR_FROM_RATIO, SAMPLED_MICROPHONES = 4.0, 64
+"""A point is too far if its aliasing limit is so many times lower than a usual microphone's."""
 
 
 @dataclass(frozen=True)
@@ -29,80 +39,129 @@ class Octave:
     level: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Forecast:
-    """The waveform of every estimated response is right up to `holds_up_to` Hz, which is 0 if
-    nothing is promised. `doubts` then say why, if the data could not tell.
+    """The waveform of every estimated response is right up to `holds_up_to` Hz, in the direct
+    sound and in the reverberation alike. The direct sound alone is right up to
+    `direct_holds_up_to`. Both are 0 if nothing is promised, and `doubts` then say why, if the data
+    could not tell.
 
     `each` maps the estimated rows of the output to their own frequencies, and `too_far` lists
     those that lie too far from the microphones. `held_out` are the channels of the input that
     were hidden and repaired to find all this. Rows and channels count from 0.
     """
 
-    holds_up_to: float
-    octaves: list[Octave]
-    each: dict[int, float]
-    too_far: list[int]
-    held_out: list[int]
-    doubts: list[str]
+    holds_up_to: float = 0.0
+    direct_holds_up_to: float = 0.0
+    octaves: list[Octave] = field(default_factory=list)
+    each: dict[int, float] = field(default_factory=dict)
+    too_far: list[int] = field(default_factory=list)
+    held_out: list[int] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
 
 
 def forecast_of(
-    surroundings: Surroundings,
-    trial: Trial,
+    neighbours: NeighbourStatistics,
+    expectation: Expectation,
     rows: np.ndarray,
     held_out: np.ndarray,
+    reverberation: float,
     doubts: list[str],
 ) -> Forecast:
-    """`rows` are the places in the output of the points that `surroundings` is of."""
-    far = rows[_too_far(surroundings)].tolist()
-    if not trial.samples or doubts:
-        return Forecast(0.0, [], dict.fromkeys(rows.tolist(), 0.0), far, [], doubts)
-    cells, bands = surroundings.cells, []
-    for row in range(len(rows)):
-        expected, energies = trial.expected(surroundings, row), surroundings.energies(row)
-        bands.append([energies.sum(axis=1), np.sum(expected.errors * energies, 1), expected.levels])
-    whole, wrong, levels = np.transpose(bands, (1, 0, 2))
+    """`rows` are the places in the output of the points that `neighbours` is of.
 
-    octaves = []
-    for centre in octaves_of(cells.samples, cells.fs):
-        within = np.clip(1 - np.abs(np.log2(cells.centres / centre)), 0, 1)
-        if within.any():
-            error = in_decibels(np.mean(wrong @ within / (whole @ within)))
-            level = in_decibels((whole * 10 ** (levels / 10)) @ within / (whole @ within)).mean()
-            octaves.append(Octave(centre, round(float(error), 1), round(float(level), 1)))
-    errors, density = in_decibels(wrong / whole), whole.mean(axis=0) / cells.sizes.sum(axis=1)
-    mean = in_decibels(np.mean(wrong / whole, axis=0))
-    overall = np.maximum(mean, errors.max(axis=0) - _WORST_ALLOWED)
-    # Here a millimetre matters, so one place says less of another.
-    margin = 3 * ramp(cells.centres, 5000, 16_000)
-    holds, *each = (
-        _holds_up_to(cells.centres, curve + margin, density, cells.fs)
-        for curve in [overall, *errors]
+    The `reverberation` lasts so many s above the noise.
+    """
+    far, grid = rows[_too_far(neighbours)].tolist(), neighbours.grid
+    if doubts:
+        return Forecast(each=dict.fromkeys(rows.tolist(), 0.0), too_far=far, doubts=doubts)
+    expected = [expectation.at(neighbours, row) for row in range(len(rows))]
+    energies = np.array([neighbours.energies(row) for row in range(len(rows))])
+    errors = np.array([each.errors for each in expected])
+    octaves = _octaves(grid, energies, errors, np.array([each.energies for each in expected]))
+
+    direct, *later = (
+        np.average(errors[..., span], axis=2, weights=energies[..., span])
+        for span in _spans(grid, energies, reverberation)
     )
-    each_row = dict(zip(rows.tolist(), each, strict=True))
-    return Forecast(holds, octaves, each_row, far, sorted(held_out.tolist()), [])
+    worst = direct
+    if later:
+        # A few hidden channels can be lucky, so the late part is also taken to be no better than a
+        # diffuse field at that very point.
+        late = np.maximum(later[-1], expectation.written(neighbours.unexplained))
+        worst = np.max([direct, later[0], late / 10 ** (LATE_MAY_BE_WORSE_BY_DB / 10)], axis=0)
+    density = energies.sum(axis=(0, 2)) / grid.sizes.sum(axis=1)
+    each = {int(row): _bandwidth(worst[[n]], density, grid) for n, row in enumerate(rows)}
+    whole = _bandwidth(worst, density, grid)
+    return Forecast(
+        holds_up_to=whole,
+        direct_holds_up_to=max(_bandwidth(direct, density, grid), whole),
+        octaves=octaves,
+        each=each,
+        too_far=far,
+        held_out=sorted(held_out.tolist()),
+    )
 
 
-def _holds_up_to(centres: np.ndarray, errors: np.ndarray, density: np.ndarray, fs: float) -> float:
-    """Where the run of right bands ends. It may start above bands that the source left empty."""
-    right = errors < HOLDS_BELOW
-    sounding = np.flatnonzero(right[1:] & (density[1:] > 0.03 * density[1:].max(initial=0))) + 1
-    if not right.any():
+def _spans(grid: TimeFrequencyGrid, energies: np.ndarray, reverberation: float) -> list[np.ndarray]:
+    """The bins of the direct sound, and of the early and the late reverberation if there is any."""
+    times = grid.times
+    lasts = np.inf if reverberation > LISTENED_S / 2 else max(reverberation, PRESENT_FROM_S)
+    later = [
+        (times > 0) & (times < min(LATE_FROM_S, lasts)),
+        (times >= LATE_FROM_S) & (times < lasts),
+    ]
+    least = NEGLIGIBLE_SPAN_SHARE * energies.sum()
+    return [times <= 0, *(span for span in later if energies[..., span].sum() > least)]
+
+
+def _octaves(
+    grid: TimeFrequencyGrid, energies: np.ndarray, errors: np.ndarray, shares: np.ndarray
+) -> list[Octave]:
+    """The arguments are (row, band, time), and the last two are shares of the `energies`."""
+    whole, wrong, written = (np.sum(energies * each, axis=2) for each in (1, errors, shares))
+    octaves = []
+    for centre in octaves_of(grid.samples, grid.fs):
+        if (within := np.clip(1 - np.abs(np.log2(grid.centres / centre)), 0, 1)).any():
+            error = in_decibels(np.mean(wrong @ within / (whole @ within)))
+            level = in_decibels(written @ within / (whole @ within)).clip(-99, 99).mean()
+            octaves.append(Octave(centre, round(float(error), 1), round(float(level), 1)))
+    return octaves
+
+
+def _bandwidth(errors: np.ndarray, density: np.ndarray, grid: TimeFrequencyGrid) -> float:
+    """Where the run of right bands ends, for the shares `errors` (row, band).
+
+    It may start above bands that the source left empty.
+    """
+    # From the last band to the Nyquist frequency, the error goes on rising as it did.
+    centres, last = np.r_[grid.centres, grid.fs / 2], errors[:, -1]
+    rise = np.clip(last / (errors[:, -2:][:, 0] + 1e-30), 1, FASTEST_RISE_IN_A_BAND)
+    errors = np.c_[errors, last * rise ** (2 * np.log2(centres[-1] / centres[-2]))]
+    curve = np.maximum(
+        in_decibels(errors.mean(axis=0)), in_decibels(errors.max(axis=0)) - ONE_MAY_BE_WORSE_BY_DB
+    )
+    curve += TREBLE_MARGIN_DB * ramp(centres, *TREBLE_HZ)
+    if not (right := curve < HOLDS_BELOW_DB).any():
         return 0.0
-    start = sounding[0] if len(sounding) else int(errors.argmin())
+    # The lowest band holds any offset.
+    is_sounding = np.r_[False, density[1:] > EMPTY_BAND_SHARE * density[1:].max(initial=0), False]
+    start = int(np.argmax(right & is_sounding if (right & is_sounding).any() else right))
     if right[start:].all():
-        return fs / 2
+        return grid.fs / 2
     end = start + int(right[start:].argmin())
-    crossing = np.interp(HOLDS_BELOW, errors[end - 1 : end + 1], np.log(centres[end - 1 : end + 1]))
-    return float(f"{np.exp(crossing):.2g}")
+    crossing = np.interp(
+        HOLDS_BELOW_DB, curve[end - 1 : end + 1], np.log(centres[end - 1 : end + 1])
+    )
+    return min(float(f"{np.exp(crossing):.2g}"), grid.fs / 2)
 
 
-def _too_far(surroundings: Surroundings) -> np.ndarray:
-    microphones, speed = surroundings.known.positions, surroundings.known.speed_of_sound
+def _too_far(neighbours: NeighbourStatistics) -> np.ndarray:
+    microphones, speed = neighbours.reference.positions, neighbours.reference.speed_of_sound
     if len(microphones) < 2:
-        return np.ones(len(surroundings.points), bool)
-    some = microphones[:: len(microphones) // 64 + 1]
+        return np.ones(len(neighbours.points), bool)
+    some = microphones[:: len(microphones) // SAMPLED_MICROPHONES + 1]
     others = diffuse.nearest_few(some, microphones, diffuse.NEIGHBOURS + 1)[:, 1:]
-    usual = np.median(diffuse.reach(some, microphones[others], speed))
-    return surroundings.reaches < usual / _TOO_FAR
+    usual = np.median(diffuse.aliasing_limits(some, microphones[others], speed))
+    limits = diffuse.aliasing_limits(neighbours.points, neighbours.around, speed)
+    return limits < usual / TOO_FAR_FROM_RATIO

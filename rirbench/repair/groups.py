@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .inspection import Inspection
+from ..inspection.findings import Inspection
 
 
 @dataclass(frozen=True)

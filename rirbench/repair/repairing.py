@@ -1,21 +1,25 @@
 """Repairing a user's own measurement."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..acoustics.signals import delayed
 from ..core.progress import Progress, no_progress, stage
 from ..errors import InputError
+from ..inspection.faults import Fault
 from ..running.solving import Solver
 from ..tasks.field.problem import FieldProblem
 from ..tasks.interp.problem import InterpEstimate, InterpProblem
+from .cross_validation import cross_validate
 from .energy import match_energy
-from .faults import Fault
+from .expectation import Expectation
 from .forecast import Forecast, forecast_of
 from .layout import Layout
-from .signals import delayed
-from .surroundings import Known, Surroundings
-from .trial import Trial, no_trial, run_trial
+from .neighbours import NeighbourStatistics, ReferenceChannels
+
+SOLVING_SHARE = 0.7
+"""Of the time. The rest is the cross-validation's."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,73 +36,90 @@ class Repaired(InterpEstimate):
 
 @dataclass(frozen=True)
 class Repair:
-    """How to repair. Unless it is `full`, there is no variance and no forecast."""
+    """How to repair. Unless it is `full`, there is no variance and no forecast.
 
-    solver: Solver
+    It needs no `solver` if the layout needs no method.
+    """
+
+    solver: Solver | None
     layout: Layout
     match_energy: bool
     full: bool
 
     def apply(self, progress: Progress = no_progress) -> Repaired:
-        layout, known = self.layout, self.layout.known()
-        rirs, forecast, note = layout.measured(), None, ""
-        variance = np.zeros(rirs.shape) if self.full else None
-        rows, cleaned = np.flatnonzero(layout.is_wanted), np.flatnonzero(layout.is_denoised)
-        needs_trial = bool(len(rows)) and (self.match_energy or self.full)
+        layout, rirs = self.layout, self.layout.measured()
+        copy = Repaired(
+            rirs=rirs,
+            variance=np.zeros(rirs.shape) if self.full else None,
+            missing=np.flatnonzero(layout.measurement.missing).tolist(),
+            faults=layout.inspection.faults,
+            forecast=None,
+        )
+        return self._with_estimates(copy, progress) if layout.needs_a_method else copy
 
-        if len(asked := np.r_[rows, cleaned]):
-            share = 0.7 if needs_trial else 1
-            rirs[asked], stated, note = self._solve(
-                known, layout.places[asked], stage(progress, 0, share)
-            )
-            if variance is not None and len(cleaned):
-                # No trial can tell how well noise was removed: there is no clean truth.
-                if stated is None:
-                    variance = None
-                else:
-                    variance[cleaned] = stated[len(rows) :]
-            del stated
-        if needs_trial:
-            around = Surroundings(known, layout.places[rows])
-            trial, doubts = self._trial(around, stage(progress, 0.7, 1))
+    def _with_estimates(self, copy: Repaired, progress: Progress) -> Repaired:
+        layout, reference = self.layout, self.layout.reference()
+        rirs, variance, forecast = copy.rirs, copy.variance, None
+        rows, cleaned = np.flatnonzero(layout.is_wanted), np.flatnonzero(layout.is_denoised)
+        asked, is_validated = np.r_[rows, cleaned], len(rows) and (self.match_energy or self.full)
+        solving = stage(progress, 0, SOLVING_SHARE if is_validated else 1)
+        rirs[asked], stated, note = self._solve(reference, layout.places[asked], solving)
+        if variance is not None and len(cleaned):
+            # Nothing can tell how well noise was removed: there is no clean truth.
+            if stated is None:
+                variance = None
+            else:
+                variance[cleaned] = stated[len(rows) :]
+
+        if is_validated:
+            neighbours = NeighbourStatistics(reference, layout.places[rows])
+            validating = stage(progress, SOLVING_SHARE, 1)
+            expectation, held_out, doubts = self._cross_validate(neighbours, validating)
             for index, row in enumerate(rows):
-                expected = trial.expected(around, index)
+                expected = expectation.tempered(
+                    neighbours, index, None if stated is None else stated[index]
+                )
                 if self.match_energy:
                     rirs[row] = match_energy(
-                        rirs[row], around, index, expected.least_errors, expected.shortfalls
+                        rirs[row], neighbours, index, expected.least_errors, expected.shortfalls
                     )
                 if variance is not None:
-                    variance[row] = trial.variance(around, index, expected.errors)
+                    variance[row] = expectation.variance(neighbours, index, expected)
             if self.full:
-                held_out = layout.channels_at(trial.held_out)
-                forecast = forecast_of(around, trial, rows, held_out, layout.doubts + doubts)
-        for row in asked:
+                forecast = forecast_of(
+                    neighbours,
+                    expectation,
+                    rows,
+                    layout.channels_at(held_out),
+                    layout.inspection.reverberation,
+                    layout.doubts + doubts,
+                )
+        for row in asked[(layout.factors[asked] != 1) | (layout.lags[asked] != 0)]:
             factor, lag = layout.factors[row], layout.lags[row]
             rirs[row] = factor * delayed(rirs[row], lag)
             if variance is not None:
                 variance[row] = factor**2 * delayed(variance[row], round(lag))
-        return Repaired(
-            rirs=rirs,
-            variance=variance,
-            note=note,
-            missing=np.flatnonzero(layout.measurement.missing).tolist(),
-            faults=layout.inspection.faults,
-            forecast=forecast,
-        )
+        return replace(copy, variance=variance, note=note, forecast=forecast)
 
-    def _trial(self, around: Surroundings, progress: Progress) -> tuple[Trial, list[str]]:
+    def _cross_validate(
+        self, neighbours: NeighbourStatistics, progress: Progress
+    ) -> tuple[Expectation, np.ndarray, list[str]]:
+        """What to expect, the places that were hidden, and why none was if so."""
         try:
-            trial = run_trial(
-                around, lambda *job: self._solve(*job)[0], self.match_energy, progress
+            expectation, held_out = cross_validate(
+                neighbours, lambda *job: self._solve(*job)[0], self.match_energy, progress
             )
         except InputError as refusal:
-            return no_trial(self.match_energy), [f"The method refused the trial: {refusal}"]
-        return trial, [] if trial.samples else ["There are too few channels to hold any out."]
+            doubt = f"The method refused the cross-validation: {refusal}"
+            return Expectation(self.match_energy), np.zeros(0, int), [doubt]
+        doubts = [] if len(held_out) else ["There are too few channels to hold any out."]
+        return expectation, held_out, doubts
 
     def _solve(
-        self, known: Known, wanted: np.ndarray, progress: Progress
+        self, known: ReferenceChannels, wanted: np.ndarray, progress: Progress
     ) -> tuple[np.ndarray, np.ndarray | None, str]:
         """The method's estimate at the wanted places, its variance if any, and its note."""
+        assert self.solver
         facts = {"fs": known.fs, "speed_of_sound": known.speed_of_sound}
         spacing = self.layout.geometry.spacing
         if self.solver.task.problem is FieldProblem or spacing is None:

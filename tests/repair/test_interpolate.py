@@ -396,3 +396,32 @@ def test_a_method_that_takes_positions_gets_them_as_stated_on_an_almost_even_lin
     method = rirbench.Method("spy", task="field", solve=solve)
     rirbench.interpolate(array, 8000, positions=points, missing=[6], method=method)
     assert seen[0] == 0.001
+
+
+def test_a_healthy_array_is_converted(cli, array):
+    soundfile.write("in.wav", array.T, 8000)
+    report = cli("interpolate", "in.wav", "out.sofa", "--spacing", 0.03).stdout
+    assert "12 channels, 0.03 m apart. Replaced: none." in report
+    converted = rirbench.read("out.sofa")
+    assert np.array_equal(converted.rirs, array) and converted.positions[-1, 0] == pytest.approx(
+        0.33
+    )
+
+
+def test_chosen_channels_keep_the_files_numbers(cli, array, broken):
+    command = ["interpolate", "in.wav", "o.wav", *FACTS, "--channels", "5-12"]
+    assert "has channels 5-12" in cli(*command, "--missing", 3, status=2).stderr
+    report = json.loads(cli(*command, "--missing", "7,10", "--json").stdout)
+    assert report["missing"] == [7, 10] and min(report["held_out"]) >= 5
+    assert [each["channel"] for each in report["each"]] == [3, 6]
+    assert nmse(soundfile.read("o.wav")[0].T[[2, 5]], array[[6, 9]]) < -10
+
+
+@pytest.mark.parametrize("name", ["grid.npy", "grid.sofa"])
+def test_more_targets_than_an_audio_file_holds_are_written(cli, broken, name):
+    np.save("at.npy", scenes.grid((33, 33), 0.005, centre=(0.15, 0, 0)))
+    facts = [*FACTS, "--at", "at.npy"]
+    assert "SOFA, NPZ" in cli("interpolate", "in.wav", "grid.wav", *facts, status=2).stderr
+    cli("interpolate", "in.wav", name, *facts)
+    axis = {"time_axis": "rows"} if name.endswith("npy") else {}
+    assert rirbench.read(name, fs=8000, **axis).rirs.shape == (1089, 400)

@@ -4,6 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+REFERENCE_OUTVOTED_BY = 1.45
+"""The group of the first channel is taken as right, unless another is this many times as large."""
+
 
 @dataclass(frozen=True)
 class Wiring:
@@ -16,6 +19,12 @@ class Wiring:
     @classmethod
     def as_stated(cls, places: np.ndarray) -> "Wiring":
         return cls(places, np.ones(len(places)), np.zeros(len(places)))
+
+    def occupants(self, count: int) -> np.ndarray:
+        """The channel at each of `count` places, or −1."""
+        occupants, placed = np.full(count, -1), np.flatnonzero(self.places >= 0)
+        occupants[self.places[placed]] = placed
+        return occupants
 
     def moved(self, channels: list[int], places: list[int]) -> "Wiring":
         new = self.places.copy()
@@ -44,12 +53,9 @@ def common_orders(count: int) -> list[np.ndarray]:
     ]
 
 
-def levels_of(values: np.ndarray, tolerance: float) -> list[np.ndarray]:
-    """The indices of each cluster of values, the reference first.
-
-    That is the cluster of the first channel, unless another is half as large again.
-    """
+def clusters_of(values: np.ndarray, tolerance: float) -> list[np.ndarray]:
+    """The indices of each cluster of values, the reference first."""
     order = np.argsort(values, kind="stable")
     clusters = np.split(order, np.flatnonzero(np.diff(values[order]) > tolerance) + 1)
-    clusters.sort(key=lambda cluster: -len(cluster) * (1.45 if 0 in cluster else 1))
+    clusters.sort(key=lambda each: -len(each) * (REFERENCE_OUTVOTED_BY if 0 in each else 1))
     return [np.sort(cluster) for cluster in clusters]
