@@ -1,5 +1,6 @@
 """The whole `interpolate` beside version 0.2.0's, and how `inspect` grows."""
 
+import importlib
 import subprocess
 import sys
 from functools import partial
@@ -10,6 +11,7 @@ import pytest
 
 import rirbench
 from rirbench import scenes
+from rirbench.data import fetch
 
 RELEASE = "2279e3c"
 FS = 48_000
@@ -17,9 +19,7 @@ FS = 48_000
 
 def responses(room, channels=20, seconds=1.0):
     if room == "measured":
-        return rirbench.read(rirbench.data.fetch("rirbench:estick/rir_source_5.wav")).rirs[
-            :channels
-        ]
+        return rirbench.read(fetch("rirbench:estick/rir_source_5.wav")).rirs[:channels]
     points = scenes.line(channels, min(0.03, 5 / channels), centre=(3, 2.3, 1.3))
     samples = round(seconds * FS)
     return scenes.furnished_room(
@@ -47,8 +47,7 @@ def test_interpolate(measure, release, version, room):
             for name in [name for name in sys.modules if name.startswith("rirbench")]:
                 del sys.modules[name]
             sys.path.insert(0, str(release))
-        import rirbench
-
+        rirbench = importlib.import_module("rirbench")
         assert (release in Path(rirbench.__file__).parents) == (version != "now")
         return partial(rirbench.interpolate, rirs, FS, spacing=0.03, missing=[4, 11, 12], full=True)
 

@@ -217,9 +217,9 @@ def speed(options: argparse.Namespace) -> pd.DataFrame:
     some = plane[np.random.default_rng(0).choice(len(plane), 64, replace=False)]
     jobs: dict[str, tuple[np.ndarray, int, dict[str, Any] | None]] = {
         "inspect 64 × 1 s": (line(64, 0.03), 1, None),
-        "inspect 1,000 × 1 s": (line(1000, 0.01), 1, None),
         "441 targets × 1 s from 64": (some, 1, {"at": plane}),
         "256 × 2 s, 16 dead": (line(256, 0.03), 2, {"missing": range(8, 256, 16)}),
+        "inspect 1,000 × 1 s": (line(1000, 0.01), 1, None),
     }
     rows = {}
     for name, (positions, seconds, facts) in jobs.items():
