@@ -157,7 +157,7 @@ def test_deep_prior(measure, method):
 
 
 @pytest.mark.parametrize("seconds", [3, 600])
-@pytest.mark.parametrize("method", ["gcc-phat", "mirage", "echo-search"])
+@pytest.mark.parametrize("method", ["gcc-phat", "mirage", "image-likelihood", "echo-search"])
 def test_localisation(measure, method, seconds):
     def problem():
         signals = np.random.default_rng(0).standard_normal((2, 48_000 * seconds), np.float32)

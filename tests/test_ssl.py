@@ -20,7 +20,7 @@ from rirbench.scenes import bearings, signals
 
 HEIGHTS = (0.12, 0.15)
 PAIR = bearings.microphones_in_frame(0.1, HEIGHTS)
-METHODS = ["gcc-phat", "mirage", "mirage-noisy", "echo-search"]
+METHODS = ["gcc-phat", "mirage", "mirage-noisy", "image-likelihood", "echo-search"]
 
 
 def locate(recording, method="echo-search", fs=16_000, **facts):
@@ -87,7 +87,8 @@ def test_mirages_features_in_closed_form():
 
 
 @pytest.mark.parametrize(
-    ("method", "tolerance"), [("mirage", 12), ("mirage-noisy", 15), ("echo-search", 3)]
+    ("method", "tolerance"),
+    [("mirage", 12), ("mirage-noisy", 15), ("image-likelihood", 4), ("echo-search", 3)],
 )
 def test_both_angles_and_swapped_microphones(two_paths, method, tolerance):
     recording = two_paths(PAIR, 2.5 * bearings.direction(55, 35), reflection=0.6)

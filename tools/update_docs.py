@@ -197,7 +197,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "t60": lambda: _three_sources("sim-t60", "t60", [0.2, 0.4, 0.6, 0.8], "s"),
     "snr": lambda: _three_sources("sim-snr", "snr", [0, 5, 10, 20, 30, 40], "dB"),
     "mirage-angles": lambda: table(
-        ["echo-search", "mirage-noisy", "mirage"],
+        ["echo-search", "image-likelihood", "mirage-noisy", "mirage"],
         SIGNALS,
         ANGLES,
         papers=[["The paper's MIRAGE", "59 / 71", "18 / 26", "45 / 59", "17 / 12"]],

@@ -20,7 +20,8 @@ def rirbench_methods() -> list[Method]:
             "surface's echo reach each microphone. Two small networks score how well those delays "
             "explain the recording. The search also weighs that there may be no echo or no "
             "source, and that the stated geometry may be off, so the confidence is a probability "
-            "of being right. Its training rooms have every kind of difficulty in surface-hard. "
+            "of being right. Its training rooms have every kind of difficulty in surface-hard but "
+            "a near wall and a second talker as loud. "
             "Nothing was trained or tuned on surface-measured, but its second network was added "
             "after seeing that suite.",
             trained_on="32,000 simulated rooms, some with tables, with noise and the speech of the "

@@ -39,5 +39,6 @@ from .surface import SPEED_OF_SOUND as SPEED_OF_SOUND
 from .surface import Range as Range
 from .surface import Ranges as Ranges
 from .surface import Scene as Scene
+from .surface import beside_a_wall as beside_a_wall
 from .surface import draw_scene as draw_scene
 from .surface import draw_source as draw_source

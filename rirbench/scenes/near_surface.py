@@ -8,7 +8,16 @@ import numpy as np
 from .geometry import Geometry
 from .origin import Responses, Streams
 from .simulators import Simulator, ray_traced, table
-from .surface import FS, SPEED_OF_SOUND, Ranges, Scene, draw_scene, draw_source
+from .surface import (
+    FS,
+    SPEED_OF_SOUND,
+    Range,
+    Ranges,
+    Scene,
+    beside_a_wall,
+    draw_scene,
+    draw_source,
+)
 
 _LONGEST_SECONDS = 60
 
@@ -17,7 +26,8 @@ _LONGEST_SECONDS = 60
 class OnFloor:
     """`size` (3,), `pair` (2, 3) and `source` (3,) are drawn from `ranges` unless they are given.
 
-    A pair in a room of a drawn size is moved to its middle.
+    A pair in a room of a drawn size is moved to its middle. With `wall`, it lies so many m from a
+    hard one.
     """
 
     ranges: Ranges = field(default_factory=Ranges)
@@ -25,6 +35,7 @@ class OnFloor:
     size: np.ndarray | None = None
     pair: np.ndarray | None = None
     source: np.ndarray | None = None
+    wall: Range | None = None
     simulator: Simulator = ray_traced.responses
 
     def scene(self, streams: Streams) -> Scene:
@@ -34,6 +45,8 @@ class OnFloor:
                 pair = pair + (scene.size / 2 - pair.mean(axis=0)) * [1, 1, 0]
             source = draw_source(streams("source"), scene.size, pair)
             scene = replace(scene, microphones=pair, source=source)
+        if self.wall:
+            scene = beside_a_wall(streams("wall"), scene, self.wall)
         return scene if self.source is None else replace(scene, source=self.source)
 
     def draw(self, streams: Streams) -> Responses:
@@ -42,9 +55,9 @@ class OnFloor:
             self.simulator, fs=FS, samples=_LONGEST_SECONDS * FS, speed_of_sound=self.speed_of_sound
         )
 
-        def elsewhere(rng: np.random.Generator) -> np.ndarray:
+        def elsewhere(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
             source = draw_source(rng, scene.size, scene.microphones)
-            return simulate(replace(scene, source=source), streams("rays"))
+            return source, simulate(replace(scene, source=source), streams("rays"))
 
         rirs = simulate(scene, streams("rays"))
         return Responses(rirs, FS, Geometry(scene.microphones), scene.source, elsewhere)
@@ -72,8 +85,9 @@ class AtTable:
             table.responses, fs=FS, samples=table.SAMPLES, speed_of_sound=self.speed_of_sound
         )
 
-        def elsewhere(rng: np.random.Generator) -> np.ndarray:
-            return simulate(table.with_talker(scene, rng), rng)
+        def elsewhere(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+            other = table.with_talker(scene, rng)
+            return other.source, simulate(other, rng)
 
         rirs = simulate(scene, streams("tail"))
         return Responses(rirs, FS, Geometry(scene.microphones), scene.source, elsewhere)

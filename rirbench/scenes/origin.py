@@ -23,14 +23,14 @@ Streams = Callable[[str], np.random.Generator]
 class Responses:
     """`rirs` is (channel, time) at `fs` Hz. `source` (3,) is in the geometry's frame, if known.
 
-    `elsewhere` draws another source in the same room, and gives its responses.
+    `elsewhere` draws another source in the same room, and gives its place and its responses.
     """
 
     rirs: np.ndarray
     fs: float
     geometry: Geometry
     source: np.ndarray | None = None
-    elsewhere: Callable[[np.random.Generator], np.ndarray] | None = None
+    elsewhere: Callable[[np.random.Generator], tuple[np.ndarray, np.ndarray]] | None = None
 
 
 class Origin(Protocol):

@@ -1,6 +1,6 @@
 """Random shoebox rooms with a pair of microphones near the floor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,8 @@ FS = 16_000
 SPEED_OF_SOUND = quantities.SPEED_OF_SOUND
 
 Range = tuple[float, float]
+
+HARD_WALL_ABSORPTION = (0.0, 0.1)
 
 _ATTEMPTS = 10_000
 
@@ -73,6 +75,20 @@ def _draw_pair(rng: np.random.Generator, size: np.ndarray, ranges: Ranges) -> np
         if ((pair >= low) & (pair <= high)).all():
             return pair
     raise InputError("The pair does not fit into the room at those heights, 0.5 m from the walls.")
+
+
+def beside_a_wall(rng: np.random.Generator, scene: Scene, gap: Range, axis: int = 0) -> Scene:
+    """The microphones moved towards the wall at x = 0, or y = 0 for `axis` 1, which turns hard.
+
+    The nearer one then lies `gap` m from it. A source that is now under 1 m away is drawn again.
+    """
+    microphones, absorption = scene.microphones.copy(), scene.absorption.copy()
+    microphones[:, axis] += rng.uniform(*gap) - microphones[:, axis].min()
+    absorption[2 * axis] = rng.uniform(*HARD_WALL_ABSORPTION)
+    source = scene.source
+    if np.linalg.norm(source - microphones.mean(axis=0)) < Ranges.nearest:
+        source = draw_source(rng, scene.size, microphones)
+    return replace(scene, microphones=microphones, absorption=absorption, source=source)
 
 
 def draw_source(

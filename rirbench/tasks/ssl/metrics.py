@@ -4,7 +4,19 @@ from .problem import ANGLES, DELAYS, SslEstimate, SslProblem
 
 
 def score(problem: SslProblem, truth: SslEstimate, estimate: SslEstimate) -> dict[str, float]:
-    """Absolute errors, in degrees and seconds. nRMSE also needs the true delays."""
+    """Absolute errors, in degrees and seconds. nRMSE also needs the true delays.
+
+    Where the truth has `others`, any of them is a right answer, so the nearest counts.
+    """
+    return min((_errors(each, estimate) for each in (truth, *truth.others)), key=_worst_angle)
+
+
+def _worst_angle(scores: dict[str, float]) -> float:
+    both = [scores[name] for name in ("azimuth_error", "elevation_error") if name in scores]
+    return max(both, default=scores.get("aoa_error", scores.get("tdoa_error", 0)))
+
+
+def _errors(truth: SslEstimate, estimate: SslEstimate) -> dict[str, float]:
     scores = {}
     for name in [*ANGLES, *DELAYS]:
         guess, true = getattr(estimate, name), getattr(truth, name)

@@ -26,12 +26,13 @@ from .sounds import played
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Height = Annotated[float, Field(gt=0, le=2)]
+Gap = Annotated[float, Field(gt=0, le=0.5)]
 
 _SIDES = (1.0, 100.0)
 """Of a room, in m. The sound lasts a second, and must cross it well within that."""
 
-_FLOOR_KEYS = ("room_size", "surface_absorption", "wall_absorption")
-_ROOM_KEYS = (*_FLOOR_KEYS, "surface", "height_range", "second_talker", "fan")
+_FLOOR_KEYS = ("room_size", "surface_absorption", "wall_absorption", "wall")
+_ROOM_KEYS = (*_FLOOR_KEYS, "surface", "height_range", "second_talker", "either_talker", "fan")
 _SIMULATION_KEYS = (
     *(*_ROOM_KEYS, "scene", "loudspeaker", "plane", "panels", "emits", "band", "snr", "noise"),
     *("height_error", "gain_mismatch", "phase_mismatch"),
@@ -66,6 +67,7 @@ class SslSettings(SceneSettings):
     height_range: tuple[Height, Height] = Ranges.heights
     surface_absorption: tuple[Share, Share] = Ranges.surface_absorption
     wall_absorption: tuple[Share, Share] = Ranges.wall_absorption
+    wall: tuple[Gap, Gap] | None = None
 
     loudspeaker: Annotated[int, Field(ge=0, le=330, multiple_of=30)] | None = None
     panels: Literal[0, 100] = 0
@@ -77,6 +79,7 @@ class SslSettings(SceneSettings):
     snr: Decibels | None = None
     noise: Literal["white", "diffuse"] = "white"
     second_talker: Decibels | None = None
+    either_talker: bool = False
     height_error: Annotated[float, Field(ge=-1, le=1)] = 0.0
     gain_mismatch: Annotated[float, Field(ge=0, le=100)] = 0.0
     phase_mismatch: NonNegativeFloat = 0.0
@@ -128,8 +131,12 @@ class SslSettings(SceneSettings):
             check_sides(self.room_size, _SIDES)
         if self.band and not self.band[0] < self.band[1] < FS / 2:
             raise ValueError(f"band must be [lowest, highest] in Hz, below {FS // 2}")
-        for name in ("height_range", "surface_absorption", "wall_absorption"):
-            if getattr(self, name)[0] > getattr(self, name)[1]:
+        if self.wall:
+            self.refuse("a pair that is moved to a wall", "mic1", "source")
+        if self.either_talker and self.second_talker is None:
+            raise ValueError("either_talker needs a second_talker")
+        for name in ("height_range", "surface_absorption", "wall_absorption", "wall"):
+            if (span := getattr(self, name)) and span[0] > span[1]:
                 raise ValueError(f"{name} must be [lowest, highest]")
         for point in filter(None, [self.mic1, self.mic2, self.source]):
             if not self.room_size or not all(
@@ -175,6 +182,7 @@ class SslSettings(SceneSettings):
             size=np.array(self.room_size) if self.room_size else None,
             pair=np.array([self.mic1, self.mic2]) if self.mic1 else None,
             source=np.array(self.source) if self.source else None,
+            wall=self.wall,
         )
 
     def in_split(self, split: str) -> Self:

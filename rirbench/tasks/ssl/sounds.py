@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,7 +23,7 @@ def played(case: SslSettings, room: Responses) -> tuple[SslProblem, SslEstimate]
     assert room.source is not None
     pair = room.geometry.positions
     spacing = room.geometry.line_spacing("the pair")
-    heard = _heard(case, room, spacing)
+    heard, talkers = _heard(case, room, spacing)
     first, second = map(float, pair[:, 2] + case.height_error)
     problem = SslProblem(
         # At a fixed level, since the room's own would tell the source's range.
@@ -33,11 +34,15 @@ def played(case: SslSettings, room: Responses) -> tuple[SslProblem, SslEstimate]
         speed_of_sound=case.speed_of_sound,
         tolerance=case.tolerance,
     )
-    return problem, truth_of(pair, room.source, case.speed_of_sound)
+    truth, *others = (truth_of(pair, x, case.speed_of_sound) for x in [room.source, *talkers])
+    return problem, replace(truth, others=tuple(others) if case.either_talker else ())
 
 
-def _heard(case: SslSettings, room: Responses, spacing: float) -> np.ndarray:
-    utterances = case.utterances()
+def _heard(
+    case: SslSettings, room: Responses, spacing: float
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The recording, and the places of any further talkers."""
+    utterances, talkers = case.utterances(), []
     if case.emits == "speech":
         emitted = signals.speech_clip(utterances[0], case.rng("speech"))
     else:
@@ -46,12 +51,13 @@ def _heard(case: SslSettings, room: Responses, spacing: float) -> np.ndarray:
     if case.band:
         heard = signals.band_pass(heard, case.band)
     if case.second_talker is not None and room.elsewhere:
-        responses = room.elsewhere(rng := case.rng("second talker"))
+        place, responses = room.elsewhere(rng := case.rng("second talker"))
+        talkers.append(place)
         speech = signals.speech_clip(utterances[-1], rng, len(emitted) / FS)
         talk = signals.record(np.resize(speech, len(emitted)), responses)
         heard = signals.mix(heard, talk, -case.second_talker)
     if case.fan is not None and room.elsewhere:
-        responses = room.elsewhere(rng := case.rng("fan"))
+        _, responses = room.elsewhere(rng := case.rng("fan"))
         # It has been running for as long as the room rings.
         noise = signals.pink_noise(len(emitted) + responses.shape[1], _FAN_CORNER, rng)
         hiss = signals.record(noise, responses)[:, -len(emitted) :]
@@ -64,4 +70,4 @@ def _heard(case: SslSettings, room: Responses, spacing: float) -> np.ndarray:
     if case.gain_mismatch or case.phase_mismatch:
         rng = case.rng("mismatch")
         heard = degrade.mismatch(heard, case.gain_mismatch, case.phase_mismatch, rng)
-    return heard
+    return heard, talkers
