@@ -13,6 +13,7 @@ import rirbench
 from rirbench import InputError
 from rirbench.scenes import bearings, signals
 from rirbench.scenes.simulators import table
+from rirbench.tasks.ssl.metrics import score
 from rirbench.tasks.ssl.settings import SslSettings
 
 PAIR = bearings.microphones_in_frame(0.1, (0.05, 0.05))
@@ -129,3 +130,22 @@ def test_a_table_of_recordings_needs_its_files():
     Path("takes.csv").write_text("scene,spacing\n1,0.1\n2,0.1\n")
     with pytest.raises(InputError, match="needs a column 'file'"):
         rirbench.run("ssl", "constant", data="takes.csv")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_pair_is_moved_whole_to_a_hard_wall(seed):
+    scene = rirbench.scenes.draw_scene(rng := np.random.default_rng(seed), rirbench.scenes.Ranges())
+    moved = rirbench.scenes.beside_a_wall(rng, scene, (0.05, 0.4))
+    assert 0.05 <= moved.microphones[:, 0].min() <= 0.4 and moved.absorption[0] <= 0.1
+    assert np.diff(moved.microphones, axis=0) == pytest.approx(np.diff(scene.microphones, axis=0))
+    assert moved.microphones[:, 1:] == pytest.approx(scene.microphones[:, 1:])
+
+
+@pytest.mark.data
+@pytest.mark.parametrize("either_talker", [True, False])
+def test_the_second_talker_is_a_right_answer_only_where_the_suite_says_so(either_talker):
+    facts = {"scene": 3, "emits": "speech", "second_talker": 0}
+    (second,) = SslSettings(**facts, either_talker=True).build()[1].others
+    problem, truth = SslSettings(**facts, either_talker=either_talker).build()
+    assert score(problem, truth, replace(truth, others=()))["azimuth_error"] == 0
+    assert (score(problem, truth, second)["azimuth_error"] == 0) == either_talker

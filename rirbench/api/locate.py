@@ -12,8 +12,10 @@ from ..core.progress import Progress, no_progress
 from ..core.registry import Plugins
 from ..errors import InputError, Unsupported
 from ..localisation.array import Array, check_array
-from ..localisation.pair import Locator, Pair
+from ..localisation.channels import Locator, check_delays
+from ..localisation.pair import Pair
 from ..localisation.sources import find_sources
+from ..localisation.tracking import COLUMNS, follow, windows_of
 from ..tasks.ssl.problem import TOLERANCE, SslEstimate
 from ..tasks.ssl.recordings import (
     Recording,
@@ -38,6 +40,7 @@ def locate(
     spacing: float | None = None,
     heights: Sequence[float] | None = None,
     positions: ArrayLike | None = None,
+    delays: ArrayLike | None = None,
     tolerance: float = TOLERANCE,
     method: MethodLike = DEFAULT_METHOD,
     speed_of_sound: float = SPEED_OF_SOUND,
@@ -50,12 +53,26 @@ def locate(
     Two microphones have a `spacing`, and `heights` above the surface, which only `gcc-phat` does
     without. Any number have `positions` (microphone, 3), with the surface at z = 0; the azimuth
     then runs from +x towards +y, to 360°. Lengths are in m, and `tolerance` is their typical error.
-    Further sources are the answer's `others`.
+    The channels are taken as simultaneous, unless `delays` gives the lag of each in s. Further
+    sources are the answer's `others`.
     """
     recording = signals if isinstance(signals, Recording) else as_recording(signals, fs)
-    locator = _locator(
-        recording, spacing, heights, positions, tolerance, method, speed_of_sound, device, plugins
+    locator = locator_for(
+        recording.numbers,
+        recording.fs,
+        spacing=spacing,
+        heights=heights,
+        positions=positions,
+        delays=delays,
+        tolerance=tolerance,
+        method=method,
+        speed_of_sound=speed_of_sound,
+        device=device,
+        plugins=plugins,
+        is_lossy=recording.is_lossy,
+        warns=False,
     )
+    check_sound(recording)
     try:
         return find_sources(recording, locator, progress)
     except Unsupported as error:
@@ -69,6 +86,7 @@ def track(
     spacing: float | None = None,
     heights: Sequence[float] | None = None,
     positions: ArrayLike | None = None,
+    delays: ArrayLike | None = None,
     window: float = 1.0,
     hop: float | None = None,
     tolerance: float = TOLERANCE,
@@ -83,42 +101,71 @@ def track(
     The columns are `time` (the window's centre), `azimuth`, `elevation`, `confidence`, and with a
     spacing `aoa`. What the method does not give is NaN. The rest is as in `locate`.
     """
-    from ..localisation.tracking import follow, window_starts
+    import pandas as pd
 
     recording = signals if isinstance(signals, Recording) else as_recording(signals, fs)
-    windows = window_starts(recording, window, window / 2 if hop is None else hop)
-    locator = _locator(
-        recording, spacing, heights, positions, tolerance, method, speed_of_sound, device, plugins
+    windows = windows_of(recording, window, window / 2 if hop is None else hop, progress)
+    locator = locator_for(
+        recording.numbers,
+        recording.fs,
+        spacing=spacing,
+        heights=heights,
+        positions=positions,
+        delays=delays,
+        tolerance=tolerance,
+        method=method,
+        speed_of_sound=speed_of_sound,
+        device=device,
+        plugins=plugins,
+        is_lossy=recording.is_lossy,
+        warns=True,
     )
-    table = follow(recording, locator, *windows, progress)
+    check_sound(recording)
+    table = pd.DataFrame(follow(windows, locator), columns=COLUMNS, dtype=float)
+    if table.confidence.notna().any():
+        table["confidence"] = table.confidence.fillna(0.0)
     return table if positions is None else table.drop(columns="aoa")
 
 
-def _locator(
-    recording: Recording,
+def locator_for(
+    numbers: Sequence[int],
+    fs: float,
+    *,
     spacing: float | None,
     heights: Sequence[float] | None,
     positions: ArrayLike | None,
+    delays: ArrayLike | None,
     tolerance: float,
     method: MethodLike,
     speed_of_sound: float,
-    device: str,
+    device: str = "cpu",
     plugins: Plugins,
+    is_lossy: bool = False,
+    warns: bool,
 ) -> Locator:
-    """The geometry is checked first, since that takes no pass through the recording."""
-    check_not_mono(recording)
-    locator: Locator
+    """For the channels of those `numbers`. It checks all that takes no pass through the sound."""
+    check_not_mono(len(numbers))
+    lags = check_delays(delays, len(numbers))
+    microphones: Pair | Array
     if positions is not None:
         if spacing is not None or heights is not None:
             raise InputError("Give either the positions, or the spacing and the heights, not both.")
-        points = check_array(positions, len(recording.numbers))
+        points = check_array(positions, len(numbers))
         solver = solver_for("ssl", method, device, plugins)
-        locator = Array(solver, points, recording.fs, speed_of_sound, tolerance)
+        microphones = Array(solver, points, fs, speed_of_sound, tolerance)
     elif spacing is None:
         raise InputError("Give the spacing and the heights of two microphones, or the positions.")
     else:
-        check_pair(recording)
-        facts = unheard_problem(recording.fs, spacing, heights, speed_of_sound, tolerance)
-        locator = Pair(solver_for("ssl", method, device, plugins), facts)
-    check_sound(recording)
-    return locator
+        check_pair(len(numbers))
+        facts = unheard_problem(fs, spacing, heights, speed_of_sound, tolerance)
+        microphones = Pair(solver_for("ssl", method, device, plugins), facts)
+    return Locator(
+        microphones=microphones,
+        numbers=numbers,
+        delays=lags,
+        fs=fs,
+        speed_of_sound=speed_of_sound,
+        tolerance=tolerance,
+        is_lossy=is_lossy,
+        warns=warns,
+    )

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import dataclasses
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,13 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..errors import InputError
-from . import common
+from . import common, locating
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from ..tasks.ssl.problem import SslEstimate
-    from ..tasks.ssl.recordings import Recording
 
 _LINES = [
     ("azimuth", "Azimuth", "{:.1f}°", 1),
@@ -25,7 +21,6 @@ _LINES = [
     ("tdoa", "TDOA", "{:.1f} µs", 1e6),
     ("note", "Note", "{}", 1),
 ]
-_DECIMALS = {"time": 4, "azimuth": 1, "elevation": 1, "aoa": 1, "confidence": 3}
 
 
 @click.command()
@@ -40,6 +35,7 @@ _DECIMALS = {"time": 4, "azimuth": 1, "elevation": 1, "aoa": 1, "confidence": 3}
     help="A file with x, y and z of each microphone in m, where the surface is z = 0.  "
     "[default, with no --spacing: those that IN states]",
 )
+@click.option("--delays", metavar="D1,D2", help="Each channel's known lag, in s.  [default: none]")
 @click.option(
     "--tolerance",
     type=float,
@@ -64,6 +60,7 @@ def locate(
     spacing: float | None,
     heights: str | None,
     positions: Path | None,
+    delays: str | None,
     tolerance: float,
     method: str,
     start: float,
@@ -77,46 +74,65 @@ def locate(
     force: bool,
     **reading_values: Any,
 ) -> None:
-    """Find the direction of a source from microphones near a surface."""
+    """Find the direction of a source from microphones near a surface.
+
+    IN is a file, or - for a WAV stream on standard input, whose track is printed as it comes.
+    """
     from ..api import locate as api
     from ..formats.overwriting import protect_inputs
+    from ..formats.streams import STDIN
     from ..running.progress import progress_bar
     from ..tasks.ssl.recordings import open_recording
 
     is_track = window is not None or hop is not None
-    default = Path(f"{source.stem}-{'track' if is_track else 'map'}.png")
+    name = "stream" if source == STDIN else source.stem
+    default = Path(f"{name}-{'track' if is_track else 'map'}.png")
     picture = common.picture_path(plot, default, force)
     protect_inputs([source, positions, *plugins], [picture])
     reading = common.reading_options(reading_values)
     chosen = reading.pop("channels")
+    options: dict[str, Any] = {
+        "spacing": spacing,
+        "heights": common.numbers("--heights", heights, float, 2),
+        "tolerance": tolerance,
+        "method": method,
+        "speed_of_sound": speed_of_sound,
+        "plugins": plugins,
+    }
+    window = 1.0 if window is None else window
+    hop = window / 2 if hop is None else hop
+    if is_track and source == STDIN:
+        if picture:
+            raise InputError("A live track has no picture. Leave out --plot, or record a file.")
+        rows = locating.live_rows(
+            reading, chosen, positions, delays, options, (window, hop, start, stop)
+        )
+        locating.print_live(rows, as_json, is_pair=positions is None, has_delays=delays is not None)
+        return
     with open_recording(source, **reading) as whole, progress_bar("Locating") as progress:
-        recording = _part(whole, positions, chosen, start, stop)
-        options: dict[str, Any] = {
-            "spacing": spacing,
-            "heights": common.numbers("--heights", heights, float, 2),
-            "positions": recording.positions if positions or spacing is None else None,
-            "tolerance": tolerance,
-            "method": method,
-            "speed_of_sound": speed_of_sound,
-            "plugins": plugins,
-            "progress": progress,
-        }
+        recording = whole.part(chosen, start, stop)
+        options |= locating.per_channel(whole.numbers, recording.numbers, positions, delays)
+        if positions is None and spacing is None:
+            options["positions"] = recording.positions
         if is_track:
-            options |= {"window": 1.0 if window is None else window, "hop": hop}
-            table = api.track(recording, recording.fs, **options)
+            options |= {"window": window, "hop": hop}
+            table = api.track(recording, recording.fs, progress=progress, **options)
         else:
-            estimate = api.locate(recording, recording.fs, **options)
+            estimate = api.locate(recording, recording.fs, progress=progress, **options)
     around = 180 if options["positions"] is None else 360
     if is_track:
-        rounded = table.round(_DECIMALS)
+        rounded = table.round(locating.DECIMALS)
         text = rounded.to_json(orient="records") if as_json else rounded.to_csv(index=False)
         click.echo("\n".join(text.splitlines()))
+        has_mirror = around == 180 and table.azimuth.notna().any()
+        locating.say_what_is_assumed(has_mirror, delays is not None)
     elif as_json:
-        click.echo(json.dumps({"method": method, **_fields(estimate, around)}))
+        timing = {"taken_as_simultaneous": delays is None}
+        click.echo(json.dumps({"method": method, **_fields(estimate, around), **timing}))
     else:
         click.echo("\n".join(_lines(estimate, around)))
-    if is_track and around == 180 and table.azimuth.notna().any():
-        click.echo("Each azimuth's mirror, on the other side of the pair, is as likely.", err=True)
+        if delays is None:
+            click.echo(f"Timing:     {locating.SIMULTANEOUS}")
     if picture:
         from ..localisation.figures import draw_track
         from ..reports.pictures import new_figure, save_figure
@@ -130,23 +146,6 @@ def locate(
             figure = new_figure(6.4, 3.7 + 0.22 * len(estimate.others))
             draw_map(figure, estimate, around=around)
         save_figure(figure, picture)
-
-
-def _part(
-    whole: Recording,
-    file: Path | None,
-    channels: list[int] | None,
-    start: float,
-    stop: float | None,
-) -> Recording:
-    """A file of positions has a row for each channel of the recording, or for each chosen one."""
-    from ..formats.positions import read_positions
-
-    some = channels if channels and len(channels) < len(whole.numbers) else None
-    points: np.ndarray | None = read_positions(file, some) if file else whole.positions
-    if points is not None and len(points) == len(whole.numbers):
-        return dataclasses.replace(whole, positions=points).part(channels, start, stop)
-    return dataclasses.replace(whole.part(channels, start, stop), positions=points)
 
 
 def _mirror(estimate: SslEstimate, around: int) -> float | None:

@@ -8,14 +8,16 @@ from ..errors import InputError
 from . import audio, folders, matrices, meshrir, variables
 from .choice import Choice
 from .loaded import Loaded
+from .streams import how_to_convert
 
 SUFFIXES = (*audio.CONTAINERS, *variables.SUFFIXES, ".sofa")
 
 
-def check_suffix(path: Path) -> str:
+def check_suffix(path: Path, advice: str = "") -> str:
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(
-            f"'{path}' is of no known kind. These are: {', '.join(SUFFIXES)} and folders."
+            f"'{path}' is of no known kind. These are: {', '.join(SUFFIXES)} and folders. "
+            f"{advice}".strip()
         )
     return path.suffix.lower()
 
@@ -38,7 +40,7 @@ def read_array(
         raise InputError(f'The time axis is "rows" or "columns", not {time_axis!r}.')
     if not path.exists():
         raise InputError(f"There is no file '{path}'.")
-    suffix = "" if path.is_dir() else check_suffix(path)
+    suffix = "" if path.is_dir() else check_suffix(path, how_to_convert(path))
     choice = Choice(source, channels, first)
     if suffix in variables.SUFFIXES:
         loaded = matrices.read_matrix(path, variable, time_axis, choice)

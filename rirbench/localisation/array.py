@@ -25,6 +25,9 @@ _STRAY = 0.003
 _INDEPENDENT = 2.0
 """All pairs hear one voice in one room, so together they count as at most this many."""
 
+_DISSENT = 5.0
+"""A pair dissents if its log likelihood of the answer is this far below that of its own."""
+
 _CONFIDENT = 0.8
 
 
@@ -133,7 +136,10 @@ def _within(azimuth: float, elevation: float) -> np.ndarray:
 
 
 class Array:
-    """A `Locator`. The azimuth runs from +x towards +y, seen from under the array's centre."""
+    """The azimuth runs from +x towards +y, seen from under the array's centre.
+
+    `points` is (channel, 3) in m, of which it listens to the `rows`.
+    """
 
     def __init__(
         self, solver: Solver, points: np.ndarray, fs: float, speed: float, tolerance: float
@@ -157,6 +163,8 @@ class Array:
                 np.arccos((paths @ axis / spacing / np.linalg.norm(paths, axis=-1)).clip(-1, 1)),
             ]
             self._views.append(_View(rows, Pair(solver, facts), *np.degrees(angles, dtype="f4")))
+        self._speed, self._range = speed, float(np.median(ranges))
+        self.points, self.rows = points, sorted({row for x in self._views for row in x.rows})
         # Seen from above: the extents along the array's longest and shortest sides.
         axes = np.linalg.svd(points[:, :2], full_matrices=False)[2]
         length, width = np.ptp(points[:, :2] @ axes.T, axis=0)
@@ -164,32 +172,38 @@ class Array:
         is_line = width < max(0.002, 0.05 * length)
         self._line = float(np.degrees(np.arctan2(*axes[0, ::-1]))) if is_line else None
 
-    def _answers(self, samples: np.ndarray) -> list[tuple[_View, SslEstimate]]:
-        """Of the pairs that the method takes. If it takes none, it says why."""
-        answers, refusals = [], []
+    def arrivals(self, source: SslEstimate) -> np.ndarray:
+        """(channel,) in s."""
+        place = self._range * direction(source.azimuth or 0, source.elevation or 0)
+        return np.linalg.norm(self.points - place, axis=1) / self._speed
+
+    def _answers(self, samples: np.ndarray, rows: list[int]) -> list[tuple[_View, SslEstimate]]:
+        """Of the pairs among the `rows` that the method takes. If it takes none, it says why."""
+        answers, refusals = [], list[Unsupported]()
         for view in self._views:
             try:
-                answers.append((view, view.locate(samples[list(view.rows)])))
+                if set(view.rows) <= set(rows):
+                    answers.append((view, view.locate(samples, list(view.rows))))
             except Unsupported as refusal:
                 refusals.append(refusal)
         if not answers:
-            raise refusals[0]
+            raise refusals[0] if refusals else Unsupported("Too few microphones work.")
         return answers
 
-    def __call__(self, samples: np.ndarray) -> SslEstimate:
-        views, answers = zip(*self._answers(samples), strict=True)
+    def __call__(self, samples: np.ndarray, rows: list[int]) -> SslEstimate:
+        views, answers = zip(*self._answers(samples, rows), strict=True)
         logs = np.log([view.likelihood(x) + _STRAY for view, x in zip(views, answers, strict=True)])
         total = logs.mean(axis=0) * min(len(logs), _INDEPENDENT)
         mass = np.exp(total - total.max()).sum(axis=0) * _PRIOR
         mass /= mass.sum()
         azimuth, elevation = _likeliest(mass)
         within = _within(azimuth, elevation)
-        # A pair dissents if the answer is far less likely to it than a guess.
-        dissent = np.mean(logs[..., within > 0].max(axis=(1, 2)) < np.log(0.1))
-        confidence = min(float(np.sum(mass * within) * (1 - dissent) ** 2), 1.0)
+        shortfalls = (
+            logs.max(axis=(1, 2, 3)) - logs[:, *np.unravel_index(total.argmax(), total.shape)]
+        )
+        dissent = np.mean(shortfalls > _DISSENT)
+        confidence = min(float(np.sum(mass * within) * (1 - dissent) ** 3), 1.0)
         is_calibrated = all(_is_probability(x) and x.confidence is not None for x in answers)
-        if all(x.confidence == 0 for x in answers):
-            confidence = 0.0
         notes = [answer.note for answer in answers if answer.note]
         note = None
         if self._is_upright:
@@ -199,9 +213,10 @@ class Array:
                 "Seen from above the microphones lie on one line, so the mirror direction, at an "
                 f"azimuth of {(2 * self._line - azimuth) % 360:.0f}°, is as likely."
             )
-        elif dissent > 0.1 and (confidence < _CONFIDENT if is_calibrated else dissent > 0.3):
+        elif dissent > 0 and (confidence < _CONFIDENT if is_calibrated else dissent > 0.3):
             note = (
-                "The pairs of microphones disagree: check each channel's position, and the order."
+                "The pairs of microphones disagree. Unless several talk at once, check the "
+                "channels' positions, order and lags."
             )
         elif is_calibrated and confidence < _CONFIDENT:
             note = max(notes, key=notes.count, default="The direction is uncertain.")

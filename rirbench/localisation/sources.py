@@ -10,7 +10,7 @@ from ..scenes.bearings import direction
 from ..tasks.ssl.problem import SslEstimate
 from ..tasks.ssl.recordings import Recording
 from .activity import prominences, step_of
-from .pair import Locator
+from .channels import Locator
 
 MOST_SOURCES = 6
 _MOST_ACTIVE, _MOST_STEADY = 240, 16
@@ -135,23 +135,49 @@ def _when(recording: Recording, group: list[_Window]) -> str:
     return f"Heard between {start:.0f} and {stop + 2 * step:.0f} s{_STEADY * int(is_steady)}."
 
 
-def find_sources(recording: Recording, locate: Locator, progress: Progress) -> SslEstimate:
-    """The most prominent source, with the rest as its `others`."""
+def _taking_turns(
+    recording: Recording, locate: Locator, progress: Progress
+) -> list[tuple[SslEstimate, np.ndarray]]:
+    """The sources that have windows of their own, each with the samples that it was located in."""
     seconds = recording.length / recording.fs
-    windows = _locate_windows(recording, locate, stage(progress, 0, 0.9)) if seconds >= 2 else []
+    windows = _locate_windows(recording, locate, progress) if seconds >= 2 else []
     if not windows:  # The method may want more than a window, or else it says what is wrong.
-        return locate(recording.read(0, min(recording.length, round(600 * recording.fs))))
+        samples = recording.read(0, min(recording.length, round(600 * recording.fs)))
+        return [(locate(samples), samples)]
     main, *rest = _groups(windows)
-    found, weight = [locate(_joined(recording, main))], sum(window.weight for window in main)
+    samples, weight = _joined(recording, main), sum(window.weight for window in main)
+    found = [(locate(samples), samples)]
     for group in rest:
         if len(group) < 2 or len(found) == MOST_SOURCES:
             continue
-        answer, share = locate(_joined(recording, group)), sum(w.weight for w in group) / weight
+        answer = locate(samples := _joined(recording, group))
+        share, known = sum(window.weight for window in group) / weight, [x for x, _ in found]
         # A few windows with a wrong echo lie on their source's cone.
-        is_new = not _alike([answer, *found], _LOCATED if share >= 0.15 else np.inf)[0, 1:].any()
+        is_new = not _alike([answer, *known], _LOCATED if share >= 0.15 else np.inf)[0, 1:].any()
         if is_new and _is_a_source(answer, len(group), share):
-            note = " ".join(filter(None, [_when(recording, group), answer.note]))
-            found.append(replace(answer, note=note, others=()))
-    if len(found) > 1:
-        return replace(found[0], others=tuple(found[1:]))
-    return locate(recording.read(0, recording.length)) if seconds <= _WHOLE_SECONDS else found[0]
+            found.append((_noted(answer, _when(recording, group)), samples))
+    if len(found) == 1 and seconds <= _WHOLE_SECONDS:
+        return [(locate(samples := recording.read(0, recording.length)), samples)]
+    return found
+
+
+def _noted(answer: SslEstimate, when: str) -> SslEstimate:
+    return replace(answer, note=" ".join(filter(None, [when, answer.note])), others=())
+
+
+def find_sources(recording: Recording, locate: Locator, progress: Progress) -> SslEstimate:
+    """The most prominent source, with the rest as its `others`."""
+    in_turn = _taking_turns(recording, locate, stage(progress, 0, 0.9))
+    found = [answer for answer, _ in in_turn]
+    most = round(_WHOLE_SECONDS * recording.fs)
+    for number, (answer, samples) in enumerate(in_turn, start=1):
+        # Only a confidence tells a source from the reverberation that is left.
+        while answer.confidence and len(found) < MOST_SOURCES:
+            try:
+                hidden = locate(samples[:, :most], but=found)
+            except Unsupported:
+                break
+            if (hidden.confidence or 0) < _LOCATED or _alike([hidden, *found], np.inf)[0, 1:].any():
+                break
+            found.append(_noted(hidden, f"Heard at the same time as source {number}."))
+    return replace(found[0], others=tuple(found[1:])) if len(found) > 1 else found[0]

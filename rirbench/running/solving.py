@@ -62,7 +62,8 @@ def _seeded_globals(seed: int) -> Iterator[None]:
         if torch := sys.modules.get("torch"):
             started = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
             stack.enter_context(torch.random.fork_rng(started))
-            torch.manual_seed(seed)
+            # Seeding a GPU that is not there takes a twentieth of the time of a track's window.
+            (torch if torch.cuda.is_available() else torch.default_generator).manual_seed(seed)
         yield
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,9 @@ from ...errors import InputError
 from ...formats.loaded import MOST_CHANNELS, check_size
 from ...scenes.bearings import check_heights
 from .problem import SslProblem
+
+if TYPE_CHECKING:
+    from ...formats.streams import Stream
 
 SHORTEST_SECONDS = 0.064
 """One frame of MIRAGE's transform."""
@@ -40,6 +44,7 @@ class Recording:
     numbers: tuple[int, ...]
     begins: float = 0.0
     positions: np.ndarray | None = None
+    is_lossy: bool = False
 
     def blocks(self, multiple: int = 1) -> Iterator[np.ndarray]:
         """The whole of it, in pieces whose length is a multiple, but for the last."""
@@ -51,12 +56,8 @@ class Recording:
         self, channels: Sequence[int] | None, start: float = 0.0, stop: float | None = None
     ) -> "Recording":
         """Channels count from 1, and times are in seconds."""
-        count, seconds = len(self.numbers), self.length / self.fs
-        chosen = list(self.numbers if channels is None else channels)
-        if channels is not None and not 2 <= len(chosen) == len(set(chosen) & set(self.numbers)):
-            raise InputError(
-                f"Choose two or more different channels from 1 to {count}, not {chosen}."
-            )
+        seconds = self.length / self.fs
+        chosen = check_channels(channels, self.numbers)
         end = seconds if stop is None else stop
         if not 0 <= start <= end <= seconds + 0.05 or start > seconds:
             raise InputError(
@@ -72,6 +73,16 @@ class Recording:
             begins=self.begins + first / self.fs,
             positions=None if self.positions is None else self.positions[rows],
         )
+
+
+def check_channels(channels: Sequence[int] | None, numbers: Sequence[int]) -> list[int]:
+    """Those that are chosen among the `numbers`, by default all."""
+    chosen = list(numbers if channels is None else channels)
+    if channels is not None and not 2 <= len(chosen) == len(set(chosen) & set(numbers)):
+        raise InputError(
+            f"Choose two or more different channels from 1 to {len(numbers)}, not {chosen}."
+        )
+    return chosen
 
 
 def as_recording(signals: ArrayLike, fs: float) -> Recording:
@@ -97,14 +108,41 @@ def _in_memory(samples: np.ndarray, fs: float) -> Recording:
 
 
 @contextmanager
+def _spooled(stream: "Stream", kind: type[np.floating]) -> Iterator[Recording]:
+    """The whole stream in a temporary file of samples of that `kind`, to be read in any order."""
+    length, fs, width = 0, check_rate(stream.fs), stream.channels * np.dtype(kind).itemsize
+    with TemporaryFile() as file:
+        for block in stream.blocks:
+            file.write(block.T.astype(kind).tobytes())
+            _check_hours((length := length + block.shape[1]) / fs)
+
+        def read(start: int, stop: int) -> np.ndarray:
+            file.seek(start * width)
+            samples = np.frombuffer(file.read((stop - start) * width), kind)
+            return samples.reshape(-1, stream.channels).T.astype(np.float32, order="C")
+
+        numbers = tuple(range(1, stream.channels + 1))
+        yield Recording(read=read, length=length, fs=fs, numbers=numbers)
+
+
+@contextmanager
 def open_recording(path: Path, first: int = 1, **reading: Any) -> Iterator[Recording]:
     """An audio file is read piece by piece, so a long one of many channels takes little memory.
 
     The keywords are those of `read_array`.
     """
-    from ...formats import arrays, audio
+    from ...formats import arrays, audio, streams
 
     has_options = any(value is not None for value in reading.values())
+    if path == streams.STDIN or (path.is_file() and path.suffix.lower() in streams.COMPRESSED):
+        check_no_options(reading)
+        if path == streams.STDIN:
+            spooled = _spooled(streams.open_stdin(), np.float32)
+        else:  # Half floats round far less than any codec does.
+            spooled = _spooled(streams.open_compressed(path), np.float16)
+        with spooled as recording:
+            yield replace(recording, is_lossy=path != streams.STDIN)
+        return
     if has_options or not path.is_file() or path.suffix.lower() not in audio.CONTAINERS:
         loaded = arrays.read_array(path, first=first, **reading)
         yield replace(_in_memory(loaded.samples, loaded.rate), positions=loaded.positions)
@@ -124,6 +162,22 @@ def open_recording(path: Path, first: int = 1, **reading: Any) -> Iterator[Recor
         )
 
 
+def check_no_options(reading: dict[str, Any]) -> None:
+    if any(value is not None for name, value in reading.items() if name != "first"):
+        raise InputError(
+            "--fs, --source, --variable and --time-axis do not apply to a compressed file or a "
+            "stream."
+        )
+
+
+def _check_hours(seconds: float) -> None:
+    if seconds > 3600 * MOST_HOURS:
+        raise InputError(
+            f"The recording lasts over {MOST_HOURS} hours, which is the limit. Cut it, or choose "
+            "a part of an uncompressed file with --start and --stop."
+        )
+
+
 def check_sound(recording: Recording) -> None:
     """Say why no method could find a direction in it."""
     numbers, seconds = recording.numbers, recording.length / recording.fs
@@ -132,11 +186,7 @@ def check_sound(recording: Recording) -> None:
             f"The clip lasts {1000 * seconds:.0f} ms, which is shorter than one "
             f"frame of {1000 * SHORTEST_SECONDS:.0f} ms."
         )
-    if seconds > 3600 * MOST_HOURS:
-        raise InputError(
-            f"The recording lasts {seconds / 3600:.1f} hours; the limit is {MOST_HOURS}. "
-            "Choose a part with --start and --stop."
-        )
+    _check_hours(seconds)
     first = recording.read(0, 1)
     varies, differs = np.zeros(len(numbers), bool), False
     for block in recording.blocks():
@@ -151,14 +201,14 @@ def check_sound(recording: Recording) -> None:
         raise InputError("The channels are identical: this is a mono recording saved as stereo.")
 
 
-def check_not_mono(recording: Recording) -> None:
-    if len(recording.numbers) < 2:
+def check_not_mono(channels: int) -> None:
+    if channels < 2:
         raise InputError("The recording is mono, and a direction takes two microphones.")
 
 
-def check_pair(recording: Recording) -> None:
-    check_not_mono(recording)
-    if (count := len(recording.numbers)) > 2:
+def check_pair(count: int) -> None:
+    check_not_mono(count)
+    if count > 2:
         raise InputError(
             f"The recording has {count} channels, and a spacing describes two. Choose two with "
             "--channels, as in 1,2, or give `locate` the --positions of all."
@@ -195,7 +245,7 @@ def unheard_problem(
 
 def whole_pair(recording: Recording) -> np.ndarray:
     """(2, time), checked."""
-    check_pair(recording)
+    check_pair(len(recording.numbers))
     check_size("The recording", 2 * recording.length, most=MOST_SAMPLES)
     check_sound(recording)
     samples, start = np.empty((2, recording.length), recording.read(0, 1).dtype), 0

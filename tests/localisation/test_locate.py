@@ -2,7 +2,6 @@
 
 import io
 import json
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -10,52 +9,14 @@ import pandas as pd
 import pytest
 import sofar
 import soundfile
+from image_room import FACTS, FS, OPTIONS, PAIR, RING, angles, bursts, heard, noise
 from matplotlib.figure import Figure
-from scipy.signal import butter, fftconvolve, resample_poly, sosfilt
+from scipy.signal import butter, resample_poly, sosfilt
 
 import rirbench
 from rirbench import InputError, SslEstimate, Unsupported
 from rirbench.scenes import direction, microphones_in_frame
 from rirbench.tasks.ssl.figures import draw_case
-
-FS = 16_000
-FACTS = {"spacing": 0.1, "heights": (0.12, 0.15)}
-PAIR = microphones_in_frame(**FACTS)
-RING = 0.06 * direction(np.arange(4) * 90.0 + 10, 0) + [0, 0, 0.08]
-OPTIONS = ["--spacing", "0.1", "--heights", "0.12,0.15"]
-
-
-def noise(*shape, seed=0):
-    return np.random.default_rng(seed).standard_normal(shape)
-
-
-def heard(azimuth, elevation, sound=None, *, microphones=PAIR, floor=0.85, walls=0.4):
-    """In a room of 6 × 5 × 3 m, with one reflection or none along each axis."""
-    sound = noise(3 * FS // 2, seed=azimuth) if sound is None else sound
-    source, responses = 1.7 * direction(azimuth, elevation), np.zeros((len(microphones), 700))
-    planes = [
-        [(-2.7, walls), (3.3, walls)],
-        [(-2.2, walls), (2.8, walls)],
-        [(0, floor), (3, walls)],
-    ]
-    choices = [
-        [(x, 1)] + [(2 * plane - x, gain) for plane, gain in axis]
-        for x, axis in zip(source, planes, strict=True)
-    ]
-    for image in product(*choices):
-        place, gains = np.array(image).T
-        distances = np.linalg.norm(microphones - place, axis=1)[:, None]
-        lags = np.arange(700) - distances / 343 * FS
-        responses += gains.prod() / distances * np.sinc(lags) * np.exp(-((lags / 20) ** 2))
-    return fftconvolve(responses, sound[None])[:, : len(sound)]
-
-
-def bursts(seconds, seed=0):
-    return noise(seconds * FS, seed=seed) * np.sin(np.arange(seconds * FS) * 9 / FS) ** 2
-
-
-def angles(answer):
-    return answer.azimuth, answer.elevation
 
 
 @pytest.fixture(scope="module")
@@ -129,6 +90,37 @@ def test_both_talkers_are_found_and_one_is_not_doubled(turns):
     assert (*angles(answer), *angles(other)) == pytest.approx((40, 25, 130, 35), abs=4)
     assert "Heard between" in other.note
     assert not rirbench.locate(turns[:, : 5 * FS], FS, **FACTS).others
+
+
+def syllables(seed):
+    """Bursts of about 0.15 s at random times, each in a band of its own."""
+    rng, sound = np.random.default_rng(seed), np.zeros(3 * FS)
+    for start in rng.integers(len(sound) - 2400, size=25):
+        band = butter(2, rng.uniform(200, 4000) + np.array([0, 3500]), "band", fs=FS, output="sos")
+        sound[start : start + 2400] += sosfilt(band, rng.standard_normal(2400)) * np.hanning(2400)
+    return sound
+
+
+def test_an_array_lists_talkers_who_overlap():
+    first, second = (
+        heard(azimuth, 30, syllables(azimuth), microphones=RING, walls=0.2) for azimuth in (70, 200)
+    )
+    floor = 0.02 * first.std() * noise(*first.shape)
+    answer = rirbench.locate((first + 0.6 * second + floor)[:, : 3 * FS // 2], FS, positions=RING)
+    (other,) = answer.others
+    assert sorted([answer.azimuth, other.azimuth]) == pytest.approx([70, 200], abs=5)
+    assert "same time as source 1" in other.note
+    assert not rirbench.locate(first + floor, FS, positions=RING).others
+
+
+def test_a_reflection_is_not_listed_as_a_talker():
+    sound = syllables(1)[: 3 * FS // 2]
+    direct, mirrored = (
+        heard(azimuth, 30, np.roll(sound, lag), microphones=RING, walls=0.2)
+        for azimuth, lag in [(20, 0), (160, 250)]
+    )
+    floor = 0.02 * direct.std() * noise(*direct.shape)
+    assert not rirbench.locate(direct + 0.8 * mirrored + floor, FS, positions=RING).others
 
 
 def test_every_field_is_of_one_source():

@@ -1,0 +1,101 @@
+"""Sound that can be read only from start to end: compressed files, and WAV on standard input."""
+
+import shlex
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from queue import Queue
+from threading import Thread
+
+import numpy as np
+import soundfile
+
+from ..errors import InputError
+
+STDIN = Path("-")
+COMPRESSED = (".mp3", ".ogg", ".oga", ".opus")
+
+_LIVE_SECONDS, _BACKLOG_SECONDS = 0.02, 60
+_BLOCK = 1 << 16
+_ENDLESS = 2**27
+"""A recorder that streams states no samples in its header, or more than these."""
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Its `blocks` are (channel, time)."""
+
+    blocks: Iterator[np.ndarray]
+    fs: float
+    channels: int
+
+
+class _Onward(soundfile.SoundFile):
+    """soundfile seeks after each read, which restarts a decoder and leaves a click."""
+
+    def seekable(self) -> bool:
+        return False
+
+
+def how_to_convert(path: Path) -> str:
+    # ffmpeg would take a name with a colon for a protocol.
+    source, target = (shlex.quote(str(x.absolute())) for x in (path, path.with_suffix(".wav")))
+    return f"If it holds sound, convert it: ffmpeg -i {source} -c:a pcm_f32le {target}"
+
+
+def _blocks(file: soundfile.SoundFile, size: int, name: str) -> Iterator[np.ndarray]:
+    with file:
+        try:
+            while len(block := file.read(size, "float32", always_2d=True)):
+                yield block.T
+        except soundfile.LibsndfileError as error:
+            raise InputError(f"{name} is damaged: {error.error_string}") from error
+
+
+def open_compressed(path: Path) -> Stream:
+    try:
+        file = _Onward(path)
+    except soundfile.LibsndfileError as error:
+        raise InputError(
+            f"'{path}' cannot be read as {path.suffix[1:].upper()}. {how_to_convert(path)}"
+        ) from error
+    return Stream(_blocks(file, _BLOCK, f"'{path}'"), file.samplerate, file.channels)
+
+
+def open_stdin() -> Stream:
+    """A thread drains the pipe, since a recorder drops samples while its reader is busy."""
+    if sys.stdin.isatty():
+        raise InputError("'-' stands for a WAV stream on standard input, but nothing is piped in.")
+    try:
+        file = _Onward(sys.stdin.fileno(), closefd=False)
+    except soundfile.LibsndfileError as error:
+        raise InputError(
+            "Standard input holds no WAV stream. `arecord -t wav` and `ffmpeg ... -f wav -` "
+            "write one."
+        ) from error
+    is_piped_wave = not sys.stdin.seekable() and file.format in ("WAV", "WAVEX", "RF64")
+    if is_piped_wave and not 0 < file.frames * file.channels < _ENDLESS:
+        # libsndfile would stop at the stated length, so the rest is read as bare samples.
+        with file as header:
+            facts = (header.samplerate, header.channels, header.subtype, "LITTLE", "RAW", False)
+        file = _Onward(sys.stdin.fileno(), "r", *facts)
+    backlog = Queue[np.ndarray | Exception | None](round(_BACKLOG_SECONDS / _LIVE_SECONDS))
+
+    def drain() -> None:
+        try:
+            for block in _blocks(file, max(round(_LIVE_SECONDS * fs), 1), "The stream"):
+                backlog.put(block)
+            backlog.put(None)
+        except Exception as error:
+            backlog.put(error)
+
+    def blocks() -> Iterator[np.ndarray]:
+        while (block := backlog.get()) is not None:
+            if isinstance(block, Exception):
+                raise block
+            yield block
+
+    fs, channels = file.samplerate, file.channels
+    Thread(target=drain, daemon=True).start()
+    return Stream(blocks(), fs, channels)
