@@ -36,10 +36,6 @@ _SHARED, _OWN, _SPACING = 1.0, 0.4, 0.4
 _RANGE, _RANGE_SPREAD = 2.3, 0.33
 """The median range overhead in m, and the deviation of the range's logarithm."""
 
-_UPWARD = 0.7
-"""Most training sources are low, so the scores favour short echoes. This power of the elevation's
-sine makes up for that."""
-
 _RULER = 0.003
 
 _SPEED = 0.01
@@ -94,12 +90,11 @@ def _draw() -> tuple[Sample, Tensor, Tensor]:
     deviates[[1, 3, 4], : _COUNTS[TIGHT]] = 0
     deviates[2, : _COUNTS[TIGHT]] *= deviates[2, : _COUNTS[TIGHT]].abs() / 2
     favours = np.repeat(_FAVOURS, _COUNTS) * (np.exp(-20 * deviates[2].numpy() ** 2) + 0.01)
-    lift = places[:, 1].deg2rad().sin().numpy() ** _UPWARD
     sample = Sample(
         places=places,
         angles=places[:, :2].T.contiguous().numpy(),
         fits=np.repeat(np.arange(len(_COUNTS)), _COUNTS),
-        priors=np.repeat(np.divide(_PRIORS, _COUNTS), _COUNTS) * lift / lift.mean(),
+        priors=np.repeat(np.divide(_PRIORS, _COUNTS), _COUNTS),
         favours=favours,
         is_sparse=np.concatenate([np.arange(count) < count // SPARSER for count in _COUNTS]),
     )

@@ -13,11 +13,11 @@ from rirbench import InputError, SslEstimate, SslProblem, Unsupported
 from rirbench.scenes import microphones_in_frame
 
 from ..spectra import FS
+from .aiming.network import AimingNetwork
 from .doubts import CONFIDENT, likely_cause
 from .evidence import gather_evidence
-from .network import EchoNetwork
-from .scope import HEIGHTS, SPACINGS
-from .search import search
+from .network import HEIGHTS, SPACINGS, EchoNetwork
+from .search import Networks, search
 
 SHIPPED = Path(__file__).with_name("echo-search.safetensors")
 
@@ -42,8 +42,8 @@ def _one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def load(*, weights: Path = SHIPPED) -> EchoNetwork:
-    network = EchoNetwork()
+def load(*, weights: Path = SHIPPED) -> Networks:
+    network = Networks(EchoNetwork(), AimingNetwork())
     try:
         network.load_state_dict(load_file(weights))
     except RuntimeError as error:
@@ -54,7 +54,7 @@ def load(*, weights: Path = SHIPPED) -> EchoNetwork:
 
 
 @_one_thread()
-def solve(problem: SslProblem, *, state: EchoNetwork) -> SslEstimate:
+def solve(problem: SslProblem, *, state: Networks) -> SslEstimate:
     if problem.heights is None:
         raise Unsupported(
             "echo-search needs the heights of the microphones. gcc-phat does without."
