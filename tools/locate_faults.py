@@ -7,14 +7,12 @@
 The rooms and the readers are as in `locate_trials.py`.
 """
 
-import argparse
 import io
 import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from itertools import combinations
 from pathlib import Path
 from subprocess import PIPE, Popen
 from typing import Any
@@ -22,7 +20,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import soundfile
-from locate_trials import Talker, errors, speech, with_noise
+from locate_trials import Talker, angles_around, are_apart, errors, run_chosen, speech, with_noise
 
 import rirbench
 from rirbench import scenes
@@ -51,16 +49,9 @@ def ring_room(
                 yield bearing, scenes.furnished_room(room, t60, source, middle + ring, **facts)
             else:
                 seated = scenes.with_talker(table, rng)
-                x, y, z = seated.source - table.microphones.mean(axis=0) * [1, 1, 0]
-                bearing = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
-                yield bearing, scenes.table_responses(seated, rng).sum(axis=0)
+                yield angles_around(seated), scenes.table_responses(seated, rng).sum(axis=0)
 
     return ring, talkers()
-
-
-def are_apart(talkers: list[Talker]) -> bool:
-    vectors = [scenes.direction(*bearing) for bearing, _ in talkers]
-    return all(a @ b < np.cos(np.radians(40)) for a, b in combinations(vectors, 2))
 
 
 def crowd(count: int, split: str, number: int) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
@@ -186,11 +177,4 @@ def live(split: str, seconds: int) -> None:
 
 
 if __name__ == "__main__":
-    trials: dict[str, Any] = {"crowds": (crowds, 100), "wiring": (wiring, 40), "live": (live, 20)}
-    parser = argparse.ArgumentParser()
-    parser.add_argument("trial", choices=trials)
-    parser.add_argument("--split", choices=["test", "validation"], default="test")
-    parser.add_argument("--count", type=int, help="Rooms, or the stream's seconds.")
-    given = parser.parse_args()
-    trial, count = trials[given.trial]
-    trial(given.split, given.count or count)
+    run_chosen(crowds=(crowds, 100), wiring=(wiring, 40), live=(live, 20))

@@ -16,6 +16,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,17 @@ def angles(pair: np.ndarray, source: np.ndarray) -> np.ndarray:
     return np.array([truth.azimuth, truth.elevation], float)
 
 
+def angles_around(table: scenes.Table) -> np.ndarray:
+    """The talker's azimuth and elevation, as an array gives them."""
+    x, y, z = table.source - table.microphones.mean(axis=0) * [1, 1, 0]
+    return np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
+
+
+def are_apart(talkers: list[Talker]) -> bool:
+    vectors = [scenes.direction(*bearing) for bearing, _ in talkers]
+    return all(a @ b <= np.cos(np.radians(40)) for a, b in combinations(vectors, 2))
+
+
 def on_a_floor(rng: np.random.Generator) -> Room:
     """As in the suite `surface`."""
     scene = scenes.draw_scene(rng, scenes.Ranges())
@@ -85,7 +97,7 @@ def errors(answers: Any, truth: np.ndarray) -> np.ndarray:
 def meeting(room: Room, split: str, rng: np.random.Generator) -> dict[str, float]:
     facts, draw = room
     first, second = draw(), draw()
-    while scenes.direction(*first[0]) @ scenes.direction(*second[0]) > np.cos(np.radians(40)):
+    while not are_apart([first, second]):
         first, second = draw(), draw()
     reader = int(rng.integers(50))
     voices = [speech(split, reader + turn % 2, rng.uniform(2.5, 4), rng) for turn in range(4)]
@@ -154,8 +166,7 @@ def arrays(split: str, count: int, rivals: bool = True) -> None:
         table = scenes.draw_table(rng, ring)
         responses = scenes.table_responses(table, rng).sum(axis=0)
         heard = with_noise(scenes.record(speech(split, number, 1.4, rng), responses), rng)
-        x, y, z = table.source - table.microphones.mean(axis=0) * [1, 1, 0]
-        truth = np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
+        truth = angles_around(table)
         for name in ("echo-search", "gcc-phat", *["NormMUSIC", "SRP"] * rivals):
             if name.islower():
                 answer = rirbench.locate(heard, FS, positions=ring, method=name)
@@ -206,12 +217,16 @@ def hour(split: str, minutes: int) -> None:
             )
 
 
-if __name__ == "__main__":
-    trials: dict[str, Any] = {"talkers": (talkers, 40), "arrays": (arrays, 120), "hour": (hour, 60)}
+def run_chosen(**trials: tuple[Callable[[str, int], None], int]) -> None:
+    """The one that the command line names. Each comes with its default count."""
     parser = argparse.ArgumentParser()
     parser.add_argument("trial", choices=trials)
     parser.add_argument("--split", choices=["test", "validation"], default="test")
-    parser.add_argument("--count", type=int, help="Rooms, or the hour's minutes.")
+    parser.add_argument("--count", type=int, help="Rooms; minutes of `hour`; seconds of `live`.")
     given = parser.parse_args()
     trial, count = trials[given.trial]
     trial(given.split, given.count or count)
+
+
+if __name__ == "__main__":
+    run_chosen(talkers=(talkers, 40), arrays=(arrays, 120), hour=(hour, 60))

@@ -9,6 +9,7 @@ from functools import cache
 from itertools import product
 
 import numpy as np
+import sweep_scenes
 from scipy import fft
 from scipy.signal import butter, sosfilt
 from scipy.spatial.distance import cdist
@@ -167,11 +168,8 @@ def diffuse_hall(positions: np.ndarray, fs: int, seconds: int) -> np.ndarray:
 
 @cache
 def measured(name: str) -> Scene:
-    array = rirbench.read(data.fetch(f"rirbench:{name}"))
-    positions = np.outer(np.arange(len(array.rirs)) * 0.03, [1, 0, 0])
-    # eStick's files were truncated to 16 bits, which left them half a step low.
-    offset = 2.0**-16 if name.startswith("estick") else 0
-    return Scene(name, array.rirs + offset, array.fs, positions)
+    rirs, fs = sweep_scenes.measured(name)
+    return Scene(name, rirs, fs, np.outer(np.arange(len(rirs)) * 0.03, [1, 0, 0]))
 
 
 def measured_part(seed: int) -> Scene:

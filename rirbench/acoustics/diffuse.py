@@ -25,6 +25,13 @@ def nearest_few(points: np.ndarray, microphones: np.ndarray, count: int = NEIGHB
     return KDTree(microphones).query(points, np.arange(min(count, len(microphones))) + 1)[1]
 
 
+def usual_gap(microphones: np.ndarray) -> float:
+    """The median distance from a microphone to its nearest, in m."""
+    from scipy.spatial import KDTree
+
+    return float(np.median(KDTree(microphones).query(microphones, [2])[0]))
+
+
 def distances_around(points: np.ndarray, around: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Among each point's microphones `around` (point, neighbour, 3), and from them to the point.
 

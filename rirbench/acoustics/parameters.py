@@ -26,7 +26,7 @@ from .decay import (
 from .edits import lengths_without_zeros, unedited_lengths
 from .onsets import onsets_of
 from .quantities import check_rate
-from .signals import excerpt
+from .signals import excerpts
 
 NAMES = ("edt", "t20", "t30", "c50", "c80", "d50", "drr")
 
@@ -133,8 +133,7 @@ class Trimmed:
         return cls(array, fs, starts, ends, is_dead, ends < lengths_without_zeros(array))
 
     def near_onsets(self, signals: np.ndarray, before: int, length: int) -> np.ndarray:
-        pairs = zip(signals, self.onsets, strict=True)
-        return np.array([excerpt(signal, start - before, length) for signal, start in pairs])
+        return excerpts(signals, self.onsets - before, length)
 
 
 def _checked_onsets(onsets: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:

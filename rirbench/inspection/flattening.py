@@ -6,8 +6,8 @@ import numpy as np
 from scipy import fft
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from scipy.signal.windows import tukey
-from scipy.spatial import KDTree
 
+from ..acoustics.diffuse import usual_gap
 from ..acoustics.signals import excerpts
 
 LEAD_S, LISTENED_S, FEWEST_SAMPLES, TAPERED_SHARE = 0.008, 0.2, 32, 0.05
@@ -52,7 +52,7 @@ def flat_spectra(
 
     The first has its decay taken out. The second keeps it, and so holds less of the noise.
     """
-    gap = np.median(KDTree(positions).query(positions, [2])[0])
+    gap = usual_gap(positions)
     top = min(MOST_WAVELENGTHS_APART * speed_of_sound / gap, HIGHEST_SHARE_OF_RATE * fs, HIGHEST_HZ)
     top = max(top, 3 * LOWEST_HZ)
     starts = onsets - round(LEAD_S * fs)

@@ -92,14 +92,14 @@ class Locator:
     ) -> SslEstimate:
         if isinstance(self.microphones, Pair):
             raise Unsupported("A pair would take what is left of a known source for another.")
-        from .overlap import is_reflection, without
+        from .overlap import Mixture
 
         arrivals = np.array([self.microphones.arrivals(source)[rows] for source in known])
-        travel, rest = self.microphones.points / self.speed_of_sound, samples.copy()
-        rest[rows] = without(samples[rows], self.fs, travel[rows], arrivals)
+        mixture, rest = Mixture(samples[rows], self.fs), samples.copy()
+        rest[rows] = mixture.without(arrivals, self.microphones.points[rows], self.speed_of_sound)
         answer = self.microphones(rest, rows)
         its_own = self.microphones.arrivals(answer)[rows]
-        if any(is_reflection(samples[rows], self.fs, np.array([x, its_own])) for x in arrivals):
+        if any(mixture.is_reflection(np.array([x, its_own])) for x in arrivals):
             raise Unsupported("All that is left is a reflection.")
         return answer
 

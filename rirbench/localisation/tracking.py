@@ -93,7 +93,7 @@ def follow(windows: Iterable[Window], locate: Locator) -> Iterator[Row]:
     is_answered, refusals, silence = False, list[Unsupported](), None
     blank: Row = dict.fromkeys(COLUMNS)
     for time, samples in windows:
-        row = blank
+        row: Row = {}
         try:
             answer = locate(samples)
             row, is_answered = {name: getattr(answer, name) for name in COLUMNS[1:]}, True
@@ -104,6 +104,6 @@ def follow(windows: Iterable[Window], locate: Locator) -> Iterator[Row]:
             refusals += [error] * (not is_answered)
             if len(refusals) == _MOST_REFUSALS and not is_answered:
                 break
-        yield dict.fromkeys(COLUMNS) | row | {"time": time}
+        yield blank | row | {"time": time}
     if not is_answered:
         raise InputError(str(refusals[0] if refusals else silence))

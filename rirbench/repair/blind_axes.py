@@ -1,7 +1,8 @@
 """The directions in which a line or a plane of microphones cannot tell how the field changes."""
 
 import numpy as np
-from scipy.spatial import KDTree
+
+from ..acoustics.diffuse import usual_gap
 
 FLAT_BELOW_GAPS = 0.25
 """An array that spreads less than this along an axis, in its usual gaps, is blind along it."""
@@ -12,8 +13,7 @@ def blind_axes(microphones: np.ndarray) -> np.ndarray:
     if len(microphones) < 2:
         return np.eye(3)
     variances, axes = np.linalg.eigh(np.cov(microphones.T, bias=True))
-    gap = np.median(KDTree(microphones).query(microphones, [2])[0])
-    return axes.T[variances < (FLAT_BELOW_GAPS * gap) ** 2]
+    return axes.T[variances < (FLAT_BELOW_GAPS * usual_gap(microphones)) ** 2]
 
 
 def projected(points: np.ndarray, microphones: np.ndarray) -> np.ndarray:
