@@ -11,6 +11,9 @@ from .api.locate import track as track
 from .api.parameters import parameters as parameters
 from .api.read import Array as Array
 from .api.read import read as read
+from .api.render import Rendered as Rendered
+from .api.render import ambisonics as ambisonics
+from .api.render import binaural as binaural
 from .api.repair import interpolate as interpolate
 from .api.report import report as report
 from .api.research import Case as Case

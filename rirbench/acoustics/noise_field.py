@@ -10,19 +10,33 @@ class NoiseField:
     """A plane wave at each frequency of a long FFT, with a random direction and phase.
 
     Any stretch of it mixes many of those, so it is Gaussian and has a diffuse field's coherence.
-    `directions` (frequency, 3) are those that the waves come from.
+    `directions` (frequency, 3) are those that the waves come from. The whole field may be moved to
+    an `origin` (3,), and turned about z by an `azimuth` in radians.
     """
 
-    def __init__(self, fs: float, samples: int, speed_of_sound: float) -> None:
+    def __init__(
+        self,
+        fs: float,
+        samples: int,
+        speed_of_sound: float,
+        origin: np.ndarray | float = 0.0,
+        azimuth: float = 0.0,
+    ) -> None:
         self._samples, self._size = samples, fft.next_fast_len(samples, real=True)
         frequencies, rng = fft.rfftfreq(self._size, 1 / fs), np.random.default_rng(_SEED)
-        self.directions = rng.standard_normal((len(frequencies), 3))
-        self.directions /= np.linalg.norm(self.directions, axis=1, keepdims=True)
+        drawn = rng.standard_normal((len(frequencies), 3))
+        drawn /= np.linalg.norm(drawn, axis=1, keepdims=True)
+        level = (drawn[:, 0] + 1j * drawn[:, 1]) * np.exp(1j * azimuth)
+        self.directions, self._origin = np.c_[level.real, level.imag, drawn[:, 2]], origin
         self._phases = rng.uniform(0, 2 * np.pi, len(frequencies))
         self._wave_vectors = 2 * np.pi / speed_of_sound * frequencies[:, None] * self.directions
 
-    def at(self, point: np.ndarray) -> np.ndarray:
-        """The pressure (time,) at a point (3,) in m, of unit power."""
-        phases = (self._phases + self._wave_vectors @ point).astype(np.float32)
-        spectrum = np.cos(phases) + 1j * np.sin(phases)
-        return fft.irfft(spectrum, self._size)[: self._samples] * np.float32(np.sqrt(self._size))
+    def at(self, point: np.ndarray, gains: np.ndarray | float = 1.0) -> np.ndarray:
+        """The pressure (time,) at a point (3,) in m, of unit power.
+
+        With `gains` (channel, frequency) on the waves, it is what directional microphones hear.
+        """
+        phases = (self._phases + self._wave_vectors @ (point - self._origin)).astype(np.float32)
+        spectrum = (np.cos(phases) + 1j * np.sin(phases)) * gains
+        noise = fft.irfft(spectrum, self._size)[..., : self._samples]
+        return noise * np.float32(np.sqrt(self._size))

@@ -39,6 +39,11 @@ def as_points(points: ArrayLike, what: str) -> np.ndarray:
     return array
 
 
+def as_text(point: np.ndarray) -> str:
+    """As in "(2, 1.5, 1.25)", to the millimetre."""
+    return f"({', '.join(f'{value:zg}' for value in point.round(3))})"
+
+
 def _wrong_unit(finding: str) -> InputError:
     return InputError(
         f"{finding}, so they seem to be in centimetres or millimetres. Give them in metres."

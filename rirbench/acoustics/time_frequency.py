@@ -49,21 +49,23 @@ class TimeFrequencyGrid:
         self.sizes = np.outer(self._bands.sum(axis=1), self._spans.sum(axis=1))
 
     def spectra(self, rir: np.ndarray, onset: float) -> np.ndarray:
-        """The STFT (frequency, frame), with a frame centred on the onset."""
-        return fft.rfft(self._frames_of(rir / self.unit, onset) * self._window).T
+        """The STFT (..., frequency, frame) of (..., time), with a frame centred on the onset."""
+        return fft.rfft(self._frames_of(rir / self.unit, onset) * self._window).mT
 
     def response(self, spectra: np.ndarray, onset: float) -> np.ndarray:
         """The inverse of `spectra`."""
-        frames = fft.irfft(spectra.T) * self._window
-        padded = np.zeros((self._frames + 1, self._hop))
-        padded[:-1] = frames[:, : self._hop]
-        padded[1:] += frames[:, self._hop :]
-        return excerpt(padded.ravel(), -self._start(onset), self.samples) * self.unit
+        frames = fft.irfft(spectra.mT) * self._window
+        padded = np.zeros((*frames.shape[:-2], self._frames + 1, self._hop))
+        padded[..., :-1, :] = frames[..., : self._hop]
+        padded[..., 1:, :] += frames[..., self._hop :]
+        joined = padded.reshape(*frames.shape[:-2], -1)
+        return excerpt(joined, -self._start(onset), self.samples) * self.unit
 
     def pooled(self, first: np.ndarray, second: np.ndarray | None = None) -> np.ndarray:
-        """(band, time): the energy of spectra, or the inner product of two."""
+        """(band, time): the energy of spectra, or the inner product of two, over all channels."""
         second = first if second is None else second
         products = first.real * second.real + first.imag * second.imag
+        products = products.sum(axis=tuple(range(products.ndim - 2)))
         return (self._bands @ products @ self._spans.T).astype(float)
 
     def energies(self, rir: np.ndarray, onset: float) -> np.ndarray:
@@ -77,11 +79,16 @@ class TimeFrequencyGrid:
 
     def spread(self, values: np.ndarray) -> np.ndarray:
         """(frequency, frame) from (band, time)."""
-        return self._bands.T @ values.astype(np.float32) @ self._spans
+        return self.across_bands(values) @ self._spans
+
+    def across_bands(self, values: np.ndarray) -> np.ndarray:
+        """(frequency, ...) from (band, ...)."""
+        return np.tensordot(self._bands.T, values.astype(np.float32), 1)
 
     def _frames_of(self, signal: np.ndarray, onset: float) -> np.ndarray:
         padded = excerpt(signal, self._start(onset), (self._frames + 1) * self._hop)
-        return sliding_window_view(padded.astype(np.float32), 2 * self._hop)[:: self._hop]
+        frames = sliding_window_view(padded.astype(np.float32), 2 * self._hop, axis=-1)
+        return frames[..., :: self._hop, :]
 
     def _start(self, onset: float) -> int:
         return int(onset) - (self._before + 1) * self._hop

@@ -2,7 +2,6 @@
 
 import logging
 from dataclasses import replace
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,8 @@ from ..acoustics.deconvolution import SHORTEST_RESPONSE_S, deconvolved
 from ..acoustics.deconvolution import Deconvolved as Deconvolved
 from ..acoustics.quantities import check_rate
 from ..errors import InputError
-from ..formats.loaded import Loaded, check_size
+from ..formats.loaded import check_size
+from .resampling import at_rate
 
 LONGEST_RESPONSE_S = 100.0
 """It catches a time typed in ms."""
@@ -111,25 +111,12 @@ def deconvolve_file(
         target, original, len(loaded.samples), loaded.spacing, positions=loaded.positions
     )
     output.check()
-    result = deconvolve(loaded.samples, _at_rate(read_array(sweep), rate), rate, seconds, full=True)
+    result = deconvolve(
+        loaded.samples,
+        at_rate(read_array(sweep), rate, "sweep", MOST_SAMPLES),
+        rate,
+        seconds,
+        full=True,
+    )
     output.write(result.rirs)
     return result, [number + 1 for number in loaded.numbers]
-
-
-def _at_rate(sweep: Loaded, fs: float) -> np.ndarray:
-    """A sweep that states no rate has the recording's."""
-    if sweep.fs in (None, fs):
-        return sweep.samples
-    from scipy.signal import resample
-
-    log.info("The sweep was resampled from %g Hz to the recording's %g Hz.", sweep.rate, fs)
-    ratio = (Fraction(fs) / Fraction(check_rate(sweep.rate))).limit_denominator(
-        sweep.samples.shape[1]
-    )
-    # A whole number of new samples, or the sweep would be stretched.
-    blocks = sweep.samples.shape[1] // ratio.denominator + 1
-    check_size("The resampled sweep", blocks * ratio.numerator, most=MOST_SAMPLES)
-    padded = np.pad(
-        sweep.samples, [(0, 0), (0, blocks * ratio.denominator - sweep.samples.shape[1])]
-    )
-    return resample(padded, blocks * ratio.numerator, axis=1)

@@ -126,9 +126,10 @@ def repair_of(
     *,
     match_energy: bool = True,
     full: bool = False,
+    quick_method: str = QUICK_METHOD,
 ) -> Repair:
     if method == DEFAULT_METHOD and match_energy and layout.measurement.fs >= QUICK_FROM_HZ:
-        method = QUICK_METHOD
+        method = quick_method
     registry = registry_with(plugins)
     task = _task_for(registry, layout, method)
     variant = as_variant(registry, task, method)

@@ -18,6 +18,7 @@ from .locate import locate
 from .new import new
 from .parameters import parameters
 from .publish import publish
+from .render import render
 from .report import report
 from .run import run
 from .score import score
@@ -37,6 +38,7 @@ COMMANDS = [
     new,
     parameters,
     publish,
+    render,
     report,
     run,
     score,

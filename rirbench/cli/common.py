@@ -91,6 +91,15 @@ speed_of_sound = click.option(
     "--speed-of-sound", type=float, default=SPEED_OF_SOUND, show_default=True, help="In m/s."
 )
 
+repair_method = _together(
+    click.option("--method", default="adaptive-kernel", show_default=True),
+    click.option(
+        "--match-energy/--no-match-energy",
+        default=True,
+        help="Give each octave its true level and decay (the default), or the least error.",
+    ),
+)
+
 WORKERS = ("jobs", "threads", "timeout", "device", "recheck")
 workers = _together(
     click.option(

@@ -3,7 +3,7 @@ import click
 
 @click.group()
 def data() -> None:
-    """The measured rooms and the speech."""
+    """The measured rooms, the speech and the HRTF."""
 
 
 @data.command("list")

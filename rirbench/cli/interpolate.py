@@ -27,17 +27,12 @@ if TYPE_CHECKING:
 @common.list_option(
     "--missing", metavar="3,7-9", help="Counted from 1.  [default: the silent and NaN channels]"
 )
-@click.option("--method", default="adaptive-kernel", show_default=True)
+@common.repair_method
 @click.option(
     "--correct", is_flag=True, help="Mend the measured channels' gain, delay, polarity and order."
 )
 @click.option(
     "--denoise", is_flag=True, help="Replace the measured channels by their estimates too."
-)
-@click.option(
-    "--match-energy/--no-match-energy",
-    default=True,
-    help="Give each octave its true level and decay (the default), or the least error.",
 )
 @click.option(
     "--upsample",

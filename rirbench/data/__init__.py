@@ -1,4 +1,4 @@
-"""The measured data and speech: downloaded on first use, and always checked by hash."""
+"""The measured data, the speech and an HRTF: downloaded on first use, and checked by hash."""
 
 import csv
 import hashlib
@@ -14,6 +14,8 @@ from pathlib import Path
 from ..errors import InputError, unknown
 from ..hashing import content_hash, digest
 from .declared import PREFIX, DataSet, Download, Downloadable, downloads_of, find
+
+KEMAR = f"{PREFIX}hrtf/mit_kemar_normal_pinna.sofa"
 
 _RETRIES = 3
 
@@ -32,8 +34,9 @@ def shipped_table(name: str) -> list[dict[str, str]]:
 
 @cache
 def downloads() -> dict[str, Download]:
-    """Those that the standard suites declare, which any suite may name."""
+    """Those that the standard suites declare, which any suite may name, and the HRTF."""
     files = sorted(shipped_folder("rirbench_suites").glob("*.toml"))
+    files.append(Path(__file__).with_name("hrtf.toml"))
     suites = [tomllib.loads(file.read_text(encoding="utf-8")) for file in files]
     tables = {name: table for suite in suites for name, table in suite.get("downloads", {}).items()}
     return downloads_of({name: DataSet(**table) for name, table in tables.items()})

@@ -19,19 +19,25 @@ _HEADINGS = "Put the headings x, y and z above them."
 
 def read_position_table(path: Path, channels: Sequence[int] | None = None) -> np.ndarray:
     """(point, 3) in m. If a column of channels lists just the `channels`, they give the order."""
-    table = _without_titles(split_table(path, lambda cell: _axis(cell)[0], least=2))
+    table = _without_titles(split_table(path, lambda cell: axis_of(cell)[0], least=2))
     if table.header is None:
         table = _with_headings(table)
-    table, units = _without_unit_row(table)
+    table, units = without_unit_row(table)
     if not table.rows:
         raise InputError(f"'{path}' has no row with the three numbers x, y and z.")
-    columns = [_column_of(table, axis) for axis in "xyz"]
-    points = _in_metres(table, columns, [_unit_of(table, column, units) for column in columns])
+    points, columns = points_of(table, units)
     check_no_total(table, points)
     return points[row_order(table, columns, channels)]
 
 
-def _axis(heading: str) -> tuple[str, list[str]]:
+def points_of(table: Table, units: Row) -> tuple[np.ndarray, list[int]]:
+    """(row, 3) in m, and the columns of x, y and z. `units` stand under the headings."""
+    columns = [_column_of(table, axis) for axis in "xyz"]
+    sizes = [_unit_of(table, column, units) for column in columns]
+    return _in_metres(table, columns, sizes), columns
+
+
+def axis_of(heading: str) -> tuple[str, list[str]]:
     """The axis that a heading names, or "", and its other words: "Mic X in cm" is x and [cm]."""
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[XYZ]\b)", " ", heading[:200]).lower())
     words = [word for word in words if word not in _FILLERS]
@@ -59,7 +65,7 @@ def _without_titles(table: Table) -> Table:
 
 def _with_headings(table: Table) -> Table:
     """A table that has no row of headings, with one that is made for it."""
-    if len(table.rows) <= 20 and {*"xyz"} <= {_axis(row.filled[0])[0] for row in table.rows}:
+    if len(table.rows) <= 20 and {*"xyz"} <= {axis_of(row.filled[0])[0] for row in table.rows}:
         header, *rows = _transposed(table.rows)
         return replace(table, header=header, rows=rows)
     first = next((index for index, row in enumerate(table.rows) if number_columns(row)), None)
@@ -146,7 +152,7 @@ def _has_a_row_for_each_axis(table: Table, columns: list[int]) -> bool:
     raise _wrong_width(table, columns)
 
 
-def _without_unit_row(table: Table) -> tuple[Table, Row]:
+def without_unit_row(table: Table) -> tuple[Table, Row]:
     """The table, and the units that stand under its headings, if any do."""
     for row in table.rows[:1]:
         units = Row(row.line, [cell.strip("()[]") for cell in row.cells])
@@ -157,7 +163,7 @@ def _without_unit_row(table: Table) -> tuple[Table, Row]:
 
 def _column_of(table: Table, axis: str) -> int:
     assert table.header
-    found = [column for column, cell in enumerate(table.header.cells) if _axis(cell)[0] == axis]
+    found = [column for column, cell in enumerate(table.header.cells) if axis_of(cell)[0] == axis]
     if len(found) != 1:
         advice = "Keep only one." if found else "For points on a plane, add one with 0."
         raise table.error(
@@ -170,7 +176,7 @@ def _unit_of(table: Table, column: int, units: Row) -> float | None:
     """The metres of the unit that a column's heading states, or the row of `units` does."""
     assert table.header
     heading, under = table.header.cell(column), units.cell(column)
-    sizes = {metres_per(word) for word in [*_axis(heading)[1], under]} - {None}
+    sizes = {metres_per(word) for word in [*axis_of(heading)[1], under]} - {None}
     is_unknown = not sizes and (under or re.search(r"""[(\[/"'′″]""", heading))
     if is_unknown or len(sizes) > 1 or re.search(r"[(\[/].*\d", heading):
         stated = f"{heading} {under}".strip()

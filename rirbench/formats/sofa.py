@@ -36,7 +36,7 @@ def read_sofa(path: Path, choice: Choice) -> Loaded:
         places = [(rows[number // receivers], number % receivers) for number in numbers]
         samples = _responses(file, places, emitter)
         samples[np.abs(samples) > 1e36] = np.nan  # netCDF's mark for a value never written.
-        positions, rate = microphones(path, file, rows, receivers), _rate(path, file)
+        positions, rate = microphones(path, file, rows, receivers), sampling_rate(path, file)
         delays = _delays(path, file)[rows, :, emitter].ravel()[numbers]
         length += int(np.ceil(delays.max()))
         check_size(path, len(numbers) * length)
@@ -125,7 +125,7 @@ def _as_slice(indices: np.ndarray) -> np.ndarray | slice:
     return indices if has_gap else slice(indices[0], indices[-1] + 1)
 
 
-def _rate(path: Path, file: h5py.File) -> float:
+def sampling_rate(path: Path, file: h5py.File) -> float:
     rates = np.unique(file["Data.SamplingRate"][()])
     if len(rates) != 1:
         raise InputError(f"'{path}' has more than one sampling rate.")

@@ -60,6 +60,19 @@ def _receivers(path: Path, file: h5py.File) -> np.ndarray:
     offsets = offsets.reshape(len(offsets), -1, 3).swapaxes(0, 1)
     if not offsets.any():
         return listeners + offsets
+    return listeners + offsets @ _listener_axes(path, file)
+
+
+def source_offsets(path: Path, file: h5py.File) -> np.ndarray:
+    """(measurement, 3) in m, in the listener's frame. The count may be 1 for all."""
+    source, listener = (
+        _vectors(path, file, name, [0, 0, 0]) for name in ("SourcePosition", "ListenerPosition")
+    )
+    return (_listener_axes(path, file) @ (source - listener)[..., None])[..., 0]
+
+
+def _listener_axes(path: Path, file: h5py.File) -> np.ndarray:
+    """(measurement, axis, 3): ahead, left and up."""
     view = _vectors(path, file, "ListenerView", [1, 0, 0])
     left = np.cross(_vectors(path, file, "ListenerUp", [0, 0, 1], "ListenerView"), view)
     axes = np.stack(np.broadcast_arrays(view, left, np.cross(view, left)), axis=1)
@@ -69,7 +82,7 @@ def _receivers(path: Path, file: h5py.File) -> np.ndarray:
             f"The ListenerView and ListenerUp of '{path}' are zero or parallel, "
             "so its receivers have no place in the room."
         )
-    return listeners + offsets @ (axes / lengths)
+    return axes / lengths
 
 
 def _vectors(

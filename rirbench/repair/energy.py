@@ -5,6 +5,9 @@ waveform is right. Elsewhere it is raised to its neighbours' energy, first by a 
 least error, and then by a stand-in, since more gain would only amplify what is wrong.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 
 from ..acoustics.signals import ramp
@@ -44,6 +47,17 @@ def doubt(neighbours: NeighbourStatistics, row: int, errors: np.ndarray) -> np.n
     return doubts * np.clip(affordable, np.maximum(is_open, is_hopeless), 1)[:, None]
 
 
+@dataclass(frozen=True)
+class Target:
+    """For each bin (band, time): the `energy` to reach, the `most_gain` before a stand-in gives the
+    rest, and the `doubt` of the estimate, from 0 to 1.
+    """
+
+    energy: np.ndarray
+    most_gain: np.ndarray
+    doubt: np.ndarray
+
+
 def match_energy(
     estimate: np.ndarray,
     neighbours: NeighbourStatistics,
@@ -58,22 +72,34 @@ def match_energy(
     if not weights.any() and not boosts.any():
         return estimate
     given = grid.spectra(estimate, onset)
-    own = grid.pooled(given) + 1e-30
-    wanted = weights * energies + (1 - weights) * own * 10 ** (boosts / 10)
-
+    wanted = weights * energies + (1 - weights) * (grid.pooled(given) + 1e-30) * 10 ** (boosts / 10)
     giving_way = weights * ramp(errors, *WORSE_THAN_SILENCE_ERROR)
-    gains = np.minimum(
-        np.sqrt(wanted / own), MOST_GAIN * 10 ** (boosts.clip(0) / 20) * (1 - giving_way)
+    target = Target(wanted, MOST_GAIN * 10 ** (boosts.clip(0) / 20) * (1 - giving_way), weights)
+    return estimate + change_towards(
+        target, given, lambda: grid.spectra(neighbours.stand_in(row), onset), neighbours, row
     )
+
+
+def change_towards(
+    target: Target,
+    given: np.ndarray,
+    stand_in: Callable[[], np.ndarray],
+    neighbours: NeighbourStatistics,
+    row: int,
+) -> np.ndarray:
+    """What to add (..., time) to the estimate whose STFT is `given`. Channels count together."""
+    grid, onset, wanted = neighbours.grid, neighbours.onsets[row], target.energy
+    own = grid.pooled(given) + 1e-30
+    gains = np.minimum(np.sqrt(wanted / own), target.most_gain)
     spectra = given * grid.spread(gains)
     if np.any(is_short := wanted > SHORT_FROM_RATIO * own * gains**2):
-        filler = grid.spectra(neighbours.stand_in(row), onset)
+        filler = stand_in()
         # The amount a for which |spectra + a × filler|² has the wanted energy.
-        power = grid.pooled(filler) + EMPTY_STAND_IN_SHARE * energies
+        power = grid.pooled(filler) + EMPTY_STAND_IN_SHARE * neighbours.energies(row)
         shared = np.maximum(grid.pooled(spectra, filler), 0) / power
         lacking = np.maximum(wanted - own * gains**2, 0) * is_short / power
         spectra += filler * grid.spread(np.sqrt(shared**2 + lacking) - shared)
     # Gains that are smooth, and frames that overlap, leave a little undone.
     spectra = grid.spectra(grid.response(spectra, onset), onset)
-    rest = np.sqrt(wanted / (grid.pooled(spectra) + 1e-30)).clip(*LAST_GAINS) ** weights
-    return estimate + grid.response(spectra * grid.spread(rest) - given, onset)
+    rest = np.sqrt(wanted / (grid.pooled(spectra) + 1e-30)).clip(*LAST_GAINS) ** target.doubt
+    return grid.response(spectra * grid.spread(rest) - given, onset)

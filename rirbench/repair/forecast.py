@@ -72,7 +72,7 @@ def forecast_of(
 
     The `reverberation` lasts so many s above the noise.
     """
-    far, grid = rows[_too_far(neighbours)].tolist(), neighbours.grid
+    far, grid = rows[are_too_far(neighbours)].tolist(), neighbours.grid
     if doubts:
         return Forecast(each=dict.fromkeys(rows.tolist(), 0.0), too_far=far, doubts=doubts)
     expected = [expectation.at(neighbours, row) for row in range(len(rows))]
@@ -156,7 +156,7 @@ def _bandwidth(errors: np.ndarray, density: np.ndarray, grid: TimeFrequencyGrid)
     return min(float(f"{np.exp(crossing):.2g}"), grid.fs / 2)
 
 
-def _too_far(neighbours: NeighbourStatistics) -> np.ndarray:
+def are_too_far(neighbours: NeighbourStatistics) -> np.ndarray:
     microphones, speed = neighbours.reference.positions, neighbours.reference.speed_of_sound
     if len(microphones) < 2:
         return np.ones(len(neighbours.points), bool)

@@ -94,12 +94,17 @@ class NeighbourStatistics:
     @cached_property
     def _direct_sideways(self) -> np.ndarray:
         """At each foot, the squared sine of the direct sound's angle to the line or plane."""
+        return 1 - np.sum(self.towards_source**2, axis=1)
+
+    @cached_property
+    def towards_source(self) -> np.ndarray:
+        """(row, 3): the direct sound's direction, less any part off the array's line or plane."""
         blind = blind_axes(self.reference.positions)
         steps = _STEP_M * (np.eye(3) - blind.T @ blind)
         slopes = [
             self._front.paths(self.feet + step) - self._front.paths(self.feet) for step in steps
         ]
-        return 1 - np.sum(np.square(slopes), axis=0) / _STEP_M**2
+        return -np.transpose(slopes) / _STEP_M
 
     def energies(self, row: int) -> np.ndarray:
         """(band, time): the energy to expect in each bin. Never 0."""
@@ -134,13 +139,16 @@ class NeighbourStatistics:
         """A response that could be the point's: its neighbour's direct sound, and then noise."""
         reference, channel = self.reference, self._nearest[row, 0]
         direct = delayed(reference.rirs[channel], self.onsets[row] - reference.onsets[channel])
-        after = (np.arange(len(direct)) - self.onsets[row]) / reference.fs
-        share = ramp(np.abs(after), *NOISE_TAKES_OVER_BETWEEN_S)
-        noise = self._noise.at(self.points[row])
+        share, noise = self.noise_share(row), self.noise.at(self.points[row])
         return np.sqrt(1 - share) * direct + np.sqrt(share * self.envelope(row)) * noise
 
+    def noise_share(self, row: int) -> np.ndarray:
+        """Of each sample of a stand-in: 0 in the direct sound, and 1 in the rest."""
+        after = (np.arange(self.grid.samples) - self.onsets[row]) / self.grid.fs
+        return ramp(np.abs(after), *NOISE_TAKES_OVER_BETWEEN_S)
+
     @cached_property
-    def _noise(self) -> NoiseField:
+    def noise(self) -> NoiseField:
         reference = self.reference
         return NoiseField(reference.fs, reference.rirs.shape[1], reference.speed_of_sound)
 

@@ -63,7 +63,7 @@ class Repair:
         rows, cleaned = np.flatnonzero(layout.is_wanted), np.flatnonzero(layout.is_denoised)
         asked, is_validated = np.r_[rows, cleaned], len(rows) and (self.match_energy or self.full)
         solving = stage(progress, 0, SOLVING_SHARE if is_validated else 1)
-        rirs[asked], stated, note = self._solve(reference, layout.places[asked], solving)
+        rirs[asked], stated, note = self.solve(reference, layout.places[asked], solving)
         if variance is not None and len(cleaned):
             # Nothing can tell how well noise was removed: there is no clean truth.
             if stated is None:
@@ -74,7 +74,7 @@ class Repair:
         if is_validated:
             neighbours = NeighbourStatistics(reference, layout.places[rows])
             validating = stage(progress, SOLVING_SHARE, 1)
-            expectation, held_out, doubts = self._cross_validate(neighbours, validating)
+            expectation, held_out, doubts = self.cross_validate(neighbours, validating)
             for index, row in enumerate(rows):
                 expected = expectation.tempered(
                     neighbours, index, None if stated is None else stated[index]
@@ -101,13 +101,13 @@ class Repair:
                 variance[row] = factor**2 * delayed(variance[row], round(lag))
         return replace(copy, variance=variance, note=note, forecast=forecast)
 
-    def _cross_validate(
+    def cross_validate(
         self, neighbours: NeighbourStatistics, progress: Progress
     ) -> tuple[Expectation, np.ndarray, list[str]]:
         """What to expect, the places that were hidden, and why none was if so."""
         try:
             expectation, held_out = cross_validate(
-                neighbours, lambda *job: self._solve(*job)[0], self.match_energy, progress
+                neighbours, lambda *job: self.solve(*job)[0], self.match_energy, progress
             )
         except InputError as refusal:
             doubt = f"The method refused the cross-validation: {refusal}"
@@ -115,7 +115,7 @@ class Repair:
         doubts = [] if len(held_out) else ["There are too few channels to hold any out."]
         return expectation, held_out, doubts
 
-    def _solve(
+    def solve(
         self, known: ReferenceChannels, wanted: np.ndarray, progress: Progress
     ) -> tuple[np.ndarray, np.ndarray | None, str]:
         """The method's estimate at the wanted places, its variance if any, and its note."""

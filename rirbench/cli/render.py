@@ -1,0 +1,150 @@
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..errors import InputError
+from . import common
+from .inspect import geometry
+
+if TYPE_CHECKING:
+    from ..api.render_file import Written
+    from ..rendering.account import Account
+
+
+@click.command()
+@click.argument("source", metavar="IN", type=common.PATH)
+@click.argument("target", metavar="OUT", type=common.PATH)
+@geometry
+@click.option("--listener", metavar="X,Y,Z", help="In m.  [default: the array's centre]")
+@click.option("--yaw", type=float, help="In degrees. The listener faces +x at 0, and +y at 90.")
+@click.option("--order", type=click.IntRange(0, 3), help="Of the Ambisonics.  [default: 3]")
+@click.option("--binaural", is_flag=True, help="Write the left and the right ear instead.")
+@click.option(
+    "--hrtf", type=common.PATH, metavar="FILE", help="A SOFA file of the ears.  [default: KEMAR]"
+)
+@click.option(
+    "--sound", type=common.PATH, metavar="FILE", help="Play this dry recording in the room."
+)
+@click.option(
+    "--path",
+    type=common.PATH,
+    metavar="FILE",
+    help="Walk while the sound plays: a table of time, x, y, z and perhaps yaw.",
+)
+@common.list_option("--missing", metavar="3,7-9", help="Channels to leave out, counted from 1.")
+@common.repair_method
+@common.as_json
+@common.reading
+@common.speed_of_sound
+@common.device
+@common.plugins
+@common.force
+def render(
+    *,
+    source: Path,
+    target: Path,
+    spacing: float | None,
+    positions: Path | None,
+    speed_of_sound: float,
+    listener: str | None,
+    order: int | None,
+    binaural: bool,
+    missing: str,
+    as_json: bool,
+    force: bool,
+    **options: Any,
+) -> None:
+    """Listen at any point in or near an array, as AmbiX or at two ears.
+
+    IN holds the array's impulse responses. OUT gets those at the listener, or with --sound what
+    is heard there. Both are audio, MAT, NPY or NPZ files, or folders, and IN may be SOFA.
+    """
+    binaural = binaural or options["hrtf"] is not None
+    if binaural and order is not None:
+        raise InputError("--order is for Ambisonics. The ears always get order 3.")
+    if options["path"] and listener is not None:
+        raise InputError("--path says where the listener is. Drop --listener.")
+    if options["path"] and not options["sound"]:
+        raise InputError("A walk needs something to hear. Give a dry recording with --sound.")
+    common.check_free(target, force)
+    from ..api.inspect import ArrayFile
+    from ..api.render_file import render_file
+
+    reading = common.reading_options(options)
+    written = render_file(
+        ArrayFile(source, spacing, positions, speed_of_sound, reading),
+        target,
+        listener=common.numbers("--listener", listener, float, 3),
+        order=3 if order is None else order,
+        binaural=binaural,
+        missing=common.channel_numbers("--missing", missing) if missing else None,
+        **options,
+    )
+    if as_json:
+        click.echo(json.dumps(_for_scripts(written), indent=2))
+        return
+    click.echo(_summary(target, written, binaural))
+    if written.account.note:
+        click.echo(written.account.note)
+    click.echo("\n" + _describe(written.account, len(written.places) > 1, options["match_energy"]))
+
+
+def _for_scripts(written: Written) -> dict[str, Any]:
+    account, forecast = written.account, written.account.forecast
+    return {
+        "gain": written.gain,
+        "seconds": written.seconds,
+        "holds_up_to": forecast.holds_up_to,
+        "direct_holds_up_to": forecast.direct_holds_up_to,
+        "orders": account.orders,
+        "octaves": [asdict(octave) for octave in forecast.octaves],
+        "shape": account.shape,
+        "doubts": forecast.doubts,
+        "note": account.note,
+    }
+
+
+def _summary(target: Path, written: Written, binaural: bool) -> str:
+    from ..acoustics.positions import as_text
+
+    order, (first, last) = len(written.account.orders) - 1, map(as_text, written.places[[0, -1]])
+    what = "at two ears" if binaural else f"of AmbiX, order {order}"
+    where = f"from {first} to {last}" if len(written.places) > 1 else f"at {first}"
+    gain = f"A gain of {written.gain:+z.1f} dB was applied"
+    gain += ", which puts the peak 1 dB under full scale." if written.gain else "."
+    return f"Wrote '{target}': {written.seconds:.2f} s {what}, {where}.\n{gain}"
+
+
+def _describe(account: Account, is_walk: bool, match_energy: bool) -> str:
+    from tabulate import tabulate
+
+    from ..rendering.account import BLIND_SPOTS
+    from ..repair.forecast import HOLDS_BELOW_DB
+
+    forecast, is_blind = account.forecast, account.shape in BLIND_SPOTS and account.orders[1:]
+    lines = [BLIND_SPOTS[account.shape]] if is_blind else []
+    if forecast.doubts:
+        return "\n".join([*lines, *forecast.doubts, "So nothing is promised."])
+    rows = []
+    for order, band in enumerate(account.orders):
+        text = "at no frequency"
+        if band:
+            text = f"from {band[0]:g} to {band[1]:g} Hz" if order else f"up to {band[1]:g} Hz"
+        rows.append((f"Order {order}" if order else "The pressure", text))
+    where = "All along the path" if is_walk else "At this point"
+    apart = ", and apart from that" if is_blind else ""
+    lines.append(f"{where}{apart}, the waveform is right (error under {HOLDS_BELOW_DB:g} dB):")
+    lines += ["  " + line for line in tabulate(rows, tablefmt="plain").splitlines()]
+    if match_energy:
+        lines.append("Elsewhere the level and the decay are right, but diffuse noise fills in.")
+    else:
+        lines.append("Elsewhere it is too quiet. Drop --no-match-energy to listen to it.")
+    if forecast.direct_holds_up_to > forecast.holds_up_to:
+        top = forecast.direct_holds_up_to
+        lines.append(f"The direct sound's pressure is right up to {top:g} Hz.")
+    return "\n".join(lines)

@@ -1,0 +1,81 @@
+"""Head-related transfer functions in SOFA files, as responses, spectra or recursive filters."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import numpy as np
+from scipy import fft
+from scipy.signal import sosfilt
+
+from ..errors import InputError
+from .loaded import check_size
+from .sofa import sampling_rate
+from .sofa_geometry import source_offsets
+from .variables import reading
+
+_RECURSIVE_SAMPLES, _SAME_DISTANCE_SHARE = 2048, 0.9
+_SECTION = 6
+"""Coefficients of a second-order section: b0, b1, b2, a0, a1, a2."""
+
+
+@dataclass(frozen=True)
+class Hrtf:
+    """`hrirs` (direction, left and right, time) at the rate `fs`, which are later by `delays`
+    (direction, ear) in samples. The unit `directions` (direction, 3) have x ahead and y left.
+    """
+
+    path: Path
+    hrirs: np.ndarray
+    delays: np.ndarray
+    fs: float
+    directions: np.ndarray
+
+
+def read_hrtf(path: Path) -> Hrtf:
+    """Of several distances, only the farthest is kept."""
+    if not path.is_file():
+        raise InputError(f"There is no file '{path}'.")
+    if not h5py.is_hdf5(path):
+        raise InputError(f"'{path}' is no SOFA file. An HRTF must be one.")
+    with reading(path), h5py.File(path) as file:
+        hrirs, fs = _responses(path, file)
+        delays = np.broadcast_to(file.get("Data.Delay", 0.0), hrirs.shape[:2])
+        offsets = np.broadcast_to(source_offsets(path, file), (len(hrirs), 3))
+    if not all(np.isfinite(values).all() for values in (hrirs, delays, offsets)):
+        raise InputError(f"'{path}' holds NaN or infinite values.")
+    distances = np.linalg.norm(offsets, axis=1)
+    if not distances.any() or not hrirs.any(axis=(0, 2)).all():
+        lacking = "sound for both ears" if distances.any() else "places for its sources"
+        raise InputError(f"'{path}' has no {lacking}.")
+    kept = (distances > _SAME_DISTANCE_SHARE * distances.max()) & hrirs.any(axis=(1, 2))
+    return Hrtf(path, hrirs[kept], delays[kept], fs, offsets[kept] / distances[kept, None])
+
+
+def _responses(path: Path, file: h5py.File) -> tuple[np.ndarray, float]:
+    """(direction, ear, time), and their rate in Hz."""
+    name = next((name for name in ("Data.IR", "Data.Real", "Data.SOS") if name in file), "Data.IR")
+    shape = file[name].shape
+    if len(shape) < 3 or shape[1] != 2 or np.prod(shape[2:]) != max(shape[2:]):
+        raise InputError(
+            f"'{path}' is no HRTF with a response of two ears for each direction: its {name} has "
+            f"the shape {shape}."
+        )
+    check_size(path, shape[0] * 2 * max(*shape[2:], _RECURSIVE_SAMPLES * (name == "Data.SOS")))
+    data = file[name][()].reshape(shape[0], 2, -1).astype(float)
+    if name == "Data.IR":
+        return data, sampling_rate(path, file)
+    if name == "Data.SOS":
+        pulse, filters = np.eye(1, _RECURSIVE_SAMPLES)[0], data.reshape(shape[0] * 2, -1, _SECTION)
+        hrirs = [sosfilt(sections / sections[:, 3:4], pulse) for sections in filters]
+        return np.reshape(hrirs, (shape[0], 2, -1)), sampling_rate(path, file)
+    frequencies = file["N"][()].ravel()
+    bins = frequencies / (frequencies[1] - frequencies[0])
+    first = round(bins[0])
+    if first not in (0, 1) or not np.allclose(bins, first + np.arange(len(bins)), atol=0.01):
+        raise InputError(f"The frequencies of '{path}' are not evenly spaced from 0 Hz.")
+    spectra = data + 1j * file["Data.Imag"][()].reshape(data.shape)
+    hrirs = fft.irfft(np.concatenate([np.abs(spectra[..., :first]), spectra], axis=-1))
+    # Without its time of flight, a response begins before 0, which is the end of the transform.
+    middle = hrirs.shape[-1] // 4 - np.sum(hrirs**2, axis=(0, 1)).argmax()
+    return np.roll(hrirs, middle, axis=-1), 2 * float(frequencies[-1])

@@ -1,0 +1,133 @@
+"""A listener's path: a table with the columns time, x, y, z and perhaps yaw."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from .position_rows import is_count, whole_numbers
+from .position_tables import axis_of, points_of, without_unit_row
+from .tables import Row, Table, as_number, split_table
+
+_NAMES = {"time": "time", "t": "time", "seconds": "time", "yaw": "yaw"}
+_UNITS = {
+    "time": {"s|secs?|seconds?": 1.0, "ms|milliseconds?": 0.001},
+    "yaw": {"°|deg|degrees?": 1.0, "rad|radians?": 180 / np.pi},
+}
+_OTHER_UNITS = {"time": "ms|milliseconds?|minutes?|samples", "yaw": "rad|radians?"}
+
+FASTEST_M_PER_S = 10.0
+WRAPS_FROM_DEGREES = 315
+"""A step of yaw from this to below a whole turn, such as from 350° to 10°, goes the short way."""
+
+
+@dataclass(frozen=True)
+class Waypoints:
+    """Rising `times` in s, `points` (time, 3) in m, and `yaws` in degrees from +x towards +y."""
+
+    times: np.ndarray
+    points: np.ndarray
+    yaws: np.ndarray
+
+
+def read_path(path: Path, yaw: float | None = None) -> Waypoints:
+    """`yaw` is for a table that has no such column."""
+    if not path.is_file():
+        raise InputError(f"There is no file '{path}'.")
+    table = split_table(path, lambda cell: _heading(cell)[0] or axis_of(cell)[0], least=2)
+    table, units = without_unit_row(table)
+    if table.header is None or not table.rows:
+        raise InputError(
+            f"'{path}' needs the headings time, x, y, z and perhaps yaw, and a row for each place."
+        )
+    columns = {name: _column_of(table, name) for name in _UNITS}
+    if columns["time"] is None:
+        raise table.error(table.header, "there is no column for time. Add one, in seconds.")
+    points, axes = points_of(table, units)
+    _refuse_other_numbers(table, [*axes, *columns.values()])
+    times = _values(table, "time", columns["time"], units)
+    _check_pace(table, times, points)
+    if columns["yaw"] is None:
+        return Waypoints(times, points, np.full(len(times), yaw or 0.0))
+    if yaw is not None:
+        raise InputError(f"'{path}' has a column for yaw. Drop it, or drop --yaw.")
+    return Waypoints(times, points, _unwrapped(table, _values(table, "yaw", columns["yaw"], units)))
+
+
+def _heading(cell: str) -> tuple[str, list[str]]:
+    """The column that a heading names, or "", and its other words: "t in ms" is time and [ms]."""
+    first, *rest = re.findall(r"[^\W_]+|°", cell[:200].lower()) or [""]
+    return _NAMES.get(first, ""), [word for word in rest if word not in ("in", "angle")]
+
+
+def _column_of(table: Table, name: str) -> int | None:
+    assert table.header
+    found = [column for column, cell in enumerate(table.header.cells) if _heading(cell)[0] == name]
+    if len(found) > 1:
+        raise table.error(table.header, f"there are {len(found)} columns for {name}. Keep one.")
+    return found[0] if found else None
+
+
+def _values(table: Table, name: str, column: int, units: Row) -> np.ndarray:
+    """In s or degrees. A unit may stand in the heading, under it, or in each cell."""
+    assert table.header
+    stated = [*_heading(table.header.cell(column))[1], *filter(None, [units.cell(column)])]
+    values = []
+    for row in table.rows:
+        cell = row.cell(column)
+        number = re.sub("[a-zA-Z°]+$", "", cell)
+        if (value := as_number(number)) is None or not np.isfinite(value):
+            raise table.error(row, f"{name} is '{cell:.40}', which is not a number.")
+        words = [*stated, *filter(None, [cell[len(number) :]])]
+        sizes = {_size_of(name, word) for word in words}
+        if None in sizes or len(sizes) > 1:
+            known = " or ".join(["s", "ms"] if name == "time" else ["degrees", "radians"])
+            raise table.error(row, f"{name} is in '{' '.join(words):.40}'. Use {known}.")
+        values.append(value * (next(iter(sizes), None) or 1.0))
+    if not stated:
+        table.refuse_units(table.remarks, _OTHER_UNITS[name], f"Give it in the heading of {name}.")
+    return np.array(values)
+
+
+def _size_of(name: str, unit: str) -> float | None:
+    sizes = _UNITS[name].items()
+    return next((size for names, size in sizes if re.fullmatch(names, unit.lower())), None)
+
+
+def _refuse_other_numbers(table: Table, used: list[int | None]) -> None:
+    """A misspelt yaw, or a pitch, must not be lost in silence. Rows may be numbered, though."""
+    assert table.header
+    for column, heading in enumerate(table.header.cells):
+        cells = [row.cell(column) for row in table.rows]
+        if column not in used and any(map(as_number, cells)) and not is_count(whole_numbers(cells)):
+            raise table.error(
+                table.header,
+                f"'{heading:.40}' is none of time, x, y, z and yaw. Rename or remove that column.",
+            )
+
+
+def _check_pace(table: Table, times: np.ndarray, points: np.ndarray) -> None:
+    if times[0] < 0:
+        raise table.error(table.rows[0], "the time is negative. The sound begins at 0.")
+    distances = np.linalg.norm(np.diff(points, axis=0), axis=1)
+    for row, seconds, metres in zip(table.rows[1:], np.diff(times), distances, strict=True):
+        if seconds <= 0:
+            raise table.error(row, "its time is no later than that of the row before.")
+        if not metres <= FASTEST_M_PER_S * seconds:
+            raise table.error(
+                row,
+                f"the listener would move {metres:.3g} m in {seconds:.3g} s. The limit is "
+                f"{FASTEST_M_PER_S:g} m/s. Give the places in metres, and the times in seconds.",
+            )
+
+
+def _unwrapped(table: Table, yaws: np.ndarray) -> np.ndarray:
+    steps = np.diff(yaws)
+    wraps = (np.abs(steps) >= WRAPS_FROM_DEGREES) & (np.abs(steps) < 360 - 1e-3)
+    for index in np.flatnonzero((np.abs(steps) > 180 + 1e-3) & (np.abs(steps) < 360 - 1e-3))[:1]:
+        way = "the short way" if wraps[index] else "the long way, as written"
+        turn = f"from {yaws[index]:g}° to {yaws[index + 1]:g}°"
+        table.warn(table.rows[index + 1], f"the listener turns {turn} {way}.")
+    return yaws - np.r_[0, np.cumsum(360 * np.sign(steps) * wraps)]

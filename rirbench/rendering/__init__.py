@@ -1,0 +1,1 @@
+"""Ambisonics, and the sound at two ears, from any method of `field`."""

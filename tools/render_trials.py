@@ -1,0 +1,295 @@
+"""The figures of docs/render.md: python tools/render_trials.py waves|rooms|promises|measured|ears|walks
+
+The ears and the measured room need the downloaded data.
+"""
+
+import argparse
+import logging
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import soundfile
+from scipy import fft
+from scipy.special import spherical_jn, spherical_yn
+
+import rirbench
+from rirbench import acoustics, data, scenes
+from rirbench.acoustics.quantities import SPEED_OF_SOUND
+from rirbench.acoustics.signals import in_decibels
+from rirbench.cli import main as command_line
+from rirbench.formats.hrtf import read_hrtf
+from rirbench.rendering.harmonics import channels_of, harmonics
+from rirbench.rendering.resolution import visible_part
+from rirbench.repair.blind_axes import blind_axes
+from rirbench.scenes.measured import r3vival
+
+Field = Callable[[np.ndarray], np.ndarray]
+"""The responses (point, time) at points (point, 3)."""
+
+FS, OCTAVES = 16_000, (125, 250, 500, 1000, 2000, 4000)
+METHODS = ("kernel", "adaptive-kernel")
+ARRAYS = {
+    "ball": scenes.ball(32, 0.25),
+    "small sphere": scenes.sphere(12, 0.05),
+    "plane": scenes.grid((6, 6), 0.06),
+    "ring": scenes.circle(8, 0.1),
+    "line": scenes.line(24, 0.04),
+}
+
+
+def point_source(place: np.ndarray, fs: int, samples: int) -> Field:
+    """A pulse from 100 Hz to nearly the Nyquist frequency, of unit gain at the origin at 30 ms."""
+    hertz, away = fft.rfftfreq(samples, 1 / fs), np.linalg.norm(place)
+    band = (1 - np.exp(-((hertz / 100) ** 2))) * np.cos(
+        np.pi * np.clip(hertz / fs * 10 - 4.5, 0, 0.5)
+    ) ** 2
+
+    def field(points: np.ndarray) -> np.ndarray:
+        paths = np.linalg.norm(points - place, axis=1)[:, None]
+        delays = 0.03 + (paths - away) / SPEED_OF_SOUND
+        return fft.irfft(band * away / paths * np.exp(-2j * np.pi * hertz * delays), samples)
+
+    return field
+
+
+def true_ambisonics(field: Field, fs: int, microphones: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """By a method that returns the truth."""
+    return rirbench.ambisonics(
+        field(microphones),
+        fs,
+        positions=microphones,
+        listener=at,
+        method=lambda problem: field(problem.targets),
+        match_energy=False,
+    )
+
+
+def order_energies(ambisonics: np.ndarray, low: float, high: float, fs: int = FS) -> np.ndarray:
+    hertz = fft.rfftfreq(ambisonics.shape[1], 1 / fs)
+    power = np.abs(fft.rfft(ambisonics)[:, (hertz >= low) & (hertz < high)]) ** 2
+    return np.array([power[channels_of(order)].sum() for order in range(4)])
+
+
+def closed_form_errors(place: np.ndarray) -> np.ndarray:
+    """Each order's worst error in dB, at any frequency from 300 Hz to 16 kHz."""
+    fs, samples = 48_000, 4800
+    field, hertz = point_source(place, fs, samples), fft.rfftfreq(samples, 1 / fs)
+    used = (hertz >= 300) & (hertz <= 16_000)
+    found = fft.rfft(true_ambisonics(field, fs, scenes.ball(20, 0.1), np.zeros(3)))[:, used]
+    phases = 2 * np.pi * hertz[used] / SPEED_OF_SOUND * np.linalg.norm(place)
+    pressure, errors = fft.rfft(field(np.zeros((1, 3))))[0, used], []
+    outgoing = [spherical_jn(n, phases) - 1j * spherical_yn(n, phases) for n in range(4)]
+    for n in range(4):
+        radial = (-1j) ** n * outgoing[n] / outgoing[0]
+        true = harmonics(place, 3)[channels_of(n), None] * radial * pressure
+        wrong = np.sum(np.abs(found[channels_of(n)] - true) ** 2, axis=0)
+        errors.append(np.max(wrong / np.sum(np.abs(true) ** 2, axis=0)))
+    return in_decibels(errors)
+
+
+def waves() -> pd.DataFrame:
+    distances = {"plane wave": 1e5, "2 m": 2, "1 m": 1}
+    return pd.DataFrame(
+        {
+            name: np.max([closed_form_errors(x) for x in scenes.sphere(12, metres)], axis=0)
+            for name, metres in distances.items()
+        }
+    ).rename_axis("order")
+
+
+def furnished(seed: int, array: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What imperfect microphones about the origin measure, a listener, and the truth there."""
+    rng, microphones = np.random.default_rng([25, seed]), ARRAYS[array]
+    size, t60 = rng.uniform([4, 4, 2.6], [8, 7, 3.5]), rng.uniform(0.3, 0.55)
+    centre = source = rng.uniform(1.2, size - 1.2)
+    while not 1.2 < np.linalg.norm(source - centre) < 3:
+        source = rng.uniform(0.5, size - 0.5)
+
+    def field(points: np.ndarray) -> np.ndarray:
+        return scenes.furnished_room(
+            size, t60, source, centre + points, fs=FS, samples=FS // 2, rng=seed, facing=centre
+        )
+
+    listener = rng.uniform(-0.4, 0.4, 3) * np.abs(microphones).max(axis=0)
+    gains = 10 ** (rng.normal(0, 0.3, (len(microphones), 1)) / 20)
+    measured = gains * field(microphones + rng.normal(0, 0.001, microphones.shape))
+    return measured, listener, true_ambisonics(field, FS, microphones, listener)
+
+
+def rooms(count: int = 10) -> pd.DataFrame:
+    """Over the rooms: the mean least error, and the worst octave's level and T20 with the fill."""
+    rows = []
+    for seed in range(count):
+        measured, listener, true = furnished(seed, "ball")
+        for method in METHODS:
+            least, filled = (
+                rirbench.ambisonics(
+                    measured,
+                    FS,
+                    positions=ARRAYS["ball"],
+                    listener=listener,
+                    method=method,
+                    match_energy=is_filled,
+                )
+                for is_filled in (False, True)
+            )
+            errors = order_energies(least - true, 200, 4000) / order_energies(true, 200, 4000)
+            for octave in OCTAVES:
+                band = octave / 2**0.5, octave * 2**0.5
+                levels = in_decibels(order_energies(filled, *band) / order_energies(true, *band))
+                decays = 100 * (_t20(filled, octave) / _t20(true, octave) - 1)
+                rows += [
+                    (method, n, octave, in_decibels(errors[n]), abs(levels[n]), abs(decays[n]))
+                    for n in range(4)
+                ]
+    table = pd.DataFrame(rows, columns=["method", "order", "octave", "error", "level", "t20 %"])
+    table = table.astype({"error": float})
+    figures = table.groupby(["method", "order", "octave"]).agg(["mean", "max"])
+    return figures.drop(columns=("error", "max"))
+
+
+def _t20(ambisonics: np.ndarray, octave: int) -> np.ndarray:
+    """Of each order's channels together, from the backward integral."""
+    power, times = acoustics.octave_filtered(ambisonics, FS, octave)[0] ** 2, []
+    for order in range(4):
+        left = np.cumsum(power[channels_of(order)].sum(axis=0)[::-1])[::-1]
+        levels = in_decibels(left / left[0])
+        used = np.flatnonzero((levels < -5) & (levels > -25))
+        times.append(-60 / np.polyfit(used / FS, levels[used], 1)[0])
+    return np.array(times)
+
+
+def promises(count: int = 4) -> pd.DataFrame:
+    """In each promised band: the error over it, and in its worst half octave at either end."""
+    rows = []
+    for array, microphones in ARRAYS.items():
+        visible = visible_part(blind_axes(microphones), 3).T
+        for seed in range(count):
+            measured, listener, true = furnished(100 + seed, array)
+            found = rirbench.ambisonics(
+                measured, FS, positions=microphones, listener=listener, full=True
+            )
+            wrong, true = visible @ (found.rirs - true), visible @ true
+            for order, band in enumerate(found.orders):
+                if band:
+                    low, high = max(band[0], 80), band[1]
+                    spans = [(low, high), (low, low * 2**0.5), (high / 2**0.5, high)]
+                    whole, *ends = (
+                        in_decibels(
+                            order_energies(wrong, *x)[order] / order_energies(true, *x)[order]
+                        )
+                        for x in spans
+                    )
+                    rows.append((array, order, *band, float(whole), float(max(ends))))
+    table = pd.DataFrame(rows, columns=["array", "order", "from", "to", "error", "at an end"])
+    print(f"Under -6 dB, of {len(table)}:", (table[["error", "at an end"]] < -6).sum().to_dict())
+    return table.groupby(["array", "order"], sort=False).agg(
+        {"from": ["size", "median"], "to": "median", "error": "max", "at an end": "max"}
+    )
+
+
+def direct_sound_of(panels: int, angle: int, method: str) -> tuple[float, float]:
+    """The error of its intensity vector in degrees, and that vector's length, up to 8 kHz."""
+    array = rirbench.read(data.fetch(r3vival.file(panels, angle)), channels=range(6))
+    rirs = array.rirs[:, : round(0.2 * array.fs)]
+    w, y, z, x = rirbench.ambisonics(
+        rirs, array.fs, positions=r3vival.MICROPHONES, order=1, method=method
+    )
+    peak, half = np.abs(w).argmax(), round(0.001 * array.fs)
+    spectra = fft.rfft(np.array([w, x, y, z])[:, peak - half : peak + half])[:, 1:17]
+    intensity = np.real(spectra[1:] @ spectra[0].conj())
+    cosine = intensity @ r3vival.source(angle) / np.linalg.norm(intensity) / r3vival.DISTANCE
+    length = 2 * np.linalg.norm(intensity) / np.sum(np.abs(spectra) ** 2)
+    return float(np.degrees(np.arccos(cosine))), float(length)
+
+
+def measured() -> pd.DataFrame:
+    rows = [
+        (method, *direct_sound_of(panels, angle, method))
+        for method in METHODS
+        for panels in r3vival.PANELS
+        for angle in r3vival.ANGLES
+    ]
+    table = pd.DataFrame(rows, columns=["method", "degrees", "length"])
+    return table.groupby("method").agg(["mean", "min", "max"])
+
+
+def interaural(ears: np.ndarray, fs: float) -> np.ndarray:
+    """The right ear's delay below 1.2 kHz in µs, and then its level in each octave in dB."""
+    left, right = fft.rfft(ears, round(fs))
+    hertz, lags = np.arange(len(left)), np.arange(-1000, 1001)
+    low = (hertz > 100) & (hertz < 1200)
+    fits = np.exp(2e-6j * np.pi * np.outer(lags, hertz[low])) @ (right * left.conj())[low]
+    bands = [(hertz > octave / 2**0.5) & (hertz < octave * 2**0.5) for octave in OCTAVES]
+    levels = [np.sum(np.abs(right[x]) ** 2) / np.sum(np.abs(left[x]) ** 2) for x in bands]
+    return np.r_[lags[fits.real.argmax()], in_decibels(levels)]
+
+
+def ear_errors(method: str | None, fs: int = FS) -> Iterator[np.ndarray]:
+    """Against the HRTF's own, for plane waves from 12 level directions. None returns the truth."""
+    hrtf, microphones = read_hrtf(data.fetch(data.KEMAR)), ARRAYS["ball"]
+    for azimuth in range(0, 360, 30):
+        direction = scenes.direction(azimuth, 0)
+        field = point_source(1e5 * direction, fs, fs // 10)
+        ears = rirbench.binaural(
+            field(microphones),
+            fs,
+            positions=microphones,
+            listener=(0, 0, 0),
+            method=method or (lambda problem, field=field: field(problem.targets)),
+            match_energy=bool(method),
+        )
+        own = hrtf.hrirs[np.argmax(hrtf.directions @ direction)]
+        yield np.abs(interaural(ears, fs) - interaural(own, hrtf.fs))
+
+
+def ears() -> pd.DataFrame:
+    rows = {}
+    for method in (None, *METHODS):
+        errors = np.array(list(ear_errors(method)))
+        rows[method or "the truth"] = [errors[:, 0].max(), *errors[:, 1:].mean(axis=0)]
+    return pd.DataFrame(rows, index=["worst delay (µs)", *OCTAVES]).T
+
+
+def splatter(heard: np.ndarray, fs: float, tone: float) -> float:
+    """The share of the energy that lies more than 100 Hz from the tone, in dB."""
+    power = np.abs(fft.rfft(heard * np.hanning(heard.shape[1]))) ** 2
+    is_far = np.abs(fft.rfftfreq(heard.shape[1], 1 / fs) - tone) > 100
+    return float(in_decibels(power[:, is_far].sum() / power.sum()))
+
+
+def walks() -> pd.DataFrame:
+    """Over 0.4 m of the ball while turning half round: slowly, and then in half a second."""
+    rows, tones = {}, (500, 2000, 6000)
+    with tempfile.TemporaryDirectory() as scratch:
+        room, sound, path, out = (Path(scratch, x) for x in ("r.npz", "s.wav", "p.csv", "o.wav"))
+        np.savez(room, rirs=furnished(0, "ball")[0].T, fs=FS, positions=ARRAYS["ball"])
+        for seconds in (6, 0.5):
+            path.write_text(f"time,x,y,z,yaw\n1,-0.2,0,0,0\n{1 + seconds},0.2,0.05,0,180\n")
+            times = np.arange(round((seconds + 1.5) * FS)) / FS
+            soundfile.write(
+                sound, np.sin(2 * np.pi * np.outer(times, tones)).mean(axis=1), FS, "FLOAT"
+            )
+            arguments = ["render", room, out, "--binaural", "--sound", sound, "--path", path]
+            command_line([*map(str, arguments), "--force"], standalone_mode=False)
+            steady = soundfile.read(out)[0].T[:, FS // 2 : len(times)]
+            rows[f"{seconds} s"] = [splatter(_near(steady, tone), FS, tone) for tone in tones]
+    return pd.DataFrame(rows, index=tones).T
+
+
+def _near(heard: np.ndarray, tone: float) -> np.ndarray:
+    """Within an octave below the tone and half of one above, which parts it from the others."""
+    faded = heard * np.hanning(heard.shape[1]) ** 0.5
+    ratio = fft.rfftfreq(heard.shape[1], 1 / FS) / tone
+    return fft.irfft(fft.rfft(faded) * ((ratio > 0.5) & (ratio < 2**0.5)))
+
+
+if __name__ == "__main__":
+    trials = {each.__name__: each for each in (waves, rooms, promises, measured, ears, walks)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("trial", choices=trials)
+    logging.disable(logging.WARNING)
+    print(trials[parser.parse_args().trial]().round(2).to_string())
