@@ -1,6 +1,6 @@
-"""The figures of docs/render.md: python tools/render_trials.py waves|rooms|promises|measured|ears|walks
+"""The figures of docs/render.md. `measured`, `ears` and `walks` need the downloaded data.
 
-The ears and the measured room need the downloaded data.
+python tools/render_trials.py waves|rooms|promises|measured|ears|walks
 """
 
 import argparse
@@ -168,7 +168,7 @@ def promises(count: int = 4) -> pd.DataFrame:
     for array, microphones in ARRAYS.items():
         visible = visible_part(blind_axes(microphones), 3).T
         for seed in range(count):
-            measured, listener, true = furnished(100 + seed, array)
+            measured, listener, true = furnished(200 + seed, array)
             found = rirbench.ambisonics(
                 measured, FS, positions=microphones, listener=listener, full=True
             )

@@ -3,7 +3,7 @@
 import logging
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
@@ -17,13 +17,13 @@ from ..core.task import CORE
 from ..errors import InputError, unknown
 from ..ranking.board import Scoreboard
 from ..reports import rendering
-from ..reports.request import Options, Request
+from ..reports.request import Clip, Options, Request
 from ..reports.style import Style
 from ..results import choosing
 from ..results.records import MethodKey
 from ..results.store import Store
 from .described import default_options, method_of
-from .pictured import pictured_cases
+from .pictured import NO_PICTURES, pictured_cases
 from .stored import open_results, scoreboard_of, warn_of_partial_core
 
 log = logging.getLogger(__name__)
@@ -92,6 +92,7 @@ def report(
         roster=_roster(registry, store),
         chance=[task.chance for task in registry.tasks.values()],
         options=_options(registry, scoreboards) if format == "html" else {},
+        clips=_clips(scoreboards) if format == "html" and pictures != NO_PICTURES else {},
         repository=repository,
         is_of_core=choosing.asks_for_core(found, suite),
     )
@@ -102,6 +103,13 @@ def report(
     if output is None and format != "html":
         return rendering.text_of(request, format)
     return rendering.write(request, format, Path(output or "site"))
+
+
+def _clips(scoreboards: Sequence[Scoreboard]) -> dict[str, Callable[[], list[Clip]]]:
+    """They are of a room like those of one suite, so a site without that suite needs none."""
+    from .listening import clips
+
+    return {s.task.name: clips for s in scoreboards if s.layout.name == "furnished-volume"}
 
 
 def _left_out(store: Store, scoreboards: Sequence[Scoreboard]) -> list[str]:

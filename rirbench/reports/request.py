@@ -1,8 +1,10 @@
 """All that a report is given."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+
+import numpy as np
 
 from ..core.selection import Where
 from ..errors import unknown
@@ -19,6 +21,16 @@ Options = Mapping[str, str]
 """A method's options, each with its default."""
 
 
+@dataclass(frozen=True)
+class Clip:
+    """A `sound` (left and right, time) at the rate `fs`, for the site's visitors to hear."""
+
+    name: str
+    caption: str
+    sound: np.ndarray
+    fs: int
+
+
 @dataclass(kw_only=True)
 class Request:
     """Suites that lack one of the `metrics`, or of the conditions `by`, are left out.
@@ -27,6 +39,7 @@ class Request:
     `where` chose the cases, and `left_out` names the suites and methods that were not chosen.
     `roster` has every method that a report of these results might show, in a lasting order, and
     `chance` every task's chance method. `options` has, by task and method, those that are known.
+    `clips` make, for some tasks, the truth's sound and then those of some methods.
     """
 
     scoreboards: list[Scoreboard]
@@ -39,6 +52,7 @@ class Request:
     roster: Sequence[MethodKey] = ()
     chance: Sequence[str] = ()
     options: Mapping[tuple[str, MethodKey], Options] = field(default_factory=dict)
+    clips: Mapping[str, Callable[[], list[Clip]]] = field(default_factory=dict)
     repository: str = ""
     is_of_core: bool = False
 

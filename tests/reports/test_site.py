@@ -1,6 +1,7 @@
 """The site, as files and in a browser."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -248,3 +249,25 @@ def test_any_two_pictures_stand_side_by_side(browser, own_site, words):
     assert [
         row.text for row in browser.find_elements(By.CSS_SELECTOR, ".own .method") if row.text
     ] == ["mine (yours)"]
+
+
+@NEEDS_BROWSER
+@pytest.mark.data
+def test_a_visitor_can_hear_the_truth_and_two_methods(browser, root, tmp_path):
+    choice = {"suite": "furnished-volume", "methods": "kernel", "where": "room=0,known=16"}
+    rirbench.report(root / "leaderboards", format="html", metrics="nmse", **choice)
+    show(browser, tmp_path / "site/task-field.html", 390)
+    seconds = browser.execute_async_script(
+        """const loaded = (player) => new Promise((done) => {
+             player.onloadedmetadata = player.onerror = () => done(player.duration);
+             player.preload = "metadata";
+             player.load();
+           });
+           Promise.all([...document.querySelectorAll("audio")].map(loaded)).then(arguments[0]);"""
+    )
+    assert len(seconds) == 3 and min(seconds) > 5
+    assert sum(file.stat().st_size for file in Path("site").rglob("*.wav")) < 2e6
+    errors = re.findall(
+        r"kernel\. The error .* is (\S+) dB", browser.find_element(By.TAG_NAME, "main").text
+    )
+    assert float(errors[0]) < float(errors[1]) - 2

@@ -1,4 +1,4 @@
-"""The site's images: charts for a light and a dark page, and pictures of single cases."""
+"""The site's images: charts for a light and a dark page, pictures of cases, and its sounds."""
 
 import re
 from collections.abc import Iterator
@@ -7,14 +7,15 @@ from pathlib import Path
 
 from matplotlib import rc_context
 
-from ...formats.atomic import write_text
+from ...formats.atomic import replacing, write_text
+from ...formats.audio import write_audio
 from ...hashing import digest
 from ...ranking.board import Row, Scoreboard
 from .. import wording
 from ..charts import suite_charts
 from ..looks import INK, ON_DARK, Looks
 from ..pictures import case_figure, save_figure, type_of_size
-from ..request import Request
+from ..request import Clip, Request
 from ..side_by_side import main_scores
 
 _INCHES, _POINTS, _DPI = 4.4, 9.5, 170
@@ -78,3 +79,13 @@ def draw_gallery(request: Request, scoreboard: Scoreboard, folder: Path) -> Gall
             )
         cases[case.name] = [images[row.method.label] for row in rows]
     return Gallery(rows, cases)
+
+
+def write_clips(request: Request, task: str, folder: Path) -> dict[str, Clip]:
+    """By the names of their files."""
+    clips = request.clips[task]() if task in request.clips else []
+    files = {f"{task}-listen-{number}.wav": clip for number, clip in enumerate(clips)}
+    for name, clip in files.items():
+        with replacing(folder / name) as draft:
+            write_audio(draft, clip.sound, clip.fs, "PCM_16")
+    return files

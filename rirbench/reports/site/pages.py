@@ -16,7 +16,7 @@ from ..folder import check_replaceable, is_report, write_report
 from ..looks import looks_of
 from ..request import Request
 from ..sheets import other_sheets
-from .gallery import draw_charts, draw_gallery
+from .gallery import draw_charts, draw_gallery, write_clips
 from .summaries import method_pages, page_key, task_summaries
 
 SIGNATURE = '<meta name="generator" content="rirbench">'
@@ -28,7 +28,8 @@ _TEMPLATES = Path(__file__).with_name("templates")
 def write_site(request: Request, folder: Path) -> Path:
     methods, tasks = method_pages(request), task_summaries(request)
     suites = {f"suite-{s.layout.name}.html": s for s in request.scoreboards}
-    for name in ["index.html", *suites, *(page.file for page in methods.values())]:
+    task_files = {f"task-{summary.task.name}.html": summary for summary in tasks}
+    for name in ["index.html", *task_files, *suites, *(page.file for page in methods.values())]:
         check_replaceable(folder / name, SIGNATURE)
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
@@ -56,6 +57,9 @@ def write_site(request: Request, folder: Path) -> Path:
     partial = [s.layout.name for s in request.scoreboards if not s.is_whole]
     pages = {"index.html": render("index.html", partial=partial)}
     pages |= {page.file: render("method.html", page=page) for page in methods.values()}
+    for name, summary in task_files.items():
+        players = write_clips(request, summary.task.name, folder / ASSETS)
+        pages[name] = render("task.html", summary=summary, players=players)
     looks = looks_of(request)
     with progress_bar("Drawing") as progress:
         for number, (name, scoreboard) in enumerate(suites.items(), 1):
@@ -82,13 +86,13 @@ def _breakable(label: str) -> Markup:
 
 
 def _images_in(pages: Iterable[str]) -> set[str]:
-    pattern = rf'(?:src|srcset)="({ASSETS}/[a-z0-9.-]+\.(?:png|svg))"'
+    pattern = rf'(?:src|srcset)="({ASSETS}/[a-z0-9.-]+\.(?:png|svg|wav))"'
     return {name for page in pages for name in re.findall(pattern, page)}
 
 
 def _replace_pages(folder: Path, pages: dict[str, str]) -> None:
     """Only a report's own pages go, and the images that they showed."""
-    files = [*folder.glob("suite-*.html"), *folder.glob("method-*.html")]
+    files = [file for kind in ("task", "suite", "method") for file in folder.glob(f"{kind}-*.html")]
     earlier = [file for file in files if is_report(file, SIGNATURE)]
     images = _images_in(file.read_text("utf-8", "replace") for file in earlier)
     for name, page in pages.items():
