@@ -14,10 +14,10 @@ import soundfile
 from rirbench import InputError
 from rirbench.formats.arrays import read_array
 from rirbench.formats.atomic import write_text
-from rirbench.formats.loaded import Loaded
 from rirbench.formats.output import Output
 from rirbench.formats.overwriting import protect_inputs
 from rirbench.formats.positions import read_positions
+from rirbench.formats.stored_array import StoredArray
 from rirbench.formats.variables import write_npz
 from rirbench.scenes.geometry import geometry_of_file
 
@@ -38,7 +38,7 @@ def save_meshrir(sources=3):
 
 
 def write(name, samples, original=None, spacing=None, positions=None):
-    original = original or Loaded(Path("in.wav"), samples, 8000.0)
+    original = original or StoredArray(Path("in.wav"), samples, 8000.0)
     output = Output(Path(name), original, len(samples), spacing, samples, positions)
     output.check()
     output.write(samples)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from rirbench.core.registry import installed
-from rirbench.core.suite import Layout
+from rirbench.core.suite import SuiteLayout
 from rirbench.ranking.board import Scoreboard
 from rirbench.ranking.statistics import (
     ranks_of,
@@ -34,7 +34,9 @@ def board(task, metric, **methods):
         for scene, scores in enumerate(cases)
         if scores is not None
     ]
-    suite = SuiteEntry(layout=Layout(name="s", task=task), case_keys=list(map(str, range(1000))))
+    suite = SuiteEntry(
+        layout=SuiteLayout(name="s", task=task), case_keys=list(map(str, range(1000)))
+    )
     entries = [MethodEntry(label=label, fingerprint="") for label in methods]
     rows = Scoreboard(installed().task(task), Results(suite, entries, records)).board(metric).rows
     return {row.method.label: row.overall for row in rows}

@@ -167,7 +167,7 @@ def arrays(split: str, count: int, rivals: bool = True) -> None:
         responses = scenes.table_responses(table, rng).sum(axis=0)
         heard = with_noise(scenes.record(speech(split, number, 1.4, rng), responses), rng)
         truth = angles_around(table)
-        for name in ("echo-search", "gcc-phat", *["NormMUSIC", "SRP"] * rivals):
+        for name in ("echo-search", "gcc-phat", *(["NormMUSIC", "SRP"] if rivals else [])):
             if name.islower():
                 answer = rirbench.locate(heard, FS, positions=ring, method=name)
                 found, confidence = (answer.azimuth, answer.elevation), answer.confidence

@@ -39,7 +39,7 @@ from rirbench.inspection.inspecting import inspect_array
 from rirbench.inspection.measurement import measurement_of
 from rirbench.metrics import nmse_pooled
 from rirbench.metrics.spans import DIRECT_ENDS_MS
-from rirbench.repair.layout import Layout
+from rirbench.repair.plan import RepairPlan
 from rirbench.scenes.geometry import Geometry
 
 SEED, KEPT_BELOW_DB = 10_000, -4.0
@@ -85,7 +85,9 @@ def _harm(scene: Scene, method: str) -> float:
         off.onsets = np.where(
             found.heard, found.onsets + found.lags, onsets_of(scene.rirs, scene.fs)
         )
-        repairs = (repair_of(Layout(measurement, each, geometry), method) for each in (found, off))
+        repairs = (
+            repair_of(RepairPlan(measurement, each, geometry), method) for each in (found, off)
+        )
         errors = [nmse_pooled(repair.apply().rirs[dead], scene.rirs[dead]) for repair in repairs]
         harms.append(errors[0] - errors[1])
     return max(harms)

@@ -79,7 +79,7 @@ def table(
     marked = {row.method.label for row in rows if row.method.caveat}
     lines = [
         [
-            escape(method) + f" {wording.CAVEAT}" * (method in marked),
+            escape(method) + (f" {wording.CAVEAT}" if method in marked else ""),
             *(_cell(method, column, metrics, decimals) for column in columns),
         ]
         for method in methods

@@ -26,7 +26,7 @@ MOST_SAMPLES = 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class FitSettings:
     """`jitter` is the deviation of the noise added to the input at each step."""
 
     widths: tuple[int, ...]
@@ -41,7 +41,7 @@ class Recipe:
     segment: int | None = None
 
 
-PAPER = Recipe(
+PAPER = FitSettings(
     widths=(24, 48, 96, 192),
     inputs=128,
     steps=3000,
@@ -50,7 +50,7 @@ PAPER = Recipe(
     averaging=0.99,
 )
 
-TUNED = Recipe(
+TUNED = FitSettings(
     widths=(24, 48, 96),
     inputs=32,
     steps=480,
@@ -88,7 +88,7 @@ def dp(
 
 def restore(
     problem: InterpProblem,
-    recipe: Recipe,
+    recipe: FitSettings,
     rng: np.random.Generator,
     device: str,
     progress: Progress,
@@ -125,7 +125,7 @@ def restore(
     return np.where(problem.observed[:, None], problem.rirs, estimate)
 
 
-def _segments(kept: np.ndarray, recipe: Recipe) -> list[tuple[slice, int]]:
+def _segments(kept: np.ndarray, recipe: FitSettings) -> list[tuple[slice, int]]:
     """The spans of time that get a fit each, and their steps.
 
     One small network cannot hold a long response. Each sample then lies in two segments, whose
@@ -147,7 +147,7 @@ def _segments(kept: np.ndarray, recipe: Recipe) -> list[tuple[slice, int]]:
 def _fit(
     target: np.ndarray,
     observed: np.ndarray,
-    recipe: Recipe,
+    recipe: FitSettings,
     rng: np.random.Generator,
     device: str,
     progress: Progress,

@@ -6,7 +6,7 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from rirbench import SslEstimate, SslProblem, Unsupported
-from rirbench.scenes import aoa_of, microphones_in_frame
+from rirbench.scenes import SPEED_OF_SOUND, aoa_of, microphones_in_frame
 
 from .features import features
 from .steering import peak, steered_response
@@ -15,7 +15,7 @@ Weights = dict[str, np.ndarray]
 
 _HERE = Path(__file__).parent
 
-SPACING, HEIGHTS, SPEED_OF_SOUND = 0.10, (0.02, 0.30), 343.0
+SPACING, HEIGHTS = 0.10, (0.02, 0.30)
 """What the networks were trained on."""
 
 

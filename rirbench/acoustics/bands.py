@@ -32,9 +32,15 @@ def covering_octaves(samples: int, fs: float) -> list[int]:
 
 
 def octave_energies(rirs: np.ndarray, fs: float) -> dict[int, np.ndarray]:
-    """Each channel's energy in each ideal octave band, up to a common factor.
+    """Each channel's energy in ideal octave bands, up to a common factor.
 
-    `rirs` is (channel, time) or (time,), at `fs` Hz. The last band ends at the Nyquist frequency.
+    Args:
+        rirs: (channel, time) or (time,).
+        fs: The sampling rate, in Hz.
+
+    Returns:
+        The energies (channel,), by each band's centre in Hz. The last band ends at the Nyquist
+        frequency.
     """
     return band_energies(as_responses(rirs).reshape(np.shape(rirs)), check_rate(fs))
 
@@ -51,10 +57,16 @@ def band_energies(rirs: np.ndarray, fs: float) -> dict[int, np.ndarray]:
 
 
 def octave_filtered(rirs: np.ndarray, fs: float, centre: float) -> tuple[np.ndarray, float]:
-    """Through a causal Butterworth band-pass of six poles, and that filter's delay in s.
+    """Filter by a causal Butterworth band-pass of six poles.
 
-    `rirs` is (channel, time) or (time,), and `fs` and `centre` are in Hz. The delay is the time
-    by which the filter has passed half of an impulse's energy.
+    Args:
+        rirs: (channel, time) or (time,).
+        fs: The sampling rate, in Hz.
+        centre: Of the octave, in Hz.
+
+    Returns:
+        The filtered responses, in the same shape, and the time in s by which the filter has passed
+        half of an impulse's energy.
     """
     return band_passed(as_responses(rirs).reshape(np.shape(rirs)), check_rate(fs), centre)
 

@@ -47,9 +47,9 @@ def ratio_in_decibels(energy: np.ndarray, reference: np.ndarray | float) -> np.n
 def decay_times(curves: np.ndarray, step: float, span: Span) -> np.ndarray:
     """Seconds to fall 60 dB at the slope of each curve's (channel, time) span."""
     used = (curves <= -span.top) & (curves >= -span.bottom)
-    reach = 1 + np.flatnonzero(used.any(axis=0)).max(initial=0)
+    length = 1 + np.flatnonzero(used.any(axis=0)).max(initial=0)
     with np.errstate(divide="ignore", invalid="ignore"):
-        slope = fit_lines(np.arange(reach) * step, curves[:, :reach], used[:, :reach])[1]
+        slope = fit_lines(np.arange(length) * step, curves[:, :length], used[:, :length])[1]
         return np.where(slope < 0, -60 / slope, np.nan)
 
 
@@ -60,9 +60,14 @@ def early_to_late(early: np.ndarray, late: np.ndarray) -> np.ndarray:
 
 
 def early_decay_time(rir: ArrayLike, fs: float) -> float:
-    """Seconds to fall 60 dB at the slope of the first 10 dB, or NaN.
+    """The time to fall 60 dB, at the slope of the first 10 dB.
 
-    `rir` (time,), at `fs` Hz, is taken as it stands: it starts at its onset, and its noise counts.
+    Args:
+        rir: One response (time,), taken as it stands: it starts at its onset, and its noise counts.
+        fs: The sampling rate, in Hz.
+
+    Returns:
+        In s, or NaN.
     """
     remaining = np.cumsum(as_responses(rir, single=True)[:, ::-1] ** 2, axis=1)[:, ::-1]
     curve = ratio_in_decibels(remaining, remaining[:, :1])
@@ -70,9 +75,14 @@ def early_decay_time(rir: ArrayLike, fs: float) -> float:
 
 
 def clarity(rir: ArrayLike, fs: float) -> float:
-    """C50 in dB: the energy of the first 50 ms over the rest, or NaN.
+    """C50: the energy of the first 50 ms over the rest.
 
-    `rir` (time,), at `fs` Hz, is taken as it stands: it starts at its onset, and its noise counts.
+    Args:
+        rir: One response (time,), taken as it stands: it starts at its onset, and its noise counts.
+        fs: The sampling rate, in Hz.
+
+    Returns:
+        In dB, or NaN.
     """
     parts = np.split(as_responses(rir, single=True)[0], [round(C50_ENDS_S * check_rate(fs))])
     return float(early_to_late(*(np.sum(part**2) for part in parts)))

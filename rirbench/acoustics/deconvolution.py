@@ -43,16 +43,20 @@ MISSED_FADE_S = 0.05
 
 @dataclass(frozen=True)
 class Deconvolved:
-    """The responses `rirs` (channel, time) at `fs` Hz, and what was found on the way.
+    """Impulse responses from a recording, and what was found on the way.
 
-    `latency` is the time in s from the sweep's first sample to the first onset, by the recording's
-    clock. `rirs` begins at `start` s on that scale: 0, unless the recorder was started too late.
-    `band` (lowest, highest) is the sweep's, in Hz, and `peak_to_noise` (channel,) is in dB.
-
-    `clipped` lists the channels that clipped. `silenced` lists those that are all 0, with a ratio
-    of NaN: they were dead, did not hold the sweep, or clipped too much. If it `is_cut_short`, the
-    recording ended before the room had fallen silent. If the sweep's spectrum `has_gaps`, as
-    music's does, distortion spoils the responses more than `peak_to_noise` shows.
+    Attributes:
+        rirs: (channel, time).
+        fs: In Hz.
+        latency: From the sweep's first sample to the first onset, in s by the recording's clock.
+        start: Where `rirs` begins on that scale, in s: 0, unless the recorder was started too late.
+        band: The sweep's (lowest, highest) frequency, in Hz.
+        peak_to_noise: (channel,), in dB. NaN for a silenced channel.
+        clipped: The channels that clipped, from 0.
+        silenced: Those that are all 0: they were dead, lacked the sweep, or clipped too much.
+        is_cut_short: Whether the recording ended before the room had fallen silent.
+        has_gaps: Whether the sweep's spectrum has gaps, as music's does. Distortion then spoils the
+            responses more than `peak_to_noise` shows.
     """
 
     rirs: np.ndarray

@@ -82,8 +82,10 @@ class Excitation:
 
     def _smoothed(self, power: np.ndarray) -> np.ndarray:
         bins, total = np.arange(len(power)), np.r_[0, np.cumsum(power)]
-        reach = np.maximum(SMOOTHING_HZ * self.size / self.fs, SMOOTHING_SHARE * bins).astype(int)
-        low, high = np.maximum(bins - reach, 0), np.minimum(bins + reach + 1, len(power))
+        half_width = np.maximum(SMOOTHING_HZ * self.size / self.fs, SMOOTHING_SHARE * bins).astype(
+            int
+        )
+        low, high = np.maximum(bins - half_width, 0), np.minimum(bins + half_width + 1, len(power))
         # The running sum's rounding is the least that can be told from 0.
         return (total[high] - total[low] + np.spacing(total[-1])) / (high - low)
 

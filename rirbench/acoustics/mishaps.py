@@ -81,8 +81,8 @@ def is_response(take: Take) -> bool:
     if not take.is_heard:
         return False
     fs, (lowest, highest) = take.excitation.fs, take.excitation.band
-    reach = max(REPEAT_BEYOND_SHARE * take.excitation.duration, 2 * BAND_PEAKS_WITHIN_S * fs)
-    size = fft.next_fast_len(min(round(2 * reach), len(take.whole)), real=True)
+    half_width = max(REPEAT_BEYOND_SHARE * take.excitation.duration, 2 * BAND_PEAKS_WITHIN_S * fs)
+    size = fft.next_fast_len(min(round(2 * half_width), len(take.whole)), real=True)
     near = take.between(take.onset - size // 2, take.onset - size // 2 + size)
     edges = np.geomspace(max(lowest, min(LOWEST_BAND_HZ, highest / BANDS)), highest, BANDS + 1)
     envelopes = _envelopes(near, edges, fs)
@@ -140,8 +140,8 @@ def _slip_between_bands(take: Take) -> float:
     if last - first < 1 / SWEEP_PARTS:
         return 0.0
     edges = np.interp(np.linspace(first, last, SWEEP_PARTS + 1), played, sweep.frequencies)
-    reach = fft.next_fast_len(round(2 * BAND_PEAKS_WITHIN_S * sweep.fs), real=True)
-    near = take.between(take.peak_at - reach, take.peak_at + reach)
+    half_width = fft.next_fast_len(round(2 * BAND_PEAKS_WITHIN_S * sweep.fs), real=True)
+    near = take.between(take.peak_at - half_width, take.peak_at + half_width)
     envelopes = _envelopes(near, edges, sweep.fs)
     arrivals = [np.argmax(x >= ARRIVED_FROM_SHARE * x.max()) / len(x) for x in envelopes]
     steps = np.diff(np.multiply(arrivals, len(near) / sweep.fs) + RISE_PERIODS / np.diff(edges))
@@ -164,13 +164,13 @@ def _slip_between_halves(take: Take) -> float:
     sound = take.excitation
     if not (halves := sound.by_halves(take.recording)):
         return 0.0
-    reach = round(COMPARED_S * sound.fs / 2)
+    half_width = round(COMPARED_S * sound.fs / 2)
     first, second = (
-        np.take(x, take.peak_at + np.arange(-reach, reach), mode="wrap") for x in halves
+        np.take(x, take.peak_at + np.arange(-half_width, half_width), mode="wrap") for x in halves
     )
-    size = 2 * reach * FINE_STEPS
+    size = 2 * half_width * FINE_STEPS
     correlation = FINE_STEPS * fft.irfft(fft.rfft(second) * fft.rfft(first).conj(), size)
-    shifts = fft.fftfreq(size) * 2 * reach / sound.fs
+    shifts = fft.fftfreq(size) * 2 * half_width / sound.fs
     correlation[np.abs(2 * shifts) > CLOCKS_WITHIN_SHARE * sound.duration / sound.fs] = 0
     shift = shifts[correlation.argmax()]
     norms = np.linalg.norm(first) * np.linalg.norm(second)

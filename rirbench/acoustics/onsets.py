@@ -39,7 +39,15 @@ MEDIAN_OF_UNIT_NOISE = 0.6745
 
 
 def onset(rir: ArrayLike, fs: float = USUAL_RATE_HZ) -> int:
-    """The sample at which the response `rir` (time,) begins. `onsets_of` has the rule."""
+    """Find where a response begins: within 20 dB of its peak, and clear of the noise.
+
+    Args:
+        rir: One impulse response, (time,).
+        fs: The sampling rate, in Hz.
+
+    Returns:
+        The index of that sample.
+    """
     return int(onsets_of(as_responses(rir, single=True), fs)[0])
 
 

@@ -86,10 +86,19 @@ def room_parameters(
     *,
     strict: bool = True,
 ) -> RoomParameters:
-    """Of `rirs` (channel, time) at `fs` Hz, in the octave with that centre in Hz, or broadband.
+    """Each channel's level, decay times and clarity, without its noise floor.
 
-    `onsets` are samples, one a channel. With `strict=False`, a value is read off the curve however
-    little of the decay is seen. `rirbench.parameters` has more figures, and says why one is NaN.
+    `rirbench.parameters` has more figures, and says why one is NaN.
+
+    Args:
+        rirs: Impulse responses, (channel, time).
+        fs: The sampling rate, in Hz.
+        octave: The centre of an octave in Hz, such as 1000. By default the whole band.
+        onsets: The sample at which each channel begins, (channel,). By default they are found.
+        strict: Without it, a value is read off the curve however little of the decay is seen.
+
+    Returns:
+        `RoomParameters`.
     """
     band = Band(Trimmed.of(rirs, fs, onsets), octave)
     figures = band.decay_time(EDT), band.decay_time(T20), band.clarity(C50_ENDS_S)
@@ -99,9 +108,17 @@ def room_parameters(
 def decay_curves(
     rirs: ArrayLike, fs: float, octave: float | None = None, onsets: ArrayLike | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Seconds from the onset, and Schroeder's curves (channel, time) in dB. NaN in the floor.
+    """Schroeder's backward integrals, without the noise floor.
 
-    The arguments are those of `room_parameters`.
+    Args:
+        rirs: Impulse responses, (channel, time).
+        fs: The sampling rate, in Hz.
+        octave: The centre of an octave in Hz, such as 1000. By default the whole band.
+        onsets: The sample at which each channel begins, (channel,). By default they are found.
+
+    Returns:
+        The times (time,) in s from the onset, and the curves (channel, time) in dB, which are NaN
+        in the floor.
     """
     decay = Band(Trimmed.of(rirs, fs, onsets), octave).decay
     blocks = np.arange(decay.remaining.shape[1])
@@ -203,10 +220,10 @@ class Band:
 
     def direct_to_reverberant(self) -> Figure:
         """The direct sound is cut out before the filter, which would smear it into the rest."""
-        responses, reach = self.responses, round(DIRECT_WITHIN_S * self.responses.fs)
-        part = responses.near_onsets(responses.rirs, reach, 2 * reach)
-        direct = self._filtered(np.pad(part, [(0, 0), (0, self.opening.shape[1] - reach)]))[0]
-        rest = self.opening - direct[:, reach:]
+        responses, half_width = self.responses, round(DIRECT_WITHIN_S * self.responses.fs)
+        part = responses.near_onsets(responses.rirs, half_width, 2 * half_width)
+        direct = self._filtered(np.pad(part, [(0, 0), (0, self.opening.shape[1] - half_width)]))[0]
+        rest = self.opening - direct[:, half_width:]
         later = self.decay.total - np.sum(self.opening**2, axis=1)
         reverberant = np.sum(rest**2, axis=1) + later
         is_low = np.full(len(part), (self.octave or np.inf) * DIRECT_WITHIN_S < 1)

@@ -13,7 +13,15 @@ WIDEST = 30.0
 
 
 def nearest(points: np.ndarray, microphones: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's distance from its nearest microphone, and that microphone's index."""
+    """Find each point's nearest microphone.
+
+    Args:
+        points: (N, 3), in m.
+        microphones: Their positions (microphone, 3), in m, in the same frame.
+
+    Returns:
+        The distances (N,) in m, and the indices (N,) of those microphones.
+    """
     from scipy.spatial import KDTree
 
     return KDTree(microphones).query(points)
@@ -53,9 +61,18 @@ def _wrong_unit(finding: str) -> InputError:
 def check_positions(
     points: ArrayLike, channels: int | None = None, what: str = "The positions"
 ) -> np.ndarray:
-    """The positions of microphones as floats (N, 3), or an `InputError` that names the cause.
+    """Check the positions of microphones.
 
-    `channels` is how many there must be. `what` opens the message, and is a plural.
+    Args:
+        points: (N, 3), in m.
+        channels: How many there must be.
+        what: How the message of an error begins. It is a plural.
+
+    Returns:
+        The points as floats (N, 3).
+
+    Raises:
+        InputError: If they are not finite, repeat, or seem to be in another unit.
     """
     from scipy.spatial import KDTree
 
@@ -85,7 +102,19 @@ def check_positions(
 def check_targets(
     points: ArrayLike, microphones: np.ndarray, what: str = "The targets"
 ) -> np.ndarray:
-    """Points to estimate at, as floats (N, 3). They may be sparse, repeated or at a microphone."""
+    """Check points to estimate at, which may be sparse, repeated or at a microphone.
+
+    Args:
+        points: (N, 3), in m.
+        microphones: Their positions (microphone, 3), in m, in the same frame.
+        what: How the message of an error begins. It is a plural.
+
+    Returns:
+        The points as floats (N, 3).
+
+    Raises:
+        InputError: If they are not finite, or seem to be in another unit.
+    """
     array = as_points(points, what)
     distances = nearest(array, microphones)[0]
     typical = np.median(distances)

@@ -193,9 +193,9 @@ def _ripple(power: np.ndarray, frequencies: np.ndarray, lowest_pitch: float) -> 
     """The cepstral peak of spectra (frame, frequency), in dB, where it holds for a whole frame."""
     levels = in_decibels(power / power.max() + 10 ** (-HARMONICS_SPAN_DB / 10))
     step = frequencies[1] - frequencies[0]
-    reach = round(PITCHES_HZ[1] / step / 2)
-    padded = np.pad(levels, [(0, 0), (reach, reach)], "reflect")
-    envelope = sliding_window_view(padded, 2 * reach + 1, axis=1).mean(axis=2)
+    half_width = round(PITCHES_HZ[1] / step / 2)
+    padded = np.pad(levels, [(0, 0), (half_width, half_width)], "reflect")
+    envelope = sliding_window_view(padded, 2 * half_width + 1, axis=1).mean(axis=2)
     # With the limit, the edges of one narrow band make no ripple.
     ripple = np.clip(levels - envelope, -RIPPLE_LIMIT_DB, RIPPLE_LIMIT_DB)
     size = 4 * len(frequencies)

@@ -21,7 +21,7 @@ def offers(plugins: Plugins = ()) -> dict[str, Table]:
     for variant in registry.offered:
         method = variant.method
         is_hidden = variant.shipped and registry.find(method.name, method.task, shipped=False)
-        name = method.name + SHIPPED_MARK * bool(is_hidden)
+        name = method.name + (SHIPPED_MARK if is_hidden else "")
         methods.append((name, method.task, method.summary or method.citation))
     core = core_suites(registry.tasks.values())
     suites = [

@@ -20,17 +20,17 @@ from ..running.execution import execute
 from ..running.plan import make_plan
 from ..running.present import loadable
 from ..running.runner import Execution
-from .stored import log_set_aside
+from .stored import log_excluded
 
 
 @dataclass
 class Verdict:
-    """`set_aside` names the scores that were not compared, because their metric has changed."""
+    """`excluded` names the scores that were not compared, because their metric has changed."""
 
     compared: int = 0
     regressions: list[str] = field(default_factory=list)
     improvements: list[str] = field(default_factory=list)
-    set_aside: set[str] = field(default_factory=set)
+    excluded: set[str] = field(default_factory=set)
 
     @property
     def has_passed(self) -> bool:
@@ -61,7 +61,7 @@ def check(
     core = [CORE] if choosing.asks_for_core(everything, names) else []
     named = {x.name: x for x in map(registry.suite, (name for name in names if name not in core))}
     stored = choosing.choose_suites(registry, everything, [*core, *named])
-    log_set_aside(*stored)
+    log_excluded(*stored)
     definitions = registry.suites | named
     # A method that has lost every record is in no table, but may still be asked for.
     known = [label for results in stored for label in results.methods]
@@ -142,7 +142,7 @@ def _run_again(
         method = plan.variants[new.method_key].method
         same = comparable_scores(task, method, before, new)
         other = (tolerances_of(task, method).keys() & before.scores.keys()) - set(same)
-        verdict.set_aside |= {f"{suite.name}, {before.method}: {name}" for name in other}
+        verdict.excluded |= {f"{suite.name}, {before.method}: {name}" for name in other}
         verdict.compared += before.status == "ok" and bool(same or not other)
         for is_worse, text in changes(task, method, before, new):
             lines = verdict.regressions if is_worse else verdict.improvements

@@ -40,12 +40,32 @@ def compare(
     plugins: Plugins = (),
     counts: bool = False,
 ) -> pd.DataFrame:
-    """The first method's figure minus the second's, on the cases that both have.
+    """Test whether two methods differ, on the cases that both have.
 
-    There is one row for each suite and each of `metrics`, by default those that rank. Its columns
-    are `suite`, `metric`, `difference`, the ends `low` and `high` of its 95% interval, and the
-    two-sided `p`. `counts` adds the numbers of `cases` and `units`, and the `test`. The other
-    keywords are those of `report`, and a method may be a new name from `names`.
+    Args:
+        folder: The folder of a run, or a published one.
+        first: A method's label, or its new name from `names`.
+        second: The same, of the other.
+        suite: Only these suites, as a list or with commas between them.
+        split: "test", or "validation" or any whole number, which have other rooms and masks.
+        metrics: By default those that rank.
+        where: Only these cases, as in "room=Balder,mask=0,1" or {"room": "Balder", "mask": [0, 1]}.
+        with_published: Whether to add the results that ship with rirbench, on the same cases.
+        names: New names for methods, suites, metrics, conditions or columns, as in {"li":
+            "Linear"}. Methods of one name are merged as repeats.
+        plugins: The paths of plugin files to load.
+        counts: Whether to add the numbers of `cases` and `units`, and the name of the `test`.
+
+    Returns:
+        A DataFrame with a row for each `suite` and `metric`. It has the first method's figure minus
+        the second's as `difference`, the ends `low` and `high` of its 95% interval, and the
+        two-sided `p`.
+
+    Examples:
+        >>> _ = rirbench.run("interp", "li", out="results")
+        >>> row = rirbench.compare("results", "li", "kernel", with_published=True).iloc[0]
+        >>> bool(row.low > 0)
+        True
     """
     registry, store = registry_with(plugins), Store.open(folder, split_name(split))
     found = open_results(registry, store, suite, (), where, with_published, keep_chance=True)

@@ -13,7 +13,7 @@ from ..acoustics.deconvolution import SHORTEST_RESPONSE_S, deconvolved
 from ..acoustics.deconvolution import Deconvolved as Deconvolved
 from ..acoustics.quantities import check_rate
 from ..errors import InputError
-from ..formats.loaded import check_size
+from ..formats.stored_array import check_size
 from .resampling import at_rate
 
 LONGEST_RESPONSE_S = 100.0
@@ -33,18 +33,31 @@ log = logging.getLogger(__name__)
 def deconvolve(
     recording: ArrayLike, sweep: ArrayLike, fs: float, seconds: float = 2.0, *, full: bool = False
 ) -> Any:
-    """The impulse responses (channel, time) in a `recording` (channel, time) of `sweep` (time,).
+    """Turn a recording of a sweep into impulse responses.
 
-    Both are at `fs` Hz. The sweep may be any sound that was played: a sweep, a maximum length
-    sequence, noise or music, with all its repeats. Time 0 is the recording's, so the latency and
-    the delays between the channels stay. The responses end `seconds` after the first onset, or
-    sooner if the recording does.
+    Time 0 is the recording's, so the latency and the delays between the channels stay. A channel
+    that is dead, lacks the sweep or clipped badly comes back as zeros, with a warning.
 
-    A channel that is dead, lacks the sweep or clipped badly comes back as zeros, with a warning. If
-    that leaves none, or the recording is too short, it raises `InputError`. With `full` it returns
-    a `Deconvolved`, which also has the latency, the band and each ratio of peak to noise.
+    Args:
+        recording: (channel, time).
+        sweep: What was played (time,), with all its repeats: a sweep, a maximum length sequence,
+            noise or music.
+        fs: The sampling rate of both, in Hz.
+        seconds: How long the responses go on after the first onset, if the recording does.
+        full: Whether to return the latency, the band and each channel's peak to noise too.
 
-    >>> rirs = rirbench.deconvolve(recording, sweep, 48_000, seconds=1.5)
+    Returns:
+        The responses (channel, time), or with `full` a `Deconvolved`.
+
+    Raises:
+        InputError: If no channel holds the sweep, or the recording ends during it.
+
+    Examples:
+        >>> from scipy.signal import chirp
+        >>> sweep = chirp(np.arange(16_000) / 8000, 20, 2, 3900, "logarithmic")
+        >>> recording = np.pad(sweep, (80, 8000))[None]
+        >>> int(rirbench.deconvolve(recording, sweep, 8000, seconds=0.5).argmax())
+        80
     """
     if not SHORTEST_RESPONSE_S <= seconds <= LONGEST_RESPONSE_S:
         raise InputError(

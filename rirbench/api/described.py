@@ -6,7 +6,7 @@ from ..core.labels import name_of
 from ..core.method import Method
 from ..core.options import SUPPLIED, keyword_parameters
 from ..core.registry import Registry
-from ..core.suite import Layout
+from ..core.suite import SuiteLayout
 from ..results.records import MethodEntry, Results
 
 _SUITE_TEXTS = ("title", "description", "group", "citation", "bibtex", "meanings")
@@ -48,10 +48,10 @@ def described(registry: Registry, results: Results) -> Results:
         layout = layout.model_copy(update=texts)
     entries = [_described(registry, layout, entry) for entry in results.methods.values()]
     stored = results.suite.model_copy(update={"layout": layout})
-    return Results(stored, entries, results.records, results.set_aside)
+    return Results(stored, entries, results.records, results.excluded)
 
 
-def _described(registry: Registry, layout: Layout, entry: MethodEntry) -> MethodEntry:
+def _described(registry: Registry, layout: SuiteLayout, entry: MethodEntry) -> MethodEntry:
     """What a row learned from is a fact of its run. A user's loaded method may be a mere
     namesake of the one that was run, so its words only fill gaps."""
     if not (method := method_of(registry, layout.task, entry)):

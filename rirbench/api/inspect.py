@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..acoustics.quantities import SPEED_OF_SOUND
 from ..formats.arrays import read_array
-from ..formats.loaded import Loaded
+from ..formats.stored_array import StoredArray
 from ..inspection.faults import Fault
 from ..inspection.inspecting import inspect_array
 from ..inspection.measurement import Channels, Measurement, as_array, measurement_of
@@ -42,6 +42,15 @@ def inspect(
 
     Raises:
         InputError: If the signals are not impulse responses, or the geometry is wrong.
+
+    Examples:
+        >>> xyz = rirbench.scenes.line(12, 0.03, centre=(2, 2, 1.2))
+        >>> rirs = rirbench.scenes.furnished_room(
+        ...     (5, 4, 3), 0.4, (4, 3, 1.5), xyz, fs=8000, samples=2000
+        ... )
+        >>> rirs[3] *= -1
+        >>> [(fault.channels, fault.kind) for fault in rirbench.inspect(rirs, 8000, positions=xyz)]
+        [([3], 'inverted')]
     """
     array = as_array(rirs)
     geometry = geometry_of(len(array), spacing, positions)
@@ -63,7 +72,7 @@ class ArrayFile:
 
     def read(
         self, missing: Channels | None = None, *, in_place: bool = False
-    ) -> tuple[Loaded, Measurement]:
+    ) -> tuple[StoredArray, Measurement]:
         """`in_place` keeps the file's own coordinates, also where a spacing was given."""
         loaded = read_array(self.path, **self.reading)
         rirs = as_array(loaded.samples)

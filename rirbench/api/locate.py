@@ -11,7 +11,7 @@ from ..acoustics.quantities import SPEED_OF_SOUND
 from ..core.progress import Progress, no_progress
 from ..core.registry import Plugins
 from ..errors import InputError, Unsupported
-from ..localisation.array import Array, check_array
+from ..localisation.array import MicrophoneArray, check_array
 from ..localisation.channels import Locator, check_delays
 from ..localisation.pair import Pair
 from ..localisation.sources import find_sources
@@ -48,13 +48,33 @@ def locate(
     plugins: Plugins = (),
     progress: Progress = no_progress,
 ) -> SslEstimate:
-    """The direction of the most prominent source in a recording (microphone, time) at `fs` Hz.
+    """Find the direction of the most prominent source in a recording.
 
-    Two microphones have a `spacing`, and `heights` above the surface, which only `gcc-phat` does
-    without. Any number have `positions` (microphone, 3), with the surface at z = 0; the azimuth
-    then runs from +x towards +y, to 360°. Lengths are in m, and `tolerance` is their typical error.
-    The channels are taken as simultaneous, unless `delays` gives the lag of each in s. Further
-    sources are the answer's `others`.
+    Args:
+        signals: The recording, (microphone, time).
+        fs: The sampling rate, in Hz.
+        spacing: Between two microphones, in m.
+        heights: Of those two above the surface, in m. Only "gcc-phat" does without.
+        positions: Or else those of any number (microphone, 3), in m. The surface is z = 0.
+        delays: Each channel's known lag, in s. By default they are taken as simultaneous.
+        tolerance: The typical error of the lengths, in m.
+        method: Any method of `ssl`: a label, a `Method`, or a plain function.
+        speed_of_sound: In m/s.
+        device: "auto", "cpu" or "cuda".
+        plugins: The paths of plugin files to load.
+        progress: Is called with the share of the work that is done, from 0 to 1.
+
+    Returns:
+        An `SslEstimate`, whose `others` are any further sources. With a spacing, the azimuth is
+        folded into 0° to 180°, and 360° minus it is as likely. With positions, it runs from +x
+        towards +y, up to 360°.
+
+    Examples:
+        >>> (case,) = rirbench.cases("surface-quick", limit=1)
+        >>> pair = case.problem
+        >>> answer = rirbench.locate(pair.signals, pair.fs, spacing=0.1, heights=pair.heights)
+        >>> bool(abs(answer.elevation - case.truth.elevation) < 10)
+        True
     """
     recording = signals if isinstance(signals, Recording) else as_recording(signals, fs)
     locator = locator_for(
@@ -96,10 +116,30 @@ def track(
     plugins: Plugins = (),
     progress: Progress = no_progress,
 ) -> pd.DataFrame:
-    """A row for each `window` of seconds, one every `hop`, which is half a window by default.
+    """Find the direction of a source in each window of a recording.
 
-    The columns are `time` (the window's centre), `azimuth`, `elevation`, `confidence`, and with a
-    spacing `aoa`. What the method does not give is NaN. The rest is as in `locate`.
+    Faults of the channels are logged as warnings.
+
+    Args:
+        signals: The recording, (microphone, time).
+        fs: The sampling rate, in Hz.
+        spacing: Between two microphones, in m.
+        heights: Of those two above the surface, in m. Only "gcc-phat" does without.
+        positions: Or else those of any number (microphone, 3), in m. The surface is z = 0.
+        delays: Each channel's known lag, in s. By default they are taken as simultaneous.
+        window: Each one's length, in s.
+        hop: From one window to the next, in s. By default half a window.
+        tolerance: The typical error of the lengths, in m.
+        method: Any method of `ssl`: a label, a `Method`, or a plain function.
+        speed_of_sound: In m/s.
+        device: "auto", "cpu" or "cuda".
+        plugins: The paths of plugin files to load.
+        progress: Is called with the share of the work that is done, from 0 to 1.
+
+    Returns:
+        A DataFrame with the `time` of each window's centre in s, `azimuth` and `elevation` in
+        degrees as `locate` gives them, `confidence`, and with a spacing `aoa`. What the method does
+        not give is NaN.
     """
     import pandas as pd
 
@@ -146,13 +186,13 @@ def locator_for(
     """For the channels of those `numbers`. It checks all that takes no pass through the sound."""
     check_not_mono(len(numbers))
     lags = check_delays(delays, len(numbers))
-    microphones: Pair | Array
+    microphones: Pair | MicrophoneArray
     if positions is not None:
         if spacing is not None or heights is not None:
             raise InputError("Give either the positions, or the spacing and the heights, not both.")
         points = check_array(positions, len(numbers))
         solver = solver_for("ssl", method, device, plugins)
-        microphones = Array(solver, points, fs, speed_of_sound, tolerance)
+        microphones = MicrophoneArray(solver, points, fs, speed_of_sound, tolerance)
     elif spacing is None:
         raise InputError("Give the spacing and the heights of two microphones, or the positions.")
     else:

@@ -14,7 +14,7 @@ from ..acoustics.parameters import NAMES, Band, Trimmed
 from ..acoustics.quantities import check_rate
 from ..acoustics.responses import check_responses
 from ..errors import InputError
-from ..formats.loaded import check_size
+from ..formats.stored_array import check_size
 
 BROADBAND = 0
 """What the column `octave` holds for the whole band."""
@@ -24,15 +24,26 @@ VALUES_AT_ONCE = 1 << 20
 
 
 def parameters(rirs: ArrayLike, fs: float) -> pd.DataFrame:
-    """The room parameters of ISO 3382-1, for responses `rirs` (channel, time) at `fs` Hz.
+    """Compute the room parameters of ISO 3382-1.
 
-    There is a row for each `channel`, from 0, and each `octave`, by its centre in Hz. Octave 0 is
-    the whole band. `edt`, `t20` and `t30` are in s, `c50`, `c80` and `drr` in dB, and `d50` is a
-    share. A figure that the decay cannot support is NaN, and `reason` says why. A recording that
-    is no impulse response raises `InputError`.
+    Args:
+        rirs: Impulse responses, (channel, time).
+        fs: The sampling rate, in Hz.
 
-    >>> table = rirbench.parameters(rirs, 48_000)
-    >>> table[table.octave == 1000].t30.mean()
+    Returns:
+        A DataFrame with a row for each `channel`, from 0, and each `octave`, by its centre in Hz.
+        Octave 0 is the whole band. `edt`, `t20` and `t30` are in s, `c50`, `c80` and `drr` in dB,
+        and `d50` is a share. A figure that the decay cannot support is NaN, and `reason` says why.
+
+    Raises:
+        InputError: If the signals are not impulse responses.
+
+    Examples:
+        >>> noise = np.random.default_rng(0).standard_normal((1, 16_000))
+        >>> rirs = noise * 10 ** (-3 * np.arange(16_000) / 16_000 / 0.5)
+        >>> table = rirbench.parameters(rirs, 16_000)
+        >>> table[table.octave == 0].t30.round(1).item()
+        0.5
     """
     array, fs = as_responses(rirs), check_rate(fs)
     check_size("The array", array.size)

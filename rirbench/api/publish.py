@@ -33,8 +33,8 @@ from ..running.present import by_method, loadable
 from ..running.recheck import Finding, likeliest_to_remember, quickest, recheck
 from ..running.runner import Execution, Runner
 from .described import default_options
-from .pictured import first_and_last, is_quick
-from .stored import cases_now, changes_since, log_set_aside, scoreboard_of, suite_now
+from .drawn_cases import first_and_last, is_quick
+from .stored import cases_now, changes_since, log_excluded, scoreboard_of, suite_now
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def publish(
     names = [results.layout.name for results in found]
     new: list[tuple[Results, publishing.Sieve]] = []
     if folder.resolve() != to.resolve():
-        log_set_aside(*found)
+        log_excluded(*found)
         is_run = not source.is_published()
         new = [_verified(registry, source, r, how) if is_run else (r, list) for r in found]
     with transaction(to) as draft:
@@ -75,11 +75,13 @@ def publish(
         for results, sieve in new:
             task = registry.task(results.layout.task)
             merged = publishing.merge(task, results, target, sieve, replace=replace)
-            publishing.write_publication(merged, Store(draft), _pictured(registry, source, results))
+            publishing.write_publication(
+                merged, Store(draft), _drawn_case(registry, source, results)
+            )
         stores = dict.fromkeys(target.suites(), target)
         stores |= dict.fromkeys(names if new else (), Store(draft))
         published = [store.results(name) for name, store in sorted(stores.items())]
-        log_set_aside(*published)
+        log_excluded(*published)
         boards = [scoreboard_of(registry, results) for results in published if results.records]
         leaderboards.write_leaderboards(draft, boards)
     return names
@@ -170,7 +172,7 @@ def _reviewed(store: Store, results: Results, plan: Plan) -> Results:
     return Results(plan.suite, results.methods.values(), records)
 
 
-def _pictured(registry: Registry, store: Store, results: Results) -> dict[Any, Any]:
+def _drawn_case(registry: Registry, store: Store, results: Results) -> dict[Any, Any]:
     """The estimates that a site could not make again. Those of measured data may be GPL."""
     task = registry.task(results.layout.task)
     wanted = [r for r in results.records if task.draw and not (r.shipped and is_quick(r))]

@@ -55,9 +55,11 @@ def read(
     Raises:
         InputError: If the file is damaged, or could be read in two ways. It names the cause.
 
-    Example:
-        array = rirbench.read("take.sofa", source=0)
-        faults = rirbench.inspect(array.rirs, array.fs, positions=array.positions)
+    Examples:
+        >>> np.savez("take.npz", rirs=np.eye(4, 2000), fs=48_000, spacing=0.03)
+        >>> array = rirbench.read("take.npz", channels=[0, 2])
+        >>> array.rirs.shape, array.fs, array.positions[:, 0].tolist()
+        ((2, 2000), 48000.0, [0.0, 0.06])
     """
     if channels is not None and (isinstance(channels, str) or not isinstance(channels, Iterable)):
         raise InputError(f"channels takes a list, such as [0, 1, 4] or range(6), not {channels!r}.")

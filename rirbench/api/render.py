@@ -17,13 +17,13 @@ from ..acoustics.quantities import SPEED_OF_SOUND, check_rate
 from ..errors import InputError
 from ..formats.hrtf import read_hrtf
 from ..inspection.measurement import Channels, Measurement, as_array, measurement_of
-from ..rendering.account import BLIND_SPOTS, Account
+from ..rendering.accuracy import BLIND_SPOTS, Accuracy
 from ..rendering.ears import at_the_ears, ear_filters
 from ..rendering.harmonics import HIGHEST_ORDER, turned
 from ..rendering.renderer import Renderer
 from ..scenes.geometry import geometry_of
 from .direct import MethodLike
-from .repair import DEFAULT_METHOD, layout_of, repair_of
+from .repair import DEFAULT_METHOD, plan_of, repair_of
 
 QUICK_METHOD = "adaptive-kernel[quick=true,iterations=8]"
 """Directions need more iterations than the repair's pressure does."""
@@ -32,11 +32,16 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rendered(Account):
-    """The responses at a listener, and what to expect of them.
+class Rendered(Accuracy):
+    """What `ambisonics` and `binaural` return with `full`.
 
     Attributes:
         rirs: (channel, time): the Ambisonic channels, or the left and the right ear.
+        forecast: That of the pressure, as `interpolate` gives it.
+        orders: For each order from 0, the band in Hz in which its waveform is right, or None.
+        shape: "line", "plane" or "volume". For the first two, `orders` is only of what they can
+            tell: the mean over the directions around the line, or over both sides.
+        note: What the method found.
     """
 
     rirs: np.ndarray
@@ -99,13 +104,13 @@ def ambisonics(
         measurement, listeners, order, method, device, match_energy=match_energy, full=full
     )
     (responses,) = renderer.responses()
-    responses, account = turned(responses, yaw), renderer.account
+    responses, accuracy = turned(responses, yaw), renderer.accuracy
     if full:
-        return Rendered(rirs=responses, **vars(account))
-    for doubt in account.forecast.doubts:
+        return Rendered(rirs=responses, **vars(accuracy))
+    for doubt in accuracy.forecast.doubts:
         log.warning(doubt)
-    if order and account.shape in BLIND_SPOTS:
-        log.warning(BLIND_SPOTS[account.shape])
+    if order and accuracy.shape in BLIND_SPOTS:
+        log.warning(BLIND_SPOTS[accuracy.shape])
     return responses
 
 
@@ -148,6 +153,15 @@ def binaural(
 
     Raises:
         InputError: If the HRTF cannot be used, or as `ambisonics` does.
+
+    Examples:
+        >>> xyz = rirbench.scenes.ball(16, 0.1, centre=(2, 2, 1.2))
+        >>> rirs = rirbench.scenes.furnished_room(
+        ...     (5, 4, 3), 0.4, (4, 3, 1.5), xyz, fs=8000, samples=2000
+        ... )
+        >>> left, right = rirbench.binaural(rirs, 8000, positions=xyz, yaw=-60, method="kernel")
+        >>> bool(np.abs(left).max() > np.abs(right).max())
+        True
     """
     filters = filters_of(hrtf, fs)
     found = ambisonics(
@@ -202,9 +216,9 @@ def renderer_of(
     if not isinstance(order, int | np.integer) or not 0 <= order <= HIGHEST_ORDER:
         raise InputError(f"The order is a whole number from 0 to {HIGHEST_ORDER}, not {order!r}.")
     check_targets(listeners, measurement.geometry.positions, "The listener's coordinates")
-    layout = layout_of(measurement, listeners)
+    plan = plan_of(measurement, listeners)
     repair = repair_of(
-        layout,
+        plan,
         method,
         device,
         plugins,

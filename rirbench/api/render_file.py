@@ -11,13 +11,13 @@ from scipy.signal import oaconvolve
 from ..errors import InputError
 from ..formats import audio
 from ..formats.arrays import read_array
-from ..formats.loaded import MOST_VALUES
 from ..formats.output import Output
 from ..formats.overwriting import protect_inputs
 from ..formats.paths import Waypoints, read_path
+from ..formats.stored_array import MOST_VALUES
 from ..formats.streams import COMPRESSED, read_compressed
 from ..inspection.measurement import Channels, Measurement
-from ..rendering.account import Account
+from ..rendering.accuracy import Accuracy
 from ..rendering.ears import at_the_ears
 from ..rendering.harmonics import turned
 from ..rendering.walking import Walk
@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 class Written:
     """What was written: so many `seconds`, with that `gain` in dB, at the `places` (place, 3)."""
 
-    account: Account
+    accuracy: Accuracy
     places: np.ndarray
     seconds: float
     gain: float
@@ -88,7 +88,7 @@ def render_file(
     gain = round(PEAK_DB - 20 * np.log10(peak), 1) if (sound and peak) or would_clip else 0.0
     heard *= 10 ** (gain / 20)
     output.write(heard)
-    return Written(renderer.account, places, heard.shape[1] / measurement.fs, gain)
+    return Written(renderer.accuracy, places, heard.shape[1] / measurement.fs, gain)
 
 
 def _dry_sound(path: Path, measurement: Measurement, channels: int) -> np.ndarray:

@@ -16,7 +16,7 @@ from ..formats.positions import read_positions
 from ..inspection.faults import channel_list
 from ..inspection.inspecting import inspect_array
 from ..inspection.measurement import Channels, Measurement, as_array, measurement_of
-from ..repair.layout import Layout, all_places
+from ..repair.plan import RepairPlan, all_places
 from ..repair.repairing import Repair, Repaired
 from ..running.progress import progress_bar
 from ..running.solving import Solver
@@ -75,19 +75,30 @@ def interpolate(
 
     Raises:
         InputError: If the signals are not impulse responses, or the geometry is wrong.
+
+    Examples:
+        >>> xyz = rirbench.scenes.line(12, 0.03, centre=(2, 2, 1.2))
+        >>> rirs = rirbench.scenes.furnished_room(
+        ...     (5, 4, 3), 0.4, (4, 3, 1.5), xyz, fs=8000, samples=2000
+        ... )
+        >>> repaired = rirbench.interpolate(rirs, 8000, spacing=0.03, missing=[5], full=True)
+        >>> rirbench.metrics.nmse(repaired.rirs[5], rirs[5]) < -10
+        True
+        >>> repaired.forecast.holds_up_to > 2000
+        True
     """
     array = as_array(rirs)
     geometry = geometry_of(len(array), spacing, positions)
     measurement = measurement_of(array, fs, geometry, speed_of_sound, missing)
-    layout = layout_of(measurement, at, upsample=upsample, denoise=denoise, correct=correct)
-    repaired = repair_of(layout, method, device, match_energy=match_energy, full=full).apply()
+    plan = plan_of(measurement, at, upsample=upsample, denoise=denoise, correct=correct)
+    repaired = repair_of(plan, method, device, match_energy=match_energy, full=full).apply()
     if not full:
-        for doubt in layout.doubts:
+        for doubt in plan.doubts:
             log.warning(doubt)
     return repaired if full else repaired.rirs
 
 
-def layout_of(
+def plan_of(
     measurement: Measurement,
     at: ArrayLike | None,
     *,
@@ -95,10 +106,10 @@ def layout_of(
     denoise: bool = False,
     correct: bool = False,
     first: int = 0,
-) -> Layout:
+) -> RepairPlan:
     """Inspects the array, and logs each fault with what will be done about it."""
     places = all_places(measurement, at, upsample, denoise)
-    layout = Layout(
+    plan = RepairPlan(
         measurement,
         inspect_array(measurement),
         places,
@@ -108,18 +119,18 @@ def layout_of(
         correct=correct,
         first=first,
     )
-    for fault in layout.inspection.faults:
+    for fault in plan.inspection.faults:
         numbered = fault.numbered(measurement.numbers)
         if fault.kind == "dead":
             numbers = channel_list(numbered.channels)
             log.info("Silent or NaN, and taken as missing: channels %s.", numbers)
         else:
-            log.warning("%s %s", numbered.describe(), layout.treatment(fault))
-    return layout
+            log.warning("%s %s", numbered.describe(), plan.treatment(fault))
+    return plan
 
 
 def repair_of(
-    layout: Layout,
+    plan: RepairPlan,
     method: MethodLike,
     device: str = "auto",
     plugins: Sequence[Path] = (),
@@ -128,21 +139,21 @@ def repair_of(
     full: bool = False,
     quick_method: str = QUICK_METHOD,
 ) -> Repair:
-    if method == DEFAULT_METHOD and match_energy and layout.measurement.fs >= QUICK_FROM_HZ:
+    if method == DEFAULT_METHOD and match_energy and plan.measurement.fs >= QUICK_FROM_HZ:
         method = quick_method
     registry = registry_with(plugins)
-    task = _task_for(registry, layout, method)
+    task = _task_for(registry, plan, method)
     variant = as_variant(registry, task, method)
-    solver = Solver(registry.task(task), variant, device) if layout.needs_a_method else None
-    return Repair(solver, layout, match_energy, full)
+    solver = Solver(registry.task(task), variant, device) if plan.needs_a_method else None
+    return Repair(solver, plan, match_energy, full)
 
 
-def _task_for(registry: Registry, layout: Layout, method: MethodLike) -> str:
+def _task_for(registry: Registry, plan: RepairPlan, method: MethodLike) -> str:
     """An even line takes any method, but one that can use stated positions loses none of them."""
-    geometry = layout.geometry
-    if geometry.spacing is None or (layout.sources < 0).all():
+    geometry = plan.geometry
+    if geometry.spacing is None or (plan.sources < 0).all():
         return "field"
-    if geometry.stated and geometry is layout.measurement.geometry:
+    if geometry.stated and geometry is plan.measurement.geometry:
         # A plain function has no task of its own, so it gets the problem that the call suggests.
         if callable(method):
             return "field"
@@ -167,22 +178,22 @@ def interpolate_file(
     picture: Path | None,
     device: str,
     plugins: Sequence[Path],
-) -> tuple[Layout, Repaired]:
+) -> tuple[RepairPlan, Repaired]:
     """As `interpolate`, but `missing` and messages number the channels as the file does."""
     protect_inputs([source.path, source.positions, at, *plugins], [target, picture])
     points = read_positions(at) if at else None
     loaded, measurement = source.read(missing, in_place=at is not None)
-    layout = layout_of(
+    plan = plan_of(
         measurement, points, upsample=upsample, denoise=denoise, correct=correct, first=1
     )
-    repair = repair_of(layout, method, device, plugins, match_energy=match_energy, full=True)
+    repair = repair_of(plan, method, device, plugins, match_energy=match_energy, full=True)
     output = Output(
         target,
         loaded,
-        len(layout.places),
-        None if at else layout.geometry.spacing,
-        measurement.rirs[layout.exact],
-        layout.points[np.sort(layout.places)] if layout.geometry.stated else None,
+        len(plan.places),
+        None if at else plan.geometry.spacing,
+        measurement.rirs[plan.exact],
+        plan.points[np.sort(plan.places)] if plan.geometry.stated else None,
     )
     output.check()
     with progress_bar("Repairing") as progress:
@@ -192,6 +203,6 @@ def interpolate_file(
         from ..repair.figures import draw_repair
         from ..reports.pictures import new_figure, save_figure
 
-        draw_repair(figure := new_figure(10, 7.5), layout, repaired)
+        draw_repair(figure := new_figure(10, 7.5), plan, repaired)
         save_figure(figure, picture)
-    return layout, repaired
+    return plan, repaired

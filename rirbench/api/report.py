@@ -23,7 +23,7 @@ from ..results import choosing
 from ..results.records import MethodKey
 from ..results.store import Store
 from .described import default_options, method_of
-from .pictured import NO_PICTURES, pictured_cases
+from .drawn_cases import NO_PICTURES, cases_to_draw
 from .stored import open_results, scoreboard_of, warn_of_partial_core
 
 log = logging.getLogger(__name__)
@@ -54,9 +54,39 @@ def report(
     repository: str = "",
     plugins: Plugins = (),
 ) -> str | Path:
-    """The report's text or, where it was written to `output`, the file to open.
+    """Turn stored results into tables, data, a paper's parts or a web site.
 
-    `docs/reports.md` describes each keyword.
+    Args:
+        folder: The folder of a run, or a published one.
+        format: "md", "csv", "json", "latex" or "html".
+        output: A file, or for "latex" and "html" a folder. By default "html" goes to `site`, and
+            the others are returned as text.
+        suite: Only these suites, as a list or with commas between them.
+        split: "test", or "validation" or any whole number, which have other rooms and masks.
+        methods: Only these methods, in the same way.
+        metrics: The tables to make. By default those of the metrics that rank.
+        where: Only these cases, as in "room=Balder,mask=0,1" or {"room": "Balder", "mask": [0, 1]}.
+        by: The conditions that form the columns.
+        pictures: The cases to draw, in the form of `where`, or "none".
+        with_published: Whether to add the results that ship with rirbench, on the same cases.
+        names: New names for methods, suites, metrics, conditions or columns, as in {"li":
+            "Linear"}. Methods of one name are merged as repeats.
+        order: These methods first. The others follow by their figures.
+        combine: "metrics", "suites" or both: these side by side in one table.
+        overall: Whether to show only the column over all cases.
+        intervals: Whether to show the 95% intervals.
+        width: Of LaTeX tables: "auto", "column" or "page".
+        font_size: Of all type in LaTeX: 8, 9 or 10 pt.
+        repository: The address at which the site tells its readers to get rirbench.
+        plugins: The paths of plugin files to load.
+
+    Returns:
+        The report's text or, if it was written, the path to open.
+
+    Examples:
+        >>> _ = rirbench.run("interp", "li", out="results")
+        >>> "booktabs" in rirbench.report("results", format="latex", with_published=True)
+        True
     """
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
@@ -83,7 +113,7 @@ def report(
     scoreboards.sort(key=lambda scoreboard: list(registry.tasks).index(scoreboard.task.name))
     request = Request(
         scoreboards=scoreboards,
-        pictured=partial(pictured_cases, registry, store, pictures),
+        cases_to_draw=partial(cases_to_draw, registry, store, pictures),
         metrics=split_names(metrics),
         by=split_names(by),
         style=style,
@@ -98,7 +128,7 @@ def report(
     )
     if request.is_of_core:
         warn_of_partial_core(scoreboards)
-        if format == "csv" and not request.core_sheets:
+        if format == "csv" and not request.core_tables:
             raise InputError("There is no overall table. Name the suites to get their cases.")
     if output is None and format != "html":
         return rendering.text_of(request, format)

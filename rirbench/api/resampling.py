@@ -6,12 +6,12 @@ from fractions import Fraction
 import numpy as np
 
 from ..acoustics.quantities import check_rate
-from ..formats.loaded import Loaded, check_size
+from ..formats.stored_array import StoredArray, check_size
 
 log = logging.getLogger(__name__)
 
 
-def at_rate(signal: Loaded, fs: float, noun: str, most_samples: int) -> np.ndarray:
+def at_rate(signal: StoredArray, fs: float, noun: str, most_samples: int) -> np.ndarray:
     """(channel, time). A file that states no rate has the measurement's. `noun` is its name."""
     if signal.fs in (None, fs):
         return signal.samples

@@ -22,7 +22,14 @@ if TYPE_CHECKING:
 
 
 class Case:
-    """A case of a suite. `problem` and `truth` are built on first use, and are read-only."""
+    """One case of a suite.
+
+    Attributes:
+        name: Its conditions as text, such as "direction=42".
+        suite: The suite's name.
+        split: Such as "test".
+        conditions: Each condition's level, by its name.
+    """
 
     def __init__(self, spec: CaseSpec, registry: Registry) -> None:
         self._spec, self._registry = spec, registry
@@ -57,9 +64,22 @@ def cases(
     limit: int | None = None,
     plugins: Plugins = (),
 ) -> list[Case]:
-    """The cases of a suite, or those that `where` and `limit` choose.
+    """List the cases of a suite, to work on one at a time.
 
-    The `split` "validation", or any number, has other rooms and masks than "test".
+    Args:
+        suite: A suite's name, the path of its TOML file, or a `Suite`.
+        split: "test", or "validation" or any whole number, which have other rooms and masks.
+        where: Only these cases, as in "room=Balder,mask=0,1" or {"room": "Balder", "mask": [0, 1]}.
+        limit: Only the first so many cases of a suite.
+        plugins: The paths of plugin files to load.
+
+    Returns:
+        A list of `Case`.
+
+    Examples:
+        >>> (case,) = rirbench.cases("sim-quick", where={"direction": 42})
+        >>> case.problem.rirs.shape, int(case.problem.observed.sum())
+        ((32, 256), 16)
     """
     registry = registry_with(plugins)
     specs = registry.cases(registry.task_and_suite(None, suite)[1], split_name(split))
@@ -69,9 +89,21 @@ def cases(
 def solve(
     method: MethodLike, case: Case | Any, *, device: str = "auto", plugins: Plugins = ()
 ) -> Any:
-    """The checked estimate for a case, which is the one that `run` gets, or for any problem.
+    """Run one method on one case, as `run` would, but let its errors through.
 
-    Whatever the method raises is raised here.
+    Args:
+        method: A label such as "kernel[ridge=0.1]", a `Method`, or a plain function.
+        case: A `Case`, or a bare problem of any task.
+        device: "auto", "cpu" or "cuda".
+        plugins: The paths of plugin files to load.
+
+    Returns:
+        The task's estimate, such as an `InterpEstimate`.
+
+    Examples:
+        >>> (case,) = rirbench.cases("sim-quick", limit=1)
+        >>> rirbench.solve("kernel[ridge=0.1]", case).rirs.shape
+        (32, 256)
     """
     registry = case._registry if isinstance(case, Case) and not plugins else registry_with(plugins)
     problem = case.problem if isinstance(case, Case) else case
@@ -90,13 +122,34 @@ def solve(
 
 
 def score(case: Case, estimate: Any) -> dict[str, float]:
-    """The scores that `run` gives an estimate, which may be whatever a method may return."""
+    """Score an estimate, as `run` would.
+
+    Args:
+        case: A `Case`.
+        estimate: Anything that a method may return, such as an array (channel, time).
+
+    Returns:
+        Each score by its name, in its metric's unit.
+
+    Examples:
+        >>> (case,) = rirbench.cases("sim-quick", limit=1)
+        >>> round(rirbench.score(case, case.truth / 2)["nmse"], 1)
+        -6.0
+    """
     checked = case.task.check(case.problem, estimate)
     return solving.score(case.task, case.problem, case.truth, checked)
 
 
 def plot(case: Case, estimates: Mapping[str, Any] | Any) -> Figure:
-    """Each estimate beside the truth, under its name and its main scores."""
+    """Draw estimates beside the truth, each under its name and its main scores.
+
+    Args:
+        case: A `Case`.
+        estimates: Each estimate, by the name that it is to have.
+
+    Returns:
+        A matplotlib figure.
+    """
     from ..reports.side_by_side import side_by_side
 
     task, named = case.task, estimates if isinstance(estimates, Mapping) else {"": estimates}
@@ -115,9 +168,31 @@ def training_cases(
     plugins: Plugins = (),
     **options: Any,
 ) -> Iterator[tuple[Any, Any]]:
-    """Yield (problem, truth) without end, from random rooms that no split of a suite has.
+    """Yield training examples without end, from rooms that no split of any suite has.
 
-    `like` names a suite whose array, rate, length and masks they imitate.
+    By default, `interp` has lines of 16 to 64 microphones and 1024 samples, with noise in half of
+    the cases. `field` has the same on uneven lines, arcs, planes, spheres and volumes. `ssl` has
+    scenes like those of `surface`, with white noise as the source.
+
+    Args:
+        task: "interp", "field", "ssl" or a plugin's task.
+        seed: Each gives another stream of examples.
+        like: A suite whose arrays, rates, lengths, levels, masks and SNRs they take. In `ssl`, they
+            take its settings with the `train` readers, and a recording lends its pair to a talker
+            at a simulated table.
+        plugins: The paths of plugin files to load.
+        **options: For `interp` and `field`: `fs` in Hz, `samples`, `t60` in s, and `microphones`,
+            which counts hidden ones too and does not go with `like`. The last two may be (lowest,
+            highest). For `ssl`, whatever `like` says: `speech=True`, and white noise at `snr` dB.
+
+    Returns:
+        An iterator of (problem, truth). The truth is the whole array (channel, time) in `interp`,
+        the responses (target, time) in `field`, and an `SslEstimate` in `ssl`.
+
+    Examples:
+        >>> problem, truth = next(rirbench.training_cases("interp", seed=0, like="sim-quick"))
+        >>> truth.shape
+        (32, 256)
     """
     import inspect
 
@@ -129,6 +204,6 @@ def training_cases(
         options["like"] = [case.settings for case in expand(*registry.task_and_suite(task, like))]
     parameters = inspect.signature(source).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        for name in options.keys() - parameters.keys():
-            raise unknown(f"option of {task}'s training cases,", name, parameters)
+        if strays := options.keys() - parameters.keys():
+            raise unknown(f"option of {task}'s training cases,", min(strays), parameters)
     return source(seed, **options)

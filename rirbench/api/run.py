@@ -91,11 +91,44 @@ def run(
     data: str | Path | None = None,
     data_options: Mapping[str, Any] | None = None,
 ) -> pd.DataFrame:
-    """Run methods on suites, by default the task's quick one. One row a case and method.
+    """Run methods on suites, and score them.
 
-    A method is a name with options, a `Method` or a plain function. The work is done in this
-    process unless `jobs` gives a number of workers, and is stored only if `out` names a folder.
-    `options` go to every method, and a list of values among them is a grid.
+    A plain function is run again every time, since no hash sees the globals that it reads.
+
+    Args:
+        task: "interp", "field" or "ssl". It may be None if a suite is given.
+        methods: One or a list. Each is a label such as "kernel[ridge=0.1]", a `Method`, or a plain
+            function.
+        suite: One or a list. Each is a name, a TOML file or a `Suite`. By default the task's quick
+            one.
+        options: For every method, as in {"power": 2}. A list of values is a grid, with a row for
+            each.
+        split: "test", or "validation" or any whole number, which have other rooms and masks.
+        where: Only these cases, as in "room=Balder,mask=0,1" or {"room": "Balder", "mask": [0, 1]}.
+        limit: Only the first so many cases of a suite.
+        plugins: The paths of plugin files to load.
+        out: A folder to store results in and reuse them from. By default nothing is stored.
+        jobs: The number of worker processes. By default the work is done in this one.
+        threads: Of each worker.
+        timeout: The seconds that a worker may take for one case.
+        device: "auto", "cpu" or "cuda".
+        with_published: Whether to add the results that ship with rirbench, on the same cases.
+        fresh: Whether to solve stored cases again.
+        recheck: Whether to solve a case or two of your own methods again in a fresh process, to see
+            that they repeat. It takes a second or two.
+        progress: Whether to show a progress bar.
+        data: A measurement of your own, or a table of recordings, to use as the suite.
+        data_options: The options of `data`, as in {"spacing": 0.03, "keep": [8, 12]}. `source` and
+            `channels` count from 1 here.
+
+    Returns:
+        A DataFrame with a row for each case and method. Its columns are `suite`, `case`, `method`,
+        `status`, `seconds`, each condition, each score, `reason` and `cpu_seconds`.
+
+    Examples:
+        >>> results = rirbench.run("interp", ["li", "kernel"], limit=2, recheck=False)
+        >>> results.groupby("method").nmse.mean().idxmin()
+        'kernel'
     """
     if timeout is not None and not jobs:
         raise InputError("A time-out needs worker processes. Give jobs= as well.")
@@ -159,8 +192,8 @@ def run_suites(
     if with_published:
         stored.check_comparable_to_published(split)
     if data is None:
-        for name in data_options:
-            raise InputError(f"{flag(name)} applies only with --data.")
+        if data_options:
+            raise InputError(f"{flag(min(data_options))} applies only with --data.")
         suites = _named_suites(registry, task, suite, _listed(methods))
     elif task is None or suite:
         raise InputError("--data goes with --task, and takes the place of --suite.")
@@ -217,7 +250,7 @@ def conclude(
     if with_published and len(shown.methods) == len(own.methods):
         log.warning("No other method has published results on these cases.")
     log_failures(own.records)
-    stored.log_set_aside(whole)
+    stored.log_excluded(whole)
     if outcome.lacking:
         log.warning(
             "%d results are lacking, as their jobs ended early or their code changed meanwhile. "

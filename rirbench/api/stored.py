@@ -56,8 +56,8 @@ def add_published(registry: Registry, results: Results) -> Results:
     return joined(results, shipped.results(layout.name), registry.task(layout.task).chance)
 
 
-def log_set_aside(*all_results: Results) -> None:
-    for note in dict.fromkeys(f"{r.layout.name}: {n}" for r in all_results for n in r.set_aside):
+def log_excluded(*all_results: Results) -> None:
+    for note in dict.fromkeys(f"{r.layout.name}: {n}" for r in all_results for n in r.excluded):
         log.warning("%s", note)
 
 
@@ -164,7 +164,7 @@ def open_results(
             _warn_of_changes(registry, store, results)
     if with_published:
         found = [add_published(registry, results) for results in found]
-    log_set_aside(*found)
+    log_excluded(*found)
     return choosing.choose_results(registry, found, methods, where, keep_chance=keep_chance)
 
 
@@ -190,21 +190,43 @@ def load(
     with_published: bool = False,
     plugins: Plugins = (),
 ) -> pd.DataFrame:
-    """The results in a run's folder or a published one, as the DataFrame that `run` returns."""
+    """Open stored results.
+
+    Args:
+        folder: The folder of a run, or a published one.
+        suite: Only these suites, as a list or with commas between them.
+        split: "test", or "validation" or any whole number, which have other rooms and masks.
+        methods: Only these methods, in the same way.
+        where: Only these cases, as in "room=Balder,mask=0,1" or {"room": "Balder", "mask": [0, 1]}.
+        with_published: Whether to add the results that ship with rirbench, on the same cases.
+        plugins: The paths of plugin files to load.
+
+    Returns:
+        The DataFrame that `run` returns. It has the chance rows too, unless `methods` is given.
+    """
     registry, store = registry_with(plugins), Store.open(folder, split_name(split))
     found = open_results(registry, store, suite, methods, where, with_published, keep_chance=False)
     return tabular.frame(found).infer_objects()
 
 
 def load_estimate(folder: str | Path, case: Case, method: str) -> Any:
-    """The estimate that a method gave for one of `rirbench.cases`."""
+    """Open the estimate that a method gave for one case.
+
+    Args:
+        folder: The folder of a run, or a published one.
+        case: One of `cases`.
+        method: The method's label.
+
+    Returns:
+        The task's estimate, such as an `InterpEstimate`.
+    """
     store = Store.open(folder, case.split)
     results = store.results(case.suite)
     labels = choosing.stored_labels([method], list(results.methods))
     found = [r for r in results.records if r.case_key == case.key and r.method in labels]
     subject = f"{method} on {case.suite}, {case.name}"
     if not found:
-        raise InputError(" ".join([f"'{folder}' has no result of {subject}.", *results.set_aside]))
+        raise InputError(" ".join([f"'{folder}' has no result of {subject}.", *results.excluded]))
     record = min(found, key=lambda record: len(record.method))  # Of repeats, the first.
     if record.status != "ok":
         raise InputError(f"The result of {subject} is {record.status}: {record.reason}")

@@ -25,9 +25,19 @@ def train(
     plugins: Plugins = (),
     progress: bool = True,
 ) -> Any:
-    """Train a method, as in "mirage[scenes=5000]", and return what its `train` returns.
+    """Train a method. After an interruption, the same call resumes.
 
-    The same call resumes. `jobs` is the number of processes, or None for one a core.
+    Args:
+        method: A label with the options of its `train`, such as "mirage[scenes=5000]".
+        out: The folder for examples, checkpoints and weights.
+        task: Whose method it is, where several tasks have the name.
+        jobs: The number of processes, or None for one a core.
+        device: "auto", "cpu" or "cuda".
+        plugins: The paths of plugin files to load.
+        progress: Whether to show a progress bar.
+
+    Returns:
+        What the method's own `train` returns.
     """
     registry, texts = registry_with(plugins), dict[str, str]()
     if isinstance(method, str):

@@ -28,7 +28,7 @@ def check(*, against: Path, **choices: Any) -> None:
 
     how = Execution(**{name: choices.pop(name) for name in common.WORKERS})
     verdict = compare(against, how, **choices)
-    for line in sorted(verdict.set_aside):
+    for line in sorted(verdict.excluded):
         click.echo(f"not compared: {line}, whose metric has a new version")
     for label, lines in [("better", verdict.improvements), ("WORSE", verdict.regressions)]:
         for line in lines:

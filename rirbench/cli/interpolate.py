@@ -13,7 +13,7 @@ from .inspect import geometry
 
 if TYPE_CHECKING:
     from ..repair.forecast import Forecast
-    from ..repair.layout import Layout
+    from ..repair.plan import RepairPlan
     from ..repair.repairing import Repaired
 
 
@@ -69,7 +69,7 @@ def interpolate(
 
     common.check_free(target, force)
     reading = common.reading_options(options)
-    layout, repaired = interpolate_file(
+    plan, repaired = interpolate_file(
         ArrayFile(source, spacing, positions, speed_of_sound, reading),
         target,
         missing=common.channel_numbers("--missing", missing) if missing else None,
@@ -77,21 +77,21 @@ def interpolate(
         **options,
     )
     if as_json:
-        click.echo(json.dumps(_for_scripts(layout, repaired), indent=2))
+        click.echo(json.dumps(_for_scripts(plan, repaired), indent=2))
         return
-    click.echo(_summary(target, layout, repaired))
+    click.echo(_summary(target, plan, repaired))
     if repaired.note:
         click.echo(repaired.note)
     if repaired.forecast:
         noun = "channel" if options["at"] is None else "target"
-        click.echo("\n" + _describe(layout, repaired.forecast, noun, options["match_energy"]))
+        click.echo("\n" + _describe(plan, repaired.forecast, noun, options["match_energy"]))
 
 
-def _for_scripts(layout: Layout, repaired: Repaired) -> dict[str, Any]:
+def _for_scripts(plan: RepairPlan, repaired: Repaired) -> dict[str, Any]:
     from ..repair.forecast import Forecast
 
     forecast = repaired.forecast or Forecast(doubts=["No response was missing."])
-    numbers = layout.measurement.numbers
+    numbers = plan.measurement.numbers
     return {
         "missing": numbers[repaired.missing].tolist(),
         "faults": [fault.numbered(numbers).as_json() for fault in repaired.faults],
@@ -106,18 +106,18 @@ def _for_scripts(layout: Layout, repaired: Repaired) -> dict[str, Any]:
     }
 
 
-def _summary(target: Path, layout: Layout, repaired: Repaired) -> str:
+def _summary(target: Path, plan: RepairPlan, repaired: Repaired) -> str:
     from ..inspection.faults import channel_list
 
     count = len(repaired.rirs)
-    if (layout.sources < 0).all():
+    if (plan.sources < 0).all():
         return f"Wrote '{target}': {count} {'targets' if count > 1 else 'target'}."
-    apart = f", {spacing:g} m apart" if (spacing := layout.geometry.spacing) else ""
-    replaced = channel_list(layout.measurement.numbers[repaired.missing]) or "none"
+    apart = f", {spacing:g} m apart" if (spacing := plan.geometry.spacing) else ""
+    replaced = channel_list(plan.measurement.numbers[repaired.missing]) or "none"
     return f"Wrote '{target}': {count} channels{apart}. Replaced: {replaced}."
 
 
-def _describe(layout: Layout, forecast: Forecast, noun: str, match_energy: bool) -> str:
+def _describe(plan: RepairPlan, forecast: Forecast, noun: str, match_energy: bool) -> str:
     from tabulate import tabulate
 
     from ..inspection.faults import named
@@ -126,7 +126,7 @@ def _describe(layout: Layout, forecast: Forecast, noun: str, match_energy: bool)
         lines = [*forecast.doubts, "So nothing is promised."]
     else:
         rows = [(octave.centre, octave.error, octave.level) for octave in forecast.octaves]
-        hidden = layout.measurement.named(forecast.held_out)
+        hidden = plan.measurement.named(forecast.held_out)
         lines = [
             f"From repairing the good {hidden} the same way, expect:\n",
             tabulate(rows, ["Octave (Hz)", "Error (dB)", "Level (dB)"], floatfmt="+z.1f") + "\n",

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from ..api.run import Outcome
 from ..ranking.overall import overalls
 from ..reports import markdown
-from ..reports.sheets import core_sheet
+from ..reports.result_tables import core_table
 from .common import show
 
 log = logging.getLogger(__name__)
@@ -23,11 +23,11 @@ def show_and_exit(outcomes: Iterable[Outcome]) -> None:
     scoreboards = []
     for outcome in outcomes:
         if outcome.results.records:
-            show("\n" * bool(successes) + markdown.suite_page(outcome.scoreboard))
+            show(("\n" if successes else "") + markdown.suite_page(outcome.scoreboard))
             scoreboards.append(outcome.scoreboard)
             page = os.path.relpath(f"{outcome.folder}/{outcome.results.layout.name}.md")
             log.info("Every metric is in '%s', and every case in results.csv beside it.", page)
         successes.append(outcome.is_success)
-    if core := [core_sheet(overall) for overall in overalls(scoreboards)]:
+    if core := [core_table(overall) for overall in overalls(scoreboards)]:
         show(f"\n# Overall\n\n{markdown.core_tables(core)}\n")
     sys.exit(0 if all(successes) else 1)

@@ -13,7 +13,7 @@ from .inspect import geometry
 
 if TYPE_CHECKING:
     from ..api.render_file import Written
-    from ..rendering.account import Account
+    from ..rendering.accuracy import Accuracy
 
 
 @click.command()
@@ -89,30 +89,30 @@ def render(
         click.echo(json.dumps(_for_scripts(written), indent=2))
         return
     click.echo(_summary(target, written, binaural))
-    if written.account.note:
-        click.echo(written.account.note)
-    click.echo("\n" + _describe(written.account, len(written.places) > 1, options["match_energy"]))
+    if written.accuracy.note:
+        click.echo(written.accuracy.note)
+    click.echo("\n" + _describe(written.accuracy, len(written.places) > 1, options["match_energy"]))
 
 
 def _for_scripts(written: Written) -> dict[str, Any]:
-    account, forecast = written.account, written.account.forecast
+    accuracy, forecast = written.accuracy, written.accuracy.forecast
     return {
         "gain": written.gain,
         "seconds": written.seconds,
         "holds_up_to": forecast.holds_up_to,
         "direct_holds_up_to": forecast.direct_holds_up_to,
-        "orders": account.orders,
+        "orders": accuracy.orders,
         "octaves": [asdict(octave) for octave in forecast.octaves],
-        "shape": account.shape,
+        "shape": accuracy.shape,
         "doubts": forecast.doubts,
-        "note": account.note,
+        "note": accuracy.note,
     }
 
 
 def _summary(target: Path, written: Written, binaural: bool) -> str:
     from ..acoustics.positions import as_text
 
-    order, (first, last) = len(written.account.orders) - 1, map(as_text, written.places[[0, -1]])
+    order, (first, last) = len(written.accuracy.orders) - 1, map(as_text, written.places[[0, -1]])
     what = "at two ears" if binaural else f"of AmbiX, order {order}"
     where = f"from {first} to {last}" if len(written.places) > 1 else f"at {first}"
     gain = f"A gain of {written.gain:+z.1f} dB was applied"
@@ -120,18 +120,18 @@ def _summary(target: Path, written: Written, binaural: bool) -> str:
     return f"Wrote '{target}': {written.seconds:.2f} s {what}, {where}.\n{gain}"
 
 
-def _describe(account: Account, is_walk: bool, match_energy: bool) -> str:
+def _describe(accuracy: Accuracy, is_walk: bool, match_energy: bool) -> str:
     from tabulate import tabulate
 
-    from ..rendering.account import BLIND_SPOTS
+    from ..rendering.accuracy import BLIND_SPOTS
     from ..repair.forecast import HOLDS_BELOW_DB
 
-    forecast, is_blind = account.forecast, account.shape in BLIND_SPOTS and account.orders[1:]
-    lines = [BLIND_SPOTS[account.shape]] if is_blind else []
+    forecast, is_blind = accuracy.forecast, accuracy.shape in BLIND_SPOTS and accuracy.orders[1:]
+    lines = [BLIND_SPOTS[accuracy.shape]] if is_blind else []
     if forecast.doubts:
         return "\n".join([*lines, *forecast.doubts, "So nothing is promised."])
     rows = []
-    for order, band in enumerate(account.orders):
+    for order, band in enumerate(accuracy.orders):
         text = "at no frequency"
         if band:
             text = f"from {band[0]:g} to {band[1]:g} Hz" if order else f"up to {band[1]:g} Hz"

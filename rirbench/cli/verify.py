@@ -24,6 +24,6 @@ def verify(**options: Any) -> None:
     stdout, has_failed = sys.stdout, False
     with redirect_stdout(sys.stderr):  # For the method's own prints.
         for check, outcome, reason in checks(**options):
-            click.echo(f"{outcome:8}{check}" + f"\n        {reason}" * bool(reason), stdout)
+            click.echo(f"{outcome:8}{check}" + (f"\n        {reason}" if reason else ""), stdout)
             has_failed |= outcome == "FAILED"
     sys.exit(int(has_failed))

@@ -30,7 +30,33 @@ def resolve(function: Function) -> Callable[..., Any]:
 
 @dataclass(frozen=True)
 class Method:
-    """A way to solve one task's problems. `docs/plugins.md` describes each field."""
+    """A way to solve one task's problems, which a plugin offers.
+
+    Any function may be given as "module:function". It is then imported only when it runs, which
+    keeps `rirbench list` quick.
+
+    Attributes:
+        name: Lower-case letters, digits and hyphens. It is unique among your plugins' methods for
+            that task, but may be a shipped method's, which then shows as NAME (rirbench).
+        task: "interp", "field", "ssl" or a task of your own.
+        solve: Takes a problem and returns an estimate. Its keyword-only parameters are options, and
+            the site shows what its docstring says of them under Args.
+        setup: Loads a model, once in each worker, and its result is passed as `state`. It counts
+            towards neither the seconds nor the timeout, and has 30 minutes.
+        train: What `rirbench train NAME` calls. Its result is printed.
+        files: Paths of weights and the like, a change to which makes it run again. Files that it
+            opens through Python as it works count without this.
+        summary: One line, for reports and `rirbench list`.
+        description: A paragraph, for the method's page.
+        citation: Its source, as text.
+        bibtex: The same, for a paper's references.
+        trained_on: The data that it learned from.
+        tuned_on: The data that its settings were chosen on.
+        caveat: One sentence that a reader must know, shown beside its figures. To tie it to suites,
+            give a dict such as {"kth*, estick": "…"}, whose first match counts.
+        tolerances: Replaces the task's, for the regression gate and the recheck, as in {"nmse":
+            1.0}.
+    """
 
     name: str
     _: KW_ONLY

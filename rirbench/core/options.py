@@ -73,7 +73,7 @@ def convert_options(
         draws = any("rng" in inspect.signature(resolve(f)).parameters for f in functions)
     except (Exception, SystemExit) as error:
         raise InputError(f"Method '{name}' failed to import: {error!r}") from error
-    parameters = keyword_parameters([_repeat] * draws) | {
+    parameters = keyword_parameters([_repeat] if draws else []) | {
         key: option for key, option in named.items() if key not in SUPPLIED
     }
     options = {}

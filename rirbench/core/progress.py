@@ -7,9 +7,19 @@ Progress = Callable[[float], None]
 
 
 def no_progress(share: float) -> None:
-    """The `Progress` for when nobody is watching."""
+    """The `Progress` for when nobody is watching.
+
+    Args:
+        share: Of the work that is done, from 0 to 1.
+    """
 
 
 def stage(progress: Progress, start: float, stop: float) -> Progress:
-    """The progress of a part of the work."""
+    """The `Progress` of a part of the work.
+
+    Args:
+        progress: That of the whole work.
+        start: The share of the whole that is done when the part begins.
+        stop: The same when it ends.
+    """
     return lambda share: progress(start + (stop - start) * share)

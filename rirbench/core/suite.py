@@ -73,7 +73,12 @@ InputFile = Annotated[str, AfterValidator(_locate_input)]
 
 
 class CaseSettings(Strict):
-    """All that defines one case. Each task has a subclass, whose fields are the suites' keys."""
+    """All that defines one case. Each task has a subclass, whose fields are its suites' keys.
+
+    It is a pydantic model. `build()` returns (problem, truth), and `input_files()` lists the
+    `InputFile` values that it reads. `is_left_out()` may drop a combination of levels.
+    `in_split(split)` gives the task splits: it returns the settings with other seeds.
+    """
 
     truth_keys: ClassVar[tuple[str, ...]] = ()
     """Those that state the truth. A table that leaves one of them empty gets a warning."""
@@ -108,11 +113,11 @@ class CaseSettings(Strict):
 
     def refuse(self, context: str, *keys: str) -> None:
         """A key that would be ignored is an error."""
-        for key in sorted(self.model_fields_set.intersection(keys)):
-            raise ValueError(f"the key '{key}' does not apply to {context}")
+        if given := self.model_fields_set.intersection(keys):
+            raise ValueError(f"the key '{min(given)}' does not apply to {context}")
 
 
-class Layout(Strict):
+class SuiteLayout(Strict):
     """What a suite's tables need to know of it."""
 
     name: str
@@ -140,8 +145,20 @@ class Layout(Strict):
         return self
 
 
-class Suite(Layout):
-    """A grid of cases: every combination of its conditions' levels. See `docs/suites.md`."""
+class Suite(SuiteLayout):
+    """A fixed set of cases: every combination of its conditions' levels.
+
+    Its keywords are the keys of a suite's TOML file.
+
+    Attributes:
+        name: What commands and tables call it.
+        task: Such as "interp".
+        case: The settings that all cases share.
+        conditions: Each condition, with its levels.
+        columns: The conditions that form a table's columns.
+        unit: The conditions that form the unit of replication. By default each case is one.
+        rank: The metrics that rank. By default the task's.
+    """
 
     version: int = 1
     case: dict[str, Any] = Field(default_factory=dict)

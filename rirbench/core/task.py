@@ -78,7 +78,44 @@ class Core:
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    """A kind of problem. `docs/tasks.md` describes each field."""
+    """A kind of problem, with its cases and metrics, which a plugin offers.
+
+    All fields from `tolerances` on are optional.
+
+    Attributes:
+        name: What commands call it.
+        title: A line for reports.
+        settings: A subclass of `CaseSettings`.
+        problem: A frozen dataclass of arrays, numbers and text.
+        estimate: The same.
+        check: Takes the problem and whatever a method returned. It returns an estimate, or raises
+            `InvalidEstimate`.
+        score: Takes (problem, truth, estimate), and returns a dict of numbers. A change to its code
+            scores the stored estimates again.
+        metrics: The `Metric` of each table that can be shown.
+        rank: The metrics that rank, unless a suite names others.
+        default_suite: The one that runs if none is named.
+        chance: The method of the chance row.
+        tolerances: By how much each score may worsen before `check` fails, or move before the
+            recheck notices.
+        description: A paragraph for reports.
+        misses: The scores that a failed case counts as. Without them, a failure leaves the method
+            unranked.
+        version: Raise it to make every earlier result stale. A change to what a case holds is
+            noticed without it.
+        training_cases: Takes a seed and options, and yields (problem, truth). Its option `like`
+            gets the settings of a suite's cases.
+        draw: Takes (matplotlib figure or subfigure, problem, truth, estimate), for reports and
+            `plot`.
+        data_suite: Turns the path of `--data` into the keys of a suite. Its keywords become options
+            of `run`, converted by their annotations.
+        data_options: The help for each of those keywords.
+        libraries: Those that its scenes depend on, whose versions are recorded.
+        adapters: Each `Adapter` lets its methods answer another task.
+        core: Its `Core` suites.
+        rescale: Takes (problem, truth, factor), for `verify`.
+        starter: The source that `rirbench new` starts from.
+    """
 
     name: str
     title: str

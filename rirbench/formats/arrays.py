@@ -7,7 +7,7 @@ from pathlib import Path
 from ..errors import InputError
 from . import audio, folders, matrices, meshrir, variables
 from .choice import Choice
-from .loaded import Loaded
+from .stored_array import StoredArray
 from .streams import how_to_convert
 
 SUFFIXES = (*audio.CONTAINERS, *variables.SUFFIXES, ".sofa")
@@ -31,7 +31,7 @@ def read_array(
     source: int | None = None,
     channels: Sequence[int] | None = None,
     first: int = 0,
-) -> Loaded:
+) -> StoredArray:
     """One `source` at the `channels`, as if the file held no more. Both count from `first`.
 
     `time_axis` is "rows" for a matrix stored as time × channel, and "columns" for the other.

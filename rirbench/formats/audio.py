@@ -11,7 +11,7 @@ import soundfile
 from ..errors import InputError
 from .choice import Choice
 from .chunks import checked_end, is_wave64, plain_format_tag
-from .loaded import Loaded, check_size
+from .stored_array import StoredArray, check_size
 
 _WAVE = ("WAV", "WAVEX", "RF64", "W64")
 CONTAINERS = {
@@ -37,7 +37,7 @@ _UNKNOWN_FRAMES = 2**62
 """libsndfile gives more than this as the length of a FLAC stream that states none."""
 
 
-class _View(io.FileIO):
+class _EditedFile(io.FileIO):
     """A file as libsndfile is to see it: it ends at byte `end`, and has `changes` to its bytes."""
 
     def __init__(self, path: Path, end: int, changes: dict[int, int] | None = None) -> None:
@@ -65,7 +65,7 @@ class _Wave64File(soundfile.SoundFile):
     """
 
     def __init__(self, path: Path, end: int) -> None:
-        self._view = _View(path, end, plain_format_tag(path))
+        self._view = _EditedFile(path, end, plain_format_tag(path))
         try:
             super().__init__(self._view)
         except soundfile.LibsndfileError:
@@ -122,7 +122,7 @@ def _has_more_samples(path: Path, frames: int) -> bool:
     longer = (int.from_bytes(head[start : start + 8]) + 1).to_bytes(9)[1:]
     try:
         with (
-            _View(path, path.stat().st_size, dict(enumerate(longer, start))) as view,
+            _EditedFile(path, path.stat().st_size, dict(enumerate(longer, start))) as view,
             soundfile.SoundFile(view) as file,
         ):
             return file.seek(frames) == frames and file.frames > frames
@@ -143,7 +143,7 @@ def read_frames(file: soundfile.SoundFile, frames: int, start: int | None = None
     return samples.T
 
 
-def read_audio(path: Path, choice: Choice) -> Loaded:
+def read_audio(path: Path, choice: Choice) -> StoredArray:
     choice.source_index(path, 1)
     with open_audio(path) as file:
         numbers = choice.channel_indices(path, file.channels)
@@ -154,7 +154,7 @@ def read_audio(path: Path, choice: Choice) -> Loaded:
             block = samples[start : start + size]
             block[:] = read_frames(file, len(block))[numbers].T
         fs = float(file.samplerate)
-        return Loaded(path, samples.T, fs, chosen=numbers, file_channels=file.channels)
+        return StoredArray(path, samples.T, fs, chosen=numbers, file_channels=file.channels)
 
 
 def lossless_subtype(suffix: str, channels: int, fs: float, exact: np.ndarray) -> str:

@@ -13,7 +13,7 @@ from ..errors import InputError
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _ChunkFormat:
     first_chunk: int
     header: struct.Struct
     """A chunk's name and size."""
@@ -22,14 +22,14 @@ class _Layout:
     counts_header: bool = False
 
 
-_RIFF = _Layout(12, struct.Struct("<4sI"))
+_RIFF = _ChunkFormat(12, struct.Struct("<4sI"))
 _LAYOUTS = {
     b"RIFF": _RIFF,
     b"RF64": _RIFF,
-    b"RIFX": _Layout(12, struct.Struct(">4sI")),
-    b"FORM": _Layout(12, struct.Struct(">4sI"), samples=b"SSND"),
-    b"riff": _Layout(40, struct.Struct("<4s12xQ"), alignment=8, counts_header=True),
-    b"caff": _Layout(8, struct.Struct(">4sQ"), alignment=1),
+    b"RIFX": _ChunkFormat(12, struct.Struct(">4sI")),
+    b"FORM": _ChunkFormat(12, struct.Struct(">4sI"), samples=b"SSND"),
+    b"riff": _ChunkFormat(40, struct.Struct("<4s12xQ"), alignment=8, counts_header=True),
+    b"caff": _ChunkFormat(8, struct.Struct(">4sQ"), alignment=1),
 }
 _UNKNOWN_SIZES = (0x7F000000, 2**31, 2**32, 2**63, 2**64)
 """A recorder that streams cannot go back to its header, and writes about one of these there."""
@@ -83,7 +83,7 @@ def plain_format_tag(path: Path) -> dict[int, int]:
 
 
 def _find_chunk(
-    file: BinaryIO, layout: _Layout, wanted: bytes, total: int
+    file: BinaryIO, layout: _ChunkFormat, wanted: bytes, total: int
 ) -> tuple[int, int] | None:
     """The first byte of a chunk's content, and its stated size."""
     position, long_size = layout.first_chunk, None
@@ -100,13 +100,13 @@ def _find_chunk(
     return None
 
 
-def _chunk_at(file: BinaryIO, layout: _Layout, position: int) -> tuple[bytes, int]:
+def _chunk_at(file: BinaryIO, layout: _ChunkFormat, position: int) -> tuple[bytes, int]:
     file.seek(position)
     name, size = layout.header.unpack(file.read(layout.header.size))
     return name, max(size - layout.header.size, 0) if layout.counts_header else size
 
 
-def _is_no_sound(file: BinaryIO, layout: _Layout, position: int, total: int) -> bool:
+def _is_no_sound(file: BinaryIO, layout: _ChunkFormat, position: int, total: int) -> bool:
     """Whether the rest of the file is metadata or padding."""
     left = total - position - layout.header.size
     if left < 0:

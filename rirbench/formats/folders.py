@@ -11,7 +11,7 @@ from ..errors import InputError, abridged
 from .audio import CONTAINERS, open_audio, read_audio, read_frames
 from .choice import Choice
 from .file_order import in_order
-from .loaded import Loaded, check_size
+from .stored_array import StoredArray, check_size
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ def audio_files(folder: Path) -> list[Path]:
     return [f for f in folder.iterdir() if f.suffix.lower() in CONTAINERS and f.name[0] != "."]
 
 
-def read_folder(folder: Path, choice: Choice) -> Loaded:
+def read_folder(folder: Path, choice: Choice) -> StoredArray:
     widths = {}
     for path in sorted(audio_files(folder), key=_by_name):
         with open_audio(path) as file:
@@ -47,7 +47,7 @@ def _by_name(path: Path) -> list[str | int]:
     return [int(part) if part.isdecimal() else part for part in parts]
 
 
-def _read_source(folder: Path, files: list[Path], choice: Choice) -> Loaded:
+def _read_source(folder: Path, files: list[Path], choice: Choice) -> StoredArray:
     names = abridged([file.name for file in files], 3)
     index = choice.source_index(folder, len(files), f"sources, one in each file ({names})")
     log.info(f"Source {index + choice.first} of '{folder}' is {files[index].name}.")
@@ -55,7 +55,7 @@ def _read_source(folder: Path, files: list[Path], choice: Choice) -> Loaded:
     return replace(loaded, path=folder, source=index, file_sources=len(files))
 
 
-def _read_microphones(folder: Path, files: list[Path], choice: Choice) -> Loaded:
+def _read_microphones(folder: Path, files: list[Path], choice: Choice) -> StoredArray:
     choice.source_index(folder, 1)
     numbers = choice.channel_indices(folder, len(files))
     chosen = [files[number] for number in numbers]
@@ -72,4 +72,6 @@ def _read_microphones(folder: Path, files: list[Path], choice: Choice) -> Loaded
                 )
             channel[:] = read_frames(file, frames)[0]
     names = [path.stem for path in chosen]
-    return Loaded(folder, samples, float(fs), chosen=numbers, file_channels=len(files), names=names)
+    return StoredArray(
+        folder, samples, float(fs), chosen=numbers, file_channels=len(files), names=names
+    )

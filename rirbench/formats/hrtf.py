@@ -9,9 +9,9 @@ from scipy import fft
 from scipy.signal import sosfilt
 
 from ..errors import InputError
-from .loaded import check_size
 from .sofa import sampling_rate
 from .sofa_geometry import source_offsets
+from .stored_array import check_size
 from .variables import reading
 
 _RECURSIVE_SAMPLES, _SAME_DISTANCE_SHARE = 2048, 0.9

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .loaded import MOST_VALUES, check_size
+from .stored_array import MOST_VALUES, check_size
 
 _NUMERIC = ("double", "single", "int", "uint", "logical")
 

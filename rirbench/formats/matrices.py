@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import InputError, abridged, unknown
 from .choice import Choice
-from .loaded import MOST_CHANNELS, Loaded, check_size, even_step
+from .stored_array import MOST_CHANNELS, StoredArray, check_size, even_step
 from .variables import map_npy, read_variables, write_npy, write_variables
 
 _RATE_NAMES = {"fs", "sr", "rate", "samplerate", "samplingrate", "samplingfrequency", "fsample"}
@@ -17,7 +17,9 @@ _GLANCE = 4_000_000
 """About as many samples are looked at to tell time from channels."""
 
 
-def read_matrix(path: Path, variable: str | None, time_axis: str | None, choice: Choice) -> Loaded:
+def read_matrix(
+    path: Path, variable: str | None, time_axis: str | None, choice: Choice
+) -> StoredArray:
     choice.source_index(path, 1)
     # An NPY file is mapped, so that some channels of one that is too large can be read.
     is_mapped = path.suffix.lower() == ".npy" and choice.channels is not None
@@ -42,7 +44,7 @@ def read_matrix(path: Path, variable: str | None, time_axis: str | None, choice:
     spacing, step = _agreed(variables, {"spacing"}), even_step(numbers)
     if spacing and not step and positions is None:
         positions = np.outer(numbers, [spacing, 0, 0])
-    return Loaded(
+    return StoredArray(
         path,
         np.divide(np.asarray(samples), scale, dtype=float, order="C"),
         fs=_agreed(variables, _RATE_NAMES),
@@ -141,7 +143,10 @@ def _agreed(variables: Mapping[str, np.ndarray], names: set[str]) -> float | Non
 
 
 def write_matrix(
-    path: Path, samples: np.ndarray, original: Loaded, geometry: Mapping[str, float | np.ndarray]
+    path: Path,
+    samples: np.ndarray,
+    original: StoredArray,
+    geometry: Mapping[str, float | np.ndarray],
 ) -> None:
     """With the original's variable name, axes and units. `geometry` has what is known of it."""
     matrix = (samples.T if original.time_axis == "rows" else samples) * original.full_scale

@@ -13,8 +13,8 @@ import numpy as np
 
 from ..errors import InputError
 from .choice import Choice
-from .loaded import Loaded, check_size
 from .matrices import full_scale
+from .stored_array import StoredArray, check_size
 from .text import read_text
 from .variables import map_npy, read_variables, reading, write_npy
 
@@ -68,7 +68,7 @@ def read_microphones(folder: Path) -> np.ndarray:
     return points[numbers].astype(float)
 
 
-def read_meshrir(folder: Path, variable: str | None, choice: Choice) -> Loaded:
+def read_meshrir(folder: Path, variable: str | None, choice: Choice) -> StoredArray:
     """`variable` is another way to choose the source: "source3" is the third."""
     if variable is not None:
         if choice.source is not None or not (named := re.fullmatch(r"source(\d+)", variable)):
@@ -88,7 +88,7 @@ def read_meshrir(folder: Path, variable: str | None, choice: Choice) -> Loaded:
                 f"'{file}' is {stored.shape}, but {files[0].name} is {shape}. They must match."
             )
         channel[:] = stored[source] / full_scale(stored)
-    return Loaded(
+    return StoredArray(
         folder,
         samples,
         _rate(folder),
@@ -129,7 +129,7 @@ def file_names(channels: int) -> list[str]:
 
 
 def write_meshrir(
-    folder: Path, samples: np.ndarray, positions: np.ndarray, original: Loaded
+    folder: Path, samples: np.ndarray, positions: np.ndarray, original: StoredArray
 ) -> None:
     """The original's one chosen source, at these microphones, in the NPY edition."""
     for name, channel in zip(file_names(len(samples)), samples, strict=False):

@@ -11,8 +11,8 @@ from ..errors import InputError
 from . import audio, matrices, meshrir
 from .arrays import check_suffix, is_meshrir
 from .atomic import replacing
-from .loaded import Loaded
 from .overwriting import array_files, protect_inputs
+from .stored_array import StoredArray
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Output:
     """
 
     path: Path
-    original: Loaded
+    original: StoredArray
     channels: int
     spacing: float | None = None
     exact: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))

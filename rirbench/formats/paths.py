@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError
 from .position_rows import is_count, whole_numbers
 from .position_tables import axis_of, points_of, without_unit_row
-from .tables import Row, Table, as_number, split_table
+from .tables import TextRow, TextTable, as_number, split_table
 
 _NAMES = {"time": "time", "t": "time", "seconds": "time", "yaw": "yaw"}
 _UNITS = {
@@ -62,7 +62,7 @@ def _heading(cell: str) -> tuple[str, list[str]]:
     return _NAMES.get(first, ""), [word for word in rest if word not in ("in", "angle")]
 
 
-def _column_of(table: Table, name: str) -> int | None:
+def _column_of(table: TextTable, name: str) -> int | None:
     assert table.header
     found = [column for column, cell in enumerate(table.header.cells) if _heading(cell)[0] == name]
     if len(found) > 1:
@@ -70,7 +70,7 @@ def _column_of(table: Table, name: str) -> int | None:
     return found[0] if found else None
 
 
-def _values(table: Table, name: str, column: int, units: Row) -> np.ndarray:
+def _values(table: TextTable, name: str, column: int, units: TextRow) -> np.ndarray:
     """In s or degrees. A unit may stand in the heading, under it, or in each cell."""
     assert table.header
     stated = [*_heading(table.header.cell(column))[1], *filter(None, [units.cell(column)])]
@@ -96,7 +96,7 @@ def _size_of(name: str, unit: str) -> float | None:
     return next((size for names, size in sizes if re.fullmatch(names, unit.lower())), None)
 
 
-def _refuse_other_numbers(table: Table, used: list[int | None]) -> None:
+def _refuse_other_numbers(table: TextTable, used: list[int | None]) -> None:
     """A misspelt yaw, or a pitch, must not be lost in silence. Rows may be numbered, though."""
     assert table.header
     for column, heading in enumerate(table.header.cells):
@@ -108,7 +108,7 @@ def _refuse_other_numbers(table: Table, used: list[int | None]) -> None:
             )
 
 
-def _check_pace(table: Table, times: np.ndarray, points: np.ndarray) -> None:
+def _check_pace(table: TextTable, times: np.ndarray, points: np.ndarray) -> None:
     if times[0] < 0:
         raise table.error(table.rows[0], "the time is negative. The sound begins at 0.")
     distances = np.linalg.norm(np.diff(points, axis=0), axis=1)
@@ -123,10 +123,11 @@ def _check_pace(table: Table, times: np.ndarray, points: np.ndarray) -> None:
             )
 
 
-def _unwrapped(table: Table, yaws: np.ndarray) -> np.ndarray:
+def _unwrapped(table: TextTable, yaws: np.ndarray) -> np.ndarray:
     steps = np.diff(yaws)
     wraps = (np.abs(steps) >= WRAPS_FROM_DEGREES) & (np.abs(steps) < 360 - 1e-3)
-    for index in np.flatnonzero((np.abs(steps) > 180 + 1e-3) & (np.abs(steps) < 360 - 1e-3))[:1]:
+    if (is_ambiguous := (np.abs(steps) > 180 + 1e-3) & (np.abs(steps) < 360 - 1e-3)).any():
+        index = int(is_ambiguous.argmax())
         way = "the short way" if wraps[index] else "the long way, as written"
         turn = f"from {yaws[index]:g}° to {yaws[index + 1]:g}°"
         table.warn(table.rows[index + 1], f"the listener turns {turn} {way}.")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .tables import Table, as_number
+from .tables import TextTable, as_number
 
 _CHANNEL = re.compile(
     r"(ch|chan|channels?)[\W_]*(no|nr|num|number|id|idx|index)?\W*", re.IGNORECASE
@@ -35,7 +35,7 @@ def is_count(numbers: list[int]) -> bool:
     return bool(numbers) and len(set(numbers)) == len(numbers) == max(numbers) - min(numbers) + 1
 
 
-def row_order(table: Table, axes: list[int], channels: Sequence[int] | None) -> list[int]:
+def row_order(table: TextTable, axes: list[int], channels: Sequence[int] | None) -> list[int]:
     """The rows by a column headed "channel". Any other numbering must agree with their order.
 
     `axes` are the columns of x, y and z. See `read_position_table` for `channels`.
@@ -66,7 +66,7 @@ def row_order(table: Table, axes: list[int], channels: Sequence[int] | None) -> 
     return list(range(len(table.rows)))
 
 
-def _check_channels(table: Table, column: int, numbers: list[int]) -> None:
+def _check_channels(table: TextTable, column: int, numbers: list[int]) -> None:
     """Each row needs a channel number of its own, unless all have names, such as L and R."""
     cells = [row.cell(column) for row in table.rows]
     if not numbers and all(as_number(cell) is None for cell in cells):
@@ -83,7 +83,7 @@ def _check_channels(table: Table, column: int, numbers: list[int]) -> None:
         seen.add(value)
 
 
-def check_no_total(table: Table, points: np.ndarray) -> None:
+def check_no_total(table: TextTable, points: np.ndarray) -> None:
     """A spreadsheet's row of totals would pass for a point. `points` is (row, 3)."""
     cause = "it looks like a row of totals. Remove it, or if it is a point, "
     for index, row in enumerate(table.rows):

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from .position_rows import check_no_total, is_count, row_order, whole_numbers
-from .tables import DECIMAL_COMMA, Row, Table, as_length, number_columns, split_table
+from .tables import DECIMAL_COMMA, TextRow, TextTable, as_length, number_columns, split_table
 from .units import OTHER_THAN_METRES, metres_per
 
 _FILLERS = {"pos", "position", "coord", "coordinate", "axis", "value", "mic", "microphone"}
@@ -30,7 +30,7 @@ def read_position_table(path: Path, channels: Sequence[int] | None = None) -> np
     return points[row_order(table, columns, channels)]
 
 
-def points_of(table: Table, units: Row) -> tuple[np.ndarray, list[int]]:
+def points_of(table: TextTable, units: TextRow) -> tuple[np.ndarray, list[int]]:
     """(row, 3) in m, and the columns of x, y and z. `units` stand under the headings."""
     columns = [_column_of(table, axis) for axis in "xyz"]
     sizes = [_unit_of(table, column, units) for column in columns]
@@ -49,9 +49,9 @@ def axis_of(heading: str) -> tuple[str, list[str]]:
     return ("z", words[1:]) if words[:1] == ["height"] else ("", [])
 
 
-def _without_titles(table: Table) -> Table:
+def _without_titles(table: TextTable) -> TextTable:
     """A lone text is a remark. "mic3" is none: it is a microphone that lacks its place."""
-    rows: list[Row] = []
+    rows: list[TextRow] = []
     titles = []
     for row in table.rows:
         if len(row.filled) > 1 or re.fullmatch(r"[\d\W]+|[a-zA-Z_-]* ?\d+", row.filled[0]):
@@ -63,7 +63,7 @@ def _without_titles(table: Table) -> Table:
     return replace(table, rows=rows, remarks=table.remarks + titles)
 
 
-def _with_headings(table: Table) -> Table:
+def _with_headings(table: TextTable) -> TextTable:
     """A table that has no row of headings, with one that is made for it."""
     if len(table.rows) <= 20 and {*"xyz"} <= {axis_of(row.filled[0])[0] for row in table.rows}:
         header, *rows = _transposed(table.rows)
@@ -90,16 +90,16 @@ def _with_headings(table: Table) -> Table:
         )
         columns = [0, 1, 2]
     headings = dict(zip(columns[-3:], "xyz", strict=True))
-    return replace(table, header=Row(0, [headings.get(c, "") for c in range(columns[-1] + 1)]))
+    return replace(table, header=TextRow(0, [headings.get(c, "") for c in range(columns[-1] + 1)]))
 
 
-def _transposed(rows: list[Row]) -> list[Row]:
+def _transposed(rows: list[TextRow]) -> list[TextRow]:
     width = max(len(row.cells) for row in rows)
     columns = ([row.cell(column) for row in rows] for column in range(width))
-    return [Row(rows[0].line, cells) for cells in columns if any(cells)]
+    return [TextRow(rows[0].line, cells) for cells in columns if any(cells)]
 
 
-def _columns_of_numbers(table: Table) -> list[int]:
+def _columns_of_numbers(table: TextTable) -> list[int]:
     """Those that most rows have. No row may have a number elsewhere."""
     first = table.rows[0]
     if len(first.filled) > 2 and first.filled == [str(n) for n in range(len(first.filled))]:
@@ -120,14 +120,14 @@ def _columns_of_numbers(table: Table) -> list[int]:
     return columns
 
 
-def _wrong_width(table: Table, columns: list[int]) -> InputError:
+def _wrong_width(table: TextTable, columns: list[int]) -> InputError:
     return InputError(
         f"'{table.path}' has {len(columns)} columns of numbers, where x, y and z are needed. "
         f"{_HEADINGS} {DECIMAL_COMMA}"
     )
 
 
-def _has_a_row_for_each_axis(table: Table, columns: list[int]) -> bool:
+def _has_a_row_for_each_axis(table: TextTable, columns: list[int]) -> bool:
     """Or else x, y and z are the last three `columns`, after an optional one of 1, 2, 3."""
     rows, leading = table.rows, [row.cell(columns[0]) for row in table.rows]
     counts = is_count(numbers := whole_numbers(leading)) and min(numbers) in (0, 1)
@@ -152,16 +152,17 @@ def _has_a_row_for_each_axis(table: Table, columns: list[int]) -> bool:
     raise _wrong_width(table, columns)
 
 
-def without_unit_row(table: Table) -> tuple[Table, Row]:
+def without_unit_row(table: TextTable) -> tuple[TextTable, TextRow]:
     """The table, and the units that stand under its headings, if any do."""
-    for row in table.rows[:1]:
-        units = Row(row.line, [cell.strip("()[]") for cell in row.cells])
+    if table.rows:
+        row = table.rows[0]
+        units = TextRow(row.line, [cell.strip("()[]") for cell in row.cells])
         if not number_columns(row) and any(map(metres_per, units.cells)):
             return replace(table, rows=table.rows[1:], remarks=[*table.remarks, row]), units
-    return table, Row(0, [])
+    return table, TextRow(0, [])
 
 
-def _column_of(table: Table, axis: str) -> int:
+def _column_of(table: TextTable, axis: str) -> int:
     assert table.header
     found = [column for column, cell in enumerate(table.header.cells) if axis_of(cell)[0] == axis]
     if len(found) != 1:
@@ -172,7 +173,7 @@ def _column_of(table: Table, axis: str) -> int:
     return found[0]
 
 
-def _unit_of(table: Table, column: int, units: Row) -> float | None:
+def _unit_of(table: TextTable, column: int, units: TextRow) -> float | None:
     """The metres of the unit that a column's heading states, or the row of `units` does."""
     assert table.header
     heading, under = table.header.cell(column), units.cell(column)
@@ -184,7 +185,7 @@ def _unit_of(table: Table, column: int, units: Row) -> float | None:
     return sizes.pop() if sizes else None
 
 
-def _unit_columns(table: Table, after: int) -> list[int]:
+def _unit_columns(table: TextTable, after: int) -> list[int]:
     """Those headed "unit", and the one `after` the coordinates if it holds only units."""
     assert table.header
     headings = [cell.lower() for cell in table.header.cells]
@@ -195,7 +196,7 @@ def _unit_columns(table: Table, after: int) -> list[int]:
     return found
 
 
-def _in_metres(table: Table, columns: list[int], units: list[float | None]) -> np.ndarray:
+def _in_metres(table: TextTable, columns: list[int], units: list[float | None]) -> np.ndarray:
     """A unit may stand in a cell, in its column's heading, or in a column of units."""
     assert table.header
     unit_columns = _unit_columns(table, after=max(columns) + 1)
@@ -220,7 +221,7 @@ def _in_metres(table: Table, columns: list[int], units: list[float | None]) -> n
                 f"'{table.path}' gives a unit for only some of x, y and z. Give it for each."
             )
         others = [
-            Row(line, [cell for column, cell in enumerate(cells) if column not in columns])
+            TextRow(line, [cell for column, cell in enumerate(cells) if column not in columns])
             for line, cells in table.rows
         ]
         advice = "Give it in their headings, as in x (cm) or x (m)."
@@ -230,7 +231,7 @@ def _in_metres(table: Table, columns: list[int], units: list[float | None]) -> n
     return np.reshape(values, (-1, 3)) * np.reshape([size or 1.0 for size in sizes], (-1, 3))
 
 
-def _check_thousands(table: Table, columns: list[int]) -> None:
+def _check_thousands(table: TextTable, columns: list[int]) -> None:
     """1,250 mm may be 1.25 mm or 1.25 m, unless another cell shows what the mark stands for."""
     cells = [(row, row.cell(column)) for row in table.rows for column in columns]
     for mark in ",.":

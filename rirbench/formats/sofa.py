@@ -10,15 +10,15 @@ from scipy import fft
 
 from ..errors import InputError
 from .choice import Choice
-from .loaded import Loaded, check_size
 from .sofa_geometry import microphones, source_poses, text_attribute
+from .stored_array import StoredArray, check_size
 from .variables import reading
 
 _HERTZ = {"": 1, "hertz": 1, "hz": 1, "kilohertz": 1000, "khz": 1000}
 _CREDITS = ("Title", "AuthorContact", "Organization", "License", "References", "DatabaseName")
 
 
-def read_sofa(path: Path, choice: Choice) -> Loaded:
+def read_sofa(path: Path, choice: Choice) -> StoredArray:
     """Each emitter of each of the `_arrays` counts as a source."""
     with reading(path), h5py.File(path) as file:
         if "Data.IR" not in file:
@@ -40,7 +40,7 @@ def read_sofa(path: Path, choice: Choice) -> Loaded:
         delays = _delays(path, file)[rows, :, emitter].ravel()[numbers]
         length += int(np.ceil(delays.max()))
         check_size(path, len(numbers) * length)
-    return Loaded(
+    return StoredArray(
         path,
         _delayed(samples, delays, length),
         rate,
@@ -161,7 +161,7 @@ def _delayed(samples: np.ndarray, delays: np.ndarray, length: int) -> np.ndarray
     return delayed
 
 
-def rewrite_sofa(path: Path, samples: np.ndarray, original: Loaded) -> None:
+def rewrite_sofa(path: Path, samples: np.ndarray, original: StoredArray) -> None:
     """A copy of the original file, in which only the channels that differ are written."""
     changed = (samples != original.samples).any(axis=1)
     content = io.BytesIO(original.path.read_bytes())  # HDF5 does not recover from a full disk.
@@ -174,7 +174,9 @@ def rewrite_sofa(path: Path, samples: np.ndarray, original: Loaded) -> None:
     path.write_bytes(content.getbuffer())
 
 
-def write_sofa(path: Path, samples: np.ndarray, positions: np.ndarray, original: Loaded) -> None:
+def write_sofa(
+    path: Path, samples: np.ndarray, positions: np.ndarray, original: StoredArray
+) -> None:
     """A new GeneralFIR file, with the title, licence and credits of an original SOFA file."""
     import sofar
 

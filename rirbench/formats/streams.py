@@ -12,7 +12,7 @@ import numpy as np
 import soundfile
 
 from ..errors import InputError
-from .loaded import Loaded, check_size
+from .stored_array import StoredArray, check_size
 
 STDIN = Path("-")
 COMPRESSED = (".mp3", ".ogg", ".oga", ".opus")
@@ -64,14 +64,14 @@ def open_compressed(path: Path) -> Stream:
     return Stream(_blocks(file, _BLOCK, f"'{path}'"), file.samplerate, file.channels)
 
 
-def read_compressed(path: Path) -> Loaded:
+def read_compressed(path: Path) -> StoredArray:
     stream, blocks, values = open_compressed(path), [], 0
     for block in stream.blocks:
         check_size(path, values := values + block.size)
         blocks.append(block)
     if not blocks:
         raise InputError(f"'{path}' holds no samples.")
-    return Loaded(path, np.hstack(blocks, dtype=float), stream.fs)
+    return StoredArray(path, np.hstack(blocks, dtype=float), stream.fs)
 
 
 def open_stdin() -> Stream:

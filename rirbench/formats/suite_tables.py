@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, abridged, unknown
-from .tables import Row, Table, as_number, split_table
+from .tables import TextRow, TextTable, as_number, split_table
 from .units import OTHER_THAN_METRES
 
 _PASSED_OVER = re.compile(r"|notes?|comments?|remarks?|unnamed:_\d+")
@@ -28,7 +28,7 @@ def read_headings(path: Path, columns: Sequence[str]) -> list[str]:
 
 def _read(
     path: Path, columns: Sequence[str]
-) -> tuple[Table, list[str], list[tuple[Row, dict[str, str]]]]:
+) -> tuple[TextTable, list[str], list[tuple[TextRow, dict[str, str]]]]:
     """The table, the name of each column or "", and the rows with their filled cells by name."""
     known = set(columns)
     table = split_table(path, lambda cell: name if (name := _column_name(cell)) in known else "")
@@ -48,7 +48,7 @@ def _read(
         pairs = list(zip(names, row.cells, strict=False))
         cells = {name: cell for name, cell in pairs if name and cell.lower() not in _BLANKS}
         is_text = len(row.filled) == 1 and " " in row.filled[0]
-        unused.append(row if is_text else Row(row.line, [c for name, c in pairs if not name]))
+        unused.append(row if is_text else TextRow(row.line, [c for name, c in pairs if not name]))
         if cells:
             rows.append((row, cells))
         else:

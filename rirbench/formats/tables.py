@@ -33,7 +33,7 @@ _THOUSANDS_SPACE = re.compile(r"(?<=\d)[\u00a0\u202f](?=\d{3}\b)")
 log = logging.getLogger(__name__)
 
 
-class Row(NamedTuple):
+class TextRow(NamedTuple):
     line: int
     cells: list[str]
 
@@ -46,24 +46,24 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """`rows` are the filled ones below the `header`, or all of them if there is none.
 
     `remarks` are the comments, and the titles above the header.
     """
 
     path: Path
-    header: Row | None
-    rows: list[Row]
-    remarks: list[Row]
+    header: TextRow | None
+    rows: list[TextRow]
+    remarks: list[TextRow]
 
-    def error(self, row: Row, cause: str) -> InputError:
+    def error(self, row: TextRow, cause: str) -> InputError:
         return InputError(f"'{self.path}', line {row.line}: {cause}")
 
-    def warn(self, row: Row, finding: str) -> None:
+    def warn(self, row: TextRow, finding: str) -> None:
         log.warning(f"'{self.path}', line {row.line}: {finding}")
 
-    def refuse_units(self, unused: Iterable[Row], units: str, advice: str) -> None:
+    def refuse_units(self, unused: Iterable[TextRow], units: str, advice: str) -> None:
         """Text that was passed over may name the unit of the numbers. `units` is a pattern.
 
         After a number, as in "3 cm apart", a unit belongs to that number.
@@ -90,11 +90,11 @@ def as_length(cell: str) -> tuple[float | None, float | None]:
     return as_number(number if size else cell), size
 
 
-def number_columns(row: Row) -> list[int]:
+def number_columns(row: TextRow) -> list[int]:
     return [column for column, cell in enumerate(row.cells) if as_length(cell)[0] is not None]
 
 
-def split_table(path: Path, known_heading: Callable[[str], str], least: int = 1) -> Table:
+def split_table(path: Path, known_heading: Callable[[str], str], least: int = 1) -> TextTable:
     """The header is the row that names the most columns, and at least `least`.
 
     `known_heading` gives the column that a cell names, or "".
@@ -105,7 +105,7 @@ def split_table(path: Path, known_heading: Callable[[str], str], least: int = 1)
     lines, comments = text.split("\n"), []
     for index, line in enumerate(lines):
         if mark := _COMMENT.match(line):
-            comments.append(Row(index + 1, [line[mark.end() :].strip()]))
+            comments.append(TextRow(index + 1, [line[mark.end() :].strip()]))
             lines[index] = ""
     filled = [index for index, line in enumerate(lines) if line][: 2 * _MOST_TITLES]
     start = [line[:5000] for line in lines[: max(filled, default=0) + 1]]
@@ -129,7 +129,7 @@ def split_table(path: Path, known_heading: Callable[[str], str], least: int = 1)
         row for row in rows if not header or (row.line > header.line and row.cells != header.cells)
     ]
     comments = [row for row in comments if not header or row.line != header.line]
-    table = Table(path, header, body, titles + comments)
+    table = TextTable(path, header, body, titles + comments)
     _check_quotes(table, as_typed, delimiter)
     _check_widths(table)
     _check_no_row_is_lost(table, titles, comments, delimiter)
@@ -144,18 +144,18 @@ def _without_padding(text: str, delimiter: str) -> str:
     return re.sub(r"(?m)^ | $| (?=[(\[]|[cm]?m\b)", "", text)
 
 
-def _split(text: str, delimiter: str) -> list[Row]:
+def _split(text: str, delimiter: str) -> list[TextRow]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    return [Row(reader.line_num, cells) for cells in reader]
+    return [TextRow(reader.line_num, cells) for cells in reader]
 
 
-def _filled(rows: list[Row]) -> list[Row]:
+def _filled(rows: list[TextRow]) -> list[TextRow]:
     """Without those that are empty, or only a rule such as ---."""
-    stripped = (Row(line, [cell.strip() for cell in cells]) for line, cells in rows if cells)
+    stripped = (TextRow(line, [cell.strip() for cell in cells]) for line, cells in rows if cells)
     return [row for row in stripped if not all(map(_RULE.fullmatch, row.filled))]
 
 
-def _tried(lines: list[str], delimiter: str) -> list[Row]:
+def _tried(lines: list[str], delimiter: str) -> list[TextRow]:
     """A few lines, as they would be split by a delimiter that may be the wrong one."""
     try:
         return _filled(_split(_without_padding("\n".join(lines), delimiter), delimiter))
@@ -164,8 +164,8 @@ def _tried(lines: list[str], delimiter: str) -> list[Row]:
 
 
 def _find_header(
-    lines: list[str], comments: list[Row], known_heading: Callable[[str], str], least: int
-) -> tuple[Row | None, str]:
+    lines: list[str], comments: list[TextRow], known_heading: Callable[[str], str], least: int
+) -> tuple[TextRow | None, str]:
     """The header, if there is one, and the rows' delimiter. NumPy's header is a comment."""
     begins = next((number for number, line in enumerate(lines) if line), 0)
     near = [row for row in comments if abs(row.line - begins) <= _MOST_TITLES]
@@ -174,7 +174,7 @@ def _find_header(
     for delimiter in _DELIMITERS:
         rows = _tried(lines, delimiter)[:_MOST_TITLES]
         for line, text in commented.items():
-            rows += [Row(line, row.cells) for row in _tried([text], delimiter)]
+            rows += [TextRow(line, row.cells) for row in _tried([text], delimiter)]
         for row in rows:
             names = [known_heading(cell) for cell in row.filled[:200]]
             # A title may use the words of the headings, but has others too: "# z up, x east".
@@ -194,7 +194,7 @@ def _find_header(
     return None, _delimiter_of_numbers(lines)
 
 
-def _delimiter_below(header: Row, own: str, lines: list[str]) -> str:
+def _delimiter_below(header: TextRow, own: str, lines: list[str]) -> str:
     """The header's `own`, unless another gives more numbers: NumPy keeps a header as typed."""
 
     def numbers(delimiter: str) -> int:
@@ -208,29 +208,29 @@ def _delimiter_of_numbers(lines: list[str]) -> str:
     """The one that gives the most rows of three numbers, or else of two."""
 
     def merit(delimiter: str) -> list[int]:
-        rows = [Row(line, cells[:20]) for line, cells in _tried(lines, delimiter)]
+        rows = [TextRow(line, cells[:20]) for line, cells in _tried(lines, delimiter)]
         counts = [len(number_columns(row)) for row in rows]
         return [sum(count >= least for count in counts) for least in (3, 2)]
 
     return max(_DELIMITERS, key=merit)
 
 
-def _check_quotes(table: Table, rows: list[Row], delimiter: str) -> None:
+def _check_quotes(table: TextTable, rows: list[TextRow], delimiter: str) -> None:
     """A stray quote makes one cell of all rows up to the next quote."""
     for row in rows:
         for cell in row.cells:
             if "\n" in cell and cell.count(delimiter) >= max(len(row.cells) - 1, 1):
-                first = Row(row.line - cell.count("\n"), [])
+                first = TextRow(row.line - cell.count("\n"), [])
                 raise table.error(first, "a quote is not closed, and hides the rows after it.")
 
 
-def _check_widths(table: Table) -> None:
+def _check_widths(table: TextTable) -> None:
     if table.header is None:
         return
     headings = table.header.cells
     last = max(column for column, heading in enumerate(headings) if heading)
     for row in table.rows:
-        unheaded = Row(row.line, row.cells[last + 1 :])
+        unheaded = TextRow(row.line, row.cells[last + 1 :])
         if any(row.cells[len(headings) :]) or number_columns(unheaded):
             raise table.error(
                 row, f"more cells than headings. Give each column one. {DECIMAL_COMMA}"
@@ -238,7 +238,7 @@ def _check_widths(table: Table) -> None:
 
 
 def _check_no_row_is_lost(
-    table: Table, titles: list[Row], comments: list[Row], delimiter: str
+    table: TextTable, titles: list[TextRow], comments: list[TextRow], delimiter: str
 ) -> None:
     """A title or a comment that has its numbers where the rows have theirs may be one of them."""
     some_rows = [row for row in table.rows[:_MOST_TITLES] if len(row.cells) < 200]

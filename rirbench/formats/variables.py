@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from .loaded import check_size
+from .stored_array import check_size
 
 SUFFIXES = (".mat", ".npz", ".npy")
 

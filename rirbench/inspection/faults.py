@@ -24,17 +24,20 @@ MENDABLE = ("inverted", "gain", "delay", "misplaced")
 
 @dataclass(frozen=True)
 class Fault:
-    """One fault, and the channels (from 0) that share it.
+    """One fault of an array.
 
-    `amount` is in dB above the other channels for `gain`, and in s after them for `delay`. For
-    `noisy` it is the dB by which the floor is raised, for `clipped` the dB cut off the peak, for
-    `coloured` the dB by which the treble is too loud against the bass, and for `misplaced` the
-    farthest that a channel lies from its place, in m. It is None for the other kinds, and where
-    the data cannot tell.
-
-    `places` holds, for `misplaced` channels whose places were found, the channel that each should
-    have been, and for a `duplicate` the channel that it copies. Sound cannot tell an array from its
-    mirror image, so if hardly a channel is in its place, the order `may_be_mirrored`, or turned.
+    Attributes:
+        channels: Those that share it, from 0.
+        kind: "dead", "steady", "noisy", "clipped", "duplicate", "coloured", "inverted", "gain",
+            "delay" or "misplaced".
+        amount: For "gain", the dB above the other channels, and for "delay" the s after them. For
+            "noisy", the dB by which the floor is raised, for "clipped" the dB cut off the peak, and
+            for "coloured" the dB by which the treble is too loud. For "misplaced", the farthest
+            that a channel lies from its place, in m. Otherwise None, as where the data cannot tell.
+        places: For "misplaced" channels whose places were found, the channel that each should have
+            been. For a "duplicate", the channel that it copies.
+        may_be_mirrored: Whether the order may be mirrored or turned. Sound cannot tell, if hardly a
+            channel is in its place.
     """
 
     channels: tuple[int, ...]

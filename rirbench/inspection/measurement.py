@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..acoustics.channels import as_responses, dead_channels
 from ..acoustics.quantities import check_rate, check_speed
 from ..errors import InputError
-from ..formats.loaded import check_size
+from ..formats.stored_array import check_size
 from ..scenes.geometry import Geometry
 from .faults import channel_list, named
 

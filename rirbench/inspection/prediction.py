@@ -31,7 +31,7 @@ LAGS_IN_A_PERIOD = 8
 
 
 @dataclass(frozen=True)
-class Fit:
+class Predictability:
     """How well the place's neighbours predict each channel under a `wiring`.
 
     `neighbours` (place, neighbour) are the nearest places that have a channel, with their `weights`
@@ -57,7 +57,7 @@ class Predictor:
     def __init__(self, spectra: FlatSpectra, positions: np.ndarray, speed_of_sound: float) -> None:
         self.spectra, self.positions, self.speed_of_sound = spectra, positions, speed_of_sound
 
-    def fit(self, wiring: Wiring, similar: Fit | None = None) -> Fit:
+    def fit(self, wiring: Wiring, similar: Predictability | None = None) -> Predictability:
         """What a `similar` fit has already worked out is not worked out again."""
         occupants = wiring.occupants(len(self.positions))
         if similar and np.array_equal(occupants < 0, similar.occupants < 0):
@@ -68,7 +68,9 @@ class Predictor:
             )
         else:
             neighbours, weights, unexplained = self._neighbourhoods(occupants, similar)
-        fit = Fit(wiring, occupants, neighbours, weights, unexplained, np.zeros(len(occupants)))
+        fit = Predictability(
+            wiring, occupants, neighbours, weights, unexplained, np.zeros(len(occupants))
+        )
         is_new = occupants >= 0
         if similar and similar.neighbours.shape == neighbours.shape:
             is_same = is_new & np.all(_surroundings(fit) == _surroundings(similar), axis=(1, 2))
@@ -79,7 +81,7 @@ class Predictor:
         fit.costs[places] = self._costs(1 - shares, unexplained[places])
         return fit
 
-    def excess(self, fit: Fit) -> np.ndarray:
+    def excess(self, fit: Predictability) -> np.ndarray:
         """For each channel, by how much its cost exceeds that of a diffuse field. 0 at no place."""
         expected = self._costs(fit.unexplained + MISMATCH_SHARE, fit.unexplained)
         places = fit.wiring.places
@@ -94,7 +96,7 @@ class Predictor:
         return values
 
     def predictions(
-        self, fit: Fit, places: np.ndarray, scales: np.ndarray | None = None
+        self, fit: Predictability, places: np.ndarray, scales: np.ndarray | None = None
     ) -> np.ndarray:
         """(place, band, value), from the channels multiplied by `scales`."""
         channels = fit.occupants[fit.neighbours[places]]
@@ -108,7 +110,7 @@ class Predictor:
         return predicted
 
     def improvement(
-        self, before: Wiring, after: Fit, gains: tuple[np.ndarray, np.ndarray]
+        self, before: Wiring, after: Predictability, gains: tuple[np.ndarray, np.ndarray]
     ) -> float:
         """How much better the channels are predicted `after`, with their levels as they are.
 
@@ -141,7 +143,7 @@ class Predictor:
         predicted = self.predictions(fit, np.array([place]))
         return bool(correlations(own.ravel(), predicted.ravel()) > IN_PLACE_FROM_CORRELATION)
 
-    def best_lag(self, fit: Fit, channel: int) -> tuple[float, float]:
+    def best_lag(self, fit: Predictability, channel: int) -> tuple[float, float]:
         """The further lag in s, and the sign, at which the channel is most like its prediction."""
         own = self.mended(fit.wiring, np.array([channel]))
         cross = (own * self.predictions(fit, fit.wiring.places[[channel]]).conj()).ravel()
@@ -169,7 +171,7 @@ class Predictor:
         return self.spectra.independent / COUNTED_TIMES * np.minimum(logs, 0) @ is_sounding
 
     def _neighbourhoods(
-        self, occupants: np.ndarray, similar: Fit | None
+        self, occupants: np.ndarray, similar: Predictability | None
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         points, occupied = self.positions, np.flatnonzero(occupants >= 0)
         found = occupied[diffuse.nearest_few(points, points[occupied], NEIGHBOURS + 1)]
@@ -195,7 +197,7 @@ def correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.vecdot(first, second).real / (np.sqrt(_power(first) * _power(second)) + 1e-30)
 
 
-def _surroundings(fit: Fit) -> np.ndarray:
+def _surroundings(fit: Predictability) -> np.ndarray:
     """(place, neighbour, 5): all on which a place's cost depends."""
     own, others = fit.occupants[:, None], fit.occupants[fit.neighbours]
     signs, lags = fit.wiring.signs, fit.wiring.lags

@@ -14,7 +14,7 @@ from ..acoustics import diffuse
 from . import suspects
 from .arrivals import Arrivals
 from .direct_sound import RAGGED_FROM_SHARE, DirectSound
-from .prediction import Fit, Predictor
+from .prediction import Predictability, Predictor
 from .suspects import SHORTEST_LAG_S, Change
 from .thresholds import Judge
 from .wiring import Wiring, clusters_of
@@ -67,7 +67,7 @@ class Search:
         positions, speed = self._predictor.positions, self._predictor.speed_of_sound
         return DirectSound(self._arrivals, positions, speed, wiring, group)
 
-    def _changes(self, fit: Fit, direct: DirectSound, spread: float) -> Iterator[Change]:
+    def _changes(self, fit: Predictability, direct: DirectSound, spread: float) -> Iterator[Change]:
         predictor, wiring, count = self._predictor, fit.wiring, len(self._stated)
         yield from suspects.moves(predictor, fit, direct)
         yield from suspects.inversions(predictor, wiring, direct)
@@ -82,7 +82,7 @@ class Search:
             yield from suspects.removals(predictor, fit)
             yield from self._orders(fit, direct)
 
-    def _orders(self, fit: Fit, direct: DirectSound) -> Iterator[Change]:
+    def _orders(self, fit: Predictability, direct: DirectSound) -> Iterator[Change]:
         predictor = self._predictor
 
         def agreement(wiring: Wiring) -> float:

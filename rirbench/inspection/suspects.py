@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from .direct_sound import DirectSound
-from .prediction import Fit, Predictor
+from .prediction import Predictability, Predictor
 from .wiring import Wiring, common_orders
 
 SHORTEST_LAG_S = 0.0001
@@ -76,7 +76,9 @@ def inversions(predictor: Predictor, wiring: Wiring, direct: DirectSound) -> Ite
         yield Change(wiring.shifted(group, sign=-1), "inverted_nats")
 
 
-def delays(predictor: Predictor, fit: Fit, direct: DirectSound, spread: float) -> Iterator[Change]:
+def delays(
+    predictor: Predictor, fit: Predictability, direct: DirectSound, spread: float
+) -> Iterator[Change]:
     wiring = fit.wiring
     residuals = direct.residuals(wiring)
     ranked = np.sort(residuals[wiring.places >= 0])
@@ -94,7 +96,7 @@ def delays(predictor: Predictor, fit: Fit, direct: DirectSound, spread: float) -
             yield Change(shifted, "delay_nats", UNSEEN_LAG_FAULTS + (sign < 0))
 
 
-def moves(predictor: Predictor, fit: Fit, direct: DirectSound) -> Iterator[Change]:
+def moves(predictor: Predictor, fit: Predictability, direct: DirectSound) -> Iterator[Change]:
     """Swaps, and single channels moved to a vacant place."""
     wiring, placed = fit.wiring, np.flatnonzero(fit.wiring.places >= 0)
     misfits = placed[_largest(predictor.excess(fit)[placed], SUSPECTS)].tolist()
@@ -122,7 +124,7 @@ def moves(predictor: Predictor, fit: Fit, direct: DirectSound) -> Iterator[Chang
             yield Change(wiring.moved([one, other], [place, wiring.places[one]]), "misplaced_nats")
 
 
-def removals(predictor: Predictor, fit: Fit) -> Iterator[Change]:
+def removals(predictor: Predictor, fit: Predictability) -> Iterator[Change]:
     """The channel that fits worst, at no place, if it has lost most of what it should share."""
     wiring, excess = fit.wiring, predictor.excess(fit)
     worst = int(excess.argmax())

@@ -70,7 +70,7 @@ def choose_pairs(points: np.ndarray) -> list[tuple[int, int]]:
 
 
 @dataclass(frozen=True)
-class _View:
+class _PairView:
     """A pair, and its own angles (range, elevation, azimuth) to each of the array's candidates."""
 
     rows: tuple[int, int]
@@ -135,7 +135,7 @@ def _within(azimuth: float, elevation: float) -> np.ndarray:
     return np.outer(*(np.clip((10 - np.abs(gap)) / 2 + 0.5, 0, 1) for gap in gaps))
 
 
-class Array:
+class MicrophoneArray:
     """The azimuth runs from +x towards +y, seen from under the array's centre.
 
     `points` is (channel, 3) in m, of which it listens to the `rows`.
@@ -162,7 +162,9 @@ class Array:
                 np.arctan2(sources[..., 2], np.abs(flat)),
                 np.arccos((paths @ axis / spacing / np.linalg.norm(paths, axis=-1)).clip(-1, 1)),
             ]
-            self._views.append(_View(rows, Pair(solver, facts), *np.degrees(angles, dtype="f4")))
+            self._views.append(
+                _PairView(rows, Pair(solver, facts), *np.degrees(angles, dtype="f4"))
+            )
         self._speed, self._range = speed, float(np.median(ranges))
         self.points, self.rows = points, sorted({row for x in self._views for row in x.rows})
         # Seen from above: the extents along the array's longest and shortest sides.
@@ -177,7 +179,7 @@ class Array:
         place = self._range * direction(source.azimuth or 0, source.elevation or 0)
         return np.linalg.norm(self.points - place, axis=1) / self._speed
 
-    def _answers(self, samples: np.ndarray, rows: list[int]) -> list[tuple[_View, SslEstimate]]:
+    def _answers(self, samples: np.ndarray, rows: list[int]) -> list[tuple[_PairView, SslEstimate]]:
         """Of the pairs among the `rows` that the method takes. If it takes none, it says why."""
         answers, refusals = [], list[Unsupported]()
         for view in self._views:

@@ -11,7 +11,7 @@ from ..acoustics.signals import delayed
 from ..errors import InputError, Unsupported
 from ..inspection.faults import named
 from ..tasks.ssl.problem import SslEstimate
-from .array import Array
+from .array import MicrophoneArray
 from .pair import Pair
 from .wiring import Links, are_copies, are_merged, links_of, misfit, spectra_of
 
@@ -64,7 +64,7 @@ class Locator:
     fault is also logged once, for a track, whose rows have no notes.
     """
 
-    microphones: Pair | Array
+    microphones: Pair | MicrophoneArray
     numbers: Sequence[int]
     delays: np.ndarray
     fs: float
@@ -213,6 +213,6 @@ def _with(findings: list[_Finding], answer: SslEstimate) -> SslEstimate:
         return replace(source, confidence=source.confidence and min(source.confidence, most))
 
     # A fault that lowers the confidence is the cause of whatever else the method doubts.
-    notes = [finding.note for finding in findings] + [answer.note or ""] * (most == 1)
+    notes = [finding.note for finding in findings] + ([answer.note or ""] if most == 1 else [])
     others = tuple(map(capped, answer.others))
     return replace(capped(answer), note=" ".join(notes).strip(), others=others)

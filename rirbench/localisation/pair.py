@@ -11,7 +11,7 @@ from ..tasks.ssl.problem import SslEstimate, SslProblem
 
 
 class Pair:
-    """`facts` is the problem without its signals. `points` and `rows` are as in an `Array`."""
+    """`facts` is the problem without its signals. `points` and `rows` are as for an array."""
 
     def __init__(self, solver: Solver, facts: SslProblem) -> None:
         self._solver, self._facts = solver, facts

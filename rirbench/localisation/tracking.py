@@ -101,7 +101,7 @@ def follow(windows: Iterable[Window], locate: Locator) -> Iterator[Row]:
         except Silence as error:
             silence = error
         except Unsupported as error:
-            refusals += [error] * (not is_answered)
+            refusals += [error] if not is_answered else []
             if len(refusals) == _MOST_REFUSALS and not is_answered:
                 break
         yield blank | row | {"time": time}

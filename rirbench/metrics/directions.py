@@ -13,31 +13,70 @@ def _errors(estimate: ArrayLike, truth: ArrayLike) -> np.ndarray:
 
 
 def angle_error(estimate: ArrayLike, truth: ArrayLike) -> float:
-    """The mean absolute error."""
+    """The mean absolute error of angles, the shorter way round.
+
+    Args:
+        estimate: Angles in degrees, (case,) or (case, angle). Of several, a case's worst counts.
+        truth: The true ones, in the same shape.
+
+    Returns:
+        In degrees.
+    """
     return float(np.mean(_errors(estimate, truth)))
 
 
 def share_under(estimate: ArrayLike, truth: ArrayLike, limit: float = 10) -> float:
-    """The percentage of cases with an error under `limit`. NaN counts as a miss.
+    """How many cases have an error under a limit. NaN counts as a miss.
 
-    With arrays (case, angle), every angle of a case must be under it.
+    Args:
+        estimate: Angles in degrees, (case,) or (case, angle). Of several, a case's worst counts.
+        truth: The true ones, in the same shape.
+        limit: In degrees.
+
+    Returns:
+        In percent.
     """
     return float(100 * np.mean(_errors(estimate, truth) < limit))
 
 
 def error_within(estimate: ArrayLike, truth: ArrayLike, limit: float = 10) -> float:
-    """The mean error of the cases under `limit`."""
+    """The mean error of the cases whose error is under a limit.
+
+    Args:
+        estimate: Angles in degrees, (case,) or (case, angle). Of several, a case's worst counts.
+        truth: The true ones, in the same shape.
+        limit: In degrees.
+
+    Returns:
+        In degrees.
+    """
     errors = _errors(estimate, truth)
     return float(np.mean(errors[errors < limit])) if (errors < limit).any() else np.nan
 
 
 def nrmse(estimate: ArrayLike, truth: ArrayLike) -> float:
-    """The RMS error of delays over the truth's standard deviation, which must not be 0."""
+    """The RMS error of delays, over the truth's standard deviation.
+
+    Args:
+        estimate: Delays (case,), in any unit.
+        truth: The true ones, in the same shape and unit.
+
+    Returns:
+        A ratio, or NaN if the truth does not vary.
+    """
     guess, true = paired(estimate, truth)
     varies = np.var(true) > 1e-9 * np.mean(true**2)
     return float(np.sqrt(np.mean((guess - true) ** 2) / np.var(true))) if varies else np.nan
 
 
 def share_confident(confidence: ArrayLike, least: float = 0.8) -> float:
-    """The percentage of answers with at least that confidence."""
+    """How many answers have at least some confidence.
+
+    Args:
+        confidence: Probabilities, (case,).
+        least: A probability.
+
+    Returns:
+        In percent.
+    """
     return float(100 * np.mean(np.asarray(confidence) >= least))

@@ -22,7 +22,17 @@ _WORST = 100.0
 def level_error(
     estimate: ArrayLike, truth: ArrayLike, fs: float | None = None, octave: int | None = None
 ) -> float:
-    """Of the energy, in dB. Silence scores 100."""
+    """The mean absolute difference of the channels' energies.
+
+    Args:
+        estimate: Responses (channel, time) or (time,).
+        truth: The true ones, in the same shape and unit.
+        fs: The sampling rate in Hz, which only an octave needs.
+        octave: The centre of an octave in Hz, such as 1000. By default the whole band.
+
+    Returns:
+        In dB. Silence scores 100.
+    """
     if octave is not None:
         return _in_octave("level_error", estimate, truth, fs, octave)
     guess, true = audible(estimate, truth)
@@ -30,21 +40,51 @@ def level_error(
 
 
 def edt_error(estimate: ArrayLike, truth: ArrayLike, fs: float, octave: int | None = None) -> float:
-    """Of the early decay time. It is in ms, since a near source makes the true EDT almost 0."""
+    """The mean absolute difference of the channels' early decay times.
+
+    Args:
+        estimate: Responses (channel, time) or (time,).
+        truth: The true ones, in the same shape and unit.
+        fs: The sampling rate, in Hz.
+        octave: The centre of an octave in Hz, such as 1000. By default the whole band.
+
+    Returns:
+        In ms, since a near source makes the true time almost 0.
+    """
     if octave is not None:
         return _in_octave("edt_error", estimate, truth, fs, octave)
     return broadband_errors(*audible(estimate, truth), check_rate(fs)).get("edt_error", np.nan)
 
 
 def c50_error(estimate: ArrayLike, truth: ArrayLike, fs: float, octave: int | None = None) -> float:
-    """Of the clarity, in dB."""
+    """The mean absolute difference of the channels' clarity, C50.
+
+    Args:
+        estimate: Responses (channel, time) or (time,).
+        truth: The true ones, in the same shape and unit.
+        fs: The sampling rate, in Hz.
+        octave: The centre of an octave in Hz, such as 1000. By default the whole band.
+
+    Returns:
+        In dB.
+    """
     if octave is not None:
         return _in_octave("c50_error", estimate, truth, fs, octave)
     return broadband_errors(*audible(estimate, truth), check_rate(fs)).get("c50_error", np.nan)
 
 
 def t20_error(estimate: ArrayLike, truth: ArrayLike, fs: float, octave: int) -> float:
-    """Of the reverberation time read from −5 to −25 dB, in percent. Silence scores 100."""
+    """The mean absolute error of the reverberation time that is read from −5 to −25 dB.
+
+    Args:
+        estimate: Responses (channel, time) or (time,).
+        truth: The true ones, in the same shape and unit.
+        fs: The sampling rate, in Hz.
+        octave: The centre of an octave in Hz, such as 1000.
+
+    Returns:
+        In percent. Silence scores 100.
+    """
     return _in_octave("t20_error", estimate, truth, fs, octave)
 
 

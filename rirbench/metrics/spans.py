@@ -15,17 +15,44 @@ DIRECT_ENDS_MS, EARLY_ENDS_MS = 2.5, 50.0
 
 
 def nmse_direct(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
-    """`nmse_pooled` in dB, from the start up to 2.5 ms after the onset."""
+    """`nmse_pooled` from the start up to 2.5 ms after each truth's onset.
+
+    Args:
+        estimate: Responses (channel, time) or (time,).
+        truth: The true ones, in the same shape and unit.
+        fs: The sampling rate, in Hz.
+
+    Returns:
+        In dB.
+    """
     return nmse_by_span(*audible(estimate, truth), check_rate(fs))["direct"]
 
 
 def nmse_early(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
-    """`nmse_pooled` in dB, from 2.5 to 50 ms after the onset."""
+    """`nmse_pooled` from 2.5 to 50 ms after each truth's onset.
+
+    Args:
+        estimate: Responses (channel, time) or (time,).
+        truth: The true ones, in the same shape and unit.
+        fs: The sampling rate, in Hz.
+
+    Returns:
+        In dB.
+    """
     return nmse_by_span(*audible(estimate, truth), check_rate(fs))["early"]
 
 
 def nmse_late(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
-    """`nmse_pooled` in dB, from 50 ms after the onset to the end."""
+    """`nmse_pooled` from 50 ms after each truth's onset to the end.
+
+    Args:
+        estimate: Responses (channel, time) or (time,).
+        truth: The true ones, in the same shape and unit.
+        fs: The sampling rate, in Hz.
+
+    Returns:
+        In dB.
+    """
     return nmse_by_span(*audible(estimate, truth), check_rate(fs))["late"]
 
 

@@ -11,10 +11,17 @@ RANGE_DB = 40.0
 
 
 def spectral_distance(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
-    """The RMS difference in dB of the levels in third octaves and frames of 20 ms.
+    """The RMS difference of the levels in third octaves and frames of 20 ms.
 
-    Both are (channel, time) at `fs` Hz. Only the time-frequency bins count in which the truth is
-    within 40 dB of that channel's loudest. Silence scores 100.
+    Only the time-frequency bins count in which the truth is within 40 dB of that channel's loudest.
+
+    Args:
+        estimate: Responses (channel, time) or (time,).
+        truth: The true ones, in the same shape and unit.
+        fs: The sampling rate, in Hz.
+
+    Returns:
+        In dB. Silence scores 100.
     """
     guess, true = (_band_energies(rirs, check_rate(fs)) for rirs in audible(estimate, truth))
     counts = true >= true.max(axis=(1, 2), keepdims=True) * 10 ** (-RANGE_DB / 10)

@@ -8,10 +8,18 @@ from .waveforms import audible
 
 
 def crps(estimate: ArrayLike, truth: ArrayLike, variance: ArrayLike | None = None) -> float:
-    """The continuous ranked probability score, over the truth's mean magnitude.
+    """The continuous ranked probability score.
 
     Each sample is taken as a normal distribution about the estimate. The true variance scores best,
-    and with none the score is the mean absolute error, so that silence scores 1.
+    and with none the score is the mean absolute error.
+
+    Args:
+        estimate: Responses (channel, time) or (time,).
+        truth: The true ones, in the same shape and unit.
+        variance: That of each sample's error, in the same shape.
+
+    Returns:
+        A share of the truth's mean magnitude, so that silence scores 1.
     """
     from scipy.special import erf
 
@@ -25,7 +33,16 @@ def crps(estimate: ArrayLike, truth: ArrayLike, variance: ArrayLike | None = Non
 
 
 def within_deviation(estimate: ArrayLike, truth: ArrayLike, variance: ArrayLike | None) -> float:
-    """The percentage of samples within one stated deviation. For a normal error, 68 is right."""
+    """How many samples lie within one stated standard deviation of the truth.
+
+    Args:
+        estimate: Responses (channel, time) or (time,).
+        truth: The true ones, in the same shape and unit.
+        variance: That of each sample's error, in the same shape.
+
+    Returns:
+        In percent. For a normal error, 68 is right.
+    """
     errors, deviations, _ = _errors(estimate, truth, variance)
     return np.nan if variance is None else float(100 * np.mean(errors <= deviations))
 

@@ -15,6 +15,14 @@ FLOOR = 1e-10
 
 
 def decibels(ratio: float | np.ndarray) -> np.ndarray:
+    """Convert a ratio of energies.
+
+    Args:
+        ratio: A number, or an array of any shape.
+
+    Returns:
+        10 log₁₀ of it, but no lower than −100 dB.
+    """
     return 10 * np.log10(np.maximum(ratio, FLOOR))
 
 
@@ -57,7 +65,23 @@ def check_octave(fs: float | None, octave: int) -> float:
 def nmse(
     estimate: ArrayLike, truth: ArrayLike, fs: float | None = None, octave: int | None = None
 ) -> float:
-    """Equation 10 of Pezzoli et al. (2022) in dB, broadband or in one ideal octave band."""
+    """The normalised mean squared error: equation 10 of Pezzoli et al. (2022).
+
+    Args:
+        estimate: Responses (channel, time) or (time,).
+        truth: The true ones, in the same shape and unit.
+        fs: The sampling rate in Hz, which only an octave needs.
+        octave: The centre of an octave in Hz, such as 1000. By default the whole band.
+
+    Returns:
+        In dB: the mean over channels of each one's error energy over its truth's. An octave is an
+        ideal band.
+
+    Examples:
+        >>> truth = np.ones((2, 100))
+        >>> round(rirbench.metrics.nmse(0.9 * truth, truth), 1)
+        -20.0
+    """
     guess, true = audible(estimate, truth)
     if octave is None:
         return float(decibels(np.mean(energy(guess - true) / energy(true))))
@@ -74,18 +98,42 @@ def nmse_by_octave(guess: np.ndarray, true: np.ndarray, fs: float) -> dict[int, 
 
 
 def nmse_pooled(estimate: ArrayLike, truth: ArrayLike) -> float:
-    """The summed error over the summed truth in dB, so that loud channels weigh more."""
+    """The summed error over the summed truth, so that loud channels weigh more.
+
+    Args:
+        estimate: Responses (channel, time) or (time,).
+        truth: The true ones, in the same shape and unit.
+
+    Returns:
+        In dB.
+    """
     guess, true = audible(estimate, truth)
     return float(decibels(energy(guess - true).sum() / energy(true).sum()))
 
 
 def cosine_distance(estimate: ArrayLike, truth: ArrayLike) -> float:
-    """The mean of 1 − cos², which ignores gain and sign. A silent estimate scores 1."""
+    """The mean over channels of 1 − cos², which ignores gain and sign.
+
+    Args:
+        estimate: Responses (channel, time) or (time,).
+        truth: The true ones, in the same shape and unit.
+
+    Returns:
+        From 0 to 1. A silent estimate scores 1.
+    """
     return float(np.mean(1 - _cosines(*audible(estimate, truth)) ** 2))
 
 
 def one_minus_cos(estimate: ArrayLike, truth: ArrayLike) -> float:
-    """The mean of 1 − cos, which ignores gain. Silence scores 1, and an inverted estimate 2."""
+    """The mean over channels of 1 − cos, which ignores gain.
+
+    Args:
+        estimate: Responses (channel, time) or (time,).
+        truth: The true ones, in the same shape and unit.
+
+    Returns:
+        From 0 to 2. Silence scores 1, and an inverted estimate 2.
+    """
     return float(np.mean(1 - _cosines(*audible(estimate, truth))))
 
 

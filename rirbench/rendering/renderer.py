@@ -15,7 +15,7 @@ from ..repair.expectation import Expectation
 from ..repair.forecast import Forecast, are_too_far, forecast_of
 from ..repair.neighbours import NeighbourStatistics
 from ..repair.repairing import Repair
-from .account import FREQUENCIES_HZ, Account, right_bands
+from .accuracy import FREQUENCIES_HZ, Accuracy, right_bands
 from .encoding import Encoder
 from .filling import Filler, noise_about
 from .lattice import Stretch, lattice_steps, stretches_of
@@ -32,8 +32,8 @@ class Renderer:
     """The listeners are the targets of the `repair`. One who is too far is refused at once."""
 
     def __init__(self, repair: Repair, order: int) -> None:
-        self._repair, self._order, self._places = repair, order, repair.layout.places
-        self._reference = reference = repair.layout.reference()
+        self._repair, self._order, self._places = repair, order, repair.plan.places
+        self._reference = reference = repair.plan.reference()
         self._neighbours = NeighbourStatistics(reference, self._places)
         self._neighbours.noise = noise_about(reference)
         self._refuse_far_listeners()
@@ -41,14 +41,14 @@ class Renderer:
         self._visible = visible_part(self._blind, order)
         self._expectation, self._forecast = (
             Expectation(repair.match_energy),
-            Forecast(doubts=repair.layout.doubts),
+            Forecast(doubts=repair.plan.doubts),
         )
         self._errors, self._note = np.zeros((order, len(FREQUENCIES_HZ))), ""
 
     @property
-    def account(self) -> Account:
+    def accuracy(self) -> Accuracy:
         """Once all `responses` are done."""
-        return Account(
+        return Accuracy(
             forecast=self._forecast,
             orders=right_bands(self._errors, self._forecast, self._repair.match_energy),
             shape=("volume", "plane", "line")[len(self._blind)],
@@ -126,7 +126,7 @@ class Renderer:
         return shares
 
     def _cross_validate(self, progress: Progress) -> None:
-        layout = self._repair.layout
+        plan = self._repair.plan
         self._expectation, held_out, doubts = self._repair.cross_validate(
             self._neighbours, progress
         )
@@ -134,9 +134,9 @@ class Renderer:
             self._neighbours,
             self._expectation,
             np.arange(len(self._places)),
-            layout.channels_at(held_out),
-            layout.inspection.reverberation,
-            layout.doubts + doubts,
+            plan.channels_at(held_out),
+            plan.inspection.reverberation,
+            plan.doubts + doubts,
         )
 
     def _refuse_far_listeners(self) -> None:

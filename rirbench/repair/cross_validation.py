@@ -17,7 +17,7 @@ from ..acoustics.time_frequency import HOP_S, TimeFrequencyGrid
 from ..core.progress import Progress, stage
 from .energy import doubt, match_energy
 from .expectation import STAGES_S, Expectation, Expected, HiddenChannel
-from .holding_out import choose_held_out
+from .held_out_channels import choose_held_out
 from .neighbours import NeighbourStatistics, ReferenceChannels
 
 Estimator = Callable[[ReferenceChannels, np.ndarray, Progress], np.ndarray]

@@ -41,14 +41,18 @@ class Octave:
 
 @dataclass(frozen=True, kw_only=True)
 class Forecast:
-    """The waveform of every estimated response is right up to `holds_up_to` Hz, in the direct
-    sound and in the reverberation alike. The direct sound alone is right up to
-    `direct_holds_up_to`. Both are 0 if nothing is promised, and `doubts` then say why, if the data
-    could not tell.
+    """How good the estimated responses are expected to be, from a cross-validation.
 
-    `each` maps the estimated rows of the output to their own frequencies, and `too_far` lists
-    those that lie too far from the microphones. `held_out` are the channels of the input that
-    were hidden and repaired to find all this. Rows and channels count from 0.
+    Attributes:
+        holds_up_to: The predicted valid bandwidth, in Hz. Below it, the waveform of every estimated
+            response is expected to be right, in the direct sound and in the reverberation alike. It
+            is 0 if there is none, or if the data could not tell.
+        direct_holds_up_to: The same, of the direct sound alone.
+        octaves: For each, its `centre` in Hz, and the `error` and `level` to expect in dB.
+        each: Each estimated row's own `holds_up_to`, by its index in the output.
+        too_far: The rows that lie too far from the microphones.
+        held_out: The channels of the input, from 0, that the cross-validation hid.
+        doubts: Why the data could not tell, in sentences.
     """
 
     holds_up_to: float = 0.0

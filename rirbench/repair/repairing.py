@@ -15,8 +15,8 @@ from .cross_validation import cross_validate
 from .energy import match_energy
 from .expectation import Expectation
 from .forecast import Forecast, forecast_of
-from .layout import Layout
 from .neighbours import NeighbourStatistics, ReferenceChannels
+from .plan import RepairPlan
 
 SOLVING_SHARE = 0.7
 """Of the time. The rest is the cross-validation's."""
@@ -24,9 +24,16 @@ SOLVING_SHARE = 0.7
 
 @dataclass(frozen=True, kw_only=True)
 class Repaired(InterpEstimate):
-    """The responses and their variance, what was found wrong with the input, and what to expect.
+    """What `interpolate` returns with `full`.
 
-    `missing` are channels of the input, from 0. `forecast` is None if no response was missing.
+    Attributes:
+        rirs: (channel, time) or (point, time).
+        variance: That of each sample's error, in the same shape. It is 0 in measured channels, and
+            None only after `denoise` with a method that gives none.
+        note: What the method found.
+        missing: The channels of the input that were replaced, from 0.
+        faults: What `inspect` found.
+        forecast: None if no response was missing.
     """
 
     missing: list[int]
@@ -38,32 +45,32 @@ class Repaired(InterpEstimate):
 class Repair:
     """How to repair. Unless it is `full`, there is no variance and no forecast.
 
-    It needs no `solver` if the layout needs no method.
+    It needs no `solver` if the plan needs no method.
     """
 
     solver: Solver | None
-    layout: Layout
+    plan: RepairPlan
     match_energy: bool
     full: bool
 
     def apply(self, progress: Progress = no_progress) -> Repaired:
-        layout, rirs = self.layout, self.layout.measured()
+        plan, rirs = self.plan, self.plan.measured()
         copy = Repaired(
             rirs=rirs,
             variance=np.zeros(rirs.shape) if self.full else None,
-            missing=np.flatnonzero(layout.measurement.missing).tolist(),
-            faults=layout.inspection.faults,
+            missing=np.flatnonzero(plan.measurement.missing).tolist(),
+            faults=plan.inspection.faults,
             forecast=None,
         )
-        return self._with_estimates(copy, progress) if layout.needs_a_method else copy
+        return self._with_estimates(copy, progress) if plan.needs_a_method else copy
 
     def _with_estimates(self, copy: Repaired, progress: Progress) -> Repaired:
-        layout, reference = self.layout, self.layout.reference()
+        plan, reference = self.plan, self.plan.reference()
         rirs, variance, forecast = copy.rirs, copy.variance, None
-        rows, cleaned = np.flatnonzero(layout.is_wanted), np.flatnonzero(layout.is_denoised)
+        rows, cleaned = np.flatnonzero(plan.is_wanted), np.flatnonzero(plan.is_denoised)
         asked, is_validated = np.r_[rows, cleaned], len(rows) and (self.match_energy or self.full)
         solving = stage(progress, 0, SOLVING_SHARE if is_validated else 1)
-        rirs[asked], stated, note = self.solve(reference, layout.places[asked], solving)
+        rirs[asked], stated, note = self.solve(reference, plan.places[asked], solving)
         if variance is not None and len(cleaned):
             # Nothing can tell how well noise was removed: there is no clean truth.
             if stated is None:
@@ -72,7 +79,7 @@ class Repair:
                 variance[cleaned] = stated[len(rows) :]
 
         if is_validated:
-            neighbours = NeighbourStatistics(reference, layout.places[rows])
+            neighbours = NeighbourStatistics(reference, plan.places[rows])
             validating = stage(progress, SOLVING_SHARE, 1)
             expectation, held_out, doubts = self.cross_validate(neighbours, validating)
             for index, row in enumerate(rows):
@@ -90,12 +97,12 @@ class Repair:
                     neighbours,
                     expectation,
                     rows,
-                    layout.channels_at(held_out),
-                    layout.inspection.reverberation,
-                    layout.doubts + doubts,
+                    plan.channels_at(held_out),
+                    plan.inspection.reverberation,
+                    plan.doubts + doubts,
                 )
-        for row in asked[(layout.factors[asked] != 1) | (layout.lags[asked] != 0)]:
-            factor, lag = layout.factors[row], layout.lags[row]
+        for row in asked[(plan.factors[asked] != 1) | (plan.lags[asked] != 0)]:
+            factor, lag = plan.factors[row], plan.lags[row]
             rirs[row] = factor * delayed(rirs[row], lag)
             if variance is not None:
                 variance[row] = factor**2 * delayed(variance[row], round(lag))
@@ -121,7 +128,7 @@ class Repair:
         """The method's estimate at the wanted places, its variance if any, and its note."""
         assert self.solver
         facts = {"fs": known.fs, "speed_of_sound": known.speed_of_sound}
-        spacing = self.layout.geometry.spacing
+        spacing = self.plan.geometry.spacing
         if self.solver.task.problem is FieldProblem or spacing is None:
             targets = known.points[wanted]
             field = FieldProblem(

@@ -15,11 +15,11 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 from ..core.task import Metric
 from ..ranking.board import Cell, Row, Scoreboard
 from . import wording
-from .looks import GRID, Looks
+from .line_styles import GRID, LineStyles
 from .pictures import new_figure
 from .request import Request
+from .result_tables import Column, ResultTable, metric_table
 from .series import OCTAVES, SPANS, series_of
-from .sheets import Column, Sheet, sheet
 from .style import Style
 from .wrapping import wrapped
 
@@ -44,7 +44,7 @@ class Chart:
 class _Canvas:
     """`inches` is the width. The size of type is matplotlib's current one."""
 
-    looks: Looks
+    line_styles: LineStyles
     style: Style
     inches: float
 
@@ -64,15 +64,21 @@ def _inches(text: str) -> float:
 
 
 def suite_charts(
-    request: Request, scoreboard: Scoreboard, looks: Looks, inches: float
+    request: Request, scoreboard: Scoreboard, line_styles: LineStyles, inches: float
 ) -> Iterator[Chart]:
-    style, layout, canvas = request.style, scoreboard.layout, _Canvas(looks, request.style, inches)
-    series, asked = series_of(scoreboard.task), request.sheets_of(scoreboard)
+    style, layout, canvas = (
+        request.style,
+        scoreboard.layout,
+        _Canvas(line_styles, request.style, inches),
+    )
+    series, asked = series_of(scoreboard.task), request.tables_of(scoreboard)
     # The first that some method estimates.
     first = min((each for each in asked if not each.places), key=_has_only_chance, default=None)
     along = list(request.by or layout.columns or list(layout.units)[:1])
     if first and along:
-        levels = sheet(scoreboard, first.metrics[0].name, along, Style(style.names, style.order))
+        levels = metric_table(
+            scoreboard, first.metrics[0].name, along, Style(style.names, style.order)
+        )
         if chart := _against_conditions(canvas, levels):
             yield chart
     stem = asked[0].metrics[0].name
@@ -81,7 +87,7 @@ def suite_charts(
         names = [name for name in series if series[name].axis == axis]
         names.sort(key=lambda name: not stem.startswith(name.removesuffix(f"_{axis}")))
         for number, name in enumerate([n for n in request.metrics if n in names] or names[:1], 1):
-            members = sheet(scoreboard, name, (), style)
+            members = metric_table(scoreboard, name, (), style)
             if len(members.columns) > 1 and not members.is_empty:
                 file = f"{layout.name}-{kind}" + (f"-{number}" if number > 1 else "")
                 draw = _against_frequency if axis == OCTAVES else _against_time
@@ -90,7 +96,7 @@ def suite_charts(
         yield chart
 
 
-def _has_only_chance(table: Sheet) -> bool:
+def _has_only_chance(table: ResultTable) -> bool:
     return all(row.is_chance or row.overall.value is None for row in table.rows)
 
 
@@ -99,8 +105,8 @@ def _shown(rows: Sequence[Row], columns: Sequence[Column]) -> tuple[list[Row], s
     drawn = [row for row in rows if any(column.cell(row).value is not None for column in columns)]
     chosen = sorted(drawn, key=lambda row: not (row.is_own or row.is_chance))[:_MOST_METHODS]
     has_bars = any(c.cell(row).low is not None for row in chosen for c in columns)
-    note = " Bars are 95% intervals." * has_bars
-    note += f" It shows {len(chosen)} of {len(drawn)} methods." * (len(chosen) < len(drawn))
+    note = " Bars are 95% intervals." if has_bars else ""
+    note += f" It shows {len(chosen)} of {len(drawn)} methods." if len(chosen) < len(drawn) else ""
     return [row for row in drawn if row in chosen], note
 
 
@@ -118,14 +124,20 @@ def _curves(
     axes, order = _new_axes(canvas, rows, columns, lines=True), places.argsort()
     for row in rows:
         value, spread = _bounds([columns[index].cell(row) for index in order])
-        look = canvas.looks[row.method.key]
+        line_style = canvas.line_styles[row.method.key]
         axes.errorbar(
-            places[order], value, spread, ls=look.dashes, lw=1, elinewidth=0.5, **look.keywords(4)
+            places[order],
+            value,
+            spread,
+            ls=line_style.dashes,
+            lw=1,
+            elinewidth=0.5,
+            **line_style.keywords(4),
         )
     return axes
 
 
-def _against_conditions(canvas: _Canvas, levels: Sheet) -> Chart | None:
+def _against_conditions(canvas: _Canvas, levels: ResultTable) -> Chart | None:
     board, columns, layout = levels.board, levels.columns[:-1], levels.scoreboards[0].layout
     rows, note = _shown(levels.rows, columns)
     is_numeric = len(board.by) == 1 and not any(isinstance(x, str | bool) for (x,) in board.levels)
@@ -157,8 +169,8 @@ def _points(canvas: _Canvas, rows: Sequence[Row], columns: Sequence[Column]) -> 
     for index, row in enumerate(rows):
         value, spread = _bounds([column.cell(row) for column in columns])
         shifted = places + 0.8 * ((index + 0.5) / len(rows) - 0.5)
-        look = canvas.looks[row.method.key].keywords
-        axes.errorbar(value, shifted, xerr=spread, ls="", elinewidth=0.6, **look(4))
+        line_style = canvas.line_styles[row.method.key].keywords
+        axes.errorbar(value, shifted, xerr=spread, ls="", elinewidth=0.6, **line_style(4))
     axes.set_yticks(places, labels, parse_math=False)
     axes.set_yticks(places[1:] - 0.5, minor=True)
     axes.tick_params("y", which="both", length=0)
@@ -170,7 +182,7 @@ def _points(canvas: _Canvas, rows: Sequence[Row], columns: Sequence[Column]) -> 
     return axes
 
 
-def _against_frequency(canvas: _Canvas, octaves: Sheet, name: str) -> Chart:
+def _against_frequency(canvas: _Canvas, octaves: ResultTable, name: str) -> Chart:
     rows, note = _shown(octaves.rows, octaves.columns)
     places = np.log2(octaves.places)
     axes = _curves(canvas, rows, octaves.columns, places)
@@ -185,7 +197,7 @@ def _against_frequency(canvas: _Canvas, octaves: Sheet, name: str) -> Chart:
     return Chart(name, caption, axes, rows)
 
 
-def _against_time(canvas: _Canvas, spans: Sheet, name: str) -> Chart:
+def _against_time(canvas: _Canvas, spans: ResultTable, name: str) -> Chart:
     rows, note = _shown(spans.rows, spans.columns)
     axes = _curves(canvas, rows, spans.columns, np.array(spans.places))
     axes.set_xticks(spans.places, [column.heading for column in spans.columns])
@@ -195,16 +207,20 @@ def _against_time(canvas: _Canvas, spans: Sheet, name: str) -> Chart:
     return Chart(name, f"{wording.heading(metric, canvas.style)} against time.{note}", axes, rows)
 
 
-def _against_cost(canvas: _Canvas, main: Sheet) -> Chart | None:
+def _against_cost(canvas: _Canvas, main: ResultTable) -> Chart | None:
     overall = main.columns[-1]
     rows, note = _shown([row for row in main.rows if row.seconds], [overall])
     if not rows:
         return None
     axes = _new_axes(canvas, rows, [overall], lines=False)
     for row in rows:
-        look = canvas.looks[row.method.key].keywords
+        line_style = canvas.line_styles[row.method.key].keywords
         axes.errorbar(
-            [row.seconds or 0], *_bounds([overall.cell(row)]), ls="", elinewidth=0.6, **look(5.5)
+            [row.seconds or 0],
+            *_bounds([overall.cell(row)]),
+            ls="",
+            elinewidth=0.6,
+            **line_style(5.5),
         )
     times = np.log10([row.seconds or 1 for row in rows])
     axes.set(xscale="log", xlabel="Seconds a case")
@@ -235,12 +251,17 @@ def _new_axes(
     """With the legend below, which adds to the figure's height."""
     handles, labels = [], []
     for row in rows:
-        look, cells = canvas.looks[row.method.key], [column.cell(row) for column in columns]
+        line_style, cells = (
+            canvas.line_styles[row.method.key],
+            [column.cell(row) for column in columns],
+        )
         is_part = any(cell.value is not None and cell.behind < cell.cases for cell in cells)
-        name = wording.method_name(row, canvas.style, mark_own=False) + " (some cases)" * is_part
+        name = wording.method_name(row, canvas.style, mark_own=False) + (
+            " (some cases)" if is_part else ""
+        )
         labels.append(canvas.wrapped(name, 0.82))
-        dashes: dict[str, Any] = {"ls": look.dashes if lines else ""}
-        handles.append(Line2D([], [], lw=1, **dashes, **look.keywords(4.5)))
+        dashes: dict[str, Any] = {"ls": line_style.dashes if lines else ""}
+        handles.append(Line2D([], [], lw=1, **dashes, **line_style.keywords(4.5)))
     longest = max(_inches(line) for label in labels for line in label.split("\n"))
     handle = (3.8 if lines else 2.4) * rcParams["font.size"] / 72
     across = int(np.clip(canvas.inches // (longest + handle), 1, 3))

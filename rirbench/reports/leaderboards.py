@@ -7,7 +7,7 @@ from ..ranking.board import Board, Row, Scoreboard
 from ..ranking.overall import overalls
 from . import markdown, wording
 from .folder import check_replaceable, write_markdown, write_suite_page
-from .sheets import core_sheet
+from .result_tables import core_table
 
 # Backticks mark code, on the site too.
 STEPS_TO_SUBMIT = [
@@ -35,11 +35,11 @@ def write_leaderboards(folder: Path, scoreboards: Sequence[Scoreboard]) -> None:
     steps = "\n".join(f"{number}. {step}" for number, step in enumerate(STEPS_TO_SUBMIT, 1))
     parts = ["# Leaderboards"]
     by_task = sorted(scoreboards, key=lambda scoreboard: scoreboard.task.name)
-    if core := [core_sheet(overall) for overall in overalls(by_task)]:
+    if core := [core_table(overall) for overall in overalls(by_task)]:
         parts.append(markdown.core_tables(core))
     for heading, group in wording.grouped(by_task).items():
         parts += [f"## {markdown.escape(heading)}", winners(group)]
-    shown = [row for sheet in core for row in sheet.every_row]
+    shown = [row for table in core for row in table.every_row]
     shown += [row for scoreboard in by_task for row in leaders(scoreboard.boards()[0])]
     parts += [*map(markdown.escape, wording.caveats(shown)), "## Submitting results", steps]
     write_markdown(folder / "README.md", "\n\n".join([*parts, OTHER_LANGUAGES]) + "\n")
@@ -64,7 +64,11 @@ def winners(scoreboards: Sequence[Scoreboard]) -> str:
         figures = [
             " on ".join(
                 filter(
-                    None, [wording.value(board, top), wording.gaps(top) * (top.behind < top.cases)]
+                    None,
+                    [
+                        wording.value(board, top),
+                        (wording.gaps(top) if top.behind < top.cases else ""),
+                    ],
                 )
             ),
             wording.figure(chance, board.metric.decimals),

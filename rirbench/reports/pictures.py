@@ -13,7 +13,7 @@ from ..core.method import resolve
 from ..core.task import Task
 from ..errors import InputError
 from ..formats.atomic import replacing
-from .pictured import PicturedCase
+from .drawn_cases import DrawnCase
 
 _UNDATED = {".png": {}, ".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
 _MARGIN_INCHES = 0.03
@@ -30,7 +30,7 @@ def type_of_size(points: float) -> dict[str, Any]:
     return defaults | dict.fromkeys(sizes, points) | {"axes.linewidth": 0.6}
 
 
-def case_figure(task: Task, case: PicturedCase, estimate: Any, inches: float) -> Figure:
+def case_figure(task: Task, case: DrawnCase, estimate: Any, inches: float) -> Figure:
     """A task's picture of a case, in which no type is smaller than matplotlib's current size."""
     assert task.draw
     resolve(task.draw)(figure := new_figure(inches, inches), case.problem, case.truth, estimate)

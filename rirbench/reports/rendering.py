@@ -16,7 +16,7 @@ def text_of(request: Request, kind: str) -> str:
         from .latex.paper import tables
 
         return tables(request)
-    return markdown.pages(request.sheets, request.style, request.choice)
+    return markdown.pages(request.tables, request.style, request.choice)
 
 
 def write(request: Request, kind: str, output: Path) -> Path:

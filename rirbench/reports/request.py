@@ -11,10 +11,10 @@ from ..errors import unknown
 from ..ranking.board import Scoreboard
 from ..ranking.overall import overalls
 from ..results.records import MethodKey
-from . import sheets, wording
-from .pictured import Pictured
+from . import result_tables, wording
+from .drawn_cases import CasesToDraw
+from .result_tables import ResultTable
 from .series import series_of
-from .sheets import Sheet
 from .style import PLAIN, Style
 
 Options = Mapping[str, str]
@@ -43,7 +43,7 @@ class Request:
     """
 
     scoreboards: list[Scoreboard]
-    pictured: Pictured
+    cases_to_draw: CasesToDraw
     metrics: Sequence[str] = ()
     by: Sequence[str] = ()
     style: Style = PLAIN
@@ -84,24 +84,24 @@ class Request:
         conditions = scoreboard.conditions[0]
         return [scoreboard.layout.name, *headings, *conditions, *_metric_names(scoreboard)]
 
-    def sheets_of(self, scoreboard: Scoreboard) -> list[Sheet]:
-        return sheets.main_sheets(scoreboard, self.metrics, self.by, self.style)
+    def tables_of(self, scoreboard: Scoreboard) -> list[ResultTable]:
+        return result_tables.main_tables(scoreboard, self.metrics, self.by, self.style)
 
     @cached_property
-    def core_sheets(self) -> list[Sheet]:
+    def core_tables(self) -> list[ResultTable]:
         """The overall table of each task whose core suites are all here."""
         return [
-            sheets.core_sheet(overall, name, self.style)
+            result_tables.core_table(overall, name, self.style)
             for overall in overalls(self.scoreboards)
             for name in self.metrics or [overall.core.metric]
             if overall.has(name)
         ]
 
     @property
-    def sheets(self) -> list[Sheet]:
+    def tables(self) -> list[ResultTable]:
         """The overall tables, and those of all suites, combined as the style asks."""
-        each = (sheet for scoreboard in self.scoreboards for sheet in self.sheets_of(scoreboard))
-        return [*self.core_sheets, *sheets.combined(each, self.style)]
+        each = (table for scoreboard in self.scoreboards for table in self.tables_of(scoreboard))
+        return [*self.core_tables, *result_tables.combined(each, self.style)]
 
     @property
     def choice(self) -> str:

@@ -24,8 +24,8 @@ class Style:
     font_size: int = 8
 
     def __post_init__(self) -> None:
-        for kind in set(self.combine) - set(COMBINED):
-            raise unknown("thing to combine,", kind, COMBINED)
+        if strays := set(self.combine) - set(COMBINED):
+            raise unknown("thing to combine,", min(strays), COMBINED)
         if self.width not in WIDTHS:
             raise unknown("width", self.width, WIDTHS)
         if self.font_size not in FONT_SIZES:

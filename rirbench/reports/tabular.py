@@ -73,7 +73,7 @@ def csv_report(request: Request) -> str:
     rows = [(r, r.methods[record.method]) for r in all_results for record in r.records]
     more: dict[str, list[Any]] = {
         "caveat": [entry.caveat for _, entry in rows],
-        "set_aside": [" ".join(results.set_aside) for results, _ in rows],
+        "set_aside": [" ".join(results.excluded) for results, _ in rows],
     }
     if not all(published := [entry.is_published for _, entry in rows]):
         more["published"] = published
@@ -84,9 +84,9 @@ def csv_report(request: Request) -> str:
 def core_csv(request: Request) -> str:
     """The overall tables. A figure that lacks cases is empty, and `gaps` says why."""
     lines = []
-    for sheet in request.core_sheets:
-        task, board = sheet.scoreboards[0].task.name, sheet.board
-        for row in sheet.rows:
+    for table in request.core_tables:
+        task, board = table.scoreboards[0].task.name, table.board
+        for row in table.rows:
             entry, overall = row.method, row.overall
             first = [task, board.metric.name, entry.label, overall.rank, row.seconds]
             line = dict(zip(CORE_CSV_SIGNATURE.split(","), first, strict=True))
@@ -114,7 +114,7 @@ def json_text(request: Request) -> str:
                     expanded(scoreboard.task, request.metrics), request.by
                 )
             ],
-            "set_aside": scoreboard.results.set_aside,
+            "set_aside": scoreboard.results.excluded,
             "results": [
                 record.model_dump(exclude={"probe", "files"})
                 for record in scoreboard.results.records
@@ -124,11 +124,11 @@ def json_text(request: Request) -> str:
     ]
     core = [
         {
-            "task": sheet.scoreboards[0].task.name,
-            "suites": [scoreboard.layout.name for scoreboard in sheet.scoreboards],
-            **_json_table(sheet.board, style),
+            "task": table.scoreboards[0].task.name,
+            "suites": [scoreboard.layout.name for scoreboard in table.scoreboards],
+            **_json_table(table.board, style),
         }
-        for sheet in request.core_sheets
+        for table in request.core_tables
     ]
     report = {"generator": "rirbench", "format": FORMAT, "core": core, "suites": suites}
     return json.dumps(report, indent=1) + "\n"

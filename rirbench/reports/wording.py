@@ -58,7 +58,7 @@ def gaps(cell: Cell) -> str:
 
 def detail(board: Board, cell: Cell, style: Style = PLAIN) -> str:
     """What follows a figure."""
-    return ", ".join(filter(None, [interval(board, cell) * style.intervals, gaps(cell)]))
+    return ", ".join(filter(None, [(interval(board, cell) if style.intervals else ""), gaps(cell)]))
 
 
 def seconds(value: float | None) -> str:
@@ -83,11 +83,13 @@ def is_merged_by_name(row: Row) -> bool:
 def method_name(row: Row, style: Style = PLAIN, *, mark_own: bool = True) -> str:
     kind = "repeats" if is_merged_by_name(row) else "seeds"
     marks = [f"{len(row.labels)} {kind}"] if row.labels[1:] else []
-    marks += ["chance"] * row.is_chance + ["self-reported"] * row.method.self_reported
+    marks += (["chance"] if row.is_chance else []) + (
+        ["self-reported"] if row.method.self_reported else []
+    )
     marks += [row.method.recheck] if row.method.recheck else []
-    marks += ["yours"] * (row.is_own and mark_own)
+    marks += ["yours"] if row.is_own and mark_own else []
     name = " ".join([style.name(row.method.label), *(f"({mark})" for mark in marks)])
-    return name + CAVEAT * bool(row.method.caveat)
+    return name + (CAVEAT if row.method.caveat else "")
 
 
 def caveats(rows: Iterable[Row], style: Style = PLAIN) -> list[str]:
@@ -146,7 +148,7 @@ def suite_title(scoreboard: Scoreboard, style: Style = PLAIN) -> str:
 def case_count(scoreboard: Scoreboard) -> str:
     shown, total = len(scoreboard.conditions), len(scoreboard.results.suite.case_keys)
     count = str(total) if scoreboard.is_whole else f"{shown} of its {total}"
-    return f"{count} case{'s' * (total > 1)}"
+    return f"{count} case{'s' if total > 1 else ''}"
 
 
 def suite_summary(scoreboard: Scoreboard) -> str:
@@ -171,7 +173,7 @@ def intervals_note(boards: Sequence[Board]) -> str:
     if counts[-1] < 2:
         return f"With a single {unit} there are no intervals and no ranks."
     kinds = " or ".join(dict.fromkeys(board.interval for board in boards))
-    count = f"{counts[0]} to " * (len(counts) > 1) + str(counts[-1])
+    count = (f"{counts[0]} to " if len(counts) > 1 else "") + str(counts[-1])
     return f"95% {kinds} intervals, with the {unit} as the unit of replication (n = {count})."
 
 
@@ -229,8 +231,12 @@ def source_notes(scoreboard: Scoreboard, style: Style = PLAIN) -> list[str]:
     hardware = set()
     for label, entry in results.methods.items():
         records = [record for record in results.records if record.method == label]
-        facts = [entry.citation] * bool(entry.citation) + learning(entry)
-        facts += ["self-reported: scored from files, not run by the harness"] * entry.self_reported
+        facts = ([entry.citation] if entry.citation else []) + learning(entry)
+        facts += (
+            ["self-reported: scored from files, not run by the harness"]
+            if entry.self_reported
+            else []
+        )
         facts += [f"{entry.recheck}: {RECHECK_MARKS[entry.recheck]}"] if entry.recheck else []
         for status in sorted({record.status for record in records} - {"ok"}):
             reasons = [record.reason for record in records if record.status == status]
@@ -239,7 +245,9 @@ def source_notes(scoreboard: Scoreboard, style: Style = PLAIN) -> list[str]:
             notes.append(sentence(f"{style.name(label)}: {'; '.join(facts)}"))
         for environment in [*entry.environments, *(record.environment for record in records)]:
             if environment:
-                threads = f"{environment['threads']} thread{'s' * (environment['threads'] != 1)}"
+                threads = (
+                    f"{environment['threads']} thread{'' if environment['threads'] == 1 else 's'}"
+                )
                 hardware.add(f"{environment['hardware']} ({threads})")
     if hardware:
         notes.append(f"{seconds_note(scoreboard, style)}, on {', '.join(sorted(hardware))}.")
@@ -251,5 +259,5 @@ def seconds_note(scoreboard: Scoreboard, style: Style = PLAIN) -> str:
     by_clock = sorted({style.name(r.method) for r in timed if r.cpu_seconds is None})
     if all(record.cpu_seconds is None for record in timed):
         return "Seconds are the mean wall time of a case"
-    exception = f" (wall time for {', '.join(by_clock)})" * bool(by_clock)
+    exception = f" (wall time for {', '.join(by_clock)})" if by_clock else ""
     return f"Seconds are the mean CPU time of a case{exception}"

@@ -104,5 +104,5 @@ def joined(own: Results, published: Results, chance: str) -> Results:
         own.suite,
         [*entries, *own.methods.values()],
         [*own.records, *added],
-        [*own.set_aside, *notes, *lost],
+        [*own.excluded, *notes, *lost],
     )

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ..core.labels import SHIPPED_MARK, name_of
 from ..core.splits import TEST
-from ..core.suite import Layout, Level
+from ..core.suite import Level, SuiteLayout
 from ..hashing import digest
 
 FORMAT = 3
@@ -45,7 +45,7 @@ class SuiteEntry(Stored):
     `origin` is the user's file that defines the suite, relative to the folder of results.
     """
 
-    layout: Layout
+    layout: SuiteLayout
     case_keys: list[str]
     split: str = TEST
     definition: dict[str, Any] | None = None
@@ -152,7 +152,7 @@ class Results:
     """The current results of one suite, in the order of its cases.
 
     `methods` is keyed by the label that tables show, which each record and entry then carries.
-    `set_aside` has a sentence on each group of results or scores that was left out.
+    `excluded` has a sentence on each group of results or scores that was left out.
     """
 
     def __init__(
@@ -160,9 +160,9 @@ class Results:
         suite: SuiteEntry,
         methods: Iterable[MethodEntry] = (),
         records: Iterable[Record] = (),
-        set_aside: Iterable[str] = (),
+        excluded: Iterable[str] = (),
     ) -> None:
-        self.suite, self.set_aside = suite, list(dict.fromkeys(set_aside))
+        self.suite, self.excluded = suite, list(dict.fromkeys(excluded))
         order = {key: index for index, key in enumerate(suite.case_keys)}
         entries = {entry.key: entry for entry in methods}
         kept = [r for r in records if r.case_key in order and r.method_key in entries]
@@ -187,11 +187,11 @@ class Results:
         self.records = sorted(shown, key=lambda record: (order[record.case_key], record.method))
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> SuiteLayout:
         return self.suite.layout
 
-    def only(self, records: Iterable[Record], *set_aside: str) -> "Results":
-        return Results(self.suite, self.methods.values(), records, [*self.set_aside, *set_aside])
+    def only(self, records: Iterable[Record], *excluded: str) -> "Results":
+        return Results(self.suite, self.methods.values(), records, [*self.excluded, *excluded])
 
     def chance_label(self, name: str) -> str:
         """The label of the task's chance method, which is never a user's namesake."""

@@ -177,7 +177,7 @@ class Store:
     def all_results(self) -> list[Results]:
         everything = list(map(self.results, self.suites()))
         if not (found := [results for results in everything if results.records]):
-            notes = [note for results in everything for note in results.set_aside]
+            notes = [note for results in everything for note in results.excluded]
             notes += [f"--split {path.name} has some." for path in self.folder.glob("splits/*")]
             raise InputError(" ".join([f"There are no results in '{self.folder}'.", *notes]))
         return found

@@ -19,7 +19,7 @@ from ..results.probes import probe_of, probes_agree
 from ..results.records import MethodKey, Probe, Record
 from ..results.store import Store
 from .devices import hardware
-from .plan import Job, Recipe
+from .plan import Job, SuiteCode
 from .solving import Solver, explain, score
 
 Guard = Callable[[str], AbstractContextManager[Any]]
@@ -77,7 +77,7 @@ class JobRunner:
     """Keeps each method set up, and the last case built. `solved` counts what it may remember."""
 
     task: Task
-    recipe: Recipe
+    recipe: SuiteCode
     variant_of: Callable[[MethodKey], Variant]
     store: Store | None
     device: str

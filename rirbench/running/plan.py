@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from ..core.cases import CaseSpec
 from ..core.options import Variant
-from ..core.suite import Layout, Suite
+from ..core.suite import Suite, SuiteLayout
 from ..core.task import Task
 from ..results.fingerprint import (
     Sources,
@@ -30,7 +30,7 @@ class PlannedMethod:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class SuiteCode:
     """The code that a suite's jobs are to run."""
 
     task: str
@@ -84,7 +84,7 @@ class Plan:
     suite: SuiteEntry
     cases: list[CaseSpec]
     variants: dict[MethodKey, Variant]
-    recipe: Recipe
+    recipe: SuiteCode
     wanted: set[tuple[str, MethodKey]]
 
 
@@ -101,7 +101,7 @@ def make_plan(
     run = uuid4().hex
     methods = {key: plan_method(task, suite.name, variant, run) for key, variant in by_key.items()}
     entry = SuiteEntry(
-        layout=Layout(**suite.model_dump(include=set(Layout.model_fields))),
+        layout=SuiteLayout(**suite.model_dump(include=set(SuiteLayout.model_fields))),
         case_keys=[case.key for case in cases],
         split=cases[0].split,
         definition=suite.model_dump() | {"folder": suite.folder.absolute()},
@@ -110,7 +110,7 @@ def make_plan(
     )
     wanted = {(case.key, key) for case in chosen for key in by_key}
     return Plan(
-        task, entry, list(cases), by_key, Recipe(task.name, builder, scorer, methods), wanted
+        task, entry, list(cases), by_key, SuiteCode(task.name, builder, scorer, methods), wanted
     )
 
 

@@ -173,6 +173,6 @@ def parse_options(text: str) -> dict[str, str]:
             raise InputError(
                 f"Cannot read --slurm '{text}'. Write it as partition=cpu,time=4:00:00."
             )
-    for name in options.keys() & {"array", "wrap"}:
-        raise InputError(f"--slurm cannot set {name}. `tasks` and `parallel` size the array.")
+    if fixed := options.keys() & {"array", "wrap"}:
+        raise InputError(f"--slurm cannot set {min(fixed)}. `tasks` and `parallel` size the array.")
     return options

@@ -14,7 +14,7 @@ from ..core.registry import Registry
 from ..results.records import MethodKey, Record
 from ..results.store import Store
 from .jobs import JobRunner
-from .plan import Job, Recipe
+from .plan import Job, SuiteCode
 
 SETUP_SECONDS = 1800.0
 
@@ -36,7 +36,7 @@ class WorkerSetup:
 
     plugin_files: list[Path]
     task_plugin: str
-    recipe: Recipe
+    recipe: SuiteCode
     methods: dict[MethodKey, SentMethod]
     store: Store | None
     timeout: float

@@ -9,7 +9,16 @@ ORIGIN = (0.0, 0.0, 0.0)
 def uneven_line(
     gaps: ArrayLike, centre: ArrayLike = ORIGIN, along: ArrayLike = (1, 0, 0)
 ) -> np.ndarray:
-    """One point more than there are gaps, in the direction `along`."""
+    """A line of microphones with any gaps.
+
+    Args:
+        gaps: Between neighbours (gap,), in m.
+        centre: (3,), in m.
+        along: The line's direction (3,), of any length.
+
+    Returns:
+        Positions (gap + 1, 3), in m.
+    """
     places = np.r_[0.0, np.cumsum(gaps)]
     axis = np.divide(along, np.linalg.norm(np.asarray(along)))
     return np.add(centre, np.outer(places - places[-1] / 2, axis))
@@ -18,39 +27,96 @@ def uneven_line(
 def line(
     count: int, spacing: float, centre: ArrayLike = ORIGIN, along: ArrayLike = (1, 0, 0)
 ) -> np.ndarray:
-    """Evenly spaced, in the direction `along`."""
+    """An even line of microphones.
+
+    Args:
+        count: The number of microphones.
+        spacing: Between neighbours, in m.
+        centre: (3,), in m.
+        along: The line's direction (3,), of any length.
+
+    Returns:
+        Positions (count, 3), in m.
+    """
     return uneven_line(np.full(count - 1, spacing), centre, along)
 
 
 def arc(
     count: int, radius: float, centre: ArrayLike = ORIGIN, start: float = 0, stop: float = 180
 ) -> np.ndarray:
-    """A level arc with a point at each end. The angles are degrees from +x towards +y."""
+    """A level arc, with a microphone at each end.
+
+    Args:
+        count: The number of microphones.
+        radius: In m.
+        centre: (3,), in m.
+        start: The first angle, in degrees from +x towards +y.
+        stop: The last.
+
+    Returns:
+        Positions (count, 3), in m.
+    """
     angles = np.radians(np.linspace(start, stop, count))
     return np.add(centre, radius * np.c_[np.cos(angles), np.sin(angles), np.zeros(count)])
 
 
 def circle(count: int, radius: float, centre: ArrayLike = ORIGIN) -> np.ndarray:
-    """A level circle that starts on +x."""
+    """A level circle that starts on +x.
+
+    Args:
+        count: The number of microphones.
+        radius: In m.
+        centre: (3,), in m.
+
+    Returns:
+        Positions (count, 3), in m.
+    """
     return arc(count, radius, centre, stop=360 * (count - 1) / count)
 
 
 def grid(counts: tuple[int, ...], spacing: float, centre: ArrayLike = ORIGIN) -> np.ndarray:
-    """A level plane for two counts (x, y), or a box for three. x varies fastest."""
+    """A level plane or a box of microphones. x varies fastest.
+
+    Args:
+        counts: How many lie along x and y, and for a box along z.
+        spacing: Between neighbours, in m.
+        centre: (3,), in m.
+
+    Returns:
+        Positions (N, 3), in m.
+    """
     axes = [(np.arange(count) - (count - 1) / 2) * spacing for count in (*counts, 1)[:3]]
     z, y, x = np.meshgrid(*axes[::-1], indexing="ij")
     return np.add(centre, np.c_[x.ravel(), y.ravel(), z.ravel()])
 
 
 def sphere(count: int, radius: float, centre: ArrayLike = ORIGIN) -> np.ndarray:
-    """An open sphere, covered almost evenly by a Fibonacci spiral."""
+    """An open sphere, covered almost evenly by a Fibonacci spiral.
+
+    Args:
+        count: The number of microphones.
+        radius: In m.
+        centre: (3,), in m.
+
+    Returns:
+        Positions (count, 3), in m.
+    """
     height = 1 - (2 * np.arange(count) + 1) / count
     angles, ring = np.pi * (3 - np.sqrt(5)) * np.arange(count), np.sqrt(1 - height**2)
     return np.add(centre, radius * np.c_[ring * np.cos(angles), ring * np.sin(angles), height])
 
 
 def ball(count: int, radius: float, centre: ArrayLike = ORIGIN) -> np.ndarray:
-    """A sphere's volume, filled almost evenly. The last point lies on its surface."""
+    """A sphere's volume, filled almost evenly. The last point lies on its surface.
+
+    Args:
+        count: The number of microphones.
+        radius: In m.
+        centre: (3,), in m.
+
+    Returns:
+        Positions (count, 3), in m.
+    """
     steps = np.arange(1, count + 1)
     # Multiples of these two irrationals never bunch: they are powers of the plastic number.
     height, turn = 2 * (steps * 0.7548776662466927 % 1) - 1, steps * 0.5698402909980532
@@ -60,5 +126,14 @@ def ball(count: int, radius: float, centre: ArrayLike = ORIGIN) -> np.ndarray:
 
 
 def array_positions(centre: ArrayLike, count: int, spacing: float) -> np.ndarray:
-    """(microphone, 3) in m, along x."""
+    """An even line along x, as in `sim-doa`.
+
+    Args:
+        centre: (3,), in m.
+        count: The number of microphones.
+        spacing: Between neighbours, in m.
+
+    Returns:
+        Positions (count, 3), in m.
+    """
     return np.asarray(centre) + np.outer((np.arange(count) - (count - 1) / 2) * spacing, [1, 0, 0])

@@ -32,19 +32,44 @@ def check_heights(heights: Sequence[float], spacing: float) -> tuple[float, floa
 
 
 def microphones_in_frame(spacing: float, heights: Sequence[float] | np.ndarray) -> np.ndarray:
-    """(2, 3)."""
+    """Place a pair above the origin, with x running from microphone 1 to 2.
+
+    Args:
+        spacing: Between the two microphones, in m.
+        heights: Of each above the surface, in m.
+
+    Returns:
+        Positions (2, 3), in m.
+    """
     across = np.sqrt(max(spacing**2 - (heights[1] - heights[0]) ** 2, 0))
     return np.array([[-across / 2, 0, heights[0]], [across / 2, 0, heights[1]]])
 
 
 def direction(azimuth: ArrayLike, elevation: ArrayLike) -> np.ndarray:
-    """Unit vectors (..., 3) for angles in degrees."""
+    """Turn angles into unit vectors.
+
+    Args:
+        azimuth: In degrees from +x towards +y, of any shape.
+        elevation: In degrees above the level plane.
+
+    Returns:
+        (..., 3).
+    """
     around, up = np.broadcast_arrays(np.radians(azimuth), np.radians(elevation))
     return np.stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)], axis=-1)
 
 
 def delays(microphones: ArrayLike, sources: ArrayLike, speed_of_sound: float) -> np.ndarray:
-    """TDOA, iTDOA and TDOE in s, (3, ...), for sources (..., 3): the paper's equations 6–8."""
+    """The delays that sources give: equations 6 to 8 of Di Carlo et al. (2019).
+
+    Args:
+        microphones: The pair (2, 3), in m, in any frame whose surface is z = 0.
+        sources: (..., 3), in m.
+        speed_of_sound: In m/s.
+
+    Returns:
+        TDOA, iTDOA and TDOE in s, (3, ...).
+    """
     pair, sources = np.asarray(microphones), np.asarray(sources)
     first, second, first_image, second_image = (
         np.linalg.norm(sources - point, axis=-1) for point in [*pair, *pair * MIRROR]
@@ -55,7 +80,16 @@ def delays(microphones: ArrayLike, sources: ArrayLike, speed_of_sound: float) ->
 
 
 def aoa_of(tdoa: ArrayLike, spacing: float, speed_of_sound: float) -> np.ndarray:
-    """Degrees from the pair's own axis: 0 on the side of microphone 2."""
+    """Turn a time difference of arrival into the angle to the pair's axis.
+
+    Args:
+        tdoa: The arrival at microphone 2 minus that at 1, in s, of any shape.
+        spacing: Between the two microphones, in m.
+        speed_of_sound: In m/s.
+
+    Returns:
+        In degrees, with 0 on the side of microphone 2.
+    """
     return np.degrees(np.arccos(np.clip(-speed_of_sound * np.asarray(tdoa) / spacing, -1, 1)))
 
 
@@ -72,7 +106,16 @@ class Bearing:
 
 
 def bearing_of(microphones: ArrayLike, source: ArrayLike, speed_of_sound: float) -> Bearing:
-    """The angles and delays of a source, from positions in any frame whose surface is z = 0."""
+    """The true angles and delays of a source.
+
+    Args:
+        microphones: The pair (2, 3), in m, in any frame whose surface is z = 0.
+        source: (3,), in m.
+        speed_of_sound: In m/s.
+
+    Returns:
+        A `Bearing`.
+    """
     microphones, source = np.asarray(microphones), np.asarray(source)
     axis = microphones[1] - microphones[0]
     x, y = source[:2] - microphones.mean(axis=0)[:2]

@@ -24,6 +24,17 @@ def longest_gap(mask: np.ndarray) -> int:
 def random_mask(
     channels: int, kept: int, rng: np.random.Generator, max_gap: int | None = None
 ) -> np.ndarray:
+    """Choose channels at random.
+
+    Args:
+        channels: How many there are.
+        kept: How many to keep.
+        rng: A NumPy generator.
+        max_gap: The most that may be missing in a row.
+
+    Returns:
+        (channel,): True for those that are kept.
+    """
     for _ in range(_ATTEMPTS):
         mask = mask_of(channels, rng.choice(channels, kept, replace=False))
         if max_gap is None or longest_gap(mask) <= max_gap:
@@ -37,7 +48,17 @@ def random_mask(
 def block_mask(
     channels: int, kept: int, rng: np.random.Generator, block: int | None = None
 ) -> np.ndarray:
-    """One random channel in each block. By default the blocks span the whole array."""
+    """Choose one random channel in each block.
+
+    Args:
+        channels: How many there are.
+        kept: How many to keep.
+        rng: A NumPy generator.
+        block: The channels in a block. By default the blocks span the whole array.
+
+    Returns:
+        (channel,): True for those that are kept.
+    """
     span = channels if block is None else block * kept
     if span > channels:
         raise InputError(f"{kept} blocks of {block} need more than {channels} channels.")
@@ -46,7 +67,16 @@ def block_mask(
 
 
 def add_noise(rirs: np.ndarray, snr: float, rng: np.random.Generator) -> np.ndarray:
-    """Add white noise, `snr` dB below the mean power of the whole array."""
+    """Add white noise.
+
+    Args:
+        rirs: Impulse responses, (channel, time).
+        snr: In dB: the mean power of the whole array over that of the noise.
+        rng: A NumPy generator.
+
+    Returns:
+        The noisy responses, (channel, time).
+    """
     return rirs + rng.standard_normal(rirs.shape) * np.sqrt(np.mean(rirs**2) / 10 ** (snr / 10))
 
 
@@ -58,7 +88,17 @@ def with_gain_errors(rirs: np.ndarray, deviation: float, rng: np.random.Generato
 def mismatch(
     signals: np.ndarray, gain: float, phase: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """Filter microphone 2 by a response that wanders within ±`gain` dB and ±`phase` degrees."""
+    """Filter microphone 2 by a response that wanders with frequency.
+
+    Args:
+        signals: (2, time), at `FS`.
+        gain: The most that it differs, in dB.
+        phase: The same, in degrees.
+        rng: A NumPy generator.
+
+    Returns:
+        The signals (2, time).
+    """
     from scipy import fft
 
     size = fft.next_fast_len(signals.shape[1], real=True)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..acoustics.positions import as_points, check_positions
 from ..acoustics.quantities import check_spacing
 from ..errors import InputError
-from ..formats.loaded import Loaded, even_step
+from ..formats.stored_array import StoredArray, even_step
 
 OFF_LINE_SHARE = 0.05
 """How far a microphone may lie from its place on an even line, as a share of the spacing."""
@@ -74,7 +74,7 @@ def _as_given(
 
 
 def geometry_of_file(
-    array: Loaded, spacing: float | None = None, positions: ArrayLike | Path | None = None
+    array: StoredArray, spacing: float | None = None, positions: ArrayLike | Path | None = None
 ) -> Geometry:
     """What the user gave for a file, or else what it states. Two spacings must agree.
 
@@ -113,7 +113,7 @@ def geometry_of_file(
     return Geometry(np.outer(places, [1, 0, 0]), stated=step is None)
 
 
-def _stated_spacing(array: Loaded) -> float | None:
+def _stated_spacing(array: StoredArray) -> float | None:
     """Between neighbours in the file, in its own unit. Stated positions must be an even line."""
     step = even_step(array.numbers)
     if array.positions is None:

@@ -136,7 +136,16 @@ def furnished_protocol_room(
 def random_room(
     rng: np.random.Generator, points: ArrayLike, t60: tuple[float, float] = (0.2, 0.9)
 ) -> Room:
-    """The array `points` (N, 3), turned about z, and a source, both anywhere in a room."""
+    """Draw a room, and put an array, turned about z, and a source anywhere in it.
+
+    Args:
+        rng: A NumPy generator.
+        points: The array (N, 3), in m.
+        t60: The (lowest, highest) reverberation time, in s.
+
+    Returns:
+        A `Room`, whose `responses(fs, samples)` simulates it with ideal walls.
+    """
     array = as_points(points, "The points")
     return _clear_of_source(
         lambda: _room_around(rng, array, t60), "The array leaves no place for a source."

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..acoustics.positions import as_points
 from ..errors import InputError
-from ..formats.loaded import check_size
+from ..formats.stored_array import check_size
 
 MOST_SECONDS, MOST_SAMPLES, MOST_MICROPHONES = 10, 1_000_000, 10_000
 

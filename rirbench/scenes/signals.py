@@ -42,7 +42,15 @@ def speech_clip(
 
 
 def record(source: np.ndarray, responses: np.ndarray) -> np.ndarray:
-    """(2, time), as long as the source sounds."""
+    """Play a sound through responses.
+
+    Args:
+        source: The sound, (time,).
+        responses: (microphone, time), at the same rate.
+
+    Returns:
+        (microphone, time), as long as the sound.
+    """
     from scipy import fft
 
     size = fft.next_fast_len(len(source) + responses.shape[1], real=True)
@@ -50,7 +58,16 @@ def record(source: np.ndarray, responses: np.ndarray) -> np.ndarray:
 
 
 def mix(signals: np.ndarray, disturbance: np.ndarray, ratio: float) -> np.ndarray:
-    """Add the disturbance `ratio` dB below the signals' mean power. A silent one adds nothing."""
+    """Add a disturbance at a given level. A silent one adds nothing.
+
+    Args:
+        signals: (microphone, time).
+        disturbance: In the same shape.
+        ratio: In dB: the signals' mean power over the disturbance's.
+
+    Returns:
+        The sum, in the same shape.
+    """
     if not disturbance.any():
         return signals
     return signals + disturbance * np.sqrt(
@@ -61,7 +78,16 @@ def mix(signals: np.ndarray, disturbance: np.ndarray, ratio: float) -> np.ndarra
 def make_diffuse(
     independent: np.ndarray, spacing: float, speed_of_sound: float = SPEED_OF_SOUND
 ) -> np.ndarray:
-    """Give two independent signals the coherence sin(kd)/(kd) of a diffuse field."""
+    """Give two independent signals the coherence sin(kd)/(kd) of a diffuse field.
+
+    Args:
+        independent: (2, time), at `FS`.
+        spacing: Between the two microphones, in m.
+        speed_of_sound: In m/s.
+
+    Returns:
+        (2, time).
+    """
     from scipy import fft
 
     size = fft.next_fast_len(independent.shape[1], real=True)
@@ -88,14 +114,31 @@ def pink_noise(samples: int, corner: float, rng: np.random.Generator) -> np.ndar
 
 
 def training_rng(*purpose: object) -> np.random.Generator:
+    """A random generator that no suite uses.
+
+    Args:
+        *purpose: Any words and numbers. The same ones give the same stream.
+
+    Returns:
+        A NumPy generator.
+    """
     return np.random.default_rng(seed_from("ssl training", *purpose))
 
 
 def fetch_training_speech() -> None:
-    """Download it once, before several processes each try to."""
+    """Download all that `training_speech` may need, before several processes each try to."""
     for reference in utterances("train"):
         data.fetch(reference)
 
 
 def training_speech(rng: np.random.Generator, seconds: float | None = None) -> np.ndarray:
+    """Draw a clip by one of the 40 `train` readers. It is downloaded on first use.
+
+    Args:
+        rng: A NumPy generator.
+        seconds: Its length, if the utterance is that long. By default 1 to 6 s.
+
+    Returns:
+        (time,), at `FS`.
+    """
     return speech_clip(str(rng.choice(utterances("train"))), rng, seconds)

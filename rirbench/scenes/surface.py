@@ -21,7 +21,16 @@ _ATTEMPTS = 10_000
 
 @dataclass(frozen=True, kw_only=True)
 class Ranges:
-    """What scenes are drawn from. The defaults are those of the suite `surface`."""
+    """What scenes are drawn from. The defaults are those of the suite `surface`.
+
+    Attributes:
+        spacing: Of the pair, in m.
+        heights: (lowest, highest), in m.
+        surface_absorption: (lowest, highest), as a share of the energy.
+        wall_absorption: The same.
+        scattering: The share of each reflection's energy.
+        nearest: The source's least distance from the pair, in m.
+    """
 
     spacing: float = 0.10
     heights: Range = (0.02, 0.30)
@@ -47,6 +56,16 @@ class Scene:
 
 def draw_scene(rng: np.random.Generator, ranges: Ranges, size: ArrayLike | None = None) -> Scene:
     # A stream for each part, so that changing one range leaves the other parts as they were.
+    """Draw a room with a pair near its floor, and a source.
+
+    Args:
+        rng: A NumPy generator.
+        ranges: What to draw from.
+        size: The room's sides (3,), in m. By default they are drawn too.
+
+    Returns:
+        A `Scene`.
+    """
     room_rng, pair_rng, source_rng = rng.spawn(3)
     drawn_size = room_rng.uniform([3, 3, 2], [9, 9, 4])
     size = drawn_size if size is None else np.asarray(size, float)
@@ -78,9 +97,16 @@ def _draw_pair(rng: np.random.Generator, size: np.ndarray, ranges: Ranges) -> np
 
 
 def beside_a_wall(rng: np.random.Generator, scene: Scene, gap: Range, axis: int = 0) -> Scene:
-    """The microphones moved towards the wall at x = 0, or y = 0 for `axis` 1, which turns hard.
+    """Move a pair towards a wall, which turns hard.
 
-    The nearer one then lies `gap` m from it. A source that is now under 1 m away is drawn again.
+    Args:
+        rng: A NumPy generator.
+        scene: Any `Scene`.
+        gap: The (least, most) distance of the nearer microphone from the wall, in m.
+        axis: 0 for the wall at x = 0, and 1 for that at y = 0.
+
+    Returns:
+        The new `Scene`. A source that is now under 1 m away is drawn again.
     """
     microphones, absorption = scene.microphones.copy(), scene.absorption.copy()
     microphones[:, axis] += rng.uniform(*gap) - microphones[:, axis].min()
@@ -94,6 +120,17 @@ def beside_a_wall(rng: np.random.Generator, scene: Scene, gap: Range, axis: int 
 def draw_source(
     rng: np.random.Generator, size: ArrayLike, microphones: ArrayLike, nearest: float = 1.0
 ) -> np.ndarray:
+    """Draw a source at least 0.3 m from every wall.
+
+    Args:
+        rng: A NumPy generator.
+        size: The room's sides (3,), in m.
+        microphones: Their positions (microphone, 3), in m, in the same frame.
+        nearest: Its least distance from the microphones, in m.
+
+    Returns:
+        Its position (3,), in m.
+    """
     size, microphones = np.asarray(size), np.atleast_2d(microphones)
     for _ in range(_ATTEMPTS):
         source = 0.3 + (size - 0.6) * rng.random(3)

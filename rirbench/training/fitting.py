@@ -129,5 +129,5 @@ def save_weights(
     _save(tensors, path, recipe=recipe, validation=validation)
     figures = ", ".join(f"{figure} {value:.3f}" for figure, value in validation.items())
     return (
-        f"Validation: {figures}\n" * bool(figures) + f"Use the weights as '{name}[weights={path}]'"
-    )
+        f"Validation: {figures}\n" if figures else ""
+    ) + f"Use the weights as '{name}[weights={path}]'"

@@ -53,9 +53,19 @@ def make_shards(
     jobs: int = 1,
     progress: Progress = no_progress,
 ) -> list[Path]:
-    """One NPZ file of `make(*arguments)` for each call. Arguments are numbers, text and paths.
+    """Make training examples in parallel, and keep them in files.
 
     A file is made again only if the code, or a file that it read, has changed.
+
+    Args:
+        make: Returns a dict of arrays, each (example, ...).
+        calls: The arguments of each call of `make`: numbers, text and paths.
+        folder: Where the files go.
+        jobs: The number of processes.
+        progress: Is called with the share of the work that is done, from 0 to 1.
+
+    Returns:
+        One NPZ file for each call.
     """
 
     def plain(part: Any) -> Any:
@@ -96,7 +106,14 @@ def make_shards(
 
 
 def load_shards(files: Sequence[Path]) -> dict[str, np.ndarray]:
-    """Each array of the shards, joined along its first axis."""
+    """Read the examples.
+
+    Args:
+        files: As `make_shards` returns them.
+
+    Returns:
+        Each array by its name, joined along its first axis.
+    """
     shards = []
     for file in files:
         with np.load(file) as shard:

@@ -15,9 +15,9 @@ from scipy.io import savemat
 import rirbench
 from rirbench import InputError, scenes
 from rirbench.formats.arrays import read_array
-from rirbench.formats.loaded import Loaded
 from rirbench.formats.output import Output
 from rirbench.formats.positions import read_positions
+from rirbench.formats.stored_array import StoredArray
 from rirbench.scenes.geometry import geometry_of_file
 
 RNG = np.random.default_rng(0)
@@ -231,7 +231,7 @@ def decaying(samples):
 @pytest.mark.parametrize("name", ["o.npz", "o.mat", "o.sofa", "o.npy", "folder"])
 def test_a_grid_of_33_by_33_is_written_and_read_again(name):
     rirs = decaying(1200).astype(np.float32)
-    output = Output(Path(name), Loaded(Path("in.wav"), RIRS[0], 8000.0), 1089, positions=GRID)
+    output = Output(Path(name), StoredArray(Path("in.wav"), RIRS[0], 8000.0), 1089, positions=GRID)
     output.check()
     output.write(rirs)
     assert np.array_equal(rirbench.read(name, fs=8000).rirs, rirs)
@@ -246,7 +246,7 @@ def test_more_points_than_samples_are_not_taken_for_time(samples):
 
 
 def test_a_format_that_cannot_hold_the_output_names_one_that_can():
-    original = Loaded(Path("in.wav"), RIRS[0], 8000.0)
+    original = StoredArray(Path("in.wav"), RIRS[0], 8000.0)
     with pytest.raises(InputError, match=r"at most 1,024 channels, not 1,089\. Write SOFA"):
         Output(Path("o.wav"), original, 1089, positions=GRID).check()
     with pytest.raises(InputError, match=r"needs the microphones' positions.*Write WAV"):

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 import rirbench
 from rirbench.core.registry import installed
-from rirbench.core.suite import Layout
+from rirbench.core.suite import SuiteLayout
 from rirbench.results.records import MethodEntry, Record, SuiteEntry
 from rirbench.results.store import Store, shipped_store
 
@@ -71,7 +71,7 @@ def stored():
 
     def store_them(methods, suite="made-up", folder="results", task="interp", entries=None):
         store, count = Store(Path(folder)), max(map(len, methods.values()))
-        layout = Layout(name=suite, task=task, columns=["side"], unit=["scene"])
+        layout = SuiteLayout(name=suite, task=task, columns=["side"], unit=["scene"])
         keys = [f"{index:x}" for index in range(count)]
         declared = [
             MethodEntry(label=label, fingerprint="", **(entries or {}).get(label, {}))

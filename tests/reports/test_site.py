@@ -13,7 +13,7 @@ from selenium.webdriver.common.by import By
 
 import rirbench
 from rirbench.core.registry import installed
-from rirbench.reports.looks import looks_of
+from rirbench.reports.line_styles import line_styles_of
 from rirbench.reports.site import pages
 from rirbench.results.store import Store
 
@@ -143,7 +143,7 @@ def test_a_published_estimate_is_drawn_without_its_plugin(cli, results):
 def test_a_method_keeps_one_look_of_its_own(stored, monkeypatch):
     looks = []
     monkeypatch.setattr(
-        pages, "looks_of", lambda request: looks.append(looks_of(request)) or looks[-1]
+        pages, "line_styles_of", lambda request: looks.append(line_styles_of(request)) or looks[-1]
     )
     stored({f"m[n={n}]": [None] for n in range(400)} | {"a": [-1], "z": [-2]}, suite="one")
     stored({"z": [-1]}, suite="two", task="field")

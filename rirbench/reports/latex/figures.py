@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ...ranking.board import Row, Scoreboard
 from .. import wording
 from ..charts import suite_charts
-from ..looks import Looks
+from ..line_styles import LineStyles
 from ..pictures import case_figure, save_figure, type_of_size
 from ..request import Request
 from ..side_by_side import main_scores
@@ -39,17 +39,19 @@ def _see_notes(rows: list[Row]) -> list[str]:
     return [SEE_NOTES] if any(row.method.caveat for row in rows) else []
 
 
-def figures(request: Request, scoreboard: Scoreboard, looks: Looks, folder: Path) -> Iterator[str]:
+def figures(
+    request: Request, scoreboard: Scoreboard, line_styles: LineStyles, folder: Path
+) -> Iterator[str]:
     style, name = request.style, scoreboard.layout.name
     fonts = {"font.family": ["STIXGeneral", "DejaVu Sans"], "mathtext.fontset": "stix"}
     with rc_context(type_of_size(style.font_size) | fonts):  # type: ignore[arg-type]
-        for chart in suite_charts(request, scoreboard, looks, _INCHES):
+        for chart in suite_charts(request, scoreboard, line_styles, _INCHES):
             notes = floats.suite_notes(request, [scoreboard]) + _see_notes(chart.rows)
             caption = f"{style.name(name)}: {chart.caption}"
             yield _figure(request, folder, chart.name, chart.figure, caption, notes)
-        rows = [row for row in request.sheets_of(scoreboard)[0].board.rows if not row.is_chance]
+        rows = [row for row in request.tables_of(scoreboard)[0].board.rows if not row.is_chance]
         rows.sort(key=lambda row: not row.is_own)
-        for number, case in enumerate(request.pictured(scoreboard, rows, one=True), 1):
+        for number, case in enumerate(request.cases_to_draw(scoreboard, rows, one=True), 1):
             for answer in case.answers:
                 scores = "; ".join(main_scores(scoreboard.task, answer.record.scores)[:1])
                 method = wording.method_name(answer.row, style, mark_own=False)
@@ -58,6 +60,6 @@ def figures(request: Request, scoreboard: Scoreboard, looks: Looks, folder: Path
                     wording.sentence(scores.replace(" -", " −")),
                 ]
                 figure = case_figure(scoreboard.task, case, answer.estimate, _INCHES)
-                file = f"{name}-case" + f"-{number}" * (number > 1)
+                file = f"{name}-case" + (f"-{number}" if number > 1 else "")
                 notes = _see_notes([answer.row])
                 yield _figure(request, folder, file, figure, " ".join(parts), notes)

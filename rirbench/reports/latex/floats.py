@@ -30,7 +30,7 @@ def begin(environment: str, size: int) -> list[str]:
 
 def notes(words: str) -> list[str]:
     """They stand at the foot of a float, so that its caption stays short."""
-    return [rf"\par\smallskip\raggedright {text.prose(words)}\par"] * bool(words)
+    return [rf"\par\smallskip\raggedright {text.prose(words)}\par"] if words else []
 
 
 def suite_notes(request: Request, scoreboards: Sequence[Scoreboard]) -> list[str]:
@@ -42,13 +42,13 @@ def suite_notes(request: Request, scoreboards: Sequence[Scoreboard]) -> list[str
             said.append(f"Of {name}, this shows {wording.case_count(scoreboard)}.")
         if (split := scoreboard.results.suite.split) != TEST:
             said.append(f"Of {name}, this is the split {split}, in other rooms than the test.")
-        said += scoreboard.results.set_aside
+        said += scoreboard.results.excluded
     return list(dict.fromkeys(filter(None, said)))
 
 
 def joined(floats: Sequence[str]) -> str:
     """LaTeX holds only so many floats that it has not yet placed."""
     return "".join(
-        f"\n{code}\n" + "\\clearpage\n" * (number % 24 == 0)
+        f"\n{code}\n" + ("\\clearpage\n" if number % 24 == 0 else "")
         for number, code in enumerate(floats, start=1)
     )

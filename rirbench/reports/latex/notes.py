@@ -5,38 +5,38 @@ from collections import defaultdict
 from ...ranking.board import DOES_NOT_APPLY
 from .. import wording
 from ..request import Request
-from ..sheets import Sheet
+from ..result_tables import ResultTable
 from . import floats
 
 NOT_APPLICABLE = "n/a"
 SEE_NOTES = f"{wording.CAVEAT} See the notes."
 
 
-def table_notes(sheet: Sheet, request: Request) -> list[str]:
-    cells = [column.cell(row) for row in sheet.rows for column in sheet.columns]
+def table_notes(table: ResultTable, request: Request) -> list[str]:
+    cells = [column.cell(row) for row in table.rows for column in table.columns]
     figures = [cell for cell in cells if cell.value is not None]
     is_absent = any(x.value is None and wording.reason(x) == DOES_NOT_APPLY for x in cells)
     notes = {
-        sheet.core_note: bool(sheet.core_note),
-        _intervals(sheet): request.style.intervals,
+        table.core_note: bool(table.core_note),
+        _intervals(table): request.style.intervals,
         "Bold: rank 1; tests are paired, so overlapping intervals can rank apart.": any(
             cell.rank for cell in cells
         ),
-        "Italic: our runs.": any(row.is_own for row in sheet.rows),
+        "Italic: our runs.": any(row.is_own for row in table.rows),
         f"{NOT_APPLICABLE}: does not apply.": is_absent,
         "(k/n): on k of n cases.": any(cell.gaps or cell.behind < cell.cases for cell in figures),
-        SEE_NOTES: any(row.method.caveat for row in sheet.rows),
+        SEE_NOTES: any(row.method.caveat for row in table.rows),
     }
     shown = [note for note, is_needed in notes.items() if is_needed]
-    return shown + floats.suite_notes(request, sheet.scoreboards)
+    return shown + floats.suite_notes(request, table.scoreboards)
 
 
-def _intervals(sheet: Sheet) -> str:
-    boards = [column.board for column in sheet.columns]
-    if sheet.core_note:
+def _intervals(table: ResultTable) -> str:
+    boards = [column.board for column in table.columns]
+    if table.core_note:
         return "95% Student-t intervals."
     if not (boards := [board for board in boards if board.units > 1]):
-        return sheet.statistics
+        return table.statistics
     kinds = " or ".join(dict.fromkeys(board.interval for board in boards))
     units = " or ".join(dict.fromkeys(board.unit_name for board in boards))
     counts = sorted({board.units for board in boards})
@@ -46,8 +46,8 @@ def _intervals(sheet: Sheet) -> str:
 
 def method_notes(request: Request) -> list[str]:
     """The float that holds them, if there is anything to say."""
-    style, sheets = request.style, request.sheets
-    rows = [row for sheet in sheets for row in sheet.every_row]
+    style, tables = request.style, request.tables
+    rows = [row for table in tables for row in table.every_row]
     trained, repeated, causes = (defaultdict[str, dict[str, None]](dict) for _ in range(3))
     for row in rows:
         name = style.name(row.method.label)
@@ -55,8 +55,8 @@ def method_notes(request: Request) -> list[str]:
             trained[row.method.trained_on.rstrip(".")][name] = None
         if wording.is_merged_by_name(row):
             repeated[name] |= dict.fromkeys(row.labels)
-    for sheet in sheets:
-        for row, cell in ((r, column.cell(r)) for r in sheet.rows for column in sheet.columns):
+    for table in tables:
+        for row, cell in ((r, column.cell(r)) for r in table.rows for column in table.columns):
             for cause in cell.gaps if cell.value is not None else ():
                 miss = ", counted as misses" if cell.is_whole else ""
                 causes[cause + miss][style.name(row.method.label)] = None

@@ -1,4 +1,4 @@
-"""A sheet as a table of a column's or a page's width."""
+"""A table as a table of a column's or a page's width."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from ...core.task import CORE
 from ...ranking.board import DOES_NOT_APPLY, Row
 from .. import wording
 from ..request import Request
-from ..sheets import Column, Sheet
+from ..result_tables import Column, ResultTable
 from . import floats, grid, text
 from .bibliography import Bibliography, cite
 from .grid import Box, GridColumn, Line
@@ -19,7 +19,7 @@ _CITATION_EMS = 2.4
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _Arrangement:
     is_wide: bool
     is_one_piece: bool
     blocks: list[grid.Block]
@@ -61,26 +61,26 @@ def _name(row: Row, request: Request, bibliography: Bibliography, most: float) -
     return lines
 
 
-def _columns(sheet: Sheet, intervals: bool, is_stacked: bool) -> list[GridColumn]:
+def _columns(table: ResultTable, intervals: bool, is_stacked: bool) -> list[GridColumn]:
     return [
         GridColumn(
-            column.headings, [_cell(column, row, intervals, is_stacked) for row in sheet.rows]
+            column.headings, [_cell(column, row, intervals, is_stacked) for row in table.rows]
         )
-        for column in sheet.columns
+        for column in table.columns
     ]
 
 
 def _split(
-    sheet: Sheet, names: list[Box], columns: list[GridColumn], width: float
+    table: ResultTable, names: list[Box], columns: list[GridColumn], width: float
 ) -> list[list[GridColumn]]:
     """With the times, unless they would take a further block. An overall table always has them."""
     groups = grid.split(names, columns, width)
-    if not sheet.has_seconds or sheet.places:
+    if not table.has_seconds or table.places:
         return groups
     above = ("",) * (len(columns[0].headings) - 1)
-    times: list[Box] = [grid.plain(wording.seconds(row.seconds), 9) for row in sheet.rows]
+    times: list[Box] = [grid.plain(wording.seconds(row.seconds), 9) for row in table.rows]
     timed = grid.split(names, [*columns, GridColumn((*above, "Time (s)"), times)], width)
-    return timed if sheet.core_note else min(timed, groups, key=len)
+    return timed if table.core_note else min(timed, groups, key=len)
 
 
 def _ems(is_wide: bool, size: int) -> float:
@@ -95,17 +95,17 @@ def _lines_left(request: Request, is_wide: bool, prose: str) -> float:
 
 
 def _layout(
-    sheet: Sheet, request: Request, bibliography: Bibliography, is_wide: bool, prose: str
-) -> _Layout:
+    table: ResultTable, request: Request, bibliography: Bibliography, is_wide: bool, prose: str
+) -> _Arrangement:
     """The shortest, with intervals beside or under their figures, and names on one line or more."""
     width, layouts = _ems(is_wide, request.style.font_size), []
     for is_stacked in (False, True):
-        columns = _columns(sheet, request.style.intervals, is_stacked)
+        columns = _columns(table, request.style.intervals, is_stacked)
         for most in (min(0.45 * width, 18), min(0.3 * width, 10)):
-            names = [_name(row, request, bibliography, most) for row in sheet.rows]
-            groups = _split(sheet, names, columns, width)
+            names = [_name(row, request, bibliography, most) for row in table.rows]
+            groups = _split(table, names, columns, width)
             blocks = list(grid.blocks(names, groups, _lines_left(request, is_wide, prose)))
-            layouts.append(_Layout(is_wide, len(groups) == 1 and not is_stacked, blocks))
+            layouts.append(_Arrangement(is_wide, len(groups) == 1 and not is_stacked, blocks))
     return min(layouts, key=lambda layout: sum(block.lines for block in layout.blocks))
 
 
@@ -118,28 +118,28 @@ def _packed(blocks: Sequence[grid.Block], most_lines: float) -> list[list[grid.B
     return parts
 
 
-def table(sheet: Sheet, request: Request, bibliography: Bibliography) -> list[str]:
+def floats_of(table: ResultTable, request: Request, bibliography: Bibliography) -> list[str]:
     """Its floats: one, unless it is longer than a page."""
-    style, suites = request.style, [scoreboard.layout.name for scoreboard in sheet.scoreboards]
+    style, suites = request.style, [scoreboard.layout.name for scoreboard in table.scoreboards]
     subject = wording.listed([style.name(suite) for suite in suites])
-    sources = cite(bibliography.data_keys(sheet.scoreboards))
-    notes = " ".join(table_notes(sheet, request))
-    prose = f"{subject} {sheet.title} {notes}"
-    layout = _layout(sheet, request, bibliography, style.width == "page", prose)
+    sources = cite(bibliography.data_keys(table.scoreboards))
+    notes = " ".join(table_notes(table, request))
+    prose = f"{subject} {table.title} {notes}"
+    layout = _layout(table, request, bibliography, style.width == "page", prose)
     if style.width == "auto" and not layout.is_one_piece:
-        layout = _layout(sheet, request, bibliography, True, prose)
+        layout = _layout(table, request, bibliography, True, prose)
     environment = "table*" if layout.is_wide else "table"
-    name = f"{CORE}-{sheet.scoreboards[0].task.name}" if sheet.core_note else "+".join(suites)
-    metrics = "+".join(metric.name for metric in sheet.metrics)
+    name = f"{CORE}-{table.scoreboards[0].task.name}" if table.core_note else "+".join(suites)
+    metrics = "+".join(metric.name for metric in table.metrics)
     made: list[str] = []
     for blocks in _packed(layout.blocks, _lines_left(request, layout.is_wide, prose)):
-        title = text.prose(sheet.title + " (continued)" * bool(made))
+        title = text.prose(table.title + (" (continued)" if made else ""))
         lines = [
             *floats.begin(environment, style.font_size),
             rf"\caption{{{title}{sources}}}"
-            if sheet.core_note
+            if table.core_note
             else rf"\caption{{{text.prose(subject)}{sources}: {title}}}",
-            *[rf"\label{{{floats.label('tab', name, metrics)}}}"] * (not made),
+            *([rf"\label{{{floats.label('tab', name, metrics)}}}"] if not made else []),
             r"\setlength{\tabcolsep}{0.15em}",
             *(block.code for block in blocks),
             *floats.notes(notes),

@@ -13,7 +13,7 @@ from ...hashing import digest
 from ...ranking.board import Row, Scoreboard
 from .. import wording
 from ..charts import suite_charts
-from ..looks import INK, ON_DARK, Looks
+from ..line_styles import INK, ON_DARK, LineStyles
 from ..pictures import case_figure, save_figure, type_of_size
 from ..request import Clip, Request
 from ..side_by_side import main_scores
@@ -50,11 +50,11 @@ class Gallery:
 
 
 def draw_charts(
-    request: Request, scoreboard: Scoreboard, looks: Looks, folder: Path
+    request: Request, scoreboard: Scoreboard, line_styles: LineStyles, folder: Path
 ) -> Iterator[Image]:
     colours = dict.fromkeys(_INKED, INK) | dict.fromkeys(_CLEAR, "none")
     with rc_context(type_of_size(_POINTS) | colours):  # type: ignore[arg-type]
-        for chart in suite_charts(request, scoreboard, looks, _INCHES):
+        for chart in suite_charts(request, scoreboard, line_styles, _INCHES):
             light, dark = folder / f"{chart.name}.svg", folder / f"{chart.name}.dark.svg"
             size = save_figure(chart.figure, light)
             drawing = light.read_text(encoding="utf-8")
@@ -63,9 +63,9 @@ def draw_charts(
 
 
 def draw_gallery(request: Request, scoreboard: Scoreboard, folder: Path) -> Gallery:
-    rows = [row for row in request.sheets_of(scoreboard)[0].board.rows if not row.is_chance]
+    rows = [row for row in request.tables_of(scoreboard)[0].board.rows if not row.is_chance]
     task, cases = scoreboard.task, {}
-    for case in request.pictured(scoreboard, rows):
+    for case in request.cases_to_draw(scoreboard, rows):
         images = {label: Image(why) for label, why in case.absent.items()}
         for answer in case.answers:
             label = answer.row.method.label
@@ -75,7 +75,9 @@ def draw_gallery(request: Request, scoreboard: Scoreboard, folder: Path) -> Gall
                 size = save_figure(figure, folder / file, dpi=_DPI, crop=True)
             scores = wording.sentence("; ".join(main_scores(task, answer.record.scores)))
             images[label] = Image(
-                scores + " It was run again for this picture." * answer.is_rerun, file, size
+                scores + (" It was run again for this picture." if answer.is_rerun else ""),
+                file,
+                size,
             )
         cases[case.name] = [images[row.method.label] for row in rows]
     return Gallery(rows, cases)

@@ -13,9 +13,9 @@ from ...formats.atomic import write_text
 from ...running.progress import progress_bar
 from .. import leaderboards, wording
 from ..folder import check_replaceable, is_report, write_report
-from ..looks import looks_of
+from ..line_styles import line_styles_of
 from ..request import Request
-from ..sheets import other_sheets
+from ..result_tables import other_tables
 from .gallery import draw_charts, draw_gallery, write_clips
 from .summaries import method_pages, page_key, task_summaries
 
@@ -60,17 +60,17 @@ def write_site(request: Request, folder: Path) -> Path:
     for name, summary in task_files.items():
         players = write_clips(request, summary.task.name, folder / ASSETS)
         pages[name] = render("task.html", summary=summary, players=players)
-    looks = looks_of(request)
+    line_styles = line_styles_of(request)
     with progress_bar("Drawing") as progress:
         for number, (name, scoreboard) in enumerate(suites.items(), 1):
             pages[name] = render(
                 "suite.html",
                 scoreboard=scoreboard,
-                sheets=request.sheets_of(scoreboard),
+                tables=request.tables_of(scoreboard),
                 others=[]
                 if request.metrics
-                else other_sheets(scoreboard, request.by, request.style),
-                charts=list(draw_charts(request, scoreboard, looks, folder / ASSETS)),
+                else other_tables(scoreboard, request.by, request.style),
+                charts=list(draw_charts(request, scoreboard, line_styles, folder / ASSETS)),
                 gallery=draw_gallery(request, scoreboard, folder / ASSETS),
             )
             progress(number / len(suites))

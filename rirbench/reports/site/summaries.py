@@ -68,7 +68,7 @@ def task_summaries(request: Request) -> list[TaskSummary]:
     groups = defaultdict(list)
     for scoreboard in request.scoreboards:
         groups[scoreboard.task.name].append(
-            Card(scoreboard, request.sheets_of(scoreboard)[0].board)
+            Card(scoreboard, request.tables_of(scoreboard)[0].board)
         )
     return [TaskSummary(cards[0].scoreboard.task, cards) for cards in groups.values()]
 
@@ -81,7 +81,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Account:
+class MethodFacts:
     """What a method is, as its rows with these `labels` on these `tasks` tell it."""
 
     entry: MethodEntry
@@ -92,11 +92,11 @@ class Account:
 
 @dataclass(frozen=True)
 class MethodPage:
-    """A method under all of its options. Its accounts differ where tasks have their own."""
+    """A method under all of its options. Its versions differ where tasks have their own."""
 
     name: str
     file: str
-    accounts: list[Account]
+    versions: list[MethodFacts]
     results: list[Result]
 
     @property
@@ -115,28 +115,28 @@ def page_key(row: Row) -> tuple[str, bool]:
 def method_pages(request: Request) -> dict[tuple[str, bool], MethodPage]:
     groups = defaultdict(list)
     for scoreboard in request.scoreboards:
-        for sheet in request.sheets_of(scoreboard):
-            for board in [column.board for column in sheet.columns if column.is_overall]:
+        for table in request.tables_of(scoreboard):
+            for board in [column.board for column in table.columns if column.is_overall]:
                 for row in board.rows:
                     groups[page_key(row)].append(Result(scoreboard, board, row))
     pages = {}
     for (name, shipped), results in sorted(groups.items()):
         has_namesake = shipped and (name, False) in groups
-        file = f"method-{re.sub('[^a-z0-9-]', '_', name)}{'.rirbench' * has_namesake}.html"
-        title = request.style.name(name + SHIPPED_MARK * has_namesake)
-        pages[name, shipped] = MethodPage(title, file, _accounts(request, results), results)
+        file = f"method-{re.sub('[^a-z0-9-]', '_', name)}{'.rirbench' if has_namesake else ''}.html"
+        title = request.style.name(name + (SHIPPED_MARK if has_namesake else ""))
+        pages[name, shipped] = MethodPage(title, file, _versions(request, results), results)
     return pages
 
 
-def _accounts(request: Request, results: list[Result]) -> list[Account]:
+def _versions(request: Request, results: list[Result]) -> list[MethodFacts]:
     texts = {"summary", "description", "citation", "bibtex", "trained_on", "tuned_on"}
-    accounts: dict[str, Account] = {}
+    versions: dict[str, MethodFacts] = {}
     for result in results:
         entry, task = result.row.method, result.scoreboard.task.name
         options = request.options.get((task, entry.key))
         key = f"{entry.model_dump_json(include=texts)} {options}"
-        account = accounts.setdefault(key, Account(entry, options, [], []))
-        for known, name in [(account.tasks, task), (account.labels, entry.label)]:
+        version = versions.setdefault(key, MethodFacts(entry, options, [], []))
+        for known, name in [(version.tasks, task), (version.labels, entry.label)]:
             if name not in known:
                 known.append(name)
-    return list(accounts.values())
+    return list(versions.values())

@@ -13,7 +13,7 @@ from ...acoustics.onsets import onset
 from ...acoustics.quantities import SPEED_OF_SOUND, check_rate
 from ...data import fetch, input_hash
 from ...errors import InputError
-from ...formats.loaded import Loaded, check_size
+from ...formats.stored_array import StoredArray, check_size
 from ..geometry import geometry_of_file
 from ..origin import Responses, Simulated, Streams
 from ..rooms import furnished_around
@@ -72,7 +72,7 @@ class MeasuredFile:
 
 
 @lru_cache(maxsize=1)
-def _read(path: Path, content: str, reading: Reading) -> Loaded:
+def _read(path: Path, content: str, reading: Reading) -> StoredArray:
     """`content` is the file's hash, so that an edited file is read again."""
     from scipy.signal import resample_poly
 

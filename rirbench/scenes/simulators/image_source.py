@@ -48,11 +48,24 @@ def image_method(
     speed_of_sound: float = SPEED_OF_SOUND,
     high_pass: float = 100.0,
 ) -> np.ndarray:
-    """(microphone, time) from the emission, in a shoebox with Sabine's absorption for `t60`.
+    """Simulate a shoebox with ideal walls, as rir-generator does.
 
-    The direct sound is 1 / (4π × distance). A shorter response is the start of a longer one.
-    `high_pass` is in Hz: the images are all positive, so without it they pile up at the lowest
-    frequencies, which any method interpolates with ease.
+    A shorter response is the start of a longer one.
+
+    Args:
+        size: The room's sides (3,), in m.
+        t60: The nominal reverberation time in s, which sets Sabine's absorption.
+        source: Its position (3,), in m from the room's corner.
+        microphones: Their positions (microphone, 3), in m, in the same frame.
+        fs: The sampling rate, in Hz.
+        samples: The length of each response.
+        speed_of_sound: In m/s.
+        high_pass: In Hz. The images are all positive, so without it they pile up at the lowest
+            frequencies, which any method interpolates with ease.
+
+    Returns:
+        The responses (microphone, time), from the moment of emission. The direct sound is 1 / (4π ×
+        distance).
     """
     from scipy import fft
 
@@ -64,8 +77,8 @@ def image_method(
     last = _FINE * (samples + half)
     centre = microphones.mean(axis=0)
     offsets = microphones - centre
-    reach = last / steps_per_metre + np.linalg.norm(offsets, axis=1).max()
-    images, cells = images_within(reach, centre, sides.tolist(), source)
+    radius = last / steps_per_metre + np.linalg.norm(offsets, axis=1).max()
+    images, cells = images_within(radius, centre, sides.tolist(), source)
     reflection = np.sqrt(1 - sabine_absorption(sides.tolist(), t60, speed_of_sound))
     strengths = reflection ** np.abs(cells).sum(axis=0) * steps_per_metre / (4 * np.pi)
     images, offsets = images * steps_per_metre, offsets * steps_per_metre
@@ -83,7 +96,7 @@ def image_method(
 
 
 def images_within(
-    reach: float,
+    radius: float,
     centre: np.ndarray,
     size: Sequence[float],
     source: np.ndarray,
@@ -93,18 +106,18 @@ def images_within(
 
     Along each axis, room 0 is the real one, and room -2 lies two reflections below it.
     """
-    if (count := 4.19 * reach**3 / np.prod(size)) > most:
+    if (count := 4.19 * radius**3 / np.prod(size)) > most:
         raise InputError(
             f"So long a response in this room needs {count:,.0f} image sources; "
             f"the limit is {most:,}. Simulate fewer samples."
         )
     places, rooms = [], []
     for side, start, middle in zip(size, source, centre, strict=True):
-        cells = np.arange(-int(reach / side) - 1, int(reach / side) + 2)
+        cells = np.arange(-int(radius / side) - 1, int(radius / side) + 2)
         places.append(cells * side + np.where(cells % 2, side - start, start) - middle)
         rooms.append(cells)
     x, y, z = np.ix_(*places)
-    near = np.nonzero(x**2 + y**2 + z**2 <= reach**2)
+    near = np.nonzero(x**2 + y**2 + z**2 <= radius**2)
     return (
         np.array([place[index] for place, index in zip(places, near, strict=True)]),
         np.array([cells[index] for cells, index in zip(rooms, near, strict=True)]),

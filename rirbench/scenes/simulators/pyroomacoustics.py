@@ -59,14 +59,28 @@ def simulate(
     samples: int,
     speed_of_sound: float,
 ) -> np.ndarray:
-    """(microphone, time) from the moment of emission, by the image-source model alone."""
+    """Simulate a shoebox by pyroomacoustics' image sources alone, as in `sim-doa`.
+
+    Args:
+        size: The room's sides (3,), in m.
+        t60: The nominal reverberation time in s, which sets Sabine's absorption.
+        source: Its position (3,), in m from the room's corner.
+        microphones: Their positions (microphone, 3), in m, in the same frame.
+        fs: The sampling rate, in Hz.
+        samples: The length of each response.
+        speed_of_sound: In m/s.
+
+    Returns:
+        The responses (microphone, time), from the moment of emission. The direct sound is 1 /
+        distance.
+    """
     sides, source, microphones = checked_room(size, source, microphones)
     check_length(check_rate(fs), samples, len(microphones))
     check_speed(speed_of_sound)
     # Every image that arrives in time, or whose interpolation filter does, is within this order.
     # The high-pass also looks ahead, so a short response is cut from a longer one.
-    reach = speed_of_sound * (max(samples, SHORTEST_SECONDS * fs) + 41) / fs
-    order = int(reach * np.linalg.norm(1 / sides)) + 3
+    longest_path = speed_of_sound * (max(samples, SHORTEST_SECONDS * fs) + 41) / fs
+    order = int(longest_path * np.linalg.norm(1 / sides)) + 3
     if order > MOST_REFLECTIONS:
         raise InputError(
             f"{samples} samples in this room need reflections of order {order}; "

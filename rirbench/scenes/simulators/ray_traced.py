@@ -18,7 +18,17 @@ def responses(
 def response_parts(
     scene: Scene, rng: np.random.Generator, speed_of_sound: float = SPEED_OF_SOUND, fs: float = FS
 ) -> np.ndarray:
-    """(2 parts, 2 microphones, time): the images to order 3, and the ray-traced rest."""
+    """Simulate a scene with pyroomacoustics.
+
+    Args:
+        scene: Any `Scene`.
+        rng: A NumPy generator.
+        speed_of_sound: In m/s.
+        fs: The sampling rate, in Hz.
+
+    Returns:
+        (2 parts, 2 microphones, time): the images to order 3, and the ray-traced rest.
+    """
     with library(speed_of_sound, high_pass=False) as pra:
         pra.random.seed(int(rng.integers(2**31)))
         materials = {

@@ -51,7 +51,16 @@ class Table:
 
 
 def draw_table(rng: np.random.Generator, array: ArrayLike, t60: Range = (0.3, 0.7)) -> Table:
-    """A room and a table, to whose middle half the `array` (microphone, 3) is moved."""
+    """Draw a room with a table and a talker.
+
+    Args:
+        rng: A NumPy generator.
+        array: (microphone, 3) in m, with z from the table. It is moved to its middle half.
+        t60: The (lowest, highest) reverberation time, in s.
+
+    Returns:
+        A `Table`.
+    """
     array = as_points(array, "The microphones")
     size, top = rng.uniform([4, 4, 2.5], [9, 7, 3.5]), rng.uniform([1.2, 0.8], [2.8, 1.4])
     middle = rng.uniform(top / 2 + 0.6, size[:2] - top / 2 - 0.6)
@@ -69,7 +78,15 @@ def draw_table(rng: np.random.Generator, array: ArrayLike, t60: Range = (0.3, 0.
 
 
 def with_talker(table: Table, rng: np.random.Generator) -> Table:
-    """Someone who sits or stands within 0.8 m of the table, and faces the array to within 60°."""
+    """Draw a talker within 0.8 m of a table, who faces the array to within 60°.
+
+    Args:
+        table: As `draw_table` gives it.
+        rng: A NumPy generator.
+
+    Returns:
+        The same `Table`, with that talker.
+    """
     centre = table.microphones.mean(axis=0)
     for _ in range(10_000):
         place = rng.uniform(table.edges[0] - 0.8, table.edges[1] + 0.8)
@@ -83,9 +100,16 @@ def with_talker(table: Table, rng: np.random.Generator) -> Table:
 
 
 def echo_strength(table: Table, wavenumbers: ArrayLike) -> np.ndarray:
-    """(microphone, wavenumber): the echo of the direct sound, over that of an endless rigid plane.
+    """The table's echo of the direct sound, over that of an endless rigid plane.
 
     Kirchhoff's approximation for a rectangle is a product of one Fresnel integral for each axis.
+
+    Args:
+        table: As `draw_table` gives it.
+        wavenumbers: (wavenumber,), in radians a metre.
+
+    Returns:
+        Complex ratios, (microphone, wavenumber).
     """
     from scipy.special import fresnel
 
@@ -120,7 +144,18 @@ def table_responses(
     fs: float = FS,
     samples: int = SAMPLES,
 ) -> np.ndarray:
-    """(2 parts, microphone, time): the direct sound and reflections to order 3, and the rest."""
+    """Simulate a talker at a table.
+
+    Args:
+        table: As `draw_table` gives it.
+        rng: A NumPy generator.
+        speed_of_sound: In m/s.
+        fs: The sampling rate, in Hz.
+        samples: The length of each response.
+
+    Returns:
+        (2 parts, microphone, time): the direct sound and reflections to order 3, and the rest.
+    """
     from scipy import fft
 
     frequencies = np.fft.rfftfreq(samples, 1 / fs)
@@ -217,8 +252,8 @@ def _diffuse_mixing(table: Table, wavenumbers: np.ndarray) -> np.ndarray:
     Above the table, each wave that meets it comes with its mirror image.
     """
     centre = table.microphones.mean(axis=0)
-    reach = np.abs(table.edges - centre[:2]).mean()
-    mirrored = table.reflection * (1 - centre[2] / np.hypot(centre[2], reach))
+    half_width = np.abs(table.edges - centre[:2]).mean()
+    mirrored = table.reflection * (1 - centre[2] / np.hypot(centre[2], half_width))
     direct, image = (
         np.sinc(wavenumbers[:, None, None] / np.pi * np.linalg.norm(gaps, axis=-1))
         for gaps in [table.microphones[:, None] - table.microphones * side for side in (1, MIRROR)]

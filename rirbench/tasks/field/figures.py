@@ -142,9 +142,9 @@ def _draw_snapshots(
         top.set_title(title, fontsize="medium", pad=3)
         bottom.set_xlabel(view.labels[0])
     # Ticks at the very edge would run into the next panel's.
-    middle, reach = np.mean(extent[:2]), 0.45 * (extent[1] - extent[0])
+    middle, half_width = np.mean(extent[:2]), 0.45 * (extent[1] - extent[0])
     ticks = MaxNLocator(3).tick_values(*extent[:2])
-    inside = ticks[np.abs(ticks - middle) < reach]
+    inside = ticks[np.abs(ticks - middle) < half_width]
     panels[0, 0].set_xticks(inside[:: max(len(inside) - 1, 1)])
     add_scale(figure, shown, panels, "Pressure (dots are microphones)")
 

@@ -12,10 +12,14 @@ from ..responses.estimates import checked
 
 @dataclass(frozen=True, kw_only=True)
 class FieldProblem:
-    """Microphones at any points, and the points at which responses are wanted.
+    """What a method of `field` is given: microphones anywhere, and the points that are wanted.
 
-    `rirs` is (known, time), `positions` (known, 3) and `targets` (wanted, 3), in m. `fs` is in Hz
-    and `speed_of_sound` in m/s. Time 0 need not be the emission.
+    Attributes:
+        rirs: (microphone, time). Time 0 need not be the emission.
+        positions: (microphone, 3), in m.
+        targets: (target, 3), in m.
+        fs: In Hz.
+        speed_of_sound: In m/s.
     """
 
     rirs: np.ndarray
@@ -27,7 +31,13 @@ class FieldProblem:
 
 @dataclass(frozen=True, kw_only=True)
 class FieldEstimate:
-    """The responses at the targets (wanted, time), and optionally each sample's error variance."""
+    """What a method of `field` returns. A bare array stands for its `rirs`.
+
+    Attributes:
+        rirs: (target, time).
+        variance: Optional. That of each sample's error, in the same shape.
+        note: Optional. What `interpolate` should tell its user.
+    """
 
     rirs: np.ndarray
     variance: np.ndarray | None = None

@@ -11,10 +11,14 @@ from ..responses.estimates import checked
 
 @dataclass(frozen=True, kw_only=True)
 class InterpProblem:
-    """A uniform linear array with some channels missing.
+    """What a method of `interp` is given: an even line with some channels missing.
 
-    `rirs` is (channel, time), with zeros in the missing channels, and `observed` is True for the
-    others. `fs` is in Hz, `spacing` in m and `speed_of_sound` in m/s.
+    Attributes:
+        rirs: (channel, time), with zeros in the missing channels.
+        observed: (channel,): True for the others.
+        spacing: Between neighbours, in m.
+        fs: In Hz.
+        speed_of_sound: In m/s.
     """
 
     rirs: np.ndarray
@@ -26,7 +30,13 @@ class InterpProblem:
 
 @dataclass(frozen=True, kw_only=True)
 class InterpEstimate:
-    """The whole array (channel, time), and optionally each sample's error variance."""
+    """What a method of `interp` returns. A bare array stands for its `rirs`.
+
+    Attributes:
+        rirs: The whole array, (channel, time).
+        variance: Optional. That of each sample's error, in the same shape.
+        note: Optional. What `interpolate` should tell its user.
+    """
 
     rirs: np.ndarray
     variance: np.ndarray | None = None

@@ -7,7 +7,7 @@ from typing import Any
 from ...acoustics.quantities import check_rate
 from ...errors import InputError
 from ...formats.choice import channel_numbers
-from ...formats.loaded import Loaded, check_size
+from ...formats.stored_array import StoredArray, check_size
 
 MASKS = 5
 
@@ -29,7 +29,7 @@ def read_data(
     time_axis: str | None,
     source: int | None,
     channels: str,
-) -> tuple[Loaded, dict[str, Any]]:
+) -> tuple[StoredArray, dict[str, Any]]:
     """The array, and the keys of a suite that read it the same way."""
     from ...formats.arrays import read_array
 
@@ -41,7 +41,7 @@ def read_data(
 
 
 def masked_suite(
-    array: Loaded,
+    array: StoredArray,
     keep: str,
     case: dict[str, Any],
     more: Callable[[int], dict[str, Any]] = lambda kept: {},

@@ -20,11 +20,15 @@ TOLERANCE = 0.003
 
 @dataclass(frozen=True, kw_only=True)
 class SslProblem:
-    """A recording by two microphones near a reflecting surface.
+    """What a method of `ssl` is given: a recording by two microphones near a surface.
 
-    `signals` is (2, time) and `fs` is in Hz. `spacing` is the distance between the microphones and
-    `heights` that of each from the surface, in m, or None if a user did not give them.
-    `tolerance` is the typical error of those lengths, in m.
+    Attributes:
+        signals: (2, time).
+        spacing: Between the microphones, in m.
+        heights: Of each above the surface, in m, or None if a user gave none.
+        tolerance: The typical error of those lengths, in m.
+        fs: In Hz.
+        speed_of_sound: In m/s.
     """
 
     signals: np.ndarray
@@ -37,11 +41,19 @@ class SslProblem:
 
 @dataclass(frozen=True, kw_only=True)
 class SslEstimate:
-    """Angles in degrees and delays in seconds. What a method does not estimate is None.
+    """What a method of `ssl` returns. What it does not estimate is None.
 
-    `confidence` is the probability that azimuth and elevation both lie within 10°. `map` is
-    (elevation, azimuth) on even grids from 0° to 90° and 0° to 180°, higher where likelier.
-    `others` holds further sources, the most prominent first.
+    Attributes:
+        azimuth: In degrees, from 0 on the side of microphone 2 to 180.
+        elevation: In degrees above the surface.
+        aoa: The angle of arrival to the pair's axis, in degrees.
+        tdoa: The arrival at microphone 2 minus that at 1, in s.
+        itdoa: The same for the surface's echo.
+        tdoe: The echo minus the direct sound in microphone 1, in s.
+        confidence: The probability that azimuth and elevation are both within 10°.
+        map: (elevation, azimuth), on even grids from 0° to 90° and to 180°. Higher where likelier.
+        note: What the user should know about the answer.
+        others: Further sources, the most prominent first.
     """
 
     azimuth: float | None = None

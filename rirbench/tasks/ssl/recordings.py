@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from ...acoustics.quantities import check_rate, check_spacing, check_speed
 from ...errors import InputError
-from ...formats.loaded import MOST_CHANNELS, check_size
+from ...formats.stored_array import MOST_CHANNELS, check_size
 from ...scenes.bearings import check_heights
 from .problem import SslProblem
 
@@ -92,7 +92,7 @@ def as_recording(signals: ArrayLike, fs: float) -> Recording:
     if samples.ndim != 2 or samples.dtype.kind not in "fiu" or (is_transposed and samples.size):
         raise InputError(
             f"The signals must be real and (microphone, time), not {samples.dtype} "
-            f"{samples.shape}.{' Transpose them.' * is_transposed}"
+            f"{samples.shape}.{' Transpose them.' if is_transposed else ''}"
         )
     return _in_memory(samples, fs)
 
@@ -190,13 +190,13 @@ def check_sound(recording: Recording) -> None:
     first = recording.read(0, 1)
     varies, differs = np.zeros(len(numbers), bool), False
     for block in recording.blocks():
-        for row in np.flatnonzero(~np.isfinite(block).all(axis=1)):
-            raise InputError(f"Microphone {numbers[row]} holds NaN or infinite samples.")
+        if len(bad := np.flatnonzero(~np.isfinite(block).all(axis=1))):
+            raise InputError(f"Microphone {numbers[bad[0]]} holds NaN or infinite samples.")
         varies |= (block != first).any(axis=1)
         differs = differs or bool((block != block[:1]).any())
-    for row in np.flatnonzero(~varies):
+    if not varies.all():
         hint = " Leave it out with --channels." if varies.sum() >= 2 else ""
-        raise InputError(f"Microphone {numbers[row]} is silent.{hint}")
+        raise InputError(f"Microphone {numbers[varies.argmin()]} is silent.{hint}")
     if not differs:
         raise InputError("The channels are identical: this is a mono recording saved as stereo.")
 
@@ -217,7 +217,9 @@ def check_pair(count: int) -> None:
 
 def check_tolerance(tolerance: float) -> float:
     if not 0 <= tolerance <= 0.05:
-        hint = f" For {tolerance:g} mm, give {tolerance / 1000:g}." * (0.5 <= tolerance <= 50)
+        hint = (
+            f" For {tolerance:g} mm, give {tolerance / 1000:g}." if 0.5 <= tolerance <= 50 else ""
+        )
         raise InputError(
             f"A tolerance of {tolerance:g} m is out of range: it is in metres, 0 to 0.05.{hint}"
         )

@@ -112,8 +112,8 @@ from rirbench import SslEstimate, SslProblem
 def solve(problem: SslProblem, *, elevation: float = 28.0) -> SslEstimate:
     """Angles are in degrees. This takes the best whole-sample lag, and guesses the elevation."""
     first, second = problem.signals
-    reach = int(problem.spacing / problem.speed_of_sound * problem.fs)
-    lag = max(range(-reach, reach + 1), key=lambda lag: np.roll(first, lag) @ second)
+    longest_lag = int(problem.spacing / problem.speed_of_sound * problem.fs)
+    lag = max(range(-longest_lag, longest_lag + 1), key=lambda lag: np.roll(first, lag) @ second)
     aoa = np.degrees(np.arccos(-problem.speed_of_sound * lag / problem.fs / problem.spacing))
     return SslEstimate(azimuth=aoa, elevation=elevation, aoa=aoa, tdoa=lag / problem.fs)
 '''

@@ -76,16 +76,38 @@ def furnished_room(
     ideal_walls: bool = False,
     ideal_source: bool = False,
 ) -> np.ndarray:
-    """The responses (microphone, time) of a random furnished shoebox, from the moment of emission.
+    """Simulate a random shoebox with real walls, furniture and a loudspeaker.
 
-    `size` (3,), `source` (3,) and the ideal `microphones` (N, 3) are in m from a corner, with z up.
-    `t60` is in s, at 1 kHz. The loudspeaker is `facing` a point (3,) of the room, by default one
-    near its centre, and gives about 1 / (4π × distance) that way.
+    The microphones are ideal, and z is up.
 
-    `rng`, a generator or a seed, draws everything else, so that one seed is one room for any
-    microphones, rate and length. That includes `scattering`, the share of its energy that each
-    bounce scatters at 1 kHz, and `furniture`, the number of scatterers. `ideal_walls` and
-    `ideal_source` put in those of `image_method`.
+    Args:
+        size: The room's sides (3,), in m.
+        t60: The reverberation time at 1 kHz, in s.
+        source: Its position (3,), in m from the room's corner.
+        microphones: Their positions (microphone, 3), in m, in the same frame.
+        fs: The sampling rate, in Hz.
+        samples: The length of each response.
+        rng: A generator or a seed, which draws all that is not given. One seed is one room, for any
+            microphones, rate and length.
+        speed_of_sound: In m/s.
+        facing: The point (3,) that the loudspeaker faces, in m. By default one near the room's
+            centre.
+        scattering: The share of its energy that each bounce scatters at 1 kHz.
+        furniture: The number of scatterers.
+        ideal_walls: Whether to use the walls of `image_method`.
+        ideal_source: Whether to use its point source.
+
+    Returns:
+        The responses (microphone, time), from the moment of emission. The direct sound is about 1 /
+        (4π × distance) where the loudspeaker faces.
+
+    Examples:
+        >>> xyz = rirbench.scenes.line(12, 0.03, centre=(2, 2, 1.2))
+        >>> rirs = rirbench.scenes.furnished_room(
+        ...     (5, 4, 3), 0.4, (4, 3, 1.5), xyz, fs=8000, samples=2000
+        ... )
+        >>> rirs.shape
+        (12, 2000)
     """
     size, source, microphones = checked_room(size, source, microphones, _SIDES)
     sampling = {"fs": check_rate(fs), "speed_of_sound": check_speed(speed_of_sound)}

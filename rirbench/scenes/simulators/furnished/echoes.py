@@ -50,8 +50,10 @@ def echoes_of(
 ) -> Echoes:
     """All that reach any point of the room within `longest` m."""
     centre, radius = size / 2, np.linalg.norm(size / 2)
-    reach = min(longest + radius, mixed_after)
-    places, cells = images_within(reach, centre, size.tolist(), loudspeaker.position, MOST_IMAGES)
+    farthest = min(longest + radius, mixed_after)
+    places, cells = images_within(
+        farthest, centre, size.tolist(), loudspeaker.position, MOST_IMAGES
+    )
     fades = fading(np.linalg.norm(places, axis=0), mixed_after)
     is_first = np.abs(cells).sum(axis=0) <= _EXACT_ORDER
     first, later = (

@@ -33,7 +33,7 @@ _DASHES = ["-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (2, 1.2))]
 
 
 @dataclass(frozen=True)
-class Look:
+class LineStyle:
     """Markers and dashes tell methods apart in greyscale."""
 
     colour: str
@@ -46,30 +46,34 @@ class Look:
         return {"color": self.colour, "fillstyle": self.fill, **marker}
 
 
-Looks = dict[MethodKey, Look]
+LineStyles = dict[MethodKey, LineStyle]
 
 
 def _numerals() -> Iterator[tuple[str, str]]:
     return ((f"${number}$", "full") for number in count(1))
 
 
-def _method_looks() -> Iterator[Look]:
+def _method_styles() -> Iterator[LineStyle]:
     """The numbers of colours and of markers share no factor, so every pair comes once."""
     markers = [(shape, fill) for fill in ("full", "none", "left") for shape in _SHAPES]
     endless = chain(markers * len(_COLOURS), _numerals())
     for (marker, fill), colour, dashes in zip(endless, cycle(_COLOURS), cycle(_DASHES)):
-        yield Look(colour, marker, fill, dashes)
+        yield LineStyle(colour, marker, fill, dashes)
 
 
-def _chance_looks() -> Iterator[Look]:
+def _chance_styles() -> Iterator[LineStyle]:
     for marker, fill in chain(((shape, "full") for shape in "x+1234"), _numerals()):
-        yield Look(GREY, marker, fill, (0, (1, 1.5)))
+        yield LineStyle(GREY, marker, fill, (0, (1, 1.5)))
 
 
-def looks_of(request: Request) -> Looks:
+def line_styles_of(request: Request) -> LineStyles:
     rows = [row for scoreboard in request.scoreboards for row in scoreboard.rows]
     keys = dict.fromkeys([*request.roster, *sorted(row.method.key for row in rows)])
     chance = {row.method.key for row in rows if row.is_chance}
     chance |= {(name, True) for name in request.chance}
-    looks = dict(zip([key for key in keys if key not in chance], _method_looks(), strict=False))
-    return looks | dict(zip([key for key in keys if key in chance], _chance_looks(), strict=False))
+    line_styles = dict(
+        zip([key for key in keys if key not in chance], _method_styles(), strict=False)
+    )
+    return line_styles | dict(
+        zip([key for key in keys if key in chance], _chance_styles(), strict=False)
+    )

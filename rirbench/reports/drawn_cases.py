@@ -19,7 +19,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class PicturedCase:
+class DrawnCase:
     """`answers` are in the order of the table. `absent` says, by label, why a method has none."""
 
     key: str
@@ -30,10 +30,10 @@ class PicturedCase:
     absent: dict[str, str]
 
 
-class Pictured(Protocol):
+class CasesToDraw(Protocol):
     def __call__(
         self, scoreboard: Scoreboard, rows: Sequence[Row], *, one: bool = False
-    ) -> Iterable[PicturedCase]:
+    ) -> Iterable[DrawnCase]:
         """The suite's cases that are to be drawn, with those rows' answers.
 
         With `one`, a case has only the first answer to be had, and by default there is one case.

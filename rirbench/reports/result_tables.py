@@ -37,7 +37,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ResultTable:
     """`metrics` has one for a whole series, whose columns lie at those `places` on its axis.
 
     A task's overall table has a `core_note`, which names its suites.
@@ -106,7 +106,9 @@ class Sheet:
         return " ".join(filter(None, sentences))
 
 
-def sheet(scoreboard: Scoreboard, name: str, by: Sequence[str], style: Style = PLAIN) -> Sheet:
+def metric_table(
+    scoreboard: Scoreboard, name: str, by: Sequence[str], style: Style = PLAIN
+) -> ResultTable:
     """Of one metric by the conditions, or of a series by its members."""
     suite = style.name(scoreboard.layout.name)
     if series := series_of(scoreboard.task).get(name):
@@ -122,7 +124,7 @@ def sheet(scoreboard: Scoreboard, name: str, by: Sequence[str], style: Style = P
             series.metric, ["octave" if series.axis == OCTAVES else "span of time"], style
         )
         rows = style.ordered(scoreboard.rows)
-        return Sheet(title, [scoreboard], [series.metric], columns, rows, list(boards))
+        return ResultTable(title, [scoreboard], [series.metric], columns, rows, list(boards))
     board = scoreboard.board(name, by)
     columns = [
         Column((style.name(text),), suite, board, i) for i, text in enumerate(board.headings[:-1])
@@ -132,35 +134,39 @@ def sheet(scoreboard: Scoreboard, name: str, by: Sequence[str], style: Style = P
     last = "All" if columns else wording.heading(board.metric, style)
     title = wording.title(board.metric, board.by if columns else [], style)
     columns.append(Column((last,), suite, board, len(board.levels)))
-    return Sheet(title, [scoreboard], [board.metric], columns, style.ordered(board.rows))
+    return ResultTable(title, [scoreboard], [board.metric], columns, style.ordered(board.rows))
 
 
-def core_sheet(overall: Overall, metric: str = "", style: Style = PLAIN) -> Sheet:
+def core_table(overall: Overall, metric: str = "", style: Style = PLAIN) -> ResultTable:
     board = overall.board(metric)
     columns = [Column((heading,), CORE, board, i) for i, heading in enumerate(board.headings)]
     title = f"The core of {overall.task.name}: {wording.title(board.metric, [], style)}"
     rows, note = style.ordered(board.rows), wording.core_note(overall, style)
-    return Sheet(title, overall.scoreboards, [board.metric], columns, rows, core_note=note)
+    return ResultTable(title, overall.scoreboards, [board.metric], columns, rows, core_note=note)
 
 
-def main_sheets(
+def main_tables(
     scoreboard: Scoreboard, metrics: Sequence[str], by: Sequence[str], style: Style = PLAIN
-) -> list[Sheet]:
+) -> list[ResultTable]:
     """Of those metrics, by default of the ones that rank."""
     names = metrics or [board.metric.name for board in scoreboard.boards((), by)]
-    return [sheet(scoreboard, name, by, style) for name in dict.fromkeys(names)]
+    return [metric_table(scoreboard, name, by, style) for name in dict.fromkeys(names)]
 
 
-def other_sheets(scoreboard: Scoreboard, by: Sequence[str], style: Style = PLAIN) -> list[Sheet]:
+def other_tables(
+    scoreboard: Scoreboard, by: Sequence[str], style: Style = PLAIN
+) -> list[ResultTable]:
     """Of every metric that does not rank."""
     names = [n for n in shown_metrics(scoreboard.task) if n not in scoreboard.ranking_metrics]
-    return [made for name in names if not (made := sheet(scoreboard, name, by, style)).is_empty]
+    return [
+        made for name in names if not (made := metric_table(scoreboard, name, by, style)).is_empty
+    ]
 
 
-def combined(sheets: Iterable[Sheet], style: Style) -> list[Sheet]:
+def combined(tables: Iterable[ResultTable], style: Style) -> list[ResultTable]:
     """With the metrics of a suite, or the suites of a task, side by side if the style asks it."""
     groups = defaultdict(list)
-    for part in sheets:
+    for part in tables:
         layout = part.scoreboards[0].layout
         suite = "" if "suites" in style.combine else layout.name
         metric = "" if "metrics" in style.combine else part.metrics[0].name
@@ -173,7 +179,7 @@ def _marks(row: Row) -> tuple[bool, ...]:
     return *found, row.method.self_reported, bool(row.method.caveat)
 
 
-def _side_by_side(parts: Sequence[Sheet], style: Style) -> Sheet:
+def _side_by_side(parts: Sequence[ResultTable], style: Style) -> ResultTable:
     scoreboards = list(dict.fromkeys(part.scoreboards[0] for part in parts))
     metrics = list({part.metrics[0].name: part.metrics[0] for part in parts}.values())
     has_levels = any(len(part.columns) > 1 or part.places for part in parts)
@@ -181,15 +187,17 @@ def _side_by_side(parts: Sequence[Sheet], style: Style) -> Sheet:
     rows: dict[MethodKey, Row] = {}
     for part in parts:
         metric = part.metrics[0]
-        above = [part.columns[0].suite] * (len(scoreboards) > 1)
-        above += [f"{wording.heading(metric, style)} {wording.arrow(metric)}".strip()] * (
-            len(metrics) > 1
+        above = [part.columns[0].suite] if len(scoreboards) > 1 else []
+        above += (
+            [f"{wording.heading(metric, style)} {wording.arrow(metric)}".strip()]
+            if len(metrics) > 1
+            else []
         )
         for column in part.columns:
             own = column.headings if len(part.columns) > 1 or part.places else ("All",)
-            columns.append(replace(column, headings=(*above, *own * has_levels)))
+            columns.append(replace(column, headings=(*above, *(own if has_levels else ()))))
         for row in part.rows:  # A mark that it has on any suite stays.
             rows[row.method.key] = max(rows.get(row.method.key, row), row, key=_marks)
     title = wording.joint_title(metrics, style)
     by_first_suite = sorted(rows.values(), key=lambda row: row.is_chance and len(scoreboards) > 1)
-    return Sheet(title, scoreboards, metrics, columns, style.ordered(by_first_suite))
+    return ResultTable(title, scoreboards, metrics, columns, style.ordered(by_first_suite))

@@ -21,7 +21,7 @@ Band = tuple[float, float]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Account:
+class Accuracy:
     """What to expect of a rendering, at the worst place of a walk.
 
     Attributes:

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from ..acoustics.positions import check_targets
 from ..acoustics.signals import delayed
 from ..errors import InputError
-from ..formats.loaded import check_size
+from ..formats.stored_array import check_size
 from ..inspection.faults import Fault, named
 from ..inspection.findings import NOT_OPEN, UNCONFIRMED, Inspection
 from ..inspection.measurement import Measurement
@@ -18,7 +18,7 @@ FEWEST_LEFT = 3
 """No channel is left out for its lag if fewer would remain."""
 
 
-class Layout:
+class RepairPlan:
     """`geometry` has all places that a method may be asked about, as `all_places` gives them.
 
     For each row of the output, `places` is its index among them, and `sources` the channel of the

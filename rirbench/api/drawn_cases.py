@@ -10,7 +10,7 @@ from ..core.registry import Registry
 from ..core.selection import Where, matching
 from ..errors import InputError
 from ..ranking.board import Row, Scoreboard
-from ..reports.pictured import Answer, PicturedCase
+from ..reports.drawn_cases import Answer, DrawnCase
 from ..results.probes import probe_of, probes_agree
 from ..results.records import Record
 from ..results.store import Store, shipped_store
@@ -36,7 +36,7 @@ def is_quick(record: Record) -> bool:
     return (record.shown_seconds or 0) < QUICK_SECONDS
 
 
-def pictured_cases(
+def cases_to_draw(
     registry: Registry,
     store: Store,
     where: Where,
@@ -44,8 +44,8 @@ def pictured_cases(
     rows: Sequence[Row],
     *,
     one: bool = False,
-) -> Iterator[PicturedCase]:
-    """Those that `where` picks, by default the first and the last. See `Pictured`."""
+) -> Iterator[DrawnCase]:
+    """Those that `where` picks, by default the first and the last. See `CasesToDraw`."""
     if scoreboard.task.draw is None or where == NO_PICTURES or not rows:
         return
     present = {record.case_key for record in scoreboard.results.records}
@@ -54,19 +54,19 @@ def pictured_cases(
         wanted = matching([case.conditions for case in cases], where)
         chosen = [case for case, keep in zip(cases, wanted, strict=True) if keep]
         for case in chosen[:MOST_CASES] if where else cases[:1] if one else first_and_last(cases):
-            yield _pictured(registry, store, scoreboard, case, rows, one)
+            yield _drawn_case(registry, store, scoreboard, case, rows, one)
     except InputError as error:
         log.warning("%s has no pictures of cases. %s", scoreboard.layout.name, error)
 
 
-def _pictured(
+def _drawn_case(
     registry: Registry,
     store: Store,
     scoreboard: Scoreboard,
     case: CaseSpec,
     rows: Sequence[Row],
     one: bool,
-) -> PicturedCase:
+) -> DrawnCase:
     task, results = scoreboard.task, scoreboard.results
     problem, truth = case.settings.build()
     answers: list[Answer] = []
@@ -103,7 +103,7 @@ def _pictured(
                 continue
             again = record.model_copy(update={"scores": score(task, problem, truth, estimate)})
             answers.append(Answer(row, again, estimate, is_rerun=True))
-    return PicturedCase(case.key, case.name, problem, truth, answers, absent)
+    return DrawnCase(case.key, case.name, problem, truth, answers, absent)
 
 
 def _without_result(record: Record | None) -> str:

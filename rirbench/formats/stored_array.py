@@ -13,7 +13,7 @@ MOST_VALUES = 100_000_000
 
 
 @dataclass(frozen=True)
-class Loaded:
+class StoredArray:
     """`samples` is (channel, time) in float64, with full scale at 1 if the file held integers.
 
     `fs` (Hz), `spacing` (m) and `positions` ((channel, 3), in m) are None where the file
