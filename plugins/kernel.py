@@ -33,7 +33,11 @@ bin's half waves in a sample. Yields runs of bins, with the targets' spectra (bi
 def kernel(
     problem: FieldProblem, *, ridge: Ridge = 0.01, progress: Progress = no_progress
 ) -> np.ndarray:
-    """At each frequency, the posterior mean of a field whose covariance is sin(kr)/(kr)."""
+    """At each frequency, the posterior mean of a field whose covariance is sin(kr)/(kr).
+
+    Args:
+        ridge: The regularisation: the power of noise, as a share of the field's.
+    """
     return regress(problem, partial(_diffuse_mean, ridge=ridge), progress)
 
 

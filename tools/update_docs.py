@@ -119,7 +119,7 @@ def _core() -> str:
             ]
             for row in rows
         ]
-        title = f"**`{overall.task.name}`**: {wording.title(board.metric, [])}."
+        title = f"**`{overall.task.name}`**: {wording.title(board.metric)}."
         parts += [title, grid(["Method", *board.headings, "Seconds a case"], lines)]
     return "\n\n".join([*parts, *map(escape, wording.caveats(shown))])
 

@@ -87,7 +87,15 @@ def anywhere(
 ) -> FieldEstimate:
     """The switches turn parts of the model off, to show what each is worth.
 
-    `quick` works with half as many frames and iterations, which costs little from 32 kHz up.
+    Args:
+        iterations: How often the waves' powers are updated. 0 also ends the search for echoes.
+        curved: Whether wavefronts are curved by their distance, rather than plane.
+        direct: Whether the direct sound's measured wavefront is one of the waves.
+        echoes: Whether the early echoes are found one by one.
+        sharpen: Whether the loudspeaker's ringing is filtered out while it works.
+        denoise: Whether the microphones' noise is estimated and removed.
+        calibrate: Whether it corrects the microphones' gains and places, and the speed of sound.
+        quick: Halves the frames and the iterations, which costs little from 32 kHz up.
     """
     parity = np.zeros(len(problem.positions) + len(problem.targets))
     switches = Switches(iterations, curved, direct, echoes, sharpen, denoise, calibrate, quick)

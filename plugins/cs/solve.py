@@ -20,7 +20,12 @@ def cs(
     threshold: Annotated[float, Field(gt=0, le=1)] = 0.05,
     progress: Progress = no_progress,
 ) -> np.ndarray:
-    """The cut starts at `threshold` times the largest coefficient, and falls a hundredfold."""
+    """Iterative soft thresholding in the shearlet frame.
+
+    Args:
+        iterations: How many times it thresholds.
+        threshold: The first one, as a share of the largest coefficient. It falls a hundredfold.
+    """
     channels, samples = problem.rirs.shape
     scale = np.abs(problem.rirs).max()
     if not scale:

@@ -72,6 +72,11 @@ def dp_paper(
     device: str,
     progress: Progress,
 ) -> np.ndarray:
+    """With the paper's network and schedule.
+
+    Args:
+        steps: Of the optimiser.
+    """
     return restore(problem, replace(PAPER, steps=steps), rng, device, progress)
 
 
@@ -83,6 +88,11 @@ def dp(
     device: str,
     progress: Progress,
 ) -> np.ndarray:
+    """With a smaller network, in segments of time.
+
+    Args:
+        steps: Of the optimiser, for each segment. Quiet ones get fewer.
+    """
     return restore(problem, replace(TUNED, steps=steps), rng, device, progress)
 
 

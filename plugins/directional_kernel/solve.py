@@ -29,7 +29,13 @@ def solve(
     ridge: Ridge = 0.01,
     progress: Progress = no_progress,
 ) -> np.ndarray:
-    """A given `beta` holds at all frequencies, with no diffuse part, as in the paper."""
+    """Kernel ridge regression, with the waves weighted towards the source.
+
+    Args:
+        beta: How tightly they gather about its direction, at all frequencies and with no diffuse
+            part, as in the paper. By default each octave chooses by cross-validation.
+        ridge: The regularisation: the power of noise, as a share of the field's.
+    """
     points = problem.positions * problem.fs / problem.speed_of_sound
     front = find_wavefront(problem.rirs, points, np.zeros(len(points)))
     weightings: list[Weighting] = [(0, 0), *product(BETAS, SHARES)] if beta is None else [(beta, 1)]

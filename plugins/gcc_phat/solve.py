@@ -10,7 +10,12 @@ FRAME = 1024
 
 
 def gcc_phat(problem: SslProblem, *, pooled: bool = False) -> SslEstimate:
-    """With `pooled` the cross-spectrum is summed over time first, which withstands more noise."""
+    """The angle of arrival at which the phase transform peaks.
+
+    Args:
+        pooled: Whether to sum the cross-spectrum over time first, which is better in white noise
+            and worse in reverberation.
+    """
     phases = np.zeros(FRAME // 2 + 1, complex)
     for spectra in spectra_in_blocks(problem.signals, problem.fs, FRAME, FRAME // 2):
         cross = spectra[0] * spectra[1].conj()

@@ -68,7 +68,12 @@ def _model(
 def image_likelihood(
     problem: SslProblem, *, reflection: float = 0.6, noise: float = 0.35
 ) -> SslEstimate:
-    """`reflection` is the echo's amplitude, and `noise` the power of what is neither wave."""
+    """The direction with the most likelihood around it.
+
+    Args:
+        reflection: The echo's amplitude, over the direct sound's.
+        noise: The relative power of what is neither wave.
+    """
     if problem.heights is None:
         raise Unsupported("image-likelihood needs the heights of the microphones.")
     if 2 * max(problem.heights) / problem.speed_of_sound > FRAME / FS / 2:

@@ -20,10 +20,20 @@ SPACING, HEIGHTS = 0.10, (0.02, 0.30)
 
 
 def load_clean(*, weights: Path = _HERE / "mirage.safetensors") -> Weights:
+    """The trained network.
+
+    Args:
+        weights: A file that `rirbench train` wrote. By default the shipped one.
+    """
     return {name: value.astype(np.float32) for name, value in load_file(weights).items()}
 
 
 def load_noisy(*, weights: Path = _HERE / "mirage-noisy.safetensors") -> Weights:
+    """The trained network.
+
+    Args:
+        weights: A file that `rirbench train` wrote. By default the shipped one.
+    """
     return load_clean(weights=weights)
 
 

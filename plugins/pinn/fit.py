@@ -35,7 +35,12 @@ def pinn(
     device: str = "cpu",
     progress: Progress = no_progress,
 ) -> np.ndarray:
-    """`steps` are for each segment, and `physics` is the weight of the wave equation."""
+    """A network of sines for each segment of time.
+
+    Args:
+        steps: Of the optimiser, for each segment.
+        physics: The weight of the wave equation in the loss. 0 leaves it out.
+    """
     samples = problem.rirs.shape[1]
     count = max(math.ceil((samples - OVERLAP) / (SEGMENT - OVERLAP)), 1)
     if count > MOST_SEGMENTS:

@@ -30,7 +30,14 @@ def plane_waves(
     penalty: Annotated[float, Field(gt=0, lt=1)] | None = None,
     progress: Progress = no_progress,
 ) -> np.ndarray:
-    """A `penalty` takes the place of the cross-validation."""
+    """A sparse fit of plane waves at each frequency.
+
+    Args:
+        directions: How many waves are spread over the sphere.
+        iterations: Of the solver, FISTA.
+        penalty: The weight of the L1 norm, as a share of a wave's largest correlation with the
+            microphones. By default it is cross-validated.
+    """
     centre, per_metre = problem.positions.mean(axis=0), problem.fs / problem.speed_of_sound
     known, wanted = (
         (points - centre) * per_metre for points in (problem.positions, problem.targets)

@@ -18,6 +18,11 @@ CHANNEL_HOP = 32
 
 
 def load(*, weights: Path = WEIGHTS, device: str) -> Interpolator:
+    """The trained network.
+
+    Args:
+        weights: A file that `rirbench train` wrote. By default the shipped one.
+    """
     network = Interpolator()
     network.load_state_dict(load_file(weights))
     return network.to(device).eval()

@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
+import docstring_parser
+
 from ..core.labels import name_of
-from ..core.method import Method
+from ..core.method import Method, resolve
 from ..core.options import SUPPLIED, keyword_parameters
 from ..core.registry import Registry
 from ..core.suite import SuiteLayout
 from ..results.records import MethodEntry, Results
 
-_SUITE_TEXTS = ("title", "description", "group", "citation", "bibtex", "meanings")
+_SUITE_TEXTS = ("title", "description", "group", "citation", "bibtex", "headings", "meanings")
 _HISTORY = ("trained_on", "tuned_on")
 
 
@@ -26,6 +28,13 @@ def default_options(method: Method) -> dict[str, str]:
         for name, (_, parameter) in keyword_parameters(method.functions).items()
         if name not in SUPPLIED
     }
+
+
+def option_meanings(method: Method) -> dict[str, str]:
+    """What its docstrings say of each parameter, in Google's, NumPy's or Sphinx's style."""
+    docstrings = (resolve(function).__doc__ or "" for function in method.functions)
+    parameters = [each for text in docstrings for each in docstring_parser.parse(text).params]
+    return {each.arg_name: " ".join((each.description or "").split()) for each in parameters}
 
 
 def _shown(default: object) -> str:

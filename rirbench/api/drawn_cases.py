@@ -44,8 +44,9 @@ def cases_to_draw(
     rows: Sequence[Row],
     *,
     one: bool = False,
+    first_only: bool = False,
 ) -> Iterator[DrawnCase]:
-    """Those that `where` picks, by default the first and the last. See `CasesToDraw`."""
+    """Those that `where` picks, or else the first and the last. See `CasesToDraw`."""
     if scoreboard.task.draw is None or where == NO_PICTURES or not rows:
         return
     present = {record.case_key for record in scoreboard.results.records}
@@ -53,7 +54,8 @@ def cases_to_draw(
         cases = [c for c in cases_now(registry, store, scoreboard.results) if c.key in present]
         wanted = matching([case.conditions for case in cases], where)
         chosen = [case for case, keep in zip(cases, wanted, strict=True) if keep]
-        for case in chosen[:MOST_CASES] if where else cases[:1] if one else first_and_last(cases):
+        usual = cases[:1] if one or first_only else first_and_last(cases)
+        for case in chosen[:MOST_CASES] if where else usual:
             yield _drawn_case(registry, store, scoreboard, case, rows, one)
     except InputError as error:
         log.warning("%s has no pictures of cases. %s", scoreboard.layout.name, error)

@@ -76,7 +76,7 @@ def publish(
             task = registry.task(results.layout.task)
             merged = publishing.merge(task, results, target, sieve, replace=replace)
             publishing.write_publication(
-                merged, Store(draft), _drawn_case(registry, source, results)
+                merged, Store(draft), _kept_estimates(registry, source, results)
             )
         stores = dict.fromkeys(target.suites(), target)
         stores |= dict.fromkeys(names if new else (), Store(draft))
@@ -172,7 +172,7 @@ def _reviewed(store: Store, results: Results, plan: Plan) -> Results:
     return Results(plan.suite, results.methods.values(), records)
 
 
-def _drawn_case(registry: Registry, store: Store, results: Results) -> dict[Any, Any]:
+def _kept_estimates(registry: Registry, store: Store, results: Results) -> dict[Any, Any]:
     """The estimates that a site could not make again. Those of measured data may be GPL."""
     task = registry.task(results.layout.task)
     wanted = [r for r in results.records if task.draw and not (r.shipped and is_quick(r))]

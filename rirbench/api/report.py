@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,18 +17,20 @@ from ..core.task import CORE
 from ..errors import InputError, unknown
 from ..ranking.board import Scoreboard
 from ..reports import rendering
-from ..reports.request import Clip, Options, Request
+from ..reports.request import Clip, Option, Request
 from ..reports.style import Style
 from ..results import choosing
 from ..results.records import MethodKey
 from ..results.store import Store
-from .described import default_options, method_of
+from .described import default_options, method_of, option_meanings
 from .drawn_cases import NO_PICTURES, cases_to_draw
 from .stored import open_results, scoreboard_of, warn_of_partial_core
 
 log = logging.getLogger(__name__)
 
 FORMATS = ("md", "csv", "json", "latex", "html")
+LARGE_ABOVE_SUITES = 12
+"""A larger site draws one case of each suite, not two."""
 
 
 def report(
@@ -97,42 +99,89 @@ def report(
     )
     if style.combine and format not in ("md", "latex"):
         raise InputError(f"Only md and latex combine tables, and {format} does not.")
-    registry, store = registry_with(plugins), Store.open(folder, split_name(split))
-    found = open_results(
-        registry,
-        store,
-        suite,
-        methods,
-        where,
-        with_published,
-        keep_chance=format != "csv" or CORE in split_names(suite),
-    )
-    order = list(choosing.respelled(dict.fromkeys(style.order, ""), found))
-    style = replace(style, names=choosing.respelled(style.names, found), order=order)
-    scoreboards = [scoreboard_of(registry, results, style.names) for results in found]
-    scoreboards.sort(key=lambda scoreboard: list(registry.tasks).index(scoreboard.task.name))
-    request = Request(
-        scoreboards=scoreboards,
-        cases_to_draw=partial(cases_to_draw, registry, store, pictures),
-        metrics=split_names(metrics),
-        by=split_names(by),
-        style=style,
+    lists = {"suite": suite, "methods": methods, "metrics": metrics, "by": by}
+    choice = _Choice(
+        Path(folder),
+        split,
         where=where,
-        left_out=_left_out(store, scoreboards) if suite or methods or where else [],
-        roster=_roster(registry, store),
-        chance=[task.chance for task in registry.tasks.values()],
-        options=_options(registry, scoreboards) if format == "html" else {},
-        clips=_clips(scoreboards) if format == "html" and pictures != NO_PICTURES else {},
+        pictures=pictures,
+        with_published=with_published,
+        style=style,
+        format=format,
         repository=repository,
-        is_of_core=choosing.asks_for_core(found, suite),
+        plugins=plugins,
+        **{name: split_names(values) for name, values in lists.items()},
     )
+    request = choice.request()
     if request.is_of_core:
-        warn_of_partial_core(scoreboards)
+        warn_of_partial_core(request.scoreboards)
         if format == "csv" and not request.core_tables:
             raise InputError("There is no overall table. Name the suites to get their cases.")
     if output is None and format != "html":
         return rendering.text_of(request, format)
     return rendering.write(request, format, Path(output or "site"))
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """The arguments of `report` that say what it shows. Worker processes are sent these."""
+
+    folder: Path
+    split: Split
+    suite: list[str]
+    methods: list[str]
+    metrics: list[str]
+    by: list[str]
+    where: Where
+    pictures: Where
+    with_published: bool
+    style: Style
+    format: str
+    repository: str
+    plugins: Plugins
+
+    def request(self) -> Request:
+        registry, store = (
+            registry_with(self.plugins),
+            Store.open(self.folder, split_name(self.split)),
+        )
+        found = open_results(
+            registry,
+            store,
+            self.suite,
+            self.methods,
+            self.where,
+            self.with_published,
+            keep_chance=self.format != "csv" or CORE in self.suite,
+        )
+        style = self.style
+        order = list(choosing.respelled(dict.fromkeys(style.order, ""), found))
+        style = replace(style, names=choosing.respelled(style.names, found), order=order)
+        scoreboards = [scoreboard_of(registry, results, style.names) for results in found]
+        scoreboards.sort(key=lambda scoreboard: list(registry.tasks).index(scoreboard.task.name))
+        is_large = len(scoreboards) > LARGE_ABOVE_SUITES
+        return Request(
+            scoreboards=scoreboards,
+            cases_to_draw=partial(
+                cases_to_draw, registry, store, self.pictures, first_only=is_large
+            ),
+            metrics=self.metrics,
+            by=self.by,
+            style=style,
+            where=self.where,
+            left_out=_left_out(store, scoreboards)
+            if self.suite or self.methods or self.where
+            else [],
+            roster=_roster(registry, store),
+            chance=[task.chance for task in registry.tasks.values()],
+            options=_options(registry, scoreboards) if self.format == "html" else {},
+            clips=_clips(scoreboards)
+            if self.format == "html" and self.pictures != NO_PICTURES
+            else {},
+            again=self.request,
+            repository=self.repository,
+            is_of_core=choosing.asks_for_core(found, self.suite),
+        )
 
 
 def _clips(scoreboards: Sequence[Scoreboard]) -> dict[str, Callable[[], list[Clip]]]:
@@ -165,16 +214,19 @@ def _roster(registry: Registry, store: Store) -> list[MethodKey]:
 
 def _options(
     registry: Registry, scoreboards: Sequence[Scoreboard]
-) -> dict[tuple[str, MethodKey], Options]:
+) -> dict[tuple[str, MethodKey], dict[str, Option]]:
     entries = {(s.task.name, e.key): e for s in scoreboards for e in s.methods.values()}
-    options: dict[tuple[str, MethodKey], Options] = {}
+    options: dict[tuple[str, MethodKey], dict[str, Option]] = {}
     for (task, key), entry in entries.items():
         if entry.options:
-            options[task, key] = entry.options
+            options[task, key] = {name: Option(text) for name, text in entry.options.items()}
         if method := method_of(registry, task, entry):
             try:
                 with redirect_stdout(sys.stderr):
-                    options[task, key] = default_options(method)
+                    defaults, meanings = default_options(method), option_meanings(method)
+                options[task, key] = {
+                    name: Option(text, meanings.get(name, "")) for name, text in defaults.items()
+                }
             except (Exception, SystemExit) as error:
                 log.warning("%s failed to import, so its options are not shown: %r", key[0], error)
     return options

@@ -203,7 +203,7 @@ def training_cases(
     if like is not None:
         options["like"] = [case.settings for case in expand(*registry.task_and_suite(task, like))]
     parameters = inspect.signature(source).parameters
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        if strays := options.keys() - parameters.keys():
-            raise unknown(f"option of {task}'s training cases,", min(strays), parameters)
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    if not takes_any and (strays := options.keys() - parameters.keys()):
+        raise unknown(f"option of {task}'s training cases,", min(strays), parameters)
     return source(seed, **options)

@@ -131,6 +131,7 @@ class SuiteLayout(Strict):
     unit: list[str] = Field(default_factory=list)
     rank: list[str] = Field(default_factory=list)
     units: dict[str, str] = Field(default_factory=dict)
+    headings: dict[str, str] = Field(default_factory=dict)
     meanings: dict[str, str] = Field(default_factory=dict)
 
     @model_validator(mode="before")
@@ -169,7 +170,7 @@ class Suite(SuiteLayout):
 
     @model_validator(mode="after")
     def _check_layout(self) -> Self:
-        for name in [*self.columns, *self.unit, *self.units]:
+        for name in [*self.columns, *self.unit, *self.units, *self.headings]:
             if name not in self.conditions:
                 raise unknown("condition", name, self.conditions)
         for key in self.meanings:

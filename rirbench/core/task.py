@@ -106,7 +106,7 @@ class Task:
         training_cases: Takes a seed and options, and yields (problem, truth). Its option `like`
             gets the settings of a suite's cases.
         draw: Takes (matplotlib figure or subfigure, problem, truth, estimate), for reports and
-            `plot`.
+            `plot`. It may return a caption.
         data_suite: Turns the path of `--data` into the keys of a suite. Its keywords become options
             of `run`, converted by their annotations.
         data_options: The help for each of those keywords.

@@ -143,13 +143,13 @@ def _against_conditions(canvas: _Canvas, levels: ResultTable) -> Chart | None:
     is_numeric = len(board.by) == 1 and not any(isinstance(x, str | bool) for (x,) in board.levels)
     if len(columns) < 2 or not rows or (len(columns) > _MOST_NAMED_LEVELS and not is_numeric):
         return None
-    names = " and ".join(map(canvas.style.name, board.by))
+    names = wording.conditions(layout, board.by, canvas.style)
     if is_numeric:
         places = np.array([level[0] for level in board.levels], float)
         axes, unit = _curves(canvas, rows, columns, places), layout.units.get(board.by[0])
-        axes.set_xlabel(
-            canvas.wrapped(f"{names} ({unit})" if unit else names, 0.8), parse_math=False
-        )
+        label = names[0].upper() + names[1:] if board.by[0] in layout.headings else names
+        label += f" ({unit})" if unit else ""
+        axes.set_xlabel(canvas.wrapped(label, 0.8), parse_math=False)
         if len(places) <= 6 and np.diff(np.sort(places)).min() > 0.08 * np.ptp(places):
             axes.set_xticks(places, [f"{place:g}" for place in places])
         _label_values(canvas, axes, board.metric)

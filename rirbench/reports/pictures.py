@@ -30,14 +30,15 @@ def type_of_size(points: float) -> dict[str, Any]:
     return defaults | dict.fromkeys(sizes, points) | {"axes.linewidth": 0.6}
 
 
-def case_figure(task: Task, case: DrawnCase, estimate: Any, inches: float) -> Figure:
-    """A task's picture of a case, in which no type is smaller than matplotlib's current size."""
+def case_figure(task: Task, case: DrawnCase, estimate: Any, inches: float) -> tuple[Figure, str]:
+    """A task's picture of a case, with no type under matplotlib's current size, and its caption."""
     assert task.draw
-    resolve(task.draw)(figure := new_figure(inches, inches), case.problem, case.truth, estimate)
+    figure = new_figure(inches, inches)
+    caption = resolve(task.draw)(figure, case.problem, case.truth, estimate)
     size = Text().get_fontsize()
     for text in figure.findobj(Text):
         text.set_fontsize(max(text.get_fontsize(), size))
-    return figure
+    return figure, caption if isinstance(caption, str) else ""
 
 
 def check_picture_name(path: Path) -> None:

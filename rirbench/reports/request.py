@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +18,12 @@ from .result_tables import ResultTable
 from .series import series_of
 from .style import PLAIN, Style
 
-Options = Mapping[str, str]
-"""A method's options, each with its default."""
+
+class Option(NamedTuple):
+    """Of a method. Either text may be empty."""
+
+    default: str
+    meaning: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class Request:
     `roster` has every method that a report of these results might show, in a lasting order, and
     `chance` every task's chance method. `options` has, by task and method, those that are known.
     `clips` make, for some tasks, the truth's sound and then those of some methods.
+    `again` makes the same request in another process.
     """
 
     scoreboards: list[Scoreboard]
@@ -51,8 +57,9 @@ class Request:
     left_out: list[str] = field(default_factory=list)
     roster: Sequence[MethodKey] = ()
     chance: Sequence[str] = ()
-    options: Mapping[tuple[str, MethodKey], Options] = field(default_factory=dict)
+    options: Mapping[tuple[str, MethodKey], Mapping[str, Option]] = field(default_factory=dict)
     clips: Mapping[str, Callable[[], list[Clip]]] = field(default_factory=dict)
+    again: Callable[[], "Request"] | None = None
     repository: str = ""
     is_of_core: bool = False
 

@@ -121,7 +121,7 @@ def metric_table(
             for place, board in boards.items()
         ]
         title = wording.title(
-            series.metric, ["octave" if series.axis == OCTAVES else "span of time"], style
+            series.metric, "octave" if series.axis == OCTAVES else "span of time", style
         )
         rows = style.ordered(scoreboard.rows)
         return ResultTable(title, [scoreboard], [series.metric], columns, rows, list(boards))
@@ -132,7 +132,8 @@ def metric_table(
     if style.overall:
         columns = []
     last = "All" if columns else wording.heading(board.metric, style)
-    title = wording.title(board.metric, board.by if columns else [], style)
+    across = wording.conditions(scoreboard.layout, board.by if columns else [], style)
+    title = wording.title(board.metric, across, style)
     columns.append(Column((last,), suite, board, len(board.levels)))
     return ResultTable(title, [scoreboard], [board.metric], columns, style.ordered(board.rows))
 
@@ -140,7 +141,7 @@ def metric_table(
 def core_table(overall: Overall, metric: str = "", style: Style = PLAIN) -> ResultTable:
     board = overall.board(metric)
     columns = [Column((heading,), CORE, board, i) for i, heading in enumerate(board.headings)]
-    title = f"The core of {overall.task.name}: {wording.title(board.metric, [], style)}"
+    title = f"The core of {overall.task.name}: {wording.title(board.metric, style=style)}"
     rows, note = style.ordered(board.rows), wording.core_note(overall, style)
     return ResultTable(title, overall.scoreboards, [board.metric], columns, rows, core_note=note)
 

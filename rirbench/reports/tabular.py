@@ -8,10 +8,11 @@ from typing import Any
 import pandas as pd
 
 from ..core.splits import TEST
-from ..ranking.board import Board
+from ..ranking.board import Board, Cell, Row
 from ..results.records import FORMAT, Results
 from . import wording
 from .request import Request
+from .result_tables import ResultTable
 from .series import expanded
 from .style import Style
 
@@ -97,6 +98,29 @@ def core_csv(request: Request) -> str:
             marks = entry.model_dump(include={"caveat", "recheck", "self_reported"})
             lines.append(line | {"gaps": gaps, **marks})
     return table_as_csv(pd.DataFrame(lines, dtype=object))
+
+
+def result_table_csv(table: ResultTable, style: Style) -> str:
+    """A table's figures, unrounded. One that lacks cases is empty, and another column says why."""
+    lines = []
+    for row in table.rows:
+        line: dict[str, Any] = {"method": style.name(row.method.label)}
+        for column in table.columns:
+            line |= cell_columns(column.heading, column.cell(row))
+        lines.append(line | row_columns(row))
+    return table_as_csv(pd.DataFrame(lines, dtype=object).dropna(axis=1, how="all"))
+
+
+def cell_columns(name: str, cell: Cell) -> dict[str, Any]:
+    gaps = wording.reason(cell) if cell.value is None else wording.gaps(cell)
+    details = {"low": cell.low, "high": cell.high, "rank": cell.rank, "gaps": gaps or None}
+    value = cell.value if cell.is_whole else None
+    return {name: value} | {f"{name} ({part})": detail for part, detail in details.items()}
+
+
+def row_columns(row: Row) -> dict[str, Any]:
+    marks = row.method.model_dump(include={"caveat", "recheck", "self_reported"})
+    return {"seconds": row.seconds} | {name: mark or None for name, mark in marks.items()}
 
 
 def json_text(request: Request) -> str:

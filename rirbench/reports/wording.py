@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from ..core.labels import without_seed
 from ..core.selection import Where, parse_where
 from ..core.splits import TEST
-from ..core.task import Metric, core_suites
+from ..core.suite import SuiteLayout
+from ..core.task import Metric
 from ..errors import abridged
 from ..ranking.board import DOES_NOT_APPLY, Board, Cell, Row, Scoreboard
 from ..ranking.overall import Overall
@@ -83,9 +84,8 @@ def is_merged_by_name(row: Row) -> bool:
 def method_name(row: Row, style: Style = PLAIN, *, mark_own: bool = True) -> str:
     kind = "repeats" if is_merged_by_name(row) else "seeds"
     marks = [f"{len(row.labels)} {kind}"] if row.labels[1:] else []
-    marks += (["chance"] if row.is_chance else []) + (
-        ["self-reported"] if row.method.self_reported else []
-    )
+    marks += ["chance"] if row.is_chance else []
+    marks += ["self-reported"] if row.method.self_reported else []
     marks += [row.method.recheck] if row.method.recheck else []
     marks += ["yours"] if row.is_own and mark_own else []
     name = " ".join([style.name(row.method.label), *(f"({mark})" for mark in marks)])
@@ -120,17 +120,21 @@ def arrow(metric: Metric) -> str:
     return {"lower": "↓", "higher": "↑"}.get(metric.better, "")
 
 
-def title(metric: Metric, by: Sequence[str], style: Style = PLAIN) -> str:
-    across = f" by {' and '.join(map(style.name, by))}" if by else ""
-    return (
-        heading(metric, style) + across + (f", {metric.better} is better" if arrow(metric) else "")
-    )
+def conditions(layout: SuiteLayout, names: Sequence[str], style: Style = PLAIN) -> str:
+    """Those conditions in words, as in "room and channels kept"."""
+    return " and ".join(style.names.get(name, layout.headings.get(name, name)) for name in names)
+
+
+def title(metric: Metric, across: str = "", style: Style = PLAIN) -> str:
+    """`across` says in words what the columns are."""
+    name = f"{heading(metric, style)} by {across}" if across else heading(metric, style)
+    return f"{name}, {metric.better} is better" if arrow(metric) else name
 
 
 def joint_title(metrics: Sequence[Metric], style: Style = PLAIN) -> str:
     """Of a table whose headings name its metrics, each with its arrow."""
     if len(metrics) == 1:
-        return title(metrics[0], [], style)
+        return title(metrics[0], style=style)
     names = listed([heading(metric, style) for metric in metrics])
     arrows = dict.fromkeys(
         f"{arrow(metric)} {metric.better}" for metric in metrics if arrow(metric)
@@ -184,13 +188,18 @@ def core_note(overall: Overall, style: Style = PLAIN) -> str:
 
 
 def grouped(scoreboards: Sequence[Scoreboard]) -> dict[str, list[Scoreboard]]:
-    """By heading: the core suites, those that name no group, and then each group."""
-    core = core_suites(scoreboard.task for scoreboard in scoreboards)
-    has_core = any(scoreboard.layout.name in core for scoreboard in scoreboards)
-    first, others = "The core suites", "More suites" if has_core else "Suites"
-    groups: dict[str, list[Scoreboard]] = {first: [], others: []}
+    """By heading: the measured and the simulated core, those with no group, and each group."""
+    cores = [scoreboard.task.core for scoreboard in scoreboards if scoreboard.task.core]
+    kinds = {
+        "The measured core": [name for core in cores for name in core.measured],
+        "The simulated core": [name for core in cores for name in core.simulated],
+    }
+    of_core = {name: heading for heading, names in kinds.items() for name in names}
+    has_core = any(scoreboard.layout.name in of_core for scoreboard in scoreboards)
+    others = "More suites" if has_core else "Suites"
+    groups: dict[str, list[Scoreboard]] = {heading: [] for heading in [*kinds, others]}
     for scoreboard in scoreboards:
-        heading = first if scoreboard.layout.name in core else scoreboard.layout.group or others
+        heading = of_core.get(scoreboard.layout.name, scoreboard.layout.group or others)
         groups.setdefault(heading, []).append(scoreboard)
     return {heading: group for heading, group in groups.items() if group}
 
@@ -199,7 +208,7 @@ def meanings(scoreboard: Scoreboard, style: Style = PLAIN) -> list[tuple[str, st
     """Each condition and level among the cases that the suite explains, with its meaning."""
     known, explained = scoreboard.layout.meanings, []
     for name in scoreboard.conditions[0]:
-        levels = dict.fromkeys(str(conditions[name]) for conditions in scoreboard.conditions)
+        levels = dict.fromkeys(str(case[name]) for case in scoreboard.conditions)
         terms = {name: style.name(name)}
         terms |= {f"{name}={x}": f"{style.name(name)} = {style.name(x)}" for x in levels}
         explained += [(term, sentence(known[key])) for key, term in terms.items() if key in known]

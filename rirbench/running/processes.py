@@ -11,10 +11,14 @@ import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, suppress
+from queue import SimpleQueue
 from typing import Any
 from uuid import uuid4
+
+from ..core.progress import Progress
 
 _PR_SET_PDEATHSIG = 1
 
@@ -89,6 +93,32 @@ class Child:
     def stop(self) -> None:
         with suppress(OSError), self._process:
             self._process.kill()
+
+
+def in_children(
+    function: Callable[..., Any], calls: Sequence[Sequence[Any]], jobs: int, progress: Progress
+) -> list[Any]:
+    """The value of `function(*arguments)` for each of the `calls`, from `jobs` processes."""
+    idle = SimpleQueue[Child]()
+
+    def call(arguments: Sequence[Any]) -> Any:
+        child = idle.get()
+        try:
+            return child.call(function, *arguments)
+        finally:
+            idle.put(child)
+
+    with ExitStack() as stack:
+        pool = ThreadPoolExecutor(jobs)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        for _ in range(min(jobs, len(calls))):
+            idle.put(child := Child())
+            stack.callback(child.stop)
+        futures = [pool.submit(call, arguments) for arguments in calls]
+        for done, future in enumerate(as_completed(futures), 1):
+            future.result()
+            progress(done / len(calls))
+    return [future.result() for future in futures]
 
 
 def serve(parent: int) -> None:

@@ -3,22 +3,19 @@
 import json
 import pickle
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
 
-from ..core.progress import Progress, no_progress
+from ..core.progress import Progress, no_progress, stage
 from ..formats.atomic import replacing, write_text
 from ..formats.variables import write_npz
 from ..hashing import digest
 from ..results.fingerprint import Sources
 from ..results.inputs import OpenedFiles, hashes_now
 from ..running.pickling import pickled
-from ..running.processes import Child
+from ..running.processes import in_children
 from .provenance import code_of
 
 Maker = Callable[..., Mapping[str, np.ndarray]]
@@ -82,26 +79,9 @@ def make_shards(
             _write_shard(file, make, call, code)
             progress(done / len(files))
         return files
-    idle, sent = SimpleQueue[Child](), pickled(make, [make])
-
-    def write(file: Path) -> None:
-        child = idle.get()
-        try:
-            child.call(_write_shard, file, sent, pending[file], code)
-        finally:
-            idle.put(child)
-
-    with ExitStack() as stack:
-        pool = ThreadPoolExecutor(jobs)
-        stack.callback(pool.shutdown, cancel_futures=True)
-        for _ in range(min(jobs, len(pending))):
-            idle.put(child := Child())
-            stack.callback(child.stop)
-        for done, future in enumerate(
-            as_completed([pool.submit(write, f) for f in pending]), first
-        ):
-            future.result()
-            progress(done / len(files))
+    sent = pickled(make, [make])
+    writings = [(file, sent, call, code) for file, call in pending.items()]
+    in_children(_write_shard, writings, jobs, stage(progress, (first - 1) / len(files), 1))
     return files
 
 

@@ -20,7 +20,7 @@ const range = document.createRange();
 while (texts.nextNode()) {
   const text = texts.currentNode.data.trim();
   const element = texts.currentNode.parentElement;
-  if (!text || !element.checkVisibility()) continue;
+  if (!text || !element.checkVisibility() || element.closest("[data-cut]")) continue;
   const shades = [getComputedStyle(element).color, background(element)].map(luminance);
   const contrast = (Math.max(...shades) + 0.05) / (Math.min(...shades) + 0.05);
   if (contrast < 4.5) faults.push(`a contrast of ${contrast}: ${text}`);

@@ -50,6 +50,17 @@ class Work:
         return f"@{self.kind}{{{key},\n" + ",\n".join(lines) + "\n}"
 
 
+OWN_WORK = Work(
+    "misc",
+    OWN_KEY,
+    {
+        "author": "{The rirbench contributors}",
+        "title": "{rirbench}: Benchmarks and Methods for Room Acoustics",
+        "howpublished": "Software",
+    },
+)
+
+
 def _as_text(text: str) -> str:
     # BibTeX counts braces even where they are escaped.
     return prose(text.replace("{", "(").replace("}", ")"))
@@ -120,9 +131,7 @@ class Bibliography:
             for scoreboard in scoreboards
             for entry in scoreboard.methods.values()
         }
-        title = "{rirbench}: Benchmarks and Methods for Room Acoustics"
-        fields = {"author": "{The rirbench contributors}", "title": title}
-        self.works = {OWN_KEY: Work("misc", OWN_KEY, fields | {"howpublished": "Software"})}
+        self.works = {OWN_KEY: OWN_WORK}
         # Sorted, so that no key depends on the ranks.
         self._keys = {
             (name, citation, bibtex): [self._add(work) for work in _works(name, citation, bibtex)]

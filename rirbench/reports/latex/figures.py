@@ -55,11 +55,12 @@ def figures(
             for answer in case.answers:
                 scores = "; ".join(main_scores(scoreboard.task, answer.record.scores)[:1])
                 method = wording.method_name(answer.row, style, mark_own=False)
+                figure, shown = case_figure(scoreboard.task, case, answer.estimate, _INCHES)
                 parts = [
                     f"{style.name(name)}: {method} on the case {case.name.replace(',', ', ')}.",
                     wording.sentence(scores.replace(" -", " −")),
+                    shown,
                 ]
-                figure = case_figure(scoreboard.task, case, answer.estimate, _INCHES)
                 file = f"{name}-case" + (f"-{number}" if number > 1 else "")
                 notes = _see_notes([answer.row])
                 yield _figure(request, folder, file, figure, " ".join(parts), notes)

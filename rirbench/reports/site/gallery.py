@@ -71,14 +71,11 @@ def draw_gallery(request: Request, scoreboard: Scoreboard, folder: Path) -> Gall
             label = answer.row.method.label
             file = f"{scoreboard.layout.name}-{case.key[:8]}-{digest(label)[:8]}.png"
             with rc_context(type_of_size(_POINTS)):  # type: ignore[arg-type]
-                figure = case_figure(task, case, answer.estimate, _INCHES)
+                figure, shown = case_figure(task, case, answer.estimate, _INCHES)
                 size = save_figure(figure, folder / file, dpi=_DPI, crop=True)
             scores = wording.sentence("; ".join(main_scores(task, answer.record.scores)))
-            images[label] = Image(
-                scores + (" It was run again for this picture." if answer.is_rerun else ""),
-                file,
-                size,
-            )
+            again = "It was run again for this picture." if answer.is_rerun else ""
+            images[label] = Image(" ".join(filter(None, [scores, shown, again])), file, size)
         cases[case.name] = [images[row.method.label] for row in rows]
     return Gallery(rows, cases)
 

@@ -1,15 +1,20 @@
 """What the front page and the methods' pages say, gathered over the suites."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
 
 from ...core.labels import SHIPPED_MARK, name_of
-from ...core.task import Metric, Task
+from ...core.task import CORE, Core, Metric, Task
 from ...ranking.board import Board, Row, Scoreboard
-from ...results.records import NOT_REPEATABLE, MethodEntry, MethodKey
-from .. import wording
-from ..request import Options, Request
+from ...ranking.overall import Overall
+from .. import tabular, wording
+from ..request import Option, Request
+from ..result_tables import Column, ResultTable
 
 _ROWS_ON_A_CARD = 5
 
@@ -38,20 +43,31 @@ class TaskSummary:
 
     @property
     def leaders(self) -> list[tuple[Row, int, int]]:
-        """Up to three methods, and on how many suites each has the best and the second figure."""
-        rows, places = {}, Counter[tuple[MethodKey, int]]()
-        for card in self.cards:
-            whole = [
-                row
-                for row in card.board.rows
-                if row.overall.is_whole and row.method.recheck != NOT_REPEATABLE
-            ]
-            for place, row in enumerate(whole[:2]):
-                if not row.is_chance:
-                    rows[row.method.key] = row
-                    places[row.method.key, place] += 1
-        counted = [(row, places[key, 0], places[key, 1]) for key, row in rows.items()]
+        """Up to three methods, and on how many suites each has rank 1 and rank 2."""
+        rows = [row for card in self.cards for row in card.board.rows if not row.is_chance]
+        ranks = Counter((row.method.key, row.overall.rank) for row in rows)
+        leading = {row.method.key: row for row in rows if row.overall.rank in (1, 2)}
+        counted = [(row, ranks[key, 1], ranks[key, 2]) for key, row in leading.items()]
         return sorted(counted, key=lambda each: each[1:], reverse=True)[:3]
+
+    @cached_property
+    def measured(self) -> ResultTable | None:
+        """Over the measured core suites here: the methods that no quicker one matches."""
+        core, whole = self.task.core, [x.scoreboard for x in self.cards if x.scoreboard.is_whole]
+        scoreboards = [each for each in whole if core and each.layout.name in core.measured]
+        if not core or not scoreboards:
+            return None
+        names = [each.layout.name for each in scoreboards]
+        board = Overall(self.task, Core(metric=core.metric, measured=names), scoreboards).board()
+        rows: list[Row] = []
+        for row in board.rows:
+            if row.is_chance:
+                break
+            if row.overall.rank and (not rows or _cost(row) < _cost(rows[-1])):
+                rows.append(row)
+        column = Column((board.metric.heading,), CORE, board, len(board.levels))
+        title = f"{self.task.name} on measured data"
+        return ResultTable(title, scoreboards, [board.metric], [column], rows) if rows else None
 
     @property
     def groups(self) -> dict[str, list[Card]]:
@@ -62,6 +78,11 @@ class TaskSummary:
     @property
     def metrics(self) -> list[Metric]:
         return list({card.board.metric.name: card.board.metric for card in self.cards}.values())
+
+
+def _cost(row: Row) -> float:
+    """Under a millisecond, no method is quicker than another."""
+    return math.inf if row.seconds is None else max(row.seconds, 0.001)
 
 
 def task_summaries(request: Request) -> list[TaskSummary]:
@@ -81,23 +102,36 @@ class Result:
 
 
 @dataclass(frozen=True)
-class MethodFacts:
-    """What a method is, as its rows with these `labels` on these `tasks` tell it."""
-
-    entry: MethodEntry
-    options: Options | None
-    tasks: list[str]
-    labels: list[str]
-
-
-@dataclass(frozen=True)
 class MethodPage:
-    """A method under all of its options. Its versions differ where tasks have their own."""
+    """A method under all of its labels. Its `options` are None if they are not known."""
 
     name: str
     file: str
-    versions: list[MethodFacts]
+    options: dict[str, Option] | None
     results: list[Result]
+
+    def texts(self, field: str) -> dict[str, str]:
+        """Each distinct text in that field of its rows. Of several, where it holds."""
+        places = defaultdict(list)
+        for result in self.results:
+            if text := getattr(result.row.method, field):
+                places[text].append(f"{result.row.method.label} on {result.scoreboard.task.name}")
+        if len(places) == 1:
+            return dict.fromkeys(places, "")
+        return {text: wording.listed(list(dict.fromkeys(some))) for text, some in places.items()}
+
+    def results_on(self, task: Task, metric: Metric) -> list[Result]:
+        of_task = [result for result in self.results if result.scoreboard.task is task]
+        return [result for result in of_task if result.board.metric.name == metric.name]
+
+    def csv(self, task: Task, metric: Metric) -> str:
+        lines = [
+            {"suite": result.scoreboard.layout.name, "method": result.row.method.label}
+            | tabular.cell_columns(metric.name, result.row.overall)
+            | tabular.row_columns(result.row)
+            for result in self.results_on(task, metric)
+        ]
+        return tabular.table_as_csv(pd.DataFrame(lines, dtype=object).dropna(axis=1, how="all"))
 
     @property
     def tasks(self) -> list[Task]:
@@ -124,19 +158,15 @@ def method_pages(request: Request) -> dict[tuple[str, bool], MethodPage]:
         has_namesake = shipped and (name, False) in groups
         file = f"method-{re.sub('[^a-z0-9-]', '_', name)}{'.rirbench' if has_namesake else ''}.html"
         title = request.style.name(name + (SHIPPED_MARK if has_namesake else ""))
-        pages[name, shipped] = MethodPage(title, file, _versions(request, results), results)
+        pages[name, shipped] = MethodPage(title, file, _options(request, results), results)
     return pages
 
 
-def _versions(request: Request, results: list[Result]) -> list[MethodFacts]:
-    texts = {"summary", "description", "citation", "bibtex", "trained_on", "tuned_on"}
-    versions: dict[str, MethodFacts] = {}
-    for result in results:
-        entry, task = result.row.method, result.scoreboard.task.name
-        options = request.options.get((task, entry.key))
-        key = f"{entry.model_dump_json(include=texts)} {options}"
-        version = versions.setdefault(key, MethodFacts(entry, options, [], []))
-        for known, name in [(version.tasks, task), (version.labels, entry.label)]:
-            if name not in known:
-                known.append(name)
-    return list(versions.values())
+def _options(request: Request, results: list[Result]) -> dict[str, Option] | None:
+    """Those of all its tasks. One task's function may leave their meanings to another's."""
+    keys = dict.fromkeys((x.scoreboard.task.name, x.row.method.key) for x in results)
+    known = [request.options[key] for key in keys if key in request.options]
+    merged: dict[str, Option] = {}
+    for options in known:
+        merged |= {name: x for name, x in options.items() if x.meaning or name not in merged}
+    return merged if known else None

@@ -9,7 +9,17 @@ from matplotlib.figure import FigureBase
 from matplotlib.ticker import MaxNLocator
 from scipy.spatial import KDTree
 
-from ..responses.figures import COLOURS, add_scale, draw_images, early_part
+from ..responses.figures import (
+    ERROR,
+    ERROR_FLOOR_DB,
+    add_scales,
+    caption,
+    draw_images,
+    early_part,
+    error_levels,
+    show,
+    span_of,
+)
 from .problem import FieldEstimate, FieldProblem
 
 _MOST_WAVEFORMS = 2
@@ -33,19 +43,18 @@ class View:
 
 def draw_case(
     figure: FigureBase, problem: FieldProblem, truth: np.ndarray, estimate: FieldEstimate
-) -> None:
+) -> str:
     view = _view(problem)
-    arrays = {"Truth": truth, "Estimate": estimate.rirs, "Error": estimate.rirs - truth}
+    arrays = {"Truth": truth, "Estimate": estimate.rirs, ERROR: estimate.rirs - truth}
     if _fills_a_plane(view):
         _draw_snapshots(figure, view, problem, arrays)
-        return
+        return caption("two moments of the response, with a dot at each microphone")
     rows = figure.add_gridspec(2, height_ratios=[1, 2.1])
     above, below = figure.add_subfigure(rows[0]), figure.add_subfigure(rows[1])
     _draw_geometry(above.subplots(), view)
     if len(truth) <= _MOST_WAVEFORMS:
-        _draw_waveforms(below, arrays, problem.fs)
-    else:
-        draw_images(below, arrays, problem.fs, across="Target", samples=150)
+        return _draw_waveforms(below, arrays, problem.fs)
+    return draw_images(below, arrays, problem.fs, across="Target", samples=150)
 
 
 def _view(problem: FieldProblem) -> View:
@@ -94,19 +103,20 @@ def _draw_geometry(axes: Axes, view: View) -> None:
     )
 
 
-def _draw_waveforms(figure: FigureBase, arrays: Mapping[str, np.ndarray], fs: float) -> None:
+def _draw_waveforms(figure: FigureBase, arrays: Mapping[str, np.ndarray], fs: float) -> str:
     truth = arrays["Truth"]
     part, limit = early_part(truth), 1.15 * np.abs(truth).max()
     times = 1000 * np.arange(part.start, part.stop) / fs
-    panels = figure.subplots(len(arrays), sharex=True, sharey=True)
+    panels = figure.subplots(len(arrays), sharex=True)
     for axes, (title, rirs) in zip(panels, arrays.items(), strict=True):
-        for rir, colour in zip(rirs, ["black", "#e69f00"], strict=False):
-            axes.plot(times, rir[part], color=colour, linewidth=0.7)
+        curves = error_levels(rirs, limit) if title == ERROR else rirs
+        for curve, colour in zip(curves, ["black", "#e69f00"], strict=False):
+            axes.plot(times, curve[part], color=colour, linewidth=0.7)
         axes.set_title(title, loc="right", x=0.98, y=0.96, va="top", fontsize="medium", pad=-1)
-        axes.set(ylim=(-limit, limit), xlim=times[[0, -1]])
-    panels[0].set_yticks([0, float(f"{0.7 * limit:.1g}")])
+        axes.set(yticks=[0, float(f"{0.7 * limit:.1g}")], ylim=(-limit, limit), xlim=times[[0, -1]])
     panels[1].set_ylabel("Pressure")
-    panels[-1].set_xlabel("Time (ms)")
+    panels[-1].set(xlabel="Time (ms)", ylabel="dB", yticks=[-30, -10], ylim=(ERROR_FLOOR_DB, 0))
+    return caption(span_of(part, truth.shape[1], fs))
 
 
 def _draw_snapshots(
@@ -125,17 +135,9 @@ def _draw_snapshots(
     panels = figure.subplots(len(moments), len(arrays), sharex=True, sharey=True)
     for row, moment in zip(panels, moments, strict=True):
         for axes, (title, rirs) in zip(row, arrays.items(), strict=True):
-            given = problem.rirs[:, moment] * (title != "Error")
+            given = problem.rirs[:, moment] * (title != ERROR)
             pressure = np.r_[given, rirs[:, moment], np.nan][cells]
-            shown = axes.imshow(
-                pressure,
-                COLOURS,
-                vmin=-limit,
-                vmax=limit,
-                origin="lower",
-                extent=extent,
-                interpolation="nearest",
-            )
+            show(axes, title, pressure, limit, origin="lower", extent=extent)
             axes.plot(*view.known.T, "o", ms=2, mfc="white", mec="black", mew=0.4)
         row[0].set_ylabel(f"At {1000 * moment / problem.fs:.1f} ms\n{view.labels[1]}")
     for top, bottom, title in zip(panels[0], panels[-1], arrays, strict=True):
@@ -146,7 +148,7 @@ def _draw_snapshots(
     ticks = MaxNLocator(3).tick_values(*extent[:2])
     inside = ticks[np.abs(ticks - middle) < half_width]
     panels[0, 0].set_xticks(inside[:: max(len(inside) - 1, 1)])
-    add_scale(figure, shown, panels, "Pressure (dots are microphones)")
+    add_scales(figure, panels)
 
 
 def _cells(points: np.ndarray) -> tuple[np.ndarray, tuple[float, float, float, float]]:

@@ -3,17 +3,17 @@
 import numpy as np
 from matplotlib.figure import FigureBase
 
-from ..responses.figures import draw_images
+from ..responses.figures import ERROR, draw_images
 from .problem import InterpEstimate, InterpProblem
 
 
 def draw_case(
     figure: FigureBase, problem: InterpProblem, truth: np.ndarray, estimate: InterpEstimate
-) -> None:
+) -> str:
     images = {
         "Truth": truth,
         "Given": problem.rirs,
         "Estimate": estimate.rirs,
-        "Error": estimate.rirs - truth,
+        ERROR: estimate.rirs - truth,
     }
-    draw_images(figure, images, problem.fs)
+    return draw_images(figure, images, problem.fs)

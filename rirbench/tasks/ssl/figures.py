@@ -19,8 +19,9 @@ AZIMUTH_LABELS = {
 
 def draw_case(
     figure: FigureBase, problem: SslProblem, truth: SslEstimate | None, estimate: SslEstimate
-) -> None:
+) -> str:
     draw_map(figure, estimate, truth)
+    return "" if estimate.map is None else "The shades span this method's own range of scores."
 
 
 def draw_map(

@@ -1,3 +1,5 @@
+const SLACK = 3; // In px, which is less than a cell's padding.
+
 // Figures on a part of the cases follow the whole ones, and cells with no figure come last.
 function tier(cell) {
   return cell.dataset.value === "" ? 2 : "part" in cell.dataset ? 1 : 0;
@@ -17,6 +19,7 @@ function sortBy(button) {
     return tier(a) - tier(b) || sign * (a.dataset.value - b.dataset.value);
   });
   table.tBodies[0].append(...rows);
+  heading.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 function showPictures(gallery) {
@@ -38,14 +41,33 @@ if (gallery) {
   window.addEventListener("pageshow", () => showPictures(gallery));
 }
 
+// A number that is partly out of view reads as another, so its column is blank until it all shows.
+function blankCutColumns(region) {
+  const rows = [...region.querySelector("table").rows];
+  const frame = region.getBoundingClientRect();
+  const names = rows[0].querySelector(".method");
+  for (const heading of rows[0].cells) {
+    const { left, right, width } = heading.getBoundingClientRect();
+    const isAfterNames = names && heading.cellIndex > names.cellIndex;
+    const start = isAfterNames ? names.getBoundingClientRect().right : frame.left;
+    const isCut = (left < start - SLACK || right > frame.right + SLACK) && width < frame.right - start;
+    for (const row of rows.slice(1)) {
+      const cell = row.cells[heading.cellIndex];
+      cell.toggleAttribute("data-cut", isCut && cell.tagName === "TD");
+    }
+  }
+}
+
 // A table that is wider than the page says so.
 const watcher = new ResizeObserver((changes) => {
   for (const { target } of changes) {
     target.previousElementSibling.hidden = target.scrollWidth <= target.clientWidth + 1;
+    blankCutColumns(target);
   }
 });
 for (const region of document.querySelectorAll(".scroll")) {
   const hint = { className: "note hint", textContent: "The table scrolls sideways →", hidden: true };
   region.before(Object.assign(document.createElement("p"), hint));
+  region.addEventListener("scroll", () => blankCutColumns(region));
   watcher.observe(region);
 }
