@@ -3,13 +3,18 @@ BIN = .venv/bin
 INSTALLED = .venv/installed
 FAST = zero,li,spline,lowpass,nearest-neighbour,kernel,cs,plane-waves,unet,directional-kernel,adaptive-kernel,constant,gcc-phat,mirage,mirage-noisy,image-likelihood,echo-search
 
-.PHONY: install demo test lint gate gate-all bench tables site
+.PHONY: install demo test lint gate gate-all bench tables manual site
 
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml constraints.txt
+$(BIN)/python:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+
+# An environment that uv made has no pip.
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m ensurepip > /dev/null
+	$(BIN)/python tools/pins.py > .venv/pins.txt
+	$(BIN)/python -m pip install --quiet --constraint .venv/pins.txt --editable '.[dev]'
 	touch $@
 
 demo: $(INSTALLED)
@@ -39,5 +44,9 @@ tables: $(INSTALLED)
 	$(BIN)/rirbench publish leaderboards --to leaderboards
 	$(BIN)/python tools/update_docs.py
 
-site: $(INSTALLED)
-	$(BIN)/rirbench report leaderboards --format html --output site
+manual: $(INSTALLED)
+	$(BIN)/sphinx-build --quiet --fail-on-warning --jobs auto --doctree-dir build/manual docs site/manual
+
+# With REPOSITORY=URL, the site sends its readers there to install rirbench.
+site: manual
+	$(BIN)/rirbench report leaderboards --format html --output site --repository '$(REPOSITORY)'

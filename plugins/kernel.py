@@ -14,7 +14,9 @@ BIBTEX = """@inproceedings{ueno2018,
   title = {Kernel Ridge Regression with Constraint of {H}elmholtz Equation
            for Sound Field Interpolation},
   booktitle = {International Workshop on Acoustic Signal Enhancement (IWAENC)},
-  year = {2018}
+  pages = {436--440},
+  year = {2018},
+  doi = {10.1109/IWAENC.2018.8521334}
 }"""
 
 MATRIX_ENTRIES = 1_000_000

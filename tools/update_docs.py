@@ -101,16 +101,10 @@ def _three_sources(suite: str, condition: str, levels: Sequence[float], unit: st
 def _core() -> str:
     """Each task's overall figures, of the methods that have any."""
     suites = core_suites(installed().task(name) for name in ("interp", "field", "ssl"))
-    parts, shown = [], []
+    parts = []
     for overall in overalls(_scoreboard(suite, "") for suite in suites):
         board = overall.board()
         rows = [row for row in board.rows if row.cells[0].value is not None]
-        shown += [
-            x
-            for each in overall.scoreboards
-            for x in each.rows
-            if x.method.key in [row.method.key for row in rows]
-        ]
         lines = [
             [
                 escape(wording.method_name(row)),
@@ -121,7 +115,7 @@ def _core() -> str:
         ]
         title = f"**`{overall.task.name}`**: {wording.title(board.metric)}."
         parts += [title, grid(["Method", *board.headings, "Seconds a case"], lines)]
-    return "\n\n".join([*parts, *map(escape, wording.caveats(shown))])
+    return "\n\n".join(parts)
 
 
 def _brief(cell: Cell) -> str:

@@ -14,8 +14,8 @@ jobs:
     container: python:3.11-bookworm
     timeout-minutes: 40
     steps:
-      - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none
       - run: git config --global --add safe.directory "$PWD"

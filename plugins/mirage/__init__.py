@@ -9,7 +9,8 @@ BIBTEX = """@inproceedings{dicarlo2019,
   title = {{MIRAGE}: {2D} Source Localization Using Microphone Pair Augmentation with Echoes},
   booktitle = {IEEE International Conference on Acoustics, Speech and Signal Processing (ICASSP)},
   pages = {775--779},
-  year = {2019}
+  year = {2019},
+  doi = {10.1109/ICASSP.2019.8683534}
 }"""
 
 

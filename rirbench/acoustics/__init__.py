@@ -1,4 +1,7 @@
-"""Functions of impulse responses. Time is the last axis."""
+"""Functions of impulse responses. Time is the last axis.
+
+``OCTAVES`` holds the centres of the octave bands up to 16 kHz, in Hz.
+"""
 
 import lazy_loader
 

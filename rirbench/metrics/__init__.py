@@ -1,4 +1,8 @@
-"""Every metric, as a pure function of (estimate, truth). NaN stands for no figure."""
+"""Every metric, as a function of (estimate, truth). NaN stands for no figure.
+
+Channels whose truth is silent are left out. For the figures of the leaderboards, pass only the
+missing channels, except to `nmse`.
+"""
 
 import lazy_loader
 

@@ -1,21 +1,28 @@
 """The site, as files and in a browser."""
 
+import json
 import os
 import re
 import shutil
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from matplotlib.figure import Figure
 from selenium import webdriver
 from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.wait import WebDriverWait
 
 import rirbench
+from rirbench.api.described import default_options, option_meanings
 from rirbench.core.registry import installed
 from rirbench.reports.line_styles import line_styles_of
 from rirbench.reports.site import pages
 from rirbench.results.store import Store
+from rirbench.tasks.interp.figures import draw_case
 
 NEEDS_BROWSER = pytest.mark.needs("chromium", "chromedriver")
 
@@ -271,3 +278,199 @@ def test_a_visitor_can_hear_the_truth_and_two_methods(browser, root, tmp_path):
         r"kernel\. The error .* is (\S+) dB", browser.find_element(By.TAG_NAME, "main").text
     )
     assert float(errors[0]) < float(errors[1]) - 2
+
+
+def text_of(browser, selector):
+    return [" ".join(x.text.split()) for x in browser.find_elements(By.CSS_SELECTOR, selector)]
+
+
+@NEEDS_BROWSER
+def test_the_front_page_first_says_what_to_use_and_its_cost(browser, published, published_site):
+    show(browser, published_site / "index.html")
+    rows = rirbench.load(published, suite="kth").groupby("method")[["nmse_pooled", "cpu_seconds"]]
+    means = rows.mean().sort_values("nmse_pooled")
+    best, seconds = means.index[0], means.cpu_seconds.iloc[0]
+    assert text_of(browser, ".advice") == [
+        f"On measured data, use {best}†. It takes {seconds:.2g} s a case."
+    ]
+    quicker = [x.rstrip("†") for x in text_of(browser, "#advice-interp tbody th")]
+    assert len(quicker) > 2 and means.loc[quicker].cpu_seconds.is_monotonic_decreasing
+    top = {x: browser.find_element(By.CSS_SELECTOR, x).rect["y"] for x in (".advice", ".caveat")}
+    assert top[".advice"] < 800 < top[".caveat"]
+    link = browser.find_element(By.LINK_TEXT, "the repository")
+    assert link.get_attribute("href") == "https://example.org/rirbench"
+
+
+def test_measured_and_simulated_suites_stand_apart(root):
+    choice = {"suite": "kth,furnished-line,estick", "methods": "li", "metrics": "nmse"}
+    rirbench.report(root / "leaderboards", format="html", pictures="none", **choice)
+    groups = soup("site/index.html").select(".group")
+    assert {x.text: x.find_next(class_="card")["id"] for x in groups} == {
+        "The measured core": "card-kth",
+        "The simulated core": "card-furnished-line",
+        "More measured suites": "card-estick",
+    }
+
+
+@NEEDS_BROWSER
+@pytest.mark.parametrize("page", ["index", "suite-kth", "method-kernel"])
+def test_every_table_has_its_numbers_as_csv(browser, published_site, page):
+    show(browser, published_site / f"{page}.html")
+    tables = browser.execute_script(
+        """const links = [...document.querySelectorAll("a[download]")];
+           return [...document.querySelectorAll("table")].map((table, index) => [
+             links[index].getAttribute("href"),
+             [...table.tBodies[0].rows].map((row) => row.textContent),
+           ]);"""
+    )
+    assert tables
+    for file, rows in tables:
+        figures = pd.read_csv(published_site / file)
+        first = figures.select_dtypes("number").iloc[:, 0]
+        for value, row in zip(first, rows, strict=True):
+            assert pd.isna(value) or any(f"{value:z.{n}f}" in row for n in (1, 2, 3)), (file, row)
+
+
+def test_a_name_in_a_download_is_no_formula(stored):
+    stored({"a": [-1, -2]})
+    rirbench.report(format="html", names={"a": "=1+1"})
+    link = soup("site/suite-made-up.html").select_one("a[download]")
+    assert pd.read_csv(Path("site", link["href"])).method.item() == "'=1+1"
+
+
+@NEEDS_BROWSER
+def test_a_methods_page_explains_it_once_and_in_words(browser, published_site):
+    def page(name):
+        show(browser, published_site / f"method-{name}.html")
+        return text_of(browser, "main")[0]
+
+    assert all(x in page("dp") for x in ("fed with noise", "Tuned on Simulated rooms", "Pezzoli"))
+    text = page("adaptive-kernel")
+    assert text.count("In short frames") == 1 and "cite rirbench: @misc{rirbench," in text
+    assert "curved=True Whether wavefronts are curved" in text
+    assert "kth (chance)" not in page("zero")
+    show(browser, published_site / "suite-kth.html")
+    assert "by room and channels kept" in text_of(browser, "h2")[0]
+    assert not [file for file in published_site.glob("*.html") if "`" in soup(file).get_text()]
+
+
+def test_every_shipped_method_says_what_it_and_its_options_do():
+    meanings = {}
+    for method in (variant.method for variant in installed().offered if variant.shipped):
+        assert len(method.description) > 60, method.name
+        for option in default_options(method):
+            found = option_meanings(method).get(option)
+            meanings[method.name, option] = meanings.get((method.name, option)) or found
+    assert not [option for option, meaning in meanings.items() if not meaning]
+
+
+@NEEDS_BROWSER
+def test_a_phone_shows_no_part_of_a_number(browser, published_site):
+    shown = """const done = arguments[1], region = document.querySelector(".scroll");
+        region.scrollLeft -= arguments[0];
+        requestAnimationFrame(() => requestAnimationFrame(() => done(
+          [...region.querySelectorAll("tbody td:not(.place, [data-cut])")].map((cell) => {
+            const text = document.createRange();
+            text.selectNodeContents(cell);
+            const { left, right } = text.getBoundingClientRect();
+            const start = cell.parentElement.querySelector(".method").getBoundingClientRect().right;
+            const end = region.getBoundingClientRect().right;
+            return [cell.textContent, left >= start && right <= end];
+          }))));"""
+    show(browser, published_site / "suite-kth.html", 390)
+    browser.find_element(By.XPATH, "//button[.='Seconds']").click()
+    cells = browser.execute_async_script(shown, 0)
+    assert ["533", True] in cells
+    for _ in range(6):
+        assert cells and all(is_whole for _, is_whole in cells)
+        cells = browser.execute_async_script(shown, 17)
+
+
+@NEEDS_BROWSER
+def test_a_card_gives_ones_own_rank(browser, tmp_path):
+    rirbench.run(
+        "interp",
+        rirbench.Method("mine", task="interp", solve=lambda x: x.rirs / 2),
+        out="results",
+        recheck=False,
+    )
+    table = json.loads(rirbench.report(format="json", with_published=True))["suites"][0]["tables"][
+        0
+    ]
+    ranks = {row["method"]: row["cells"][-1]["rank"] for row in table["rows"]}
+    rirbench.report(format="html", with_published=True, pictures="none", metrics="nmse")
+    show(browser, tmp_path / "site/index.html")
+    (own,) = text_of(browser, ".card li.own")
+    assert ranks["mine"] > 10 and own.endswith(f"Rank {ranks['mine']} of {len(ranks)}")
+
+
+@NEEDS_BROWSER
+def test_places_are_counted_by_rank(browser, stored, tmp_path):
+    for suite, (b, c) in {"one": (-5, -5.1), "two": (-5.1, -5)}.items():
+        stored(
+            {
+                "a": [-20] * 8,
+                "b": [b, b, -4, -4, -6, -6, -5, -5],
+                "c": [c, c, -6, -6, -4, -4, -5, -5],
+            },
+            suite=suite,
+        )
+    rirbench.report(format="html")
+    show(browser, tmp_path / "site/index.html")
+    assert sorted(text_of(browser, ".leaders li")) == [
+        "a ranks first on 2 of 2 suites.",
+        "b ranks second on 2 of 2 suites.",
+        "c ranks second on 2 of 2 suites.",
+    ]
+
+
+@NEEDS_BROWSER
+def test_a_picture_says_what_it_shows_and_a_small_error_can_be_seen(browser, own_site):
+    show(browser, own_site / "suite-sim-quick.html")
+    (caption, _) = text_of(browser, "#gallery figure:not([hidden]) figcaption")
+    assert re.search(r"shows \d+ to 32 ms of the 32 ms that are scored|the whole response", caption)
+    show(browser, own_site / "suite-surface-quick.html")
+    assert "same colour scale" not in text_of(browser, "#gallery")[0]
+    (case,) = rirbench.cases("furnished-line", limit=1)
+    figure = Figure()
+    shown = draw_case(
+        figure, case.problem, case.truth, rirbench.InterpEstimate(rirs=1.1 * case.truth)
+    )
+    assert re.search(r"shows \d+ to \d+ ms of the 128 ms", shown)
+    errors = figure.axes[3].images[0]
+    assert np.ptp(errors.norm(errors.get_array())) > 0.5
+
+
+def test_workers_draw_the_same_site(stored, monkeypatch):
+    for suite in "abcdefgh":
+        stored({"a": [-1, -2], "b": [-2, -3]}, suite=suite)
+    for cores in (1, 2):
+        monkeypatch.setattr(pages, "available_cores", lambda cores=cores: cores)
+        rirbench.report(format="html", output=f"site{cores}", names={"a": "A"}, order="a")
+    alone, together = (
+        {x.name: x.read_bytes() for x in Path(top).rglob("*.*")} for top in ("site1", "site2")
+    )
+    assert len(alone) > 20 and alone == together
+
+
+@NEEDS_BROWSER
+def test_the_manual_is_built_with_the_site_and_searched_offline(
+    browser, root, shell, stored, tmp_path
+):
+    shell("sphinx-build", "-qW", "-d", "doctrees", root / "docs", "site/manual")
+    stored({"a": [-1, -2]})
+    rirbench.report(format="html")
+    show(browser, tmp_path / "site/index.html")
+    browser.find_element(By.LINK_TEXT, "Manual").click()
+    browser.find_element(By.NAME, "q").send_keys("deconvolve", Keys.ENTER)
+    WebDriverWait(browser, 60).until(
+        lambda x: x.find_element(By.LINK_TEXT, "rirbench.deconvolve")
+    ).click()
+    assert "What was played (time,)" in text_of(browser, "article")[0]
+    on_the_site = {"../index.html", *(f"../suite-{name}.html" for name in installed().suites)}
+    for file in Path("site/manual").glob("*.html"):
+        for element in soup(file).select("[src], link[href], article a[href]"):
+            target = (element.get("src") or element["href"]).partition("#")[0].partition("?")[0]
+            is_outside = element.name == "a" and (target in on_the_site or "://" in target)
+            assert is_outside or (file.parent / target).exists(), (file.name, target)
+    browser.get_log("browser")

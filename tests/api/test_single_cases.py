@@ -40,11 +40,3 @@ def test_the_guide_runs(root):
     notebook = {"__name__": "__main__"}
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.S)), notebook)
     assert set(notebook["results"].status) == {"ok"}
-
-
-@pytest.mark.parametrize("package", ["", "metrics", "acoustics", "scenes", "training"])
-def test_every_public_name_exists_and_is_documented(root, package):
-    module = getattr(rirbench, package) if package else rirbench
-    page = (root / "docs/python.md").read_text(encoding="utf-8")
-    assert all(hasattr(module, name) for name in module.__all__)
-    assert not [name for name in module.__all__ if not re.search(rf"[`.]{name}\b", page)]

@@ -8,7 +8,12 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
+from scipy.signal import chirp, fftconvolve
+
+from rirbench import scenes
 
 PIP = ["pip", "install", "--quiet", "--no-deps", "--no-index", "--no-build-isolation"]
 
@@ -60,6 +65,24 @@ def environment(shell, tmp_path):
     )
 
 
+def measure_and_listen(rirbench):
+    xyz = scenes.line(8, 0.04, centre=(2, 2, 0.1))
+    rirs = scenes.furnished_room((5, 4, 3), 0.3, (3, 3, 1), xyz, fs=16_000, samples=6000)
+    sweep = chirp(np.arange(16_000) / 16_000, 30, 1, 7800, "logarithmic") / 2
+    soundfile.write("sweep.wav", sweep, 16_000)
+    soundfile.write("take.wav", fftconvolve(rirs, sweep[None]).T, 16_000, "FLOAT")
+    line = ["--spacing", 0.04]
+    rirbench("deconvolve", "take.wav", "rirs.wav", "--sweep", "sweep.wav", "--seconds", 0.3)
+    assert "t20" in rirbench("parameters", "rirs.wav").stdout
+    assert (
+        "holds up to" in rirbench("interpolate", "rirs.wav", "a.wav", *line, "--missing", 3).stdout
+    )
+    assert "Order 1" in rirbench("render", "rirs.wav", "b.wav", *line, "--method", "kernel").stdout
+    pair = ["--channels", "1,4", "--spacing", 0.12, "--heights", "0.1,0.1", "--json"]
+    assert "azimuth" in rirbench("locate", "take.wav", *pair).stdout
+    assert "hrtf" in rirbench("data", "list").stdout
+
+
 @pytest.mark.needs("git")
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_it_runs_outside_the_checkout(shell, sources, environment, root, source):
@@ -75,6 +98,7 @@ def test_it_runs_outside_the_checkout(shell, sources, environment, root, source)
         run += ["--limit", 2] * (source == "git")  # Once whole is enough.
         tables = rirbench(*run, "--with-published").stdout
     assert "echo-search" in tables
+    measure_and_listen(rirbench)
     rirbench("report", "--format", "html")
     rirbench("report", "--format", "latex", "--output", "paper")
     assert Path("site/rirbench-assets/site.css").exists()
@@ -98,5 +122,7 @@ def test_the_tutorial_leads_to_a_row_on_a_leaderboard(shell, sources, environmen
     Path("empty").mkdir()
     output = shell("bash", "-euc", "\n".join(blocks), env=environment, cwd="empty").stdout
     assert "1 passed" in output and "FAILED" not in output and "Passed:" in output
+    tuning = re.search(r"my-method\[power=(\d)", output)
+    assert tuning[1] == "4" and "Ours" in Path("empty/paper/tables.tex").read_text("utf-8")
     board = Path("empty/leaderboards/sim-quick.md").read_text(encoding="utf-8")
     assert re.search(r"\| \d +\| my-method +\|", board)
