@@ -35,6 +35,12 @@ def _link_to_the_site(app: Sphinx, page: str, source: list[str]) -> None:
         source[0] = re.sub(pattern, rf"](../{on_site}){{.external}}", source[0])
 
 
+def _skip_members(app: Sphinx, parent: str, *_: object) -> bool | None:
+    """Of a class, only what its own docstring names is public."""
+    return True if parent == "class" else None
+
+
 def setup(app: Sphinx) -> None:
     app.add_lexer("csv", TextLexer)
+    app.connect("autodoc-skip-member", _skip_members)
     app.connect("source-read", _link_to_the_site)

@@ -45,11 +45,14 @@ MISSED_FADE_S = 0.05
 class Deconvolved:
     """Impulse responses from a recording, and what was found on the way.
 
+    `warnings()` gives a sentence on each mishap.
+
     Attributes:
         rirs: (channel, time).
         fs: In Hz.
         latency: From the sweep's first sample to the first onset, in s by the recording's clock.
         start: Where `rirs` begins on that scale, in s: 0, unless the recorder was started too late.
+        seconds: How long `rirs` goes on after that onset.
         band: The sweep's (lowest, highest) frequency, in Hz.
         peak_to_noise: (channel,), in dB. NaN for a silenced channel.
         clipped: The channels that clipped, from 0.

@@ -30,9 +30,13 @@ def default_options(method: Method) -> dict[str, str]:
     }
 
 
-def option_meanings(method: Method) -> dict[str, str]:
-    """What its docstrings say of each parameter, in Google's, NumPy's or Sphinx's style."""
-    docstrings = (resolve(function).__doc__ or "" for function in method.functions)
+def option_meanings(registry: Registry, method: Method, shipped: bool) -> dict[str, str]:
+    """What its docstrings, for any task, say of each parameter. Any common style will do."""
+    alike = [
+        x.method for x in registry.offered if (x.method.name, x.shipped) == (method.name, shipped)
+    ]
+    functions = [function for each in [*alike, method] for function in each.functions]
+    docstrings = (resolve(function).__doc__ or "" for function in functions)
     parameters = [each for text in docstrings for each in docstring_parser.parse(text).params]
     return {each.arg_name: " ".join((each.description or "").split()) for each in parameters}
 

@@ -50,7 +50,7 @@ def inspect(
         ... )
         >>> rirs[3] *= -1
         >>> [(fault.channels, fault.kind) for fault in rirbench.inspect(rirs, 8000, positions=xyz)]
-        [([3], 'inverted')]
+        [((3,), 'inverted')]
     """
     array = as_array(rirs)
     geometry = geometry_of(len(array), spacing, positions)

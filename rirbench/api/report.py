@@ -223,7 +223,8 @@ def _options(
         if method := method_of(registry, task, entry):
             try:
                 with redirect_stdout(sys.stderr):
-                    defaults, meanings = default_options(method), option_meanings(method)
+                    defaults = default_options(method)
+                    meanings = option_meanings(registry, method, entry.shipped)
                 options[task, key] = {
                     name: Option(text, meanings.get(name, "")) for name, text in defaults.items()
                 }

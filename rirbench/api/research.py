@@ -29,6 +29,8 @@ class Case:
         suite: The suite's name.
         split: Such as "test".
         conditions: Each condition's level, by its name.
+        problem: What a method is given. It is built on first use, and is read-only.
+        truth: The right answer, likewise.
     """
 
     def __init__(self, spec: CaseSpec, registry: Registry) -> None:

@@ -24,7 +24,7 @@ MENDABLE = ("inverted", "gain", "delay", "misplaced")
 
 @dataclass(frozen=True)
 class Fault:
-    """One fault of an array.
+    """One fault of an array. `describe()` gives it as a sentence.
 
     Attributes:
         channels: Those that share it, from 0.

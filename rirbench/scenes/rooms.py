@@ -25,6 +25,7 @@ class Room:
     """`size` and `source` are (3,) and `microphones` (N, 3), in m from a corner. `t60` is in s.
 
     `turn` is the angle in radians by which the array was turned about z.
+    `responses(fs, samples)` simulates it with ideal walls, as `image_method` does.
     """
 
     size: np.ndarray

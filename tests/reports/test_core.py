@@ -88,7 +88,7 @@ def test_every_format_leads_with_the_same_table(boards, table):
     figures = [f"{abs(x):.2f}" for x in (row.simulated, row.measured, row.overall)]
     site = rirbench.report(boards, format="html", pictures="none", metrics="nmse_pooled", **options)
     texts = {
-        "</table>": Path(site).read_text(encoding="utf-8"),
+        "</table>": Path(site).read_text(encoding="utf-8").partition('id="results"')[2],
         "# furnished-line": rirbench.report(boards, **options),
         r"\end{table": rirbench.report(boards, format="latex", **options),
     }

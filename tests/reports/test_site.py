@@ -355,13 +355,10 @@ def test_a_methods_page_explains_it_once_and_in_words(browser, published_site):
 
 
 def test_every_shipped_method_says_what_it_and_its_options_do():
-    meanings = {}
     for method in (variant.method for variant in installed().offered if variant.shipped):
+        meanings = option_meanings(installed(), method, shipped=True)
         assert len(method.description) > 60, method.name
-        for option in default_options(method):
-            found = option_meanings(method).get(option)
-            meanings[method.name, option] = meanings.get((method.name, option)) or found
-    assert not [option for option, meaning in meanings.items() if not meaning]
+        assert all(map(meanings.get, default_options(method))), method.name
 
 
 @NEEDS_BROWSER
@@ -426,10 +423,9 @@ def test_places_are_counted_by_rank(browser, stored, tmp_path):
 
 @NEEDS_BROWSER
 def test_a_picture_says_what_it_shows_and_a_small_error_can_be_seen(browser, own_site):
-    show(browser, own_site / "suite-sim-quick.html")
-    (caption, _) = text_of(browser, "#gallery figure:not([hidden]) figcaption")
-    assert re.search(r"shows \d+ to 32 ms of the 32 ms that are scored|the whole response", caption)
-    show(browser, own_site / "suite-surface-quick.html")
+    show(browser, own_site / "suite-odd.html")
+    captions = text_of(browser, "#gallery figure:not([hidden]) figcaption")
+    assert len(captions) == 2 and all("Its scales follow from the truth" in x for x in captions)
     assert "same colour scale" not in text_of(browser, "#gallery")[0]
     (case,) = rirbench.cases("furnished-line", limit=1)
     figure = Figure()

@@ -50,7 +50,7 @@ def tables(request: Request, bibliography: Bibliography | None = None) -> str:
 
 
 def write_paper(request: Request, folder: Path) -> Path:
-    from ..looks import line_styles_of
+    from ..line_styles import line_styles_of
     from .figures import FOLDER, figures
 
     def files_in(source: str) -> set[str]:
@@ -60,8 +60,8 @@ def write_paper(request: Request, folder: Path) -> Path:
         check_replaceable(folder / name, SIGNATURE)
     earlier = folder / "figures.tex"
     old = files_in(earlier.read_text("utf-8", "replace")) if earlier.exists() else set()
-    looks, bibliography = line_styles_of(request), Bibliography(request.scoreboards)
-    drawn = [part for s in request.scoreboards for part in figures(request, s, looks, folder)]
+    line_styles, bibliography = line_styles_of(request), Bibliography(request.scoreboards)
+    drawn = [part for s in request.scoreboards for part in figures(request, s, line_styles, folder)]
     size = request.style.font_size
     document = _DOCUMENT.replace("SIZE", str(size)).replace("LEADING", str(size + 1.5))
     texts = {

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import ChainMap, Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -163,10 +163,7 @@ def method_pages(request: Request) -> dict[tuple[str, bool], MethodPage]:
 
 
 def _options(request: Request, results: list[Result]) -> dict[str, Option] | None:
-    """Those of all its tasks. One task's function may leave their meanings to another's."""
+    """Those of all its tasks."""
     keys = dict.fromkeys((x.scoreboard.task.name, x.row.method.key) for x in results)
     known = [request.options[key] for key in keys if key in request.options]
-    merged: dict[str, Option] = {}
-    for options in known:
-        merged |= {name: x for name, x in options.items() if x.meaning or name not in merged}
-    return merged if known else None
+    return dict(ChainMap(*map(dict, known))) if known else None
