@@ -13,7 +13,7 @@ from ..core.registry import Registry, registry_with
 from ..formats.output import Output
 from ..formats.overwriting import protect_inputs
 from ..formats.positions import read_positions
-from ..inspection.faults import channel_list
+from ..inspection.faults import named
 from ..inspection.inspecting import inspect_array
 from ..inspection.measurement import Channels, Measurement, as_array, measurement_of
 from ..repair.plan import RepairPlan, all_places
@@ -122,8 +122,7 @@ def plan_of(
     for fault in plan.inspection.faults:
         numbered = fault.numbered(measurement.numbers)
         if fault.kind == "dead":
-            numbers = channel_list(numbered.channels)
-            log.info("Silent or NaN, and taken as missing: channels %s.", numbers)
+            log.info("Silent or NaN, and taken as missing: %s.", named(numbered.channels))
         else:
             log.warning("%s %s", numbered.describe(), plan.treatment(fault))
     return plan

@@ -21,7 +21,7 @@ def lattice_steps(fs: float, speed_of_sound: float) -> np.ndarray:
     """In m, the finest first."""
     finest = PHASE_PER_STEP * speed_of_sound / (2 * np.pi * min(fs / 2, TOP_HZ))
     coarser = max(int(np.ceil(np.log(COARSEST_STEP_M / finest) / np.log(LARGEST_RATIO))), 0)
-    return np.geomspace(finest, COARSEST_STEP_M, 1 + coarser)
+    return np.geomspace(min(finest, COARSEST_STEP_M), COARSEST_STEP_M, 1 + coarser)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from ..acoustics import diffuse
 from ..acoustics.positions import as_text, nearest
 from ..core.progress import Progress, no_progress, stage
 from ..errors import InputError
+from ..formats.stored_array import check_size
 from ..repair.blind_axes import blind_axes
 from ..repair.energy import doubt, match_energy
 from ..repair.expectation import Expectation
@@ -18,10 +19,10 @@ from ..repair.repairing import Repair
 from .accuracy import FREQUENCIES_HZ, Accuracy, right_bands
 from .encoding import Encoder
 from .filling import Filler, noise_about
-from .lattice import Stretch, lattice_steps, stretches_of
+from .lattice import CUBE, Stretch, lattice_steps, stretches_of
 from .resolution import mean_share, unknown_shares, visible_part, visible_share
 
-MOST_POINTS, MOST_VALUES = 512, 25_000_000
+MOST_POINTS, MOST_VALUES = 512, 50_000_000
 """Of one request to the method, which bounds the memory."""
 
 VALIDATING_SHARE, SOLVING_SHARE = 0.15, 0.75
@@ -34,6 +35,11 @@ class Renderer:
     def __init__(self, repair: Repair, order: int) -> None:
         self._repair, self._order, self._places = repair, order, repair.plan.places
         self._reference = reference = repair.plan.reference()
+        self._steps = lattice_steps(reference.fs, reference.speed_of_sound)
+        points = len(self._steps) * len(CUBE) if order else 1
+        check_size(
+            f"The field at {points} points about a listener", points * reference.rirs.shape[1]
+        )
         self._neighbours = NeighbourStatistics(reference, self._places)
         self._neighbours.noise = noise_about(reference)
         self._refuse_far_listeners()
@@ -59,12 +65,11 @@ class Renderer:
         """For each listener in turn, (channel, time), facing +x."""
         reference, listeners = self._reference, self._neighbours.points
         fs, samples, speed = reference.fs, reference.rirs.shape[1], reference.speed_of_sound
-        steps = lattice_steps(fs, speed)
-        stretches = stretches_of(listeners, steps, min(MOST_POINTS, MOST_VALUES // samples))
+        stretches = stretches_of(listeners, self._steps, min(MOST_POINTS, MOST_VALUES // samples))
         start = VALIDATING_SHARE / len(stretches)
         if self._repair.match_energy or self._repair.full:
             self._cross_validate(stage(progress, 0, start))
-        encoder = Encoder(steps, self._order, fs, samples, speed)
+        encoder = Encoder(self._steps, self._order, fs, samples, speed)
         filler = Filler(self._neighbours, self._order)
         for stretch in stretches:
             rows = np.array([stretch.rows.start, stretch.rows.stop])

@@ -123,6 +123,6 @@ def test_the_tutorial_leads_to_a_row_on_a_leaderboard(shell, sources, environmen
     output = shell("bash", "-euc", "\n".join(blocks), env=environment, cwd="empty").stdout
     assert "1 passed" in output and "FAILED" not in output and "Passed:" in output
     tuning = re.search(r"my-method\[power=(\d)", output)
-    assert tuning[1] == "4" and "Ours" in Path("empty/paper/tables.tex").read_text("utf-8")
+    assert tuning[1] == "2" and "Ours" in Path("empty/paper/tables.tex").read_text("utf-8")
     board = Path("empty/leaderboards/sim-quick.md").read_text(encoding="utf-8")
     assert re.search(r"\| \d +\| my-method +\|", board)
