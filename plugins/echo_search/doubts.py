@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..spectra import FS
-from .evidence import sounding_bins
+from .features import sounding_bins
 from .search import Posterior
 
 CONFIDENT = 0.8
@@ -14,10 +14,10 @@ _STEEP = 0.4
 """The pair's horizontal extent over its spacing."""
 
 
-def likely_cause(posterior: Posterior, evidence: np.ndarray, levelness: float) -> str:
+def likely_cause(posterior: Posterior, features: np.ndarray, levelness: float) -> str:
     if posterior.no_source > 0.5:
         return "No source was heard: only noise, hum or reverberation, or one channel twice."
-    if (width := sounding_bins(evidence).mean() * FS / 2) < _NARROW:
+    if (width := sounding_bins(features).mean() * FS / 2) < _NARROW:
         return (
             f"The sound fills a narrow band, only {width / 1000:.1f} kHz above the noise, "
             "in which several directions fit."

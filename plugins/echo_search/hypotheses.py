@@ -25,7 +25,7 @@ Geometry = tuple[float, float, float, float]
 """The horizontal spacing and both heights in m, then samples per metre."""
 
 TIGHT, WITHIN_TOLERANCE, SWAPPED, MISMEASURED = range(4)
-_COUNTS, _PRIORS = (2**16, 2**16, 2**14, 2**15), (0.45, 0.535, 0.005, 0.01)
+_COUNTS, _PRIORS = (2**16, 2**16, 2**14, 2**15), (0.3, 0.685, 0.005, 0.01)
 _FAVOURS = (30, 2, 0.5, 0.5)
 SPARSER = 8
 _FINER = (0.5, 1.0, 1.0)
@@ -35,6 +35,10 @@ _SHARED, _OWN, _SPACING = 1.0, 0.4, 0.4
 
 _RANGE, _RANGE_SPREAD = 2.3, 0.33
 """The median range overhead in m, and the deviation of the range's logarithm."""
+
+_UPWARD = 0.7
+"""Most training sources are low, so the scores favour short echoes. This power of the elevation's
+sine makes up for that."""
 
 _RULER = 0.003
 
@@ -62,14 +66,12 @@ class Sample:
 class Cells:
     """`delays` is (cell, 3) in samples, and `tdoas` holds their distinct TDOAs.
 
-    `exact` (3, hypothesis) has the delays before they were rounded to cells, and `stretch`
-    (hypothesis,) the true mean height over the stated one.
+    `exact` (3, hypothesis) has the delays before they were rounded to cells.
     `of_sample` is each hypothesis's cell, and `tdoa_of_cell` each cell's place in `tdoas`.
     """
 
     delays: Tensor
     exact: Tensor
-    stretch: Tensor
     priors: np.ndarray
     tdoas: np.ndarray
     tdoa_of_cell: np.ndarray
@@ -90,11 +92,12 @@ def _draw() -> tuple[Sample, Tensor, Tensor]:
     deviates[[1, 3, 4], : _COUNTS[TIGHT]] = 0
     deviates[2, : _COUNTS[TIGHT]] *= deviates[2, : _COUNTS[TIGHT]].abs() / 2
     favours = np.repeat(_FAVOURS, _COUNTS) * (np.exp(-20 * deviates[2].numpy() ** 2) + 0.01)
+    lift = places[:, 1].deg2rad().sin().numpy() ** _UPWARD
     sample = Sample(
         places=places,
         angles=places[:, :2].T.contiguous().numpy(),
         fits=np.repeat(np.arange(len(_COUNTS)), _COUNTS),
-        priors=np.repeat(np.divide(_PRIORS, _COUNTS), _COUNTS),
+        priors=np.repeat(np.divide(_PRIORS, _COUNTS), _COUNTS) * lift / lift.mean(),
         favours=favours,
         is_sparse=np.concatenate([np.arange(count) < count // SPARSER for count in _COUNTS]),
     )
@@ -136,7 +139,6 @@ def cells_of(geometry: Geometry, tolerance: float) -> Cells:
     return Cells(
         delays=from_axes(torch.from_numpy(steps + lowest) * sizes),
         exact=exact,
-        stretch=(middle.abs() + 1e-3) / ((first + second) / 2 + 1e-3),
         priors=np.bincount(of_sample, hypotheses.priors),
         tdoas=(np.arange(shape[0]) + lowest[0]) * float(sizes[0]),
         tdoa_of_cell=steps[0],

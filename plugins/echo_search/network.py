@@ -5,20 +5,12 @@ delays. The network decides how much each frequency counts towards each correlat
 neither the heights nor a direction, so one score serves every geometry that gives those delays.
 """
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor, nn
 
-from .evidence import BINS, EQUAL, FRAME, ONSETS, POWER, QUIET, WEIGHTINGS
+from .features import BINS, EQUAL, FRAME, ONSETS, POWER, QUIET, WEIGHTINGS
 
 OVERSAMPLING = 4
-
-SPACINGS, HEIGHTS = (0.03, 0.35), (0.001, 0.8)
-"""What it is trained on, in m."""
-
-ECHO, NO_ECHO, NO_SOURCE = range(3)
-"""What a recording may hold."""
 
 _DIRECT = 4
 CROSS_LAGS = [(0, 0)] * _DIRECT + [(-1, 1), (-1, 0), (0, 1)] * 2
@@ -29,7 +21,7 @@ COMB_LAGS = [(1, 0), (0, 1)] * 2 + [(2, 0), (0, 2), (1, -1)]
 """The same without the TDOA, for the ripple of the spectra."""
 
 _PHASORS = WEIGHTINGS + 1
-_WIDTH, _CONTEXT, _HIDDEN = 48, 12, 64
+_WIDTH, _CONTEXT, _HIDDEN = 64, 16, 64
 
 
 def read_between(table: Tensor, lags: Tensor) -> Tensor:
@@ -42,22 +34,35 @@ def read_between(table: Tensor, lags: Tensor) -> Tensor:
     return before * (half * (offset - 1)) + here * (1 - offset**2) + after * (half * (offset + 1))
 
 
-def bin_inputs(
-    evidence: Sequence[Tensor], reach: Tensor, smoothing: Tensor
-) -> tuple[list[Tensor], Tensor, Tensor, Tensor]:
-    """What both networks see of each bin, from the evidence's six parts (batch, weighting, bin).
-
-    Also the cross-spectrum's real and imaginary parts, and a diffuse field's coherence.
-    """
-    totals, balance, real, imaginary, power, rest = evidence
+def _bin_inputs(features: Tensor, diffuse: Tensor, smoothing: Tensor) -> Tensor:
+    """(batch, feature, bin): levels, coherences, and phase features that tell no direction."""
+    totals, balance, real, imaginary, power, rest = features.split(WEIGHTINGS, dim=1)
     floor, occupied = rest.split(1, dim=1)
     frequency = torch.linspace(0, 1, BINS, device=floor.device).expand_as(floor)
-    diffuse = torch.sinc(frequency * reach[:, None, None])
     envelope = power @ smoothing
     inputs = [totals / 3, 2 * balance, 2 * torch.hypot(real, imaginary) - 1, 2 * real * diffuse]
     inputs += [power - envelope, (envelope - floor) / 3, floor / 6 + 1, occupied, diffuse]
     inputs += [2 * frequency - 1, torch.log(frequency + 0.01) / 2 + 0.5]
-    return inputs, real, imaginary, diffuse
+    # Whether the weightings hear one source, whether the phase runs smoothly, and whether the two
+    # channels are one.
+    for other in (QUIET, POWER):
+        inputs.append(2 * (real * real[:, [other]] + imaginary * imaginary[:, [other]]) - 0.5)
+    steps = [(part - part.roll(1, dims=2))[:, [POWER, ONSETS]] for part in (real, imaginary)]
+    inputs += [2 * torch.hypot(*steps) - 1, torch.log(1.002 - real[:, [EQUAL]]) / 2]
+    return torch.cat(inputs, dim=1)
+
+
+class _AlongFrequency(nn.Linear):
+    """A convolution of (batch, channel, 1, bin). Its weights are a matrix, as Muon needs."""
+
+    def __init__(self, channels: int, taps: int = 1, distance: int = 1) -> None:
+        super().__init__(channels * taps, _WIDTH)
+        self.taps, self.distance = taps, distance
+
+    def forward(self, input: Tensor) -> Tensor:
+        kernel = self.weight.view(_WIDTH, 1, self.taps, -1).movedim(3, 1)
+        padding = (0, self.taps // 2 * self.distance)
+        return nn.functional.conv2d(input, kernel, self.bias, 1, padding, self.distance)
 
 
 class _Neighbours(nn.Module):
@@ -65,7 +70,7 @@ class _Neighbours(nn.Module):
 
     def __init__(self, distance: int) -> None:
         super().__init__()
-        self.near = nn.Conv2d(_WIDTH, _WIDTH, (1, 3), padding=(0, distance), dilation=distance)
+        self.near = _AlongFrequency(_WIDTH, 3, distance)
         self.whole = nn.Linear(_WIDTH, _WIDTH)
 
     def forward(self, bins: Tensor) -> Tensor:
@@ -90,7 +95,7 @@ class _Scorer(nn.Module):
 
 
 class EchoNetwork(nn.Module):
-    """Delays are in samples, and `reach` (batch,) is the spacing in samples.
+    """Delays are in samples, and so is the pair's `spacing` (batch,).
 
     The scores are log likelihoods, up to a constant that all of one recording's share.
     """
@@ -107,7 +112,7 @@ class EchoNetwork(nn.Module):
         nearness = nearness.clamp(min=1e-12)
         self.register_buffer("smoothing", nearness / nearness.sum(dim=0), persistent=False)
         self.encoder = nn.Sequential(
-            nn.Conv2d(8 * WEIGHTINGS + 8, _WIDTH, 1), nn.SiLU(), *map(_Neighbours, (1, 3, 9, 27))
+            _AlongFrequency(8 * WEIGHTINGS + 8), nn.SiLU(), *map(_Neighbours, (1, 3, 9, 27))
         )
         self.norm = nn.LayerNorm(_WIDTH)
         self.gates = nn.Linear(_WIDTH, len(CROSS_LAGS) * _PHASORS + len(COMB_LAGS))
@@ -116,19 +121,17 @@ class EchoNetwork(nn.Module):
         self.echo = _Scorer(len(lags) + 2, _HIDDEN, 1)
         self.nothing = nn.Sequential(nn.Linear(_CONTEXT, 32), nn.SiLU(), nn.Linear(32, 1))
 
-    def correlate(self, evidence: Tensor, reach: Tensor) -> tuple[Tensor, Tensor]:
+    def correlate(
+        self, features: Tensor, spacing: Tensor, bfloat16: bool = False
+    ) -> tuple[Tensor, Tensor]:
         """Correlations (batch, head, lag), and a summary of the recording (batch, context)."""
-        inputs, real, imaginary, diffuse = bin_inputs(
-            evidence.split(WEIGHTINGS, dim=1), reach, self.smoothing
-        )
-        # Whether the weightings hear one source, whether the phase runs smoothly, and whether the
-        # two channels are one. None of these tells a direction.
-        for other in (QUIET, POWER):
-            inputs.append(2 * (real * real[:, [other]] + imaginary * imaginary[:, [other]]) - 0.5)
-        steps = [(part - part.roll(1, dims=2))[:, [POWER, ONSETS]] for part in (real, imaginary)]
-        inputs += [2 * torch.hypot(*steps) - 1, torch.log(1.002 - real[:, [EQUAL]]) / 2]
-        bins = self.encoder(torch.cat(inputs, dim=1).mT.contiguous()[:, None].movedim(3, 1))
-        bins = self.norm(bins.movedim(1, 3)[:, 0])
+        frequency = torch.linspace(0, 1, BINS, device=features.device)
+        diffuse = torch.sinc(frequency * spacing[:, None, None])
+        real, imaginary = features.split(WEIGHTINGS, dim=1)[2:4]
+        inputs = _bin_inputs(features, diffuse, self.smoothing)
+        with torch.autocast("cpu", enabled=bfloat16):
+            bins = self.encoder(inputs.mT.contiguous()[:, None].movedim(3, 1))
+        bins = self.norm(bins.float().movedim(1, 3)[:, 0])
         gates = torch.baddbmm(
             self.gates.bias[:, None], self.gates.weight.expand(len(bins), -1, -1), bins.mT
         )
@@ -142,7 +145,7 @@ class EchoNetwork(nn.Module):
         )
         correlations = torch.fft.irfft(spectra / 64, FRAME * OVERSAMPLING, norm="forward")
         peaks = correlations[:, :_DIRECT].detach().abs().amax(dim=2).asinh()
-        size = torch.log(reach / 4.7).clamp(-1.3, 1.3)[:, None]
+        size = torch.log(spacing / 4.7).clamp(-1.3, 1.3)[:, None]
         return correlations, self.context(torch.cat([bins.mean(dim=1), peaks, size], dim=1))
 
     def score_direct(

@@ -52,14 +52,14 @@ def path_delays(geometry: Tensor, sources: Tensor) -> Tensor:
     return torch.stack([paths[2] - paths[0], paths[1] - paths[0], paths[3] - paths[2]]) * per_metre
 
 
-def reach_of(geometry: Tensor) -> Tensor:
+def spacing_of(geometry: Tensor) -> Tensor:
     """The spacing in samples."""
     return torch.hypot(geometry[0], geometry[2] - geometry[1]) * geometry[3]
 
 
 def cell_sizes(geometry: Tensor) -> Tensor:
     """(3, ...) in samples: the search's steps along each of `to_axes`."""
-    tdoa = (reach_of(geometry) / 40).clamp(0.02, 0.2)
+    tdoa = (spacing_of(geometry) / 40).clamp(0.02, 0.2)
     echo = ((geometry[1] + geometry[2]) * geometry[3] / 50).clamp(0.06, 0.25)
     return torch.stack([tdoa, echo, torch.full_like(echo, 0.15)])
 

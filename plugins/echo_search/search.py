@@ -6,13 +6,10 @@ from functools import cache
 import numpy as np
 import torch
 from scipy.ndimage import gaussian_filter
-from scipy.special import softmax
 from torch import Tensor, nn
 
 from rirbench.scenes import aoa_of
 
-from .aiming.network import AimingNetwork
-from .evidence import is_fan_elsewhere, lacks_bass
 from .hypotheses import (
     MISMEASURED,
     SPARSER,
@@ -24,12 +21,17 @@ from .hypotheses import (
     sample,
 )
 from .network import EchoNetwork
-from .places import reach_of
+from .places import spacing_of
 
 RIGHT_WITHIN = 10.0
-_MOST_CELLS, _MOST_AIMED = 4500, 2500
-_FOR_ANSWER, _FOR_CONFIDENCE, _WITHOUT_BASS = (0.25, 1.0), (0.5, 0.8), (0.7, 0.1)
-"""The weights of the hearing and the aiming network's scores. The second has always heard bass."""
+_MOST_CELLS, _MOST_EXACT = 3000, 1200
+
+_WITHOUT_ECHO = 0.1
+"""How far a source with no echo counts towards the answer, as one of the sample's `favours`."""
+
+_TEMPERING = 0.35
+"""The answer takes this power of the likelihood. It then lies in the middle of a broad peak, rather
+than on its ripple."""
 
 _TELLING = 12.0
 """A likelihood this many times the mean gives one hypothesis a probability of about 0.0001."""
@@ -39,12 +41,6 @@ _MERGED, _NO_ECHO = 0.4, 0.15
 
 _PIXEL = 2.0
 _AZIMUTHS, _ELEVATIONS = (np.arange(_PIXEL / 2, top, _PIXEL) for top in (180, 90))
-
-
-class Networks(nn.Module):
-    def __init__(self, hearing: EchoNetwork, aiming: AimingNetwork) -> None:
-        super().__init__()
-        self.hearing, self.aiming = hearing, aiming
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,16 +93,14 @@ def _draw_by(worth: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
     return chosen, np.maximum(threshold / worth[chosen], 1)
 
 
-@torch.inference_mode()
 def _likelihoods(
-    network: EchoNetwork, evidence: Tensor, reach: Tensor, cells: Cells
+    network: EchoNetwork, heard: tuple[Tensor, Tensor], cells: Cells
 ) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
     """Of each cell with an echo and with none, and of no source, over that of all together.
 
-    Only some cells are scored with an echo. The last array says how many each stands for, which is
-    a factor in the first.
+    Only some cells are scored with an echo, and the last array says how many each stands for,
+    which is a factor in the first.
     """
-    heard = network.correlate(evidence[None], reach[None])
     tdoas = torch.from_numpy(cells.tdoas).float()[None]
     rough, bare = network.score_direct(*heard, tdoas)
     of_rough = (rough[0] - rough.max()).double().exp().numpy()
@@ -136,97 +130,76 @@ def _worth_summing(cells: Cells, likelihoods: np.ndarray) -> tuple[np.ndarray, n
     return chosen, hypotheses.priors[chosen] * np.where(grades[chosen] == 2, 1, SPARSER)
 
 
-@torch.inference_mode()
-def _aim(
-    network: AimingNetwork,
-    evidence: Tensor,
-    reach: Tensor,
+def _votes(
+    network: EchoNetwork,
+    heard: tuple[Tensor, Tensor],
     cells: Cells,
-    heard: np.ndarray,
+    likelihoods: np.ndarray,
     counts: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Some hypotheses within the tolerance, and their shares by both networks' scores.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Some hypotheses of the likely cells, and their shares when scored at their exact delays.
 
-    The shares are first for the answer, then for the confidence. `heard` is each cell's likelihood
-    by the hearing network, or 0, and `counts` how many cells it stands for.
+    A cell is too coarse for the azimuth of a steep pair, or of a source nearly in line with one.
     """
     hypotheses = sample()
-    fitting = np.flatnonzero((heard > 0)[cells.of_sample] & (hypotheses.fits < SWAPPED))
+    fitting = np.flatnonzero((likelihoods > 1e-4 * likelihoods.max())[cells.of_sample])
     cell = cells.of_sample[fitting]
-    priors, logs = hypotheses.priors[fitting] * counts[cell], np.log(heard[cell])
-    favours = hypotheses.favours[fitting]
-    chosen, stands_for = _draw_by(priors * np.sqrt(favours) * np.exp(0.35 * logs), _MOST_AIMED)
-    picked, priors = fitting[chosen], priors[chosen] * stands_for
-    places, delays = hypotheses.places[None, picked], cells.exact[:, picked].T[None]
-    # It knows no errors, so it is told the elevation of this echo at the stated heights.
-    sines = (places[..., 1].deg2rad().sin() * cells.stretch[picked]).clamp(max=0.9999)
-    places[..., 1] = sines.asin().rad2deg()
-    aimed = network(evidence[None], reach[None], places, delays)[0].double().numpy()
-    # Its density is per degree, and the hypotheses thin out towards the zenith.
-    aimed -= np.log(np.sqrt(1 - sines[0].numpy() ** 2).clip(0.05))
-    votes, mass = (
-        softmax(np.log(prior) + hearing * logs[chosen] + aiming * aimed)
-        for prior, (hearing, aiming) in [
-            (priors * favours[chosen], _FOR_ANSWER),
-            (priors, _WITHOUT_BASS if lacks_bass(evidence.numpy()) else _FOR_CONFIDENCE),
-        ]
-    )
-    return picked, votes, mass
+    priors = hypotheses.priors[fitting] * hypotheses.favours[fitting] * counts[cell]
+    chosen, stands_for = _draw_by(priors * np.sqrt(likelihoods[cell]), _MOST_EXACT)
+    delays = cells.exact[:, fitting[chosen]].T[None]
+    rough, _ = network.score_direct(*heard, delays[..., 0])
+    scores = network.score_echo(*heard, delays, rough)[0].double()
+    votes = priors[chosen] * stands_for * (_TEMPERING * scores).softmax(dim=0).numpy()
+    return fitting[chosen], votes / votes.sum()
 
 
 def _centre(values: np.ndarray, mass: np.ndarray) -> float:
     return float(values @ mass / mass.sum())
 
 
-def search(networks: Networks, evidence: Tensor, geometry: Geometry, tolerance: float) -> Posterior:
+@torch.inference_mode()
+def search(
+    network: EchoNetwork, features: Tensor, geometry: Geometry, tolerance: float
+) -> Posterior:
     """For one recording. `tolerance` is the deviation of the stated lengths, in m."""
-    cells, reach = cells_of(geometry, tolerance), reach_of(torch.tensor(geometry))
-    with_echo, without, no_source, counts = _likelihoods(networks.hearing, evidence, reach, cells)
+    cells, spacing = cells_of(geometry, tolerance), spacing_of(torch.tensor(geometry))
+    heard = network.correlate(features[None], spacing[None])
+    with_echo, without, no_source, counts = _likelihoods(network, heard, cells)
     hypotheses, (pixels, near_rows, near_columns) = sample(), _pixels()
 
     # The AOA comes first, so that with two sources every field of the answer is of the same one.
-    aoas = aoa_of(cells.tdoas, float(reach), 1.0)
+    aoas = aoa_of(cells.tdoas, float(spacing), 1.0)
     of_aoa = np.bincount(cells.tdoa_of_cell, (with_echo + without) * cells.priors)
     crowded = aoas[(_nearness(aoas[:, None] - aoas) @ of_aoa).argmax()]
     aoa = _centre(aoas, of_aoa * (np.abs(aoas - crowded) < RIGHT_WITHIN + 2))
 
-    on_cone = (np.abs(aoas - aoa) < 2 * RIGHT_WITHIN)[cells.tdoa_of_cell]
+    on_cone = (np.abs(aoas - aoa) < 2 * RIGHT_WITHIN)[cells.tdoa_of_cell] + 1e-9
     likely, priors = _worth_summing(cells, with_echo + without)
     cell, fits = cells.of_sample[likely], hypotheses.fits[likely]
     echoing, bare = with_echo[cell] * priors, without[cell] * priors
     of_fit = np.bincount(fits, echoing, 4)
     # Where the heights seem wrong, the direction is in doubt whatever the right ones would give.
     mass = bare + echoing * np.where(fits < SWAPPED, 1, max(1 - of_fit[SWAPPED:].sum(), 0))
-    votes = (echoing * hypotheses.favours[likely] + 0.1 * bare) * (on_cone[cell] + 1e-9)
-    shown = echoing + bare
+    spread = gaussian_filter(_as_map(pixels[likely], echoing + bare), 0.6, mode="reflect")
 
-    # What the hearing network gives to a plain echo about that cone, both networks share out anew.
-    # The aiming network has met no fan.
-    plain = echoing * (on_cone[cell] & (fits < SWAPPED))
-    if (share := plain.sum()) > 0.01 and not is_fan_elsewhere(evidence.numpy(), float(reach), aoa):
-        heard = on_cone * with_echo / counts
-        picked, *shares = _aim(networks.aiming, evidence, reach, cells, heard, counts)
-        plain_votes = plain * hypotheses.favours[likely]
-        likely = np.r_[likely, picked]
-        votes = np.r_[(votes - plain_votes).clip(0), plain_votes.sum() * shares[0]]
-        mass, shown = (np.r_[(x - plain).clip(0), share * shares[1]] for x in (mass, shown))
+    picked, shares = _votes(network, heard, cells, on_cone * with_echo / counts, counts)
+    for_an_echo = (echoing * hypotheses.favours[likely]) @ on_cone[cell]
+    voters = np.r_[likely, picked]
+    votes = np.r_[_WITHOUT_ECHO * bare * on_cone[cell], for_an_echo * shares]
+    nearby = near_rows @ _as_map(pixels[voters], votes) @ near_columns
+    row, column = divmod(int(nearby.argmax()), len(_AZIMUTHS))
+    votes *= np.outer(near_rows[row], near_columns[column]).ravel()[pixels[voters]]
+    azimuth, elevation = (_centre(values, votes) for values in hypotheses.angles[:, voters])
+    gaps = hypotheses.angles[:, likely] - [[azimuth], [elevation]]
+    in_column, in_row = np.abs(gaps) < RIGHT_WITHIN
 
-    angles, pixels = hypotheses.angles[:, likely], pixels[likely]
-    row, column = divmod(
-        int((near_rows @ _as_map(pixels, votes) @ near_columns).argmax()), len(_AZIMUTHS)
-    )
-    votes *= np.outer(near_rows[row], near_columns[column]).ravel()[pixels]
-    azimuth, elevation = (_centre(values, votes) for values in angles)
-    in_column, in_row = np.abs(angles - [[azimuth], [elevation]]) < RIGHT_WITHIN
-
-    spread = gaussian_filter(_as_map(pixels, shown), 0.6, mode="reflect")
     spread += no_source * np.cos(np.radians(_ELEVATIONS))[:, None] * np.pi / 2 / spread.size
     spread += 1e-6  # Below this, the map would show only where the samples happened to fall.
     return Posterior(
         azimuth=azimuth,
         elevation=elevation,
         aoa=aoa,
-        echoes=cells.exact.numpy()[1:, likely] @ votes / votes.sum(),
+        echoes=cells.exact.numpy()[1:, voters] @ votes / votes.sum(),
         confidence=float(mass @ (in_column & in_row)),
         sure_of_azimuth=float(mass @ in_column),
         sure_of_elevation=float(mass @ in_row),

@@ -13,11 +13,11 @@ from rirbench import InputError, SslEstimate, SslProblem, Unsupported
 from rirbench.scenes import microphones_in_frame
 
 from ..spectra import FS
-from .aiming.network import AimingNetwork
 from .doubts import CONFIDENT, likely_cause
-from .evidence import gather_evidence
-from .network import HEIGHTS, SPACINGS, EchoNetwork
-from .search import Networks, search
+from .features import features_of
+from .network import EchoNetwork
+from .scope import HEIGHTS, SPACINGS
+from .search import search
 
 SHIPPED = Path(__file__).with_name("echo-search.safetensors")
 
@@ -42,8 +42,13 @@ def _one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def load(*, weights: Path = SHIPPED) -> Networks:
-    network = Networks(EchoNetwork(), AimingNetwork())
+def load(*, weights: Path = SHIPPED) -> EchoNetwork:
+    """The trained network.
+
+    Args:
+        weights: A file that `rirbench train` wrote. By default the shipped one.
+    """
+    network = EchoNetwork()
     try:
         network.load_state_dict(load_file(weights))
     except RuntimeError as error:
@@ -54,7 +59,7 @@ def load(*, weights: Path = SHIPPED) -> Networks:
 
 
 @_one_thread()
-def solve(problem: SslProblem, *, state: Networks) -> SslEstimate:
+def solve(problem: SslProblem, *, state: EchoNetwork) -> SslEstimate:
     if problem.heights is None:
         raise Unsupported(
             "echo-search needs the heights of the microphones. gcc-phat does without."
@@ -66,15 +71,15 @@ def solve(problem: SslProblem, *, state: Networks) -> SslEstimate:
     across = float(2 * microphones_in_frame(problem.spacing, problem.heights)[1, 0])
     first, second = map(float, problem.heights)  # NumPy's floats would make torch's double.
     geometry = (across, first, second, float(FS / problem.speed_of_sound))
-    evidence = gather_evidence(problem.signals, problem.fs)
-    posterior = search(state, torch.from_numpy(evidence), geometry, float(problem.tolerance))
+    features = features_of(problem.signals, problem.fs)
+    posterior = search(state, torch.from_numpy(features), geometry, float(problem.tolerance))
 
     levelness = across / problem.spacing
     notes = []
     if levelness < _UPRIGHT:
         notes.append("The pair stands upright, so it cannot tell the azimuth.")
     if (posterior.sure_of_elevation if notes else posterior.confidence) < CONFIDENT:
-        notes.append(likely_cause(posterior, evidence, levelness))
+        notes.append(likely_cause(posterior, features, levelness))
     if not SPACINGS[0] <= problem.spacing <= SPACINGS[1] or max(problem.heights) > HEIGHTS[1]:
         notes.append("The confidence is not calibrated for such a spacing or height.")
     tdoa = -np.cos(np.radians(posterior.aoa)) * problem.spacing / problem.speed_of_sound

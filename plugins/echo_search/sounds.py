@@ -7,6 +7,8 @@ from scipy.signal import resample_poly
 from rirbench import scenes
 from rirbench.scenes import FS, training_speech
 
+from .rooms import pick
+
 _KNOTS = np.array([0, 150, 400, 1000, 2000, 3000, 4500, 6200, 8000])
 
 
@@ -46,20 +48,30 @@ def _hum(count: int, rng: np.random.Generator) -> np.ndarray:
     return (gains * _harmonics(count, rng.choice([50, 60, 100, 120]), rng)).astype(np.float32)
 
 
+def _speech(rng: np.random.Generator, seconds: float) -> np.ndarray:
+    """Half of it is played a little faster or slower, which makes new voices of the few."""
+    speech = training_speech(rng, seconds).astype(np.float32)
+    if rng.random() < 0.5:
+        return speech
+    size = fft.next_fast_len(len(speech), real=True)
+    stretched = fft.next_fast_len(round(size * rng.uniform(0.84, 1.06)), real=True)
+    return fft.irfft(fft.rfft(speech, size), stretched)[: len(speech) * stretched // size]
+
+
 def _emitted(rng: np.random.Generator) -> tuple[np.ndarray, bool]:
     """The source's sound, and whether it is steady."""
-    seconds = rng.choice([rng.uniform(0.1, 1), 1, rng.uniform(1, 6)], p=[0.07, 0.38, 0.55])
-    if (kind := rng.random()) < 0.8:
-        speech = training_speech(rng, seconds).astype(np.float32)
-        if seconds == 1 and rng.random() < 0.3:  # A window that the talker fills only in part.
-            speech[: rng.integers(FS * 3 // 4)] = 0
+    seconds = rng.choice([rng.uniform(0.1, 1), 1, rng.triangular(1, 1, 6.5)], p=[0.05, 0.3, 0.65])
+    if (kind := rng.random()) < 0.82:
+        speech = _speech(rng, seconds)
+        if seconds == 1 and rng.random() < 0.25:  # A window that the talker fills only in part.
+            speech[: rng.integers(FS * 2 // 3)] = 0
         return speech, False
     count = int(min(seconds, 2) * FS)
-    if kind < 0.825:
+    if kind < 0.835:
         pitch = np.exp(rng.uniform(np.log(80), np.log(3000)))
         return _harmonics(count, pitch, rng).astype(np.float32), True
     noise = rng.standard_normal(count, np.float32)
-    if kind < 0.865:
+    if kind < 0.87:
         swell = np.sin(np.arange(count, dtype=np.float32) * (rng.uniform(2, 20) / FS))
         return noise * swell ** (2 * int(rng.integers(1, 12))), False
     return (noise if kind < 0.96 else _sloping(noise, rng)), True
@@ -69,6 +81,8 @@ def _noise(count: int, spacing: float, rng: np.random.Generator) -> np.ndarray:
     noise = rng.standard_normal((2, count), np.float32)
     if rng.random() < 0.25:
         noise = scenes.make_diffuse(noise, spacing)
+    elif rng.random() < 0.15:  # Where the gains differ, so do the noise floors.
+        noise[rng.integers(2)] *= rng.uniform(0.25, 1)
     return _sloping(noise, rng) if rng.random() < 0.2 else noise
 
 
@@ -85,32 +99,38 @@ def _stored(heard: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def recording(
-    responses: np.ndarray, rival: np.ndarray | None, spacing: float, rng: np.random.Generator
-) -> np.ndarray:
-    """(2, time). `rival` is the response to a second talker, or to a fan."""
+    responses: np.ndarray, spacing: float, rng: np.random.Generator
+) -> tuple[np.ndarray, list[float]]:
+    """(2, time) from the `responses` (source, 2, time), and each talker's level in dB.
+
+    The first source is the loudest. Each other one is a talker, a fan, or silent.
+    """
     emitted, is_steady = _emitted(rng)
-    if rng.random() < 0.6:
-        responses = coloured(np.pad(responses, [(0, 0), (64, 0)]), rng.normal(0, 3, len(_KNOTS)))
+    if rng.random() < 0.5:
+        padded = np.pad(responses, [(0, 0), (0, 0), (64, 0)])
+        responses = np.array([coloured(x, rng.normal(0, 3, len(_KNOTS))) for x in padded])
+    heard, levels = scenes.record(emitted, responses[0]), [0.0]
+    heard = heard[:, 2000:] if len(emitted) >= FS * 0.8 and rng.random() < 0.4 else heard
+    count, rivals = heard.shape[1], np.zeros_like(heard)
+    for other in responses[1:]:
+        if (kind := rng.random()) < 0.6:
+            levels.append(-rng.uniform(*pick(rng, (0.5, (0, 4)), (0.5, (4, 16)))))
+            talk = scenes.record(np.resize(_speech(rng, max(count / FS, 1)), count), other)
+            rivals += scenes.mix(heard, talk, -levels[-1]) - heard
+        elif kind < 0.85:
+            fan = scenes.record(rng.standard_normal(count + 2000, np.float32), _sloping(other, rng))
+            rivals += scenes.mix(heard, fan[:, 2000:], rng.uniform(-2, 18) + 10 * is_steady) - heard
+    heard, is_crowded = heard + rivals, rivals.any()
     if rng.random() < 0.3:
-        responses = scenes.mismatch(responses, rng.uniform(0, 3), rng.uniform(0, 15), rng)
-    heard = scenes.record(emitted, responses.astype(np.float32))
-    heard = heard[:, 2000:] if len(emitted) >= FS and rng.random() < 0.4 else heard
-    count = heard.shape[1]
-    if rival is not None and (kind := rng.random()) < 0.85:
-        if kind < 0.45:
-            talk = np.resize(training_speech(rng, max(count / FS, 1)), count).astype(np.float32)
-            heard = scenes.mix(heard, scenes.record(talk, rival), rng.uniform(5, 18))
-        else:
-            fan = scenes.record(rng.standard_normal(count + 2000, np.float32), _sloping(rival, rng))
-            heard = scenes.mix(heard, fan[:, 2000:], rng.uniform(-2, 20) + 10 * is_steady)
-    if is_narrow := rng.random() < (0.3 if is_steady else 0.07):
+        heard = scenes.mismatch(heard, rng.uniform(0, 3), rng.uniform(0, 15), rng)
+    if is_narrow := rng.random() < (0.2 if is_steady else 0.06):
         heard = _band(heard, rng)
     if rng.random() < 0.03:
         heard = scenes.mix(heard, _hum(count, rng), rng.uniform(0, 25))
-    if rng.random() < (0.9 if is_narrow else 0.75 if rival is None else 0.5):
-        snr = rng.uniform(10, 55) if is_narrow or rival is not None else rng.triangular(-6, 0, 35)
+    if rng.random() < (0.9 if is_narrow else 0.5 if is_crowded else 0.78):
+        snr = rng.uniform(10, 55) if is_narrow or is_crowded else rng.triangular(-5, 1, 35)
         heard = scenes.mix(heard, _noise(count, spacing, rng), snr)
-    return _stored(heard, rng)
+    return _stored(heard, rng), levels
 
 
 def recording_of_nothing(

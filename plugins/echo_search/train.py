@@ -1,8 +1,7 @@
-"""`rirbench train echo-search`: each network on rooms of its own."""
+"""`rirbench train echo-search`."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -12,79 +11,56 @@ from torch import Tensor
 from rirbench import Progress, stage, training
 from rirbench.scenes import fetch_training_speech
 
-from . import examples, loss
-from .aiming import examples as aiming_examples
-from .aiming import loss as aiming_loss
-from .aiming.network import AimingNetwork
-from .network import NO_SOURCE, EchoNetwork
-from .search import RIGHT_WITHIN, Networks, search
+from .examples import examples
+from .loss import loss
+from .network import EchoNetwork
+from .scope import NO_SOURCE
+from .search import RIGHT_WITHIN, search
 
-SHARD = 250
-Batch = dict[str, Tensor]
+ROOMS_IN_A_SHARD = 250
 
 
-def _validate(networks: Networks, held_out: Batch) -> dict[str, float]:
+def _validate(network: EchoNetwork, held_out: dict[str, Tensor]) -> dict[str, float]:
+    """Of the loudest source in each recording. Those with none count as wrong."""
     rows = []
-    parts = (held_out[name] for name in ("evidence", "geometry", "truth", "kind"))
-    for evidence, geometry, truth, kind in zip(*parts, strict=True):
-        posterior = search(networks, evidence.float(), tuple(geometry.tolist()), 0.0)
-        errors = np.abs(truth[:2].numpy() - [posterior.azimuth, posterior.elevation])
-        rows.append([errors.max() < RIGHT_WITHIN and bool(kind != NO_SOURCE), posterior.confidence])
+    parts = (held_out[name] for name in ("features", "geometry", "places", "kind"))
+    for features, geometry, places, kind in zip(*parts, strict=True):
+        answer = search(network, features.float(), tuple(geometry.tolist()), 0.0)
+        errors = np.abs(places[0, :2].numpy() - [answer.azimuth, answer.elevation])
+        rows.append([errors.max() < RIGHT_WITHIN and bool(kind != NO_SOURCE), answer.confidence])
     right, confidence = np.array(rows).T
     return {"both_under_10": right.mean(), "mean_confidence": confidence.mean()}
 
 
 def train(
     *,
-    scenes: Annotated[int, Field(ge=8)] = 20_000,
-    epochs: Annotated[int, Field(ge=1)] = 6,
+    scenes: Annotated[int, Field(ge=8)] = 56_000,
+    epochs: Annotated[int, Field(ge=1)] = 12,
     seed: int = 0,
+    bfloat16: bool = False,
     out: Path,
     jobs: int,
     device: str,
     progress: Progress,
 ) -> str:
-    """`scenes` and `epochs` are the aiming network's. The hearing one's are in proportion."""
-    aiming = {"scenes": scenes, "epochs": epochs, "seed": seed}
-    aiming_recipe = aiming | {"batch": 16, "rate": 4e-3, "decay": 0.02}
-    recipe = aiming_recipe | {"scenes": scenes * 3 // 5, "epochs": epochs * 3 // 2}
+    """`bfloat16` saves a quarter of the time where the processor has it, and else is far slower."""
+    recipe = {"scenes": scenes, "epochs": epochs, "seed": seed, "bfloat16": bfloat16}
+    settings = recipe | {"batch": 64, "rate": 4e-3, "decay": 0.02, "muon": True}
     fetch_training_speech()
     torch.set_num_threads(jobs)
-
-    def learn(
-        kind: type, make: Callable, loss_of: Callable, recipe: dict[str, Any], progress: Progress
-    ) -> tuple[Any, Batch]:
-        """The network, and the examples that it has not seen."""
-        shards = max(recipe["scenes"] // SHARD, 2)
-        calls = [(seed, shard, recipe["scenes"] // shards) for shard in range(shards)]
-        files = training.make_shards(make, calls, out / "shards", jobs, stage(progress, 0, 0.4))
-        held_out, fitted = (
-            {name: torch.from_numpy(array) for name, array in training.load_shards(part).items()}
-            for part in (files[:1], files[1:])
-        )
-        torch.manual_seed(seed)
-        network = kind().to(device)
-        training.fit(
-            network,
-            lambda chosen: loss_of(network, {k: v[chosen] for k, v in fitted.items()}, device),
-            len(fitted["truth"]),
-            recipe,
-            out,
-            stage(progress, 0.4, 1),
-        )
-        return network.cpu(), held_out
-
-    hearing, held_out = learn(
-        EchoNetwork, examples.examples, loss.loss, recipe, stage(progress, 0, 0.45)
+    shards = max(scenes // ROOMS_IN_A_SHARD, 2)
+    calls = [(seed, shard, scenes // shards) for shard in range(shards)]
+    files = training.make_shards(examples, calls, out / "shards", jobs, stage(progress, 0, 0.3))
+    held_out, fitted = (
+        {name: torch.from_numpy(array) for name, array in training.load_shards(part).items()}
+        for part in (files[:1], files[1:])
     )
-    aimer, _ = learn(
-        AimingNetwork,
-        aiming_examples.plain_examples,
-        aiming_loss.loss,
-        aiming_recipe,
-        stage(progress, 0.45, 1),
-    )
-    networks = Networks(hearing, aimer)
-    recipes = aiming_recipe | {"hearing": recipe}
-    validation = _validate(networks, held_out)
-    return training.save_weights("echo-search", networks.state_dict(), out, recipes, validation)
+    torch.manual_seed(seed)
+    network = EchoNetwork().to(device)
+
+    def loss_of(chosen: Tensor) -> Tensor:
+        return loss(network, {name: x[chosen] for name, x in fitted.items()}, device, bfloat16)
+
+    training.fit(network, loss_of, len(fitted["kind"]), settings, out, stage(progress, 0.3, 1))
+    validation = _validate(network.cpu(), held_out)
+    return training.save_weights("echo-search", network.state_dict(), out, settings, validation)

@@ -4,6 +4,7 @@ import copy
 import json
 import logging
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,14 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from ..core.progress import Progress, no_progress
+from ..errors import InputError
 from ..formats.atomic import replacing
 from ..hashing import digest
 from .provenance import code_of
 
 log = logging.getLogger(__name__)
 
+_NARROWEST_MATRIX = 16
 _WITNESSES = 4
 
 
@@ -31,14 +34,25 @@ def fit(
     folder: Path,
     progress: Progress = no_progress,
 ) -> None:
-    """AdamW with a one-cycle rate. `loss_of` takes the indices of a batch of examples.
+    """Train a network by AdamW, at a rate that rises and then falls to 0.
 
-    The recipe gives `epochs`, `batch`, `rate`, `decay` and `seed`, and names the checkpoint. Each
-    epoch has its own seed, so that a resumed run ends with the weights of an unbroken one. A
-    checkpoint of other code or other examples is not resumed.
+    It stores a checkpoint after each epoch, and seeds torch anew for each, so that a resumed run
+    ends with the weights of an unbroken one. It does not resume if the code, the recipe or the loss
+    on four fixed batches has changed.
+
+    Args:
+        network: A torch module, which is changed in place.
+        loss_of: Takes the indices (batch,) of some examples, and returns their loss.
+        examples: How many there are.
+        recipe: Has `epochs`, `batch`, `rate`, `decay` and `seed`, and anything else that should
+            name the checkpoint. With `muon` true, the weight matrices take the steps of Muon
+            (Jordan et al., 2024), which needs torch 2.9.
+        folder: Where the checkpoint goes.
+        progress: Is called with the share of the work that is done, from 0 to 1.
     """
     epochs, batch = recipe["epochs"], min(recipe["batch"], examples)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=recipe["decay"], fused=True)
+    optimisers = _optimisers(network, recipe)
+    moments = [(p, each.state[p]) for each in optimisers for p in each.param_groups[0]["params"]]
     checkpoint = folder / f"checkpoint-{digest(dict(recipe))[:16]}.safetensors"
     code = code_of(loss_of, type(network)).fingerprint
 
@@ -49,32 +63,47 @@ def fit(
         chosen = torch.linspace(0, examples - 1, _WITNESSES * batch).long().view(-1, batch)
         return torch.stack([loss_of(indices).detach().cpu() for indices in chosen])
 
-    first = _resume(network, optimiser, checkpoint, code, witness) if checkpoint.exists() else 0
+    first = _resume(network, moments, checkpoint, code, witness) if checkpoint.exists() else 0
     for epoch in range(first, epochs):
         network.train()
         torch.manual_seed(recipe["seed"] * 10_000 + epoch)
         batches = torch.randperm(examples)[: examples // batch * batch].view(-1, batch)
         for index, chosen in enumerate(batches):
             share = (epoch + (index + 0.5) / len(batches)) / epochs
-            optimiser.param_groups[0]["lr"] = recipe["rate"] * np.interp(
-                share, [0, 0.04, 1], [0, 1, 0]
-            )
-            optimiser.zero_grad()
+            network.zero_grad()
             loss_of(chosen).backward()
             nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-            optimiser.step()
+            for optimiser in optimisers:
+                rate = recipe["rate"] * np.interp(share, [0, 0.04, 1], [0, 1, 0])
+                optimiser.param_groups[0]["lr"] = rate
+                optimiser.step()
             progress(share)
         state = {f"network/{name}": value for name, value in network.state_dict().items()}
-        for index, moments in optimiser.state_dict()["state"].items():
-            state |= {f"{index}/{name}": value for name, value in moments.items()}
+        for index, (_, of_parameter) in enumerate(moments):
+            state |= {f"{index}/{name}": value for name, value in of_parameter.items()}
         state |= {"done/epochs": torch.tensor(epoch + 1), "done/witness": witness()}
         _save(state, checkpoint, made_by={"code": code})
     network.eval()
 
 
+def _optimisers(network: nn.Module, recipe: Mapping[str, Any]) -> list[torch.optim.Optimizer]:
+    adamw = partial(torch.optim.AdamW, weight_decay=recipe["decay"], fused=True)
+    if not recipe.get("muon"):
+        return [adamw(network.parameters())]
+    if not hasattr(torch.optim, "Muon"):
+        raise InputError(f"This training needs torch 2.9 or later, not {torch.__version__}.")
+    matrices: list[Tensor] = []
+    others: list[Tensor] = []
+    for parameter in network.parameters():
+        is_matrix = parameter.ndim == 2 and min(parameter.shape) >= _NARROWEST_MATRIX
+        (matrices if is_matrix else others).append(parameter)
+    muon = torch.optim.Muon(matrices, weight_decay=recipe["decay"], adjust_lr_fn="match_rms_adamw")
+    return [adamw(others), muon]
+
+
 def _resume(
     network: nn.Module,
-    optimiser: torch.optim.Optimizer,
+    moments: list[tuple[Tensor, dict[str, Tensor]]],
     checkpoint: Path,
     code: str,
     witness: Callable[[], Tensor],
@@ -100,12 +129,12 @@ def _resume(
         log.info("The checkpoint is of other code or examples, so training starts afresh.")
         network.load_state_dict(start)
         return 0
-    state = {int(index): moments for index, moments in groups.items()}
-    optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
-    # The fused step takes a moment to lie in memory as its parameter does, which a file forgets.
-    for parameter, moments in optimiser.state.items():
-        for name in ("exp_avg", "exp_avg_sq"):
-            moments[name] = torch.empty_like(parameter).copy_(moments[name])
+    for index, stored in groups.items():
+        parameter, state = moments[int(index)]
+        for name, value in stored.items():
+            # The fused step takes a moment to lie in memory as its parameter does. A file forgets.
+            like = parameter if value.shape == parameter.shape else value.to(parameter.device)
+            state[name] = torch.empty_like(like).copy_(value)
     return int(done["epochs"])
 
 
@@ -124,7 +153,18 @@ def save_weights(
     recipe: Mapping[str, Any],
     validation: Mapping[str, float],
 ) -> str:
-    """Save the weights with their recipe and validation figures, and say how to use them."""
+    """Save weights as safetensors, with how they were made in the metadata.
+
+    Args:
+        name: The method's.
+        tensors: Such as a network's `state_dict()`.
+        out: The folder.
+        recipe: As for `fit`. Its hash is a part of the file name.
+        validation: Figures, by their names.
+
+    Returns:
+        A message on how to use them.
+    """
     path = out / f"{name}-{digest(dict(recipe))[:8]}.safetensors"
     _save(tensors, path, recipe=recipe, validation=validation)
     figures = ", ".join(f"{figure} {value:.3f}" for figure, value in validation.items())

@@ -12,12 +12,14 @@ import rirbench
 from rirbench import training
 from rirbench.core.registry import installed
 
+NEEDS_MUON = pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="needs torch 2.9")
+
 
 @pytest.mark.parametrize(
     "recipe",
     [
         "mirage[scenes=40,epochs=1]",
-        pytest.param("echo-search[scenes=8,epochs=1]", marks=pytest.mark.data),
+        pytest.param("echo-search[scenes=8,epochs=1]", marks=[pytest.mark.data, NEEDS_MUON]),
     ],
 )
 def test_training_gives_weights_that_run_and_reuses_its_scenes(cli, recipe):
@@ -53,6 +55,34 @@ def test_a_resumed_fit_ends_as_an_unbroken_one(tmp_path, layout):
     with pytest.raises(KeyboardInterrupt):
         fit(tmp_path / "broken", stop_at=0.6)
     assert fit(tmp_path / "broken") == fit(tmp_path / "whole")
+
+
+@NEEDS_MUON
+def test_a_fit_by_muon_learns_and_resumes(tmp_path):
+    inputs = torch.randn(64, 16, generator=torch.Generator().manual_seed(0))
+    recipe = {"epochs": 8, "batch": 8, "rate": 0.1, "decay": 0.0, "seed": 0, "muon": True}
+
+    def fit(folder, stop_at=2.0):
+        def progress(share):
+            if share > stop_at:
+                raise KeyboardInterrupt
+
+        torch.manual_seed(0)
+        network = torch.nn.Linear(16, 16)
+        training.fit(
+            network,
+            lambda i: (network(inputs[i]) - inputs[i]).square().mean(),
+            64,
+            recipe,
+            folder,
+            progress,
+        )
+        return network.weight.detach()
+
+    with pytest.raises(KeyboardInterrupt):
+        fit(tmp_path / "broken", stop_at=0.6)
+    assert torch.equal(whole := fit(tmp_path / "whole"), fit(tmp_path / "broken"))
+    assert torch.allclose(whole, torch.eye(16), atol=0.25)
 
 
 LEARNER = """
@@ -118,7 +148,7 @@ def test_any_plugin_can_offer_training(cli):
     [
         ("mirage", "scenes", 90_000),
         ("mirage-noisy", "scenes", 90_000),
-        ("echo-search", "scenes", 20_000),
+        ("echo-search", "scenes", 56_000),
         ("unet", "patches", 20_000),
     ],
 )

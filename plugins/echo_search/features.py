@@ -9,9 +9,6 @@ FRAME, HOP = 512, 192
 BINS = FRAME // 2 + 1
 EQUAL, POWER, AUDIBLE, ONSETS, WIDE, QUIET = range(WEIGHTINGS := 6)
 
-_FAN = 0.15
-"""A correlation that noise and reverberation do not reach."""
-
 
 def _weightings(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Weights (weighting, frame, bin), and the noise floor (bin,).
@@ -37,7 +34,7 @@ def _weightings(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return weights, floor
 
 
-def gather_evidence(signals: np.ndarray, fs: float) -> np.ndarray:
+def features_of(signals: np.ndarray, fs: float) -> np.ndarray:
     """(5 × weighting + 2, bin).
 
     For each weighting: the log of its total, then its means of the level difference, the real and
@@ -47,12 +44,15 @@ def gather_evidence(signals: np.ndarray, fs: float) -> np.ndarray:
     blocks, frames, activities = [], [], []
     for spectra in spectra_in_blocks(signals, fs, FRAME, HOP):
         first, second = spectra.real**2 + spectra.imag**2
+        # The channels' gains are unknown, so they are made equal.
+        balance = np.float32((first.sum(dtype=float) + 1e-30) / (second.sum(dtype=float) + 1e-30))
+        second *= balance
         # Each block at its own level, and with a floor where rounding begins.
         level = np.mean(first + second) + 1e-30
         power = (first + second) / level + 1e-8
         weights, floor = _weightings(power)
         share = 1 / (power * level)
-        cross = spectra[0] * spectra[1].conj() * (2 * share)
+        cross = spectra[0] * spectra[1].conj() * (2 * np.sqrt(balance) * share)
         values = [weights[EQUAL], (first - second) * share, cross.real, cross.imag, np.log(power)]
         sums = [np.einsum("wtf,tf->wf", weights, value) for value in values]
         extras = len(power) * np.array([np.log(floor), occupied_bins(spectra, fs)])
@@ -72,26 +72,9 @@ def gather_evidence(signals: np.ndarray, fs: float) -> np.ndarray:
     ).astype(np.float32)
 
 
-def sounding_bins(evidence: np.ndarray) -> np.ndarray:
+def sounding_bins(features: np.ndarray) -> np.ndarray:
     """Those in which something swells above the floor, or reaches both microphones alike."""
-    totals, _, real, imaginary, _ = evidence[:-2].reshape(5, WEIGHTINGS, BINS)
+    totals, _, real, imaginary, _ = features[:-2].reshape(5, WEIGHTINGS, BINS)
     swells = uniform_filter1d(np.exp(totals[AUDIBLE] - totals[EQUAL]), 5) > 0.08
     is_shared = uniform_filter1d(np.hypot(real[POWER], imaginary[POWER]), 5) > 0.4
-    return (swells | is_shared) & (evidence[-1] > 0.5)
-
-
-def lacks_bass(evidence: np.ndarray) -> bool:
-    """From 200 to 700 Hz, where speech is loudest, there is little beside the loudest band."""
-    log_power = evidence[4 * WEIGHTINGS + POWER]
-    bass = log_power[round(200 * FRAME / FS) : round(700 * FRAME / FS)].max()
-    return bool(bass < np.quantile(log_power, 0.97) - np.log(100))
-
-
-def is_fan_elsewhere(evidence: np.ndarray, reach: float, aoa: float) -> bool:
-    """Whether the quiet moments point at another AOA. `reach` is the spacing in samples."""
-    _, _, real, imaginary, _ = evidence[:-2].reshape(5, WEIGHTINGS, BINS)[:, QUIET]
-    correlation = 4 * np.fft.irfft(real - 1j * imaginary, 4 * FRAME)
-    lags = np.arange(-int(4 * reach) - 1, int(4 * reach) + 2)
-    gaps = np.abs(lags / 4 + reach * np.cos(np.radians(aoa)))
-    here, elsewhere = (correlation[lags[part]].max(initial=0) for part in (gaps < 0.5, gaps >= 0.5))
-    return bool(elsewhere > max(_FAN, here))
+    return (swells | is_shared) & (features[-1] > 0.5)
