@@ -167,6 +167,7 @@ def in_the_open(rng: np.random.Generator, count: int) -> TrainingRoom:
     distances = np.linalg.norm(sources[:, None, None] - [pair, pair * MIRROR], axis=-1)[..., None]
     waves = np.sinc(np.arange(SAMPLES) - 64 - distances * FS / SPEED_OF_SOUND) / distances
     noise = rng.standard_normal((count, 2, SAMPLES)) * np.linspace(0, 1, SAMPLES)[::-1] ** 3
-    tails = np.array([scenes.make_diffuse(x, np.linalg.norm(pair[1] - pair[0])) for x in noise])
+    spacing = float(np.linalg.norm(pair[1] - pair[0]))
+    tails = np.array([scenes.make_diffuse(x, spacing) for x in noise])
     tails *= 10 ** rng.uniform(-4.5, -2)
     return TrainingRoom(pair, sources, waves[:, 0] + _reflections(rng) * waves[:, 1], tails)

@@ -65,7 +65,7 @@ def report(
             the others are returned as text.
         suite: Only these suites, as a list or with commas between them.
         split: "test", or "validation" or any whole number, which have other rooms and masks.
-        methods: Only these methods, in the same way.
+        methods: Only these methods, as a list or with commas between them.
         metrics: The tables to make. By default those of the metrics that rank.
         where: Only these cases, as in "room=Balder,mask=0,1" or {"room": "Balder", "mask": [0, 1]}.
         by: The conditions that form the columns.
@@ -141,10 +141,8 @@ class _Choice:
     plugins: Plugins
 
     def request(self) -> Request:
-        registry, store = (
-            registry_with(self.plugins),
-            Store.open(self.folder, split_name(self.split)),
-        )
+        registry = registry_with(self.plugins)
+        store = Store.open(self.folder, split_name(self.split))
         found = open_results(
             registry,
             store,
@@ -159,6 +157,7 @@ class _Choice:
         style = replace(style, names=choosing.respelled(style.names, found), order=order)
         scoreboards = [scoreboard_of(registry, results, style.names) for results in found]
         scoreboards.sort(key=lambda scoreboard: list(registry.tasks).index(scoreboard.task.name))
+        is_site, is_a_part = self.format == "html", self.suite or self.methods or self.where
         is_large = len(scoreboards) > LARGE_ABOVE_SUITES
         return Request(
             scoreboards=scoreboards,
@@ -169,15 +168,11 @@ class _Choice:
             by=self.by,
             style=style,
             where=self.where,
-            left_out=_left_out(store, scoreboards)
-            if self.suite or self.methods or self.where
-            else [],
+            left_out=_left_out(store, scoreboards) if is_a_part else [],
             roster=_roster(registry, store),
             chance=[task.chance for task in registry.tasks.values()],
-            options=_options(registry, scoreboards) if self.format == "html" else {},
-            clips=_clips(scoreboards)
-            if self.format == "html" and self.pictures != NO_PICTURES
-            else {},
+            options=_options(registry, scoreboards) if is_site else {},
+            clips=_clips(scoreboards) if is_site and self.pictures != NO_PICTURES else {},
             again=self.request,
             repository=self.repository,
             is_of_core=choosing.asks_for_core(found, self.suite),

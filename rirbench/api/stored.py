@@ -196,7 +196,7 @@ def load(
         folder: The folder of a run, or a published one.
         suite: Only these suites, as a list or with commas between them.
         split: "test", or "validation" or any whole number, which have other rooms and masks.
-        methods: Only these methods, in the same way.
+        methods: Only these methods, as a list or with commas between them.
         where: Only these cases, as in "room=Balder,mask=0,1" or {"room": "Balder", "mask": [0, 1]}.
         with_published: Whether to add the results that ship with rirbench, on the same cases.
         plugins: The paths of plugin files to load.

@@ -24,6 +24,9 @@ _MOST_STEPS = 24
 
 _SAME_DIRECTION, _SAME_AOA = 22.0, 11.0
 _LOCATED, _CONFIDENT = 0.5, 0.8
+_OVERHEARD = 0.22
+"""The confidence that an overlapping talker needs. Much of their sound went with the others'."""
+
 _FADE = 0.01
 _STEADY = ", and steady like a fan"
 
@@ -132,7 +135,7 @@ def _when(recording: Recording, group: list[_Window]) -> str:
         recording.begins + step * pick(window.step for window in group) for pick in (min, max)
     )
     is_steady = np.median([window.prominence for window in group]) < 1
-    return f"Heard between {start:.0f} and {stop + 2 * step:.0f} s{_STEADY * int(is_steady)}."
+    return f"Heard between {start:.0f} and {stop + 2 * step:.0f} s{_STEADY if is_steady else ''}."
 
 
 def _taking_turns(
@@ -177,7 +180,8 @@ def find_sources(recording: Recording, locate: Locator, progress: Progress) -> S
                 hidden = locate(samples[:, :most], but=found)
             except Unsupported:
                 break
-            if (hidden.confidence or 0) < _LOCATED or _alike([hidden, *found], np.inf)[0, 1:].any():
+            is_known = _alike([hidden, *found], np.inf)[0, 1:].any()
+            if is_known or (hidden.confidence or 0) < _OVERHEARD:
                 break
             found.append(_noted(hidden, f"Heard at the same time as source {number}."))
     return replace(found[0], others=tuple(found[1:])) if len(found) > 1 else found[0]

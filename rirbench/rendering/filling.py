@@ -23,12 +23,15 @@ MOST_FILL_OVER_UNKNOWN = 2.0
 MOST_OVER_PRESSURE, NEAR_FIELD_UNTIL_S = 4.0, 0.02
 """A near source, or chance, gives an order more energy than the pressure. More is an error."""
 
+OUTER_FROM_SHARE = 0.45
+
 
 def noise_about(reference: ReferenceChannels) -> NoiseField:
     """The repair's field, tied to the array, so that turning the room equals turning the head."""
     centre = reference.positions.mean(axis=0)
     across = (reference.positions - centre) @ [1, 1j, 0]
-    outer = across[np.argmax(np.abs(across) > 0.45 * np.abs(across).max())]
+    # The first that is well off the centre. Which is the farthest could turn on rounding.
+    outer = across[np.argmax(np.abs(across) > OUTER_FROM_SHARE * np.abs(across).max())]
     samples, speed = reference.rirs.shape[1], reference.speed_of_sound
     return NoiseField(reference.fs, samples, speed, centre, float(np.angle(outer)))
 

@@ -26,7 +26,7 @@ MOST_POINTS, MOST_VALUES = 512, 50_000_000
 """Of one request to the method, which bounds the memory."""
 
 VALIDATING_SHARE, SOLVING_SHARE = 0.15, 0.75
-"""Of the time: the first of all of a single stretch, and the second of the rest."""
+"""Of the time for one stretch. They only serve the progress bar."""
 
 
 class Renderer:
@@ -45,10 +45,8 @@ class Renderer:
         self._refuse_far_listeners()
         self._blind = blind_axes(reference.positions)
         self._visible = visible_part(self._blind, order)
-        self._expectation, self._forecast = (
-            Expectation(repair.match_energy),
-            Forecast(doubts=repair.plan.doubts),
-        )
+        self._expectation = Expectation(repair.match_energy)
+        self._forecast = Forecast(doubts=repair.plan.doubts)
         self._errors, self._note = np.zeros((order, len(FREQUENCIES_HZ))), ""
 
     @property
@@ -122,10 +120,8 @@ class Renderer:
             listener, reference.positions, frequencies, self._order, speed, mismatch
         )
         for covariance, curve in zip(shares, lost, strict=True):
-            share, by_geometry = (
-                np.interp(frequencies, encoder.frequencies, curve),
-                mean_share(covariance),
-            )
+            share = np.interp(frequencies, encoder.frequencies, curve)
+            by_geometry = mean_share(covariance)
             further = np.maximum(share - by_geometry, 0) / (1 - by_geometry + 1e-9)
             covariance += further[:, None, None] * (np.eye(covariance.shape[1]) - covariance)
         return shares
