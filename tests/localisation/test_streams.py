@@ -45,7 +45,10 @@ def test_a_compressed_file_is_located(cli, talk, name, subtype):
         whole = soundfile.read(name)[0].T
         assert recording.read(7, recording.length) == pytest.approx(whole[:, 7:], abs=1e-3)
     answer = json.loads(cli("locate", name, *OPTIONS, "--json").stdout)
-    assert (answer["azimuth"], answer["elevation"]) == pytest.approx((60, 30), abs=5)
+    # MP3's joint stereo blurs the delays, and the confidence must show it.
+    within = 2 if answer["confidence"] >= 0.8 else 10
+    assert (answer["azimuth"], answer["elevation"]) == pytest.approx((60, 30), abs=within)
+    assert within == 2 or name == "a.mp3"
 
 
 def test_a_codec_that_merges_the_channels_leaves_no_confidence(cli, talk):
