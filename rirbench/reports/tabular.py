@@ -94,9 +94,8 @@ def core_csv(request: Request) -> str:
             for name, cell in zip(map(str.lower, board.headings), row.cells, strict=True):
                 value = cell.value if cell.is_whole else None
                 line |= {name: value, f"{name}_low": cell.low, f"{name}_high": cell.high}
-            gaps = wording.reason(overall) if overall.value is None else wording.gaps(overall)
             marks = entry.model_dump(include={"caveat", "recheck", "self_reported"})
-            lines.append(line | {"gaps": gaps, **marks})
+            lines.append(line | {"gaps": _gaps(overall), **marks})
     return table_as_csv(pd.DataFrame(lines, dtype=object))
 
 
@@ -111,9 +110,12 @@ def result_table_csv(table: ResultTable, style: Style) -> str:
     return table_as_csv(pd.DataFrame(lines, dtype=object).dropna(axis=1, how="all"))
 
 
+def _gaps(cell: Cell) -> str:
+    return wording.reason(cell) if cell.value is None else wording.gaps(cell)
+
+
 def cell_columns(name: str, cell: Cell) -> dict[str, Any]:
-    gaps = wording.reason(cell) if cell.value is None else wording.gaps(cell)
-    details = {"low": cell.low, "high": cell.high, "rank": cell.rank, "gaps": gaps or None}
+    details = {"low": cell.low, "high": cell.high, "rank": cell.rank, "gaps": _gaps(cell) or None}
     value = cell.value if cell.is_whole else None
     return {name: value} | {f"{name} ({part})": detail for part, detail in details.items()}
 

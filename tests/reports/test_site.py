@@ -193,7 +193,14 @@ def show(browser, file, width=1280, scheme="light"):
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_nothing_is_cut_off_or_faint(browser, own_site, published_site, words, width, scheme):
     audit = Path(__file__).with_name("audit.js").read_text()
-    own = ["index", "suite-odd", "suite-sim-quick", "method-half", f"method-{words.long}"]
+    own = [
+        "index",
+        "task-field",
+        "suite-odd",
+        "suite-sim-quick",
+        "method-half",
+        f"method-{words.long}",
+    ]
     files = [own_site / name for name in own]
     files += [published_site / name for name in ("index", "suite-surface-hard", "method-mirage")]
     for file in files:
