@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.signal import oaconvolve
 
-from ..acoustics.signals import in_decibels
 from ..errors import InputError
+from ..metrics.waveforms import nmse_pooled
 from ..rendering.ears import at_the_ears
 from ..reports.request import Clip
 from ..scenes.arrays import ball
@@ -57,7 +57,7 @@ def clips() -> list[Clip]:
     sounds = {name: oaconvolve(speech[None], ears, axes=1) for name, ears in responses.items()}
     gain, found = 0.9 / max(np.abs(sound).max() for sound in sounds.values()), []
     for name, ears in responses.items():
-        nmse = in_decibels(np.sum((ears - true) ** 2) / np.sum(true**2))
+        nmse = nmse_pooled(ears, true)
         caption = SCENE if ears is true else f"The error of its ears' responses is {nmse:.1f} dB."
         found.append(Clip(name, caption, gain * sounds[name], FS))
     return found

@@ -101,9 +101,10 @@ def follow(windows: Iterable[Window], locate: Locator) -> Iterator[Row]:
         except Silence as error:
             silence = error
         except Unsupported as error:
-            refusals += [error] if not is_answered else []
-            if len(refusals) == _MOST_REFUSALS and not is_answered:
-                break
+            if not is_answered:
+                refusals.append(error)
+                if len(refusals) == _MOST_REFUSALS:
+                    break
         yield blank | row | {"time": time}
     if not is_answered:
         raise InputError(str(refusals[0] if refusals else silence))

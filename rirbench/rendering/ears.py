@@ -11,7 +11,7 @@ from scipy.signal.windows import tukey
 
 from ..acoustics.positions import nearest
 from ..acoustics.quantities import check_rate
-from ..acoustics.signals import excerpt, ramp
+from ..acoustics.signals import excerpts, ramp
 from ..errors import InputError
 from ..formats.hrtf import Hrtf
 from ..scenes.arrays import sphere
@@ -66,8 +66,7 @@ def _transfer_functions(hrtf: Hrtf, frequencies: np.ndarray) -> np.ndarray:
     # Each response is cut about its own peak, since a file may hold a delay for each.
     peaks, lead = power.argmax(axis=-1), round(LATENCY_S * hrtf.fs)
     length = round((FILTER_S - LATENCY_S) * hrtf.fs)
-    pairs = zip(hrtf.hrirs.reshape(peaks.size, -1), peaks.ravel(), strict=True)
-    kept = np.array([excerpt(hrir, peak - lead, length) for hrir, peak in pairs])
+    kept = excerpts(hrtf.hrirs.reshape(peaks.size, -1), peaks.ravel() - lead, length)
     if np.sum(kept**2) < LEAST_KEPT_SHARE * power.sum():
         raise InputError(
             f"'{hrtf.path}' holds a room's reverberation. An HRTF is measured without any."

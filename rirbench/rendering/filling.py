@@ -11,11 +11,10 @@ import numpy as np
 
 from ..acoustics.noise_field import NoiseField
 from ..acoustics.signals import ramp
-from ..repair.blind_axes import blind_axes
 from ..repair.energy import DOUBTFUL_ERROR, MOST_GAIN, Target, change_towards
 from ..repair.neighbours import NeighbourStatistics, ReferenceChannels
 from .harmonics import channels_of, harmonics
-from .resolution import lookalikes, mean_share, visible_part, visible_share
+from .resolution import lookalikes, mean_share, visible_share
 
 MOST_FILL_OVER_UNKNOWN = 2.0
 """An order's energy wavers about the pressure's by chance, and is not filled for that."""
@@ -37,13 +36,13 @@ def noise_about(reference: ReferenceChannels) -> NoiseField:
 
 
 class Filler:
-    """For the listeners that `neighbours` is of."""
+    """For the listeners of `neighbours`. The array has `blind` axes, and that `visible` part."""
 
-    def __init__(self, neighbours: NeighbourStatistics, order: int) -> None:
-        self._neighbours = neighbours
+    def __init__(
+        self, neighbours: NeighbourStatistics, order: int, blind: np.ndarray, visible: np.ndarray
+    ) -> None:
+        self._neighbours, self._visible = neighbours, visible
         self._of_noise = harmonics(neighbours.noise.directions, order).T.astype(np.float32)
-        blind = blind_axes(neighbours.reference.positions)
-        self._visible = visible_part(blind, order)
         alike = lookalikes(neighbours.towards_source, blind)
         self._of_direct_sound = harmonics(alike, order).mean(axis=1)
 

@@ -68,7 +68,7 @@ class Renderer:
         if self._repair.match_energy or self._repair.full:
             self._cross_validate(stage(progress, 0, start))
         encoder = Encoder(self._steps, self._order, fs, samples, speed)
-        filler = Filler(self._neighbours, self._order)
+        filler = Filler(self._neighbours, self._order, self._blind, self._visible)
         for stretch in stretches:
             rows = np.array([stretch.rows.start, stretch.rows.stop])
             ends = start + (1 - start) * rows / len(listeners)

@@ -55,7 +55,6 @@ class Scene:
 
 
 def draw_scene(rng: np.random.Generator, ranges: Ranges, size: ArrayLike | None = None) -> Scene:
-    # A stream for each part, so that changing one range leaves the other parts as they were.
     """Draw a room with a pair near its floor, and a source.
 
     Args:
@@ -66,6 +65,7 @@ def draw_scene(rng: np.random.Generator, ranges: Ranges, size: ArrayLike | None 
     Returns:
         A `Scene`.
     """
+    # A stream for each part, so that changing one range leaves the other parts as they were.
     room_rng, pair_rng, source_rng = rng.spawn(3)
     drawn_size = room_rng.uniform([3, 3, 2], [9, 9, 4])
     size = drawn_size if size is None else np.asarray(size, float)

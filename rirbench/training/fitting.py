@@ -73,8 +73,8 @@ def fit(
             network.zero_grad()
             loss_of(chosen).backward()
             nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+            rate = recipe["rate"] * np.interp(share, [0, 0.04, 1], [0, 1, 0])
             for optimiser in optimisers:
-                rate = recipe["rate"] * np.interp(share, [0, 0.04, 1], [0, 1, 0])
                 optimiser.param_groups[0]["lr"] = rate
                 optimiser.step()
             progress(share)

@@ -1,4 +1,4 @@
-"""A table as a table of a column's or a page's width."""
+"""A table of results in LaTeX, of a column's or a page's width."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
