@@ -11,7 +11,7 @@ import pytest
 
 import rirbench
 from rirbench import scenes
-from rirbench.data import fetch
+from rirbench.formats.downloads import fetch
 
 RELEASE = "2279e3c"
 FS = 48_000

@@ -1,4 +1,5 @@
 import http.server
+import importlib
 import logging
 import os
 import shutil
@@ -14,8 +15,8 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
-from rirbench import data
 from rirbench.cli import main
+from rirbench.formats import downloads
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -33,7 +34,8 @@ def pytest_configure(config):
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("data") and not all(
-        (data.data_folder() / x.name).exists() or x.on_request for x in data.downloads().values()
+        (downloads.data_folder() / x.name).exists() or x.on_request
+        for x in downloads.downloads().values()
     ):
         pytest.skip("needs `rirbench data fetch`, or RIRBENCH_DATA")
     for marker in item.iter_markers("needs"):
@@ -55,6 +57,13 @@ def _own_folder(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def root():
     return ROOT
+
+
+@pytest.fixture
+def sweep_trials(root, monkeypatch):
+    """tools/sweep_trials.py, whose `scenes` makes the sounds and the odd responses."""
+    monkeypatch.syspath_prepend(root / "tools")
+    return importlib.import_module("sweep_trials")
 
 
 @pytest.fixture

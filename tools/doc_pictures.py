@@ -7,8 +7,8 @@ from scipy.signal import welch
 
 import rirbench
 from rirbench import scenes
-from rirbench.api import listening
-from rirbench.reports.pictures import new_figure, save_figure
+from rirbench.formats.pictures import new_figure, save_figure
+from rirbench.measure.rendering import listening
 
 IMAGES = Path(__file__).parents[1] / "docs/images"
 WANTED = "#d55e00"

@@ -16,9 +16,9 @@ import pandas as pd
 from repair_scenes import UNUSUAL, healthy, unusual, with_dead_channels
 
 from rirbench.acoustics.quantities import SPEED_OF_SOUND
-from rirbench.inspection.inspecting import inspect_array
-from rirbench.inspection.measurement import measurement_of
-from rirbench.inspection.thresholds import TABLE, Judge, Thresholds
+from rirbench.measure.inspection.inspecting import inspect_array
+from rirbench.measure.inspection.measurement import measurement_of
+from rirbench.measure.inspection.thresholds import TABLE, Judge, Thresholds
 from rirbench.scenes.geometry import Geometry
 
 FALSE_ALARMS = 0.002

@@ -16,14 +16,15 @@ from scipy import fft
 from scipy.special import spherical_jn, spherical_yn
 
 import rirbench
-from rirbench import acoustics, data, scenes
+from rirbench import acoustics, scenes
 from rirbench.acoustics.quantities import SPEED_OF_SOUND
 from rirbench.acoustics.signals import in_decibels
 from rirbench.cli import main as command_line
+from rirbench.formats import downloads
 from rirbench.formats.hrtf import read_hrtf
-from rirbench.rendering.harmonics import channels_of, harmonics
-from rirbench.rendering.resolution import visible_part
-from rirbench.repair.blind_axes import blind_axes
+from rirbench.measure.rendering.harmonics import channels_of, harmonics
+from rirbench.measure.rendering.resolution import visible_part
+from rirbench.measure.repair.blind_axes import blind_axes
 from rirbench.scenes.measured import r3vival
 
 Field = Callable[[np.ndarray], np.ndarray]
@@ -193,7 +194,7 @@ def promises(count: int = 4) -> pd.DataFrame:
 
 def direct_sound_of(panels: int, angle: int, method: str) -> tuple[float, float]:
     """The error of its intensity vector in degrees, and that vector's length, up to 8 kHz."""
-    array = rirbench.read(data.fetch(r3vival.file(panels, angle)), channels=range(6))
+    array = rirbench.read(downloads.fetch(r3vival.file(panels, angle)), channels=range(6))
     rirs = array.rirs[:, : round(0.2 * array.fs)]
     w, y, z, x = rirbench.ambisonics(
         rirs, array.fs, positions=r3vival.MICROPHONES, order=1, method=method
@@ -230,7 +231,7 @@ def interaural(ears: np.ndarray, fs: float) -> np.ndarray:
 
 def ear_errors(method: str | None, fs: int = FS) -> Iterator[np.ndarray]:
     """Against the HRTF's own, for plane waves from 12 level directions. None returns the truth."""
-    hrtf, microphones = read_hrtf(data.fetch(data.KEMAR)), ARRAYS["ball"]
+    hrtf, microphones = read_hrtf(downloads.fetch(downloads.KEMAR)), ARRAYS["ball"]
     for azimuth in range(0, 360, 30):
         direction = scenes.direction(azimuth, 0)
         field = point_source(1e5 * direction, fs, fs // 10)

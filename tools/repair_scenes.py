@@ -15,10 +15,11 @@ from scipy.signal import butter, sosfilt
 from scipy.spatial.distance import cdist
 
 import rirbench
-from rirbench import data, scenes
+from rirbench import scenes
 from rirbench.acoustics.onsets import onsets_of
 from rirbench.acoustics.quantities import SPEED_OF_SOUND
 from rirbench.acoustics.signals import delayed, ramp
+from rirbench.formats import downloads
 from rirbench.scenes.measured import r3vival
 
 SHAPES = ["uneven", "ring", "plane", "volume"]
@@ -190,7 +191,7 @@ def measured_part(seed: int) -> Scene:
 def octahedron(number: int) -> Scene:
     """The first 0.3 s of one of R3VIVAL's 24 measurements."""
     panels, angle = list(product(r3vival.PANELS, r3vival.ANGLES))[number % 24]
-    array = rirbench.read(data.fetch(r3vival.file(panels, angle)), channels=range(6))
+    array = rirbench.read(downloads.fetch(r3vival.file(panels, angle)), channels=range(6))
     return Scene(
         f"r3vival {panels}% {angle}°", array.rirs[:, :14_400], array.fs, r3vival.MICROPHONES
     )
@@ -200,7 +201,7 @@ def ring(number: int) -> Scene:
     """One of the REVERB challenge's 24 measurements. No threshold was set on these."""
     sizes, distances = ("Small", "Medium", "Large"), ("near", "far")
     name = "{}Room{}_{}_Angl{}".format(*list(product(sizes, "12", distances, "AB"))[number % 24])
-    array = rirbench.read(data.fetch(f"rirbench:reverb/RIR_{name}.wav"))
+    array = rirbench.read(downloads.fetch(f"rirbench:reverb/RIR_{name}.wav"))
     if name.startswith("MediumRoom2"):  # Three of its channels really are 3.7 dB quiet.
         array.rirs[1:4] *= 10 ** (3.7 / 20)
     return Scene(f"reverb {name}", array.rirs, array.fs, scenes.circle(8, 0.1))

@@ -33,13 +33,13 @@ import rirbench
 from rirbench.acoustics import OCTAVES, room_parameters
 from rirbench.acoustics.onsets import onsets_of
 from rirbench.acoustics.quantities import SPEED_OF_SOUND
-from rirbench.api.repair import repair_of
-from rirbench.inspection.findings import Inspection
-from rirbench.inspection.inspecting import inspect_array
-from rirbench.inspection.measurement import measurement_of
+from rirbench.measure.inspection.findings import Inspection
+from rirbench.measure.inspection.inspecting import inspect_array
+from rirbench.measure.inspection.measurement import measurement_of
+from rirbench.measure.repair.interpolate import repair_of
+from rirbench.measure.repair.plan import RepairPlan
 from rirbench.metrics import nmse_pooled
 from rirbench.metrics.spans import DIRECT_ENDS_MS
-from rirbench.repair.plan import RepairPlan
 from rirbench.scenes.geometry import Geometry
 
 SEED, KEPT_BELOW_DB = 10_000, -4.0

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import signal
 
-from rirbench import data
+from rirbench.formats import downloads
 from rirbench.formats.arrays import read_array
 from rirbench.scenes.signals import FS as SPEECH_RATE
 from rirbench.scenes.signals import speech_clip, utterances
@@ -20,7 +20,7 @@ SETS = ("kth", "estick", "r3vival", "reverb")
 
 
 def room_files(*sets: str) -> list[str]:
-    names = sorted(download.name for download in data.downloads().values())
+    names = sorted(download.name for download in downloads.downloads().values())
     return [
         name for name in names if name.split("/")[0] in sets and name.endswith((".wav", "RIR.mat"))
     ]
@@ -28,7 +28,7 @@ def room_files(*sets: str) -> list[str]:
 
 @cache
 def measured(name: str) -> tuple[np.ndarray, float]:
-    loaded = read_array(data.fetch(f"rirbench:{name}"))
+    loaded = read_array(downloads.fetch(f"rirbench:{name}"))
     # eStick's files were truncated to 16 bits, which left them half a step low.
     return loaded.samples + (2.0**-16 if name.startswith("estick") else 0), loaded.rate
 

@@ -18,7 +18,7 @@ import sweep_scenes as scenes
 import rirbench
 from rirbench import InputError
 from rirbench.acoustics import octave_filtered, onset
-from rirbench.acoustics.responses import check_responses
+from rirbench.measure.responses import check_responses
 
 SEED = 10_000
 FIGURES = ["edt", "t20", "t30", "c50", "c80", "d50"]

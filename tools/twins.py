@@ -21,9 +21,9 @@ from rirbench.acoustics import onset, room_parameters
 from rirbench.acoustics.onsets import onsets_of
 from rirbench.core.cases import CaseSpec
 from rirbench.core.registry import installed
+from rirbench.core.solving import score
 from rirbench.hashing import seed_from
 from rirbench.metrics.spans import DIRECT_ENDS_MS
-from rirbench.running.solving import score
 from rirbench.scenes.measured import r3vival
 from rirbench.scenes.measured.files import MeasuredFile
 from rirbench.scenes.origin import Responses, Simulated, Streams

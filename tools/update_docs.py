@@ -9,17 +9,17 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
-from rirbench.api.stored import scoreboard_of
+from rirbench.bench.ranking.board import DOES_NOT_APPLY, NOT_RUN, Cell, Row, Scoreboard
+from rirbench.bench.ranking.overall import overalls
+from rirbench.bench.reports import wording
+from rirbench.bench.reports.markdown import escape, grid
+from rirbench.bench.reports.wording import DASH
+from rirbench.bench.results.store import Store
+from rirbench.bench.stored import scoreboard_of
 from rirbench.core.labels import name_of
 from rirbench.core.registry import installed
 from rirbench.core.selection import matching
 from rirbench.core.task import core_suites
-from rirbench.ranking.board import DOES_NOT_APPLY, NOT_RUN, Cell, Row, Scoreboard
-from rirbench.ranking.overall import overalls
-from rirbench.reports import wording
-from rirbench.reports.markdown import escape, grid
-from rirbench.reports.wording import DASH
-from rirbench.results.store import Store
 
 ROOT = Path(__file__).parents[1]
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy import fft
 
 from ..errors import InputError
-from .channels import as_responses
 from .quantities import check_rate
+from .signals import as_responses
 
 OCTAVES = (125, 250, 500, 1000, 2000, 4000, 8000, 16000)
 ALL_OCTAVES = tuple(125 * 2**step for step in range(13))

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .channels import as_responses
 from .floor import Ending, find_ending, fit_lines
 from .quantities import check_rate
+from .signals import as_responses
 
 BLOCK_S = 0.001
 """The step of the decay curves."""

@@ -7,8 +7,8 @@ plain rule, and a test holds it to that.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .channels import as_responses
 from .quantities import check_rate
+from .signals import as_responses
 
 LOUD_FROM_SHARE = 0.1
 """Of the peak's amplitude: the 20 dB of ISO 3382-1."""

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from ..errors import InputError
 from .bands import band_passed, octave_bins
-from .channels import as_responses, dead_channels
 from .decay import (
     C50_ENDS_S,
     C80_ENDS_S,
@@ -26,7 +25,7 @@ from .decay import (
 from .edits import lengths_without_zeros, unedited_lengths
 from .onsets import onsets_of
 from .quantities import check_rate
-from .signals import excerpts
+from .signals import as_responses, dead_channels, excerpts
 
 NAMES = ("edt", "t20", "t30", "c50", "c80", "d50", "drr")
 

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from .. import data
 from ..errors import InputError
+from ..formats import downloads
 from ..hashing import digest
-from .selection import Where, matching
-from .splits import TEST
+from .selection import TEST, Where, matching
 from .suite import CaseSettings, Level, Suite, case_name
 from .task import Task
 
@@ -39,7 +38,7 @@ def expand(task: Task, suite: Suite, split: str = TEST) -> list[CaseSpec]:
             grid = [(conditions, settings.in_split(split)) for conditions, settings in grid]
         except InputError as error:
             raise InputError(f"Suite {suite.name}, split {split}: {error}") from error
-    cases, input_hash = [], cache(data.input_hash)
+    cases, input_hash = [], cache(downloads.input_hash)
     for conditions, settings in grid:
         # Without defaults, so that a new field keeps old keys; without paths, so files may move.
         files = settings.input_files()
@@ -63,4 +62,4 @@ def choose(
 def fetch_inputs(cases: Sequence[CaseSpec]) -> None:
     """Download and check the files first, so that a bad one stops a run before any work."""
     for reference in dict.fromkeys(file for case in cases for file in case.settings.input_files()):
-        data.fetch(reference)
+        downloads.fetch(reference)

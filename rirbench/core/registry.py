@@ -22,7 +22,7 @@ from .imports import trace_imports
 from .labels import SHIPPED_MARK, name_of, split_label
 from .method import Method
 from .options import Variant, convert_options
-from .splits import TEST
+from .selection import TEST
 from .suite import Suite, read_suite
 from .task import CORE, Task, core_suites
 

@@ -1,4 +1,7 @@
-"""Choosing cases by their conditions, as `--where` does."""
+"""Choosing cases by their conditions, as `--where` does.
+
+Splits: other rooms and masks for the same suite. Only `test` is published.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -56,3 +59,20 @@ def matching(conditions: Sequence[Mapping[str, Level]], where: Where) -> list[bo
                 raise unknown(f"level of {name},", text, map(str, levels))
         allowed[name] = {level for level in levels if any(_is_level(t, level) for t in texts)}
     return [all(case.get(name) in allowed[name] for name in allowed) for case in conditions]
+
+
+TEST, VALIDATION = "test", "validation"
+
+Split = str | int
+"""`test`, `validation`, or a number."""
+
+
+def split_name(split: Split) -> str:
+    text = str(split).strip().lower()
+    if text.isdecimal() and len(text) <= 40:
+        return str(int(text))
+    if text not in (TEST, VALIDATION):
+        raise InputError(
+            f"Unknown split '{split}'. Give test, validation, or a whole number of up to 40 digits."
+        )
+    return text

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..data import shipped_folder
+from ..formats.downloads import shipped_folder
 from .hooks import hookimpl
 
 

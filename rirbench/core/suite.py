@@ -19,8 +19,8 @@ from pydantic import (
     model_validator,
 )
 
-from ..data.declared import PREFIX, DataSet, Name, downloads_of, find
 from ..errors import InputError, unknown
+from ..formats.downloads import PREFIX, DataSet, Name, downloads_of, find
 from ..formats.suite_tables import read_levels
 from ..formats.text import read_toml
 from .method import check_name

@@ -1,17 +1,20 @@
-"""Writing an array in any of the formats, whole or not at all."""
+"""Writing an array in any of the formats, whole or not at all.
+
+Keeping a command's outputs off its inputs.
+"""
 
 import os
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
-from . import audio, matrices, meshrir
+from . import audio, folders, matrices, meshrir
 from .arrays import check_suffix, is_meshrir
 from .atomic import replacing
-from .overwriting import array_files, protect_inputs
 from .stored_array import StoredArray
 
 
@@ -149,3 +152,32 @@ class Output:
             return [f"{name}.wav" for name in names]
         stem, width = "mic" if self._has_geometry else "channel", len(str(self.channels))
         return [f"{stem}{number:0{width}d}.wav" for number in range(1, self.channels + 1)]
+
+
+def protect_inputs(inputs: Iterable[Path | None], outputs: Iterable[Path | None]) -> None:
+    """Refuse an output that is an input under any name, or a file of an input's folder."""
+    read = {_identity(file): path for path in inputs if path for file in _existing(path)}
+    for output in filter(None, outputs):
+        for file in _existing(output):
+            if (source := read.get(_identity(file))) is not None:
+                part = f"{file.name}, a part of " if source.is_dir() and file.is_file() else ""
+                raise InputError(
+                    f"The output '{output}' would replace {part}the input '{source}'. "
+                    "Give it another name."
+                )
+
+
+def array_files(folder: Path) -> list[Path]:
+    """The files of a folder that hold its array. Pictures and notes are not among them."""
+    return [*folders.audio_files(folder), *meshrir.members(folder)]
+
+
+def _existing(path: Path) -> list[Path]:
+    paths = [path, *array_files(path)] if path.is_dir() else [path]
+    return list(filter(Path.exists, paths))
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    """The same through links, and through another case where the file system ignores it."""
+    status = path.stat()
+    return status.st_dev, status.st_ino

@@ -4,7 +4,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from .. import data
+from ..formats import downloads
 from ..hashing import seed_from
 from .surface import FS, SPEED_OF_SOUND
 
@@ -12,8 +12,8 @@ from .surface import FS, SPEED_OF_SOUND
 @cache
 def utterances(split: str) -> list[str]:
     """One `InputFile` for each reader of `train`, `validation` or `test`."""
-    rows = data.shipped_table("speakers.csv")
-    return [f"{data.PREFIX}librispeech/{row['file']}" for row in rows if row["split"] == split]
+    rows = downloads.shipped_table("speakers.csv")
+    return [f"{downloads.PREFIX}librispeech/{row['file']}" for row in rows if row["split"] == split]
 
 
 @lru_cache(maxsize=64)
@@ -21,7 +21,7 @@ def _utterance(reference: str) -> np.ndarray:
     """The speech without the silence before and after it."""
     import soundfile
 
-    speech, _ = soundfile.read(data.fetch(reference))
+    speech, _ = soundfile.read(downloads.fetch(reference))
     frame = FS // 50
     power = np.mean(speech[: len(speech) // frame * frame].reshape(-1, frame) ** 2, axis=1)
     active = np.flatnonzero(power > 0.03 * power.mean())
@@ -128,7 +128,7 @@ def training_rng(*purpose: object) -> np.random.Generator:
 def fetch_training_speech() -> None:
     """Download all that `training_speech` may need, before several processes each try to."""
     for reference in utterances("train"):
-        data.fetch(reference)
+        downloads.fetch(reference)
 
 
 def training_speech(rng: np.random.Generator, seconds: float | None = None) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field
 
 from ..acoustics.quantities import SPEED_OF_SOUND
-from ..core.splits import TEST
+from ..core.selection import TEST
 from ..core.suite import CaseSettings
 from ..scenes.origin import Origin
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ..core.fingerprint import Sources, module_of, sources_of
 from ..core.imports import PUBLIC, is_installed, trace_imports
-from ..results.fingerprint import Sources, module_of, sources_of
-from ..running.pickling import pickled
+from ..core.processes import pickled
 
 
 def code_of(function: Callable[..., Any], *classes: type, by_value: bool = False) -> Sources:

@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from ..core.fingerprint import Sources
+from ..core.opened_files import OpenedFiles, hashes_now
+from ..core.processes import in_children, pickled
 from ..core.progress import Progress, no_progress, stage
 from ..formats.atomic import replacing, write_text
 from ..formats.variables import write_npz
 from ..hashing import digest
-from ..results.fingerprint import Sources
-from ..results.inputs import OpenedFiles, hashes_now
-from ..running.pickling import pickled
-from ..running.processes import in_children
 from .provenance import code_of
 
 Maker = Callable[..., Mapping[str, np.ndarray]]

@@ -99,9 +99,9 @@ def test_the_level_changes_nothing(scale):
     assert list(found) == pytest.approx(list(right))
 
 
-def test_an_edit_after_the_decay_changes_nothing(trials):
+def test_an_edit_after_the_decay_changes_nothing(sweep_trials):
     rirs = decay(seconds=3, noise=-40)
-    for name, edit in trials.scenes.EDITS.items():
+    for name, edit in sweep_trials.scenes.EDITS.items():
         if "gate" not in name:
             edited = edit(rirs, FS, np.random.default_rng(0))
             for octave in (None, 1000):
@@ -109,8 +109,8 @@ def test_an_edit_after_the_decay_changes_nothing(trials):
                 assert found.t20 == pytest.approx(0.6, rel=0.06), name
 
 
-def test_the_published_rates_after_edits_hold(trials):
-    rates = trials.endings(Namespace(trials=6))
+def test_the_published_rates_after_edits_hold(sweep_trials):
+    rates = sweep_trials.endings(Namespace(trials=6))
     assert (rates["of those, within 5% (%)"] >= 94).all() and (rates["worst (%)"] < 15).all()
     assert rates["given (%)"].mean() > 55
 
@@ -123,19 +123,21 @@ def test_a_late_echo_is_part_of_the_response():
 
 
 @pytest.mark.parametrize("harmonic", [0.1, 0.15])
-def test_a_sweeps_harmonics_change_nothing(trials, harmonic):
-    sweep = trials.scenes.sweep(4, FS)
+def test_a_sweeps_harmonics_change_nothing(sweep_trials, harmonic):
+    sweep = sweep_trials.scenes.sweep(4, FS)
     inverse = sweep[::-1] * (0.45 * FS / 30) ** -np.linspace(0, 1, len(sweep))
     clean, distorted = (
-        signal.fftconvolve(trials.scenes.played(sweep + x * sweep**2, decay(0.4, 0.6))[0], inverse)
+        signal.fftconvolve(
+            sweep_trials.scenes.played(sweep + x * sweep**2, decay(0.4, 0.6))[0], inverse
+        )
         for x in (0, 2 * harmonic)
     )
     assert list(row(distorted, 1000)[:6]) == pytest.approx(list(row(clean, 1000)[:6]), rel=0.02)
 
 
 @pytest.mark.data
-def test_measured_rooms_agree_with_pyrato_after_a_sweep(trials):
-    counts = trials.agreement(Namespace(sets=["kth", "r3vival", "reverb"], trials=2))
+def test_measured_rooms_agree_with_pyrato_after_a_sweep(sweep_trials):
+    counts = sweep_trials.agreement(Namespace(sets=["kth", "r3vival", "reverb"], trials=2))
     assert counts["both give"].sum() > 0.8 * counts["octaves"].sum()
     assert counts["within 5% or 0.5 dB"].sum() >= 0.99 * counts["both give"].sum()
 
@@ -176,9 +178,9 @@ def test_wrong_octaves_and_onsets_are_refused(wrong):
         acoustics.room_parameters(decay(), FS, **wrong)
 
 
-def test_the_command_keeps_the_good_files_rows(cli, trials):
+def test_the_command_keeps_the_good_files_rows(cli, sweep_trials):
     soundfile.write("=hall.wav", 0.1 * decay(channels=3, noise=-40).T, FS, "FLOAT")
-    soundfile.write("sweep.wav", trials.scenes.sweep(2, FS), FS)
+    soundfile.write("sweep.wav", sweep_trials.scenes.sweep(2, FS), FS)
     done = cli("parameters", "sweep.wav", "=hall.wav", "gone.wav", status=2)
     assert "'sweep.wav'" in done.stderr and "deconvolve" in done.stderr and "gone" in done.stderr
     table = pd.read_csv(io.StringIO(done.stdout))

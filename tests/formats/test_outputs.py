@@ -14,8 +14,7 @@ import soundfile
 from rirbench import InputError
 from rirbench.formats.arrays import read_array
 from rirbench.formats.atomic import write_text
-from rirbench.formats.output import Output
-from rirbench.formats.overwriting import protect_inputs
+from rirbench.formats.output import Output, protect_inputs
 from rirbench.formats.positions import read_positions
 from rirbench.formats.stored_array import StoredArray
 from rirbench.formats.variables import write_npz

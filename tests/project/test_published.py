@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 import rirbench
+from rirbench.bench.ranking.board import Scoreboard
+from rirbench.bench.results.probes import probe_of, probes_agree
+from rirbench.bench.results.store import Store
 from rirbench.core.cases import expand
 from rirbench.core.registry import installed
-from rirbench.ranking.board import Scoreboard
-from rirbench.results.probes import probe_of, probes_agree
-from rirbench.results.store import Store
 
 PUBLISHED = sorted(set(installed().suites) - {"meshrir"})
 

@@ -8,8 +8,9 @@ import soundfile
 from scipy.signal import resample_poly
 
 import rirbench
-from rirbench import InputError, data, scenes
+from rirbench import InputError, scenes
 from rirbench.acoustics import onset, room_parameters
+from rirbench.formats import downloads
 from rirbench.scenes.rooms import furnished_around
 
 
@@ -113,7 +114,7 @@ def test_reverb_is_a_quarter_second_of_its_files_on_the_ring_that_the_arrivals_f
     assert len(rirbench.cases("reverb")) == 24 * 8
     for case in rirbench.cases("reverb", where="hidden=8"):
         room, distance, angle, _ = case.conditions.values()
-        path = data.fetch(f"rirbench:reverb/RIR_{room}_{distance}_Angl{angle}.wav")
+        path = downloads.fetch(f"rirbench:reverb/RIR_{room}_{distance}_Angl{angle}.wav")
         whole = resample_poly(soundfile.read(path)[0].T, 1, 2, axis=1)
         rirs, points = (
             np.r_[case.problem.rirs, case.truth],

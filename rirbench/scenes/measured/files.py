@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...acoustics.channels import dead_channels, starts_after
 from ...acoustics.onsets import onset
 from ...acoustics.quantities import SPEED_OF_SOUND, check_rate
-from ...data import fetch, input_hash
+from ...acoustics.signals import dead_channels, starts_after
 from ...errors import InputError
+from ...formats.downloads import fetch, input_hash
 from ...formats.stored_array import StoredArray, check_size
 from ..geometry import geometry_of_file
 from ..origin import Responses, Simulated, Streams

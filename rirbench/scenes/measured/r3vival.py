@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from ...data import PREFIX
+from ...formats.downloads import PREFIX
 from ..bearings import bearing_of
 from ..geometry import Geometry
 from ..origin import Responses, Simulated, Streams

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from ...acoustics.positions import check_positions
 from ...acoustics.quantities import Position
 from ...core.suite import InputFile
-from ...data import fetch
+from ...formats.downloads import fetch
 from ...scenes.arrays import sphere
 from ...scenes.geometry import geometry_of
 from ...scenes.measured import r3vival

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from ...acoustics.quantities import Position, check_rate, check_speed
-from ...core.splits import TEST
+from ...core.selection import TEST
 from ...core.suite import InputFile
-from ...data import input_hash
 from ...errors import InputError, unknown
+from ...formats.downloads import input_hash
 from ...hashing import seed_from
 from ...scenes import degrade
 from ...scenes.geometry import Geometry

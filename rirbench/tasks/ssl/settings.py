@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
 from ...acoustics.quantities import Position, check_spacing, check_speed
-from ...core.splits import TEST, VALIDATION
+from ...core.selection import TEST, VALIDATION
 from ...core.suite import InputFile
-from ...data import fetch
 from ...errors import InputError
+from ...formats.downloads import fetch
 from ...hashing import seed_from
 from ...scenes import signals
 from ...scenes.bearings import check_heights, microphones_in_frame

@@ -1,1 +1,0 @@
-"""One function for each verb, shared by the command line and Python."""

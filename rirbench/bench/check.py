@@ -1,0 +1,190 @@
+"""`check`: running stored results again, to find those that got worse."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..core import command_line
+from ..core.cases import expand
+from ..core.command_line import PATH, list_option
+from ..core.labels import Names, split_names
+from ..core.registry import Plugins, Registry, registry_with
+from ..core.selection import Where
+from ..core.suite import Suite
+from ..core.task import CORE
+from ..errors import InputError, abridged
+from . import flags
+from .results import choosing
+from .results.comparing import differences
+from .results.records import NOT_REPEATABLE, RECHECK_MARKS, Record, Results
+from .results.regressions import changes, comparable_scores, tolerances_of
+from .results.store import Store
+from .running.execution import execute
+from .running.plan import make_plan
+from .running.present import loadable
+from .running.runner import Execution
+from .stored import log_excluded
+
+
+@dataclass
+class Verdict:
+    """`excluded` names the scores that were not compared, because their metric has changed."""
+
+    compared: int = 0
+    regressions: list[str] = field(default_factory=list)
+    improvements: list[str] = field(default_factory=list)
+    excluded: set[str] = field(default_factory=set)
+
+    @property
+    def has_passed(self) -> bool:
+        return self.compared > 0 and not self.regressions
+
+    def lose(self, records: Sequence[Record], why: str) -> None:
+        self.regressions += [f"{_name(record)}: lost, because {why}" for record in records]
+
+
+def _name(record: Record) -> str:
+    return f"{record.suite}, {record.method}, {record.case}"
+
+
+def check(
+    against: Path,
+    how: Execution,
+    *,
+    suite: Names = (),
+    methods: Names = (),
+    where: Where = None,
+    limit: int | None = None,
+    plugins: Plugins = (),
+) -> Verdict:
+    registry, store, verdict = registry_with(plugins), Store.open(against), Verdict()
+    if not store.suites():
+        raise InputError(f"There are no results in '{against}'.")
+    names, everything = split_names(suite), list(map(store.results, store.suites()))
+    core = [CORE] if choosing.asks_for_core(everything, names) else []
+    named = {x.name: x for x in map(registry.suite, (name for name in names if name not in core))}
+    stored = choosing.choose_suites(registry, everything, [*core, *named])
+    log_excluded(*stored)
+    definitions = registry.suites | named
+    # A method that has lost every record is in no table, but may still be asked for.
+    known = [label for results in stored for label in results.methods]
+    known += [entry.label for results in stored for entry in store.entries(results.layout.name)]
+    labels = choosing.stored_labels(methods, known)
+    narrowed = choosing.narrow(registry, stored, (), where, keep_chance=False)
+    for whole, part in zip(stored, narrowed, strict=True):
+        definition = definitions.get(whole.layout.name)
+        _find_losses(registry, store, whole, definition, labels, verdict)
+        records = [r for r in part.records if r.method in labels or not labels]
+        keys = set(list(dict.fromkeys(record.case_key for record in records))[:limit])
+        chosen = [
+            r for r in records if r.case_key in keys and not whole.methods[r.method].self_reported
+        ]
+        if definition is None:
+            verdict.lose(chosen, "no plugin offers the suite")
+        elif chosen:
+            _run_again(registry, definition, whole, chosen, how, verdict)
+    return verdict
+
+
+def _find_losses(
+    registry: Registry,
+    store: Store,
+    stored: Results,
+    suite: Suite | None,
+    labels: set[str],
+    verdict: Verdict,
+) -> None:
+    shown = {entry.key: label for label, entry in stored.methods.items()}
+    for entry in store.entries(stored.layout.name):
+        label = shown.get(entry.key, entry.label)
+        present = {record.case_key for record in stored.records if record.method_key == entry.key}
+        if len(present) < entry.published_cases and (label in labels or not labels):
+            cases = expand(registry.task(suite.task), suite) if suite else []
+            absent = abridged([case.name for case in cases if case.key not in present], 20, "; ")
+            verdict.regressions.append(
+                f"{stored.layout.name}, {label}: published results are lost, among {absent}"
+            )
+
+
+def _run_again(
+    registry: Registry,
+    suite: Suite,
+    stored: Results,
+    chosen: Sequence[Record],
+    how: Execution,
+    verdict: Verdict,
+) -> None:
+    task = registry.task(suite.task)
+    labels = sorted({record.method for record in chosen})
+    variants = {label: loadable(registry, task, stored.methods[label]) for label in labels}
+    verdict.lose([r for r in chosen if not variants[r.method]], "no plugin offers the method")
+    old = {record.key: record for record in chosen if variants[record.method]}
+    keys, cases = {key for key, _ in old}, expand(task, suite, stored.suite.split)
+    cases_run = [case for case in cases if case.key in keys]
+    # The chance row shows whether a metric has changed.
+    chance = registry.chance(task)
+    plan = make_plan(task, suite, cases, [*filter(None, variants.values()), chance], cases_run)
+    wanted = {key for key in plan.wanted if key in old or key[1] == (chance.label, chance.shipped)}
+    fresh = execute(registry, replace(plan, wanted=wanted), None, how)
+    for label, entry in fresh.methods.items():
+        if entry.recheck == NOT_REPEATABLE:
+            verdict.regressions.append(
+                f"{suite.name}, {label}: {NOT_REPEATABLE}, as {RECHECK_MARKS[NOT_REPEATABLE]}"
+            )
+    unlike = differences(fresh, stored, task.chance)
+    for name in sorted(unlike.scores & task.tolerances.keys()):
+        verdict.regressions.append(
+            f"{suite.name}: the metric {name} has changed, and its version was not raised"
+        )
+    for new in fresh.records:
+        if not (before := old.pop(new.key, None)):
+            continue
+        if new.case_key in unlike.cases:
+            verdict.lose([before], "the case is now built otherwise")
+            continue
+        method = plan.variants[new.method_key].method
+        same = comparable_scores(task, method, before, new)
+        other = (tolerances_of(task, method).keys() & before.scores.keys()) - set(same)
+        verdict.excluded |= {f"{suite.name}, {before.method}: {name}" for name in other}
+        verdict.compared += before.status == "ok" and bool(same or not other)
+        for is_worse, text in changes(task, method, before, new):
+            lines = verdict.regressions if is_worse else verdict.improvements
+            lines.append(f"{_name(before)}: {text}")
+    verdict.lose(list(old.values()), "the suite no longer defines the case that way")
+
+
+@click.command(
+    "check",
+)
+@click.option(
+    "--against",
+    type=PATH,
+    default="leaderboards",
+    show_default=True,
+    help="Stored or published results.",
+)
+@list_option("--suite", metavar="NAME|FILE.toml,...", help="Only these suites.")
+@list_option("--methods", metavar="NAME,...", help="Only these methods.")
+@flags.where
+@flags.limit
+@command_line.plugins
+@flags.workers
+def check_command(*, against: Path, **choices: Any) -> None:
+    """Rerun methods, and exit 1 if any case is worse than its stored result."""
+    from .check import check as compare
+    from .running.runner import Execution
+
+    how = Execution(**{name: choices.pop(name) for name in flags.WORKERS})
+    verdict = compare(against, how, **choices)
+    for line in sorted(verdict.excluded):
+        click.echo(f"not compared: {line}, whose metric has a new version")
+    for label, lines in [("better", verdict.improvements), ("WORSE", verdict.regressions)]:
+        for line in lines:
+            click.echo(f"{label}: {line}")
+    counts = f"{verdict.compared} results compared, {len(verdict.regressions)} regressions"
+    click.echo(f"{'Passed' if verdict.has_passed else 'Failed'}: {counts}.")
+    sys.exit(0 if verdict.has_passed else 1)

@@ -1,0 +1,169 @@
+"""What the front page and the methods' pages say, gathered over the suites."""
+
+import math
+import re
+from collections import ChainMap, Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from ....core.labels import SHIPPED_MARK, name_of
+from ....core.task import CORE, Core, Metric, Task
+from ...ranking.board import Board, Row, Scoreboard
+from ...ranking.overall import Overall
+from .. import tabular, wording
+from ..request import Option, Request
+from ..result_tables import Column, ResultTable
+
+_ROWS_ON_A_CARD = 5
+
+
+@dataclass(frozen=True)
+class Card:
+    """A suite in brief."""
+
+    scoreboard: Scoreboard
+    board: Board
+
+    @property
+    def rows(self) -> list[Row]:
+        """Those with the best figures, even on a part of the cases, the user's own, and chance."""
+        sign = -1 if self.board.metric.better == "higher" else 1
+        rows = [row for row in self.board.rows if row.overall.value is not None]
+        best = sorted(rows, key=lambda row: (row.is_chance, sign * (row.overall.value or 0)))
+        kept = [*best[:_ROWS_ON_A_CARD], self.board.rows[0]]
+        return [row for row in self.board.rows if row in kept or row.is_own or row.is_chance]
+
+
+@dataclass(frozen=True)
+class TaskSummary:
+    task: Task
+    cards: list[Card]
+
+    @property
+    def leaders(self) -> list[tuple[Row, int, int]]:
+        """Up to three methods, and on how many suites each has rank 1 and rank 2."""
+        rows = [row for card in self.cards for row in card.board.rows if not row.is_chance]
+        ranks = Counter((row.method.key, row.overall.rank) for row in rows)
+        leading = {row.method.key: row for row in rows if row.overall.rank in (1, 2)}
+        counted = [(row, ranks[key, 1], ranks[key, 2]) for key, row in leading.items()]
+        return sorted(counted, key=lambda each: each[1:], reverse=True)[:3]
+
+    @cached_property
+    def measured(self) -> ResultTable | None:
+        """Over the measured core suites here: the methods that no quicker one matches."""
+        core, whole = self.task.core, [x.scoreboard for x in self.cards if x.scoreboard.is_whole]
+        scoreboards = [each for each in whole if core and each.layout.name in core.measured]
+        if not core or not scoreboards:
+            return None
+        names = [each.layout.name for each in scoreboards]
+        board = Overall(self.task, Core(metric=core.metric, measured=names), scoreboards).board()
+        rows: list[Row] = []
+        for row in board.rows:
+            if row.is_chance:
+                break
+            if row.overall.rank and (not rows or _cost(row) < _cost(rows[-1])):
+                rows.append(row)
+        column = Column((board.metric.heading,), CORE, board, len(board.levels))
+        title = f"{self.task.name} on measured data"
+        return ResultTable(title, scoreboards, [board.metric], [column], rows) if rows else None
+
+    @property
+    def groups(self) -> dict[str, list[Card]]:
+        cards = {card.scoreboard: card for card in self.cards}
+        groups = wording.grouped(list(cards))
+        return {heading: [cards[each] for each in group] for heading, group in groups.items()}
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return list({card.board.metric.name: card.board.metric for card in self.cards}.values())
+
+
+def _cost(row: Row) -> float:
+    """Under a millisecond, no method is quicker than another."""
+    return math.inf if row.seconds is None else max(row.seconds, 0.001)
+
+
+def task_summaries(request: Request) -> list[TaskSummary]:
+    groups = defaultdict(list)
+    for scoreboard in request.scoreboards:
+        groups[scoreboard.task.name].append(
+            Card(scoreboard, request.tables_of(scoreboard)[0].board)
+        )
+    return [TaskSummary(cards[0].scoreboard.task, cards) for cards in groups.values()]
+
+
+@dataclass(frozen=True)
+class Result:
+    scoreboard: Scoreboard
+    board: Board
+    row: Row
+
+
+@dataclass(frozen=True)
+class MethodPage:
+    """A method under all of its labels. Its `options` are None if they are not known."""
+
+    name: str
+    file: str
+    options: dict[str, Option] | None
+    results: list[Result]
+
+    def texts(self, field: str) -> dict[str, str]:
+        """Each distinct text in that field of its rows. Of several, where it holds."""
+        places = defaultdict(list)
+        for result in self.results:
+            if text := getattr(result.row.method, field):
+                places[text].append(f"{result.row.method.label} on {result.scoreboard.task.name}")
+        if len(places) == 1:
+            return dict.fromkeys(places, "")
+        return {text: wording.listed(list(dict.fromkeys(some))) for text, some in places.items()}
+
+    def results_on(self, task: Task, metric: Metric) -> list[Result]:
+        of_task = [result for result in self.results if result.scoreboard.task is task]
+        return [result for result in of_task if result.board.metric.name == metric.name]
+
+    def csv(self, task: Task, metric: Metric) -> str:
+        lines = [
+            {"suite": result.scoreboard.layout.name, "method": result.row.method.label}
+            | tabular.cell_columns(metric.name, result.row.overall)
+            | tabular.row_columns(result.row)
+            for result in self.results_on(task, metric)
+        ]
+        return tabular.table_as_csv(pd.DataFrame(lines, dtype=object).dropna(axis=1, how="all"))
+
+    @property
+    def tasks(self) -> list[Task]:
+        return list({r.scoreboard.task.name: r.scoreboard.task for r in self.results}.values())
+
+    def metrics(self, task: Task) -> list[Metric]:
+        boards = [result.board for result in self.results if result.scoreboard.task is task]
+        return list({board.metric.name: board.metric for board in boards}.values())
+
+
+def page_key(row: Row) -> tuple[str, bool]:
+    return name_of(row.method.label), row.method.shipped
+
+
+def method_pages(request: Request) -> dict[tuple[str, bool], MethodPage]:
+    groups = defaultdict(list)
+    for scoreboard in request.scoreboards:
+        for table in request.tables_of(scoreboard):
+            for board in [column.board for column in table.columns if column.is_overall]:
+                for row in board.rows:
+                    groups[page_key(row)].append(Result(scoreboard, board, row))
+    pages = {}
+    for (name, shipped), results in sorted(groups.items()):
+        has_namesake = shipped and (name, False) in groups
+        file = f"method-{re.sub('[^a-z0-9-]', '_', name)}{'.rirbench' if has_namesake else ''}.html"
+        title = request.style.name(name + (SHIPPED_MARK if has_namesake else ""))
+        pages[name, shipped] = MethodPage(title, file, _options(request, results), results)
+    return pages
+
+
+def _options(request: Request, results: list[Result]) -> dict[str, Option] | None:
+    """Those of all its tasks."""
+    keys = dict.fromkeys((x.scoreboard.task.name, x.row.method.key) for x in results)
+    known = [request.options[key] for key in keys if key in request.options]
+    return dict(ChainMap(*map(dict, known))) if known else None

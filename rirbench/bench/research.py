@@ -1,0 +1,210 @@
+"""Working on one case at a time, as in a notebook: `cases`, `solve`, `score` and `plot`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..core import solving
+from ..core.cases import CaseSpec, choose, expand, fetch_inputs
+from ..core.method import Method
+from ..core.registry import Plugins, Registry, registry_with
+from ..core.selection import TEST, Split, Where, split_name
+from ..core.solving import MethodLike, as_variant
+from ..core.suite import Level, Suite
+from ..errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Case:
+    """One case of a suite.
+
+    Attributes:
+        name: Its conditions as text, such as "direction=42".
+        suite: The suite's name.
+        split: Such as "test".
+        conditions: Each condition's level, by its name.
+        problem: What a method is given. It is built on first use, and is read-only.
+        truth: The right answer, likewise.
+    """
+
+    def __init__(self, spec: CaseSpec, registry: Registry) -> None:
+        self._spec, self._registry = spec, registry
+        self.name, self.suite, self.split, self.key = spec.name, spec.suite, spec.split, spec.key
+        self.conditions: dict[str, Level] = dict(spec.conditions)
+        self.task = registry.task(spec.task)
+
+    @property
+    def problem(self) -> Any:
+        return _built(self)[0]
+
+    @property
+    def truth(self) -> Any:
+        return _built(self)[1]
+
+    def __repr__(self) -> str:
+        return f"<Case {self.suite}: {self.name}>"
+
+
+@lru_cache(maxsize=4)  # A loop over a whole suite must not keep every case in memory.
+def _built(case: Case) -> tuple[Any, Any]:
+    fetch_inputs([case._spec])
+    problem, truth = case._spec.settings.build()
+    return solving.read_only(problem), solving.read_only(truth)
+
+
+def cases(
+    suite: str | Path | Suite,
+    *,
+    split: Split = TEST,
+    where: Where = None,
+    limit: int | None = None,
+    plugins: Plugins = (),
+) -> list[Case]:
+    """List the cases of a suite, to work on one at a time.
+
+    Args:
+        suite: A suite's name, the path of its TOML file, or a `Suite`.
+        split: "test", or "validation" or any whole number, which have other rooms and masks.
+        where: Only these cases, as in "room=Balder,mask=0,1" or {"room": "Balder", "mask": [0, 1]}.
+        limit: Only the first so many cases of a suite.
+        plugins: The paths of plugin files to load.
+
+    Returns:
+        A list of `Case`.
+
+    Examples:
+        >>> (case,) = rirbench.cases("sim-quick", where={"direction": 42})
+        >>> case.problem.rirs.shape, int(case.problem.observed.sum())
+        ((32, 256), 16)
+    """
+    registry = registry_with(plugins)
+    specs = registry.cases(registry.task_and_suite(None, suite)[1], split_name(split))
+    return [Case(spec, registry) for spec in choose(specs, where, limit)]
+
+
+def solve(
+    method: MethodLike, case: Case | Any, *, device: str = "auto", plugins: Plugins = ()
+) -> Any:
+    """Run one method on one case, as `run` would, but let its errors through.
+
+    Args:
+        method: A label such as "kernel[ridge=0.1]", a `Method`, or a plain function.
+        case: A `Case`, or a bare problem of any task.
+        device: "auto", "cpu" or "cuda".
+        plugins: The paths of plugin files to load.
+
+    Returns:
+        The task's estimate, such as an `InterpEstimate`.
+
+    Examples:
+        >>> (case,) = rirbench.cases("sim-quick", limit=1)
+        >>> rirbench.solve("kernel[ridge=0.1]", case).rirs.shape
+        (32, 256)
+    """
+    registry = case._registry if isinstance(case, Case) and not plugins else registry_with(plugins)
+    problem = case.problem if isinstance(case, Case) else case
+    if isinstance(case, Case):
+        task = case.task
+    else:
+        tasks = [task for task in registry.tasks.values() if isinstance(problem, task.problem)]
+        if not tasks:
+            kinds = ", ".join(task.problem.__name__ for task in registry.tasks.values())
+            raise InputError(f"Give a Case or one of {kinds}, not {type(case).__name__}.")
+        named = method.task if isinstance(method, Method) else None
+        task = next((task for task in tasks if task.name == named), tasks[0])
+    variant = as_variant(registry, task.name, method)
+    key = case.key if isinstance(case, Case) else ""
+    return solving.Solver(task, variant, device).timed(problem, key)[0]
+
+
+def score(case: Case, estimate: Any) -> dict[str, float]:
+    """Score an estimate, as `run` would.
+
+    Args:
+        case: A `Case`.
+        estimate: Anything that a method may return, such as an array (channel, time).
+
+    Returns:
+        Each score by its name, in its metric's unit.
+
+    Examples:
+        >>> (case,) = rirbench.cases("sim-quick", limit=1)
+        >>> round(rirbench.score(case, case.truth / 2)["nmse"], 1)
+        -6.0
+    """
+    checked = case.task.check(case.problem, estimate)
+    return solving.score(case.task, case.problem, case.truth, checked)
+
+
+def plot(case: Case, estimates: Mapping[str, Any] | Any) -> Figure:
+    """Draw estimates beside the truth, each under its name and its main scores.
+
+    Args:
+        case: A `Case`.
+        estimates: Each estimate, by the name that it is to have.
+
+    Returns:
+        A matplotlib figure.
+    """
+    from .reports.side_by_side import side_by_side
+
+    task, named = case.task, estimates if isinstance(estimates, Mapping) else {"": estimates}
+    if task.draw is None or not named:
+        raise InputError("Give an estimate." if task.draw else f"{task.name} has no pictures.")
+    checked = {name: task.check(case.problem, estimate) for name, estimate in named.items()}
+    panels = [(str(name), estimate, score(case, estimate)) for name, estimate in checked.items()]
+    return side_by_side(task, case.problem, case.truth, panels)
+
+
+def training_cases(
+    task: str,
+    seed: int = 0,
+    *,
+    like: str | Path | Suite | None = None,
+    plugins: Plugins = (),
+    **options: Any,
+) -> Iterator[tuple[Any, Any]]:
+    """Yield training examples without end, from rooms that no split of any suite has.
+
+    By default, `interp` has lines of 16 to 64 microphones and 1024 samples, with noise in half of
+    the cases. `field` has the same on uneven lines, arcs, planes, spheres and volumes. `ssl` has
+    scenes like those of `surface`, with white noise as the source.
+
+    Args:
+        task: "interp", "field", "ssl" or a plugin's task.
+        seed: Each gives another stream of examples.
+        like: A suite whose arrays, rates, lengths, levels, masks and SNRs they take. In `ssl`, they
+            take its settings with the `train` readers, and a recording lends its pair to a talker
+            at a simulated table.
+        plugins: The paths of plugin files to load.
+        **options: For `interp` and `field`: `fs` in Hz, `samples`, `t60` in s, and `microphones`,
+            which counts hidden ones too and does not go with `like`. The last two may be (lowest,
+            highest). For `ssl`, whatever `like` says: `speech=True`, and white noise at `snr` dB.
+
+    Returns:
+        An iterator of (problem, truth). The truth is the whole array (channel, time) in `interp`,
+        the responses (target, time) in `field`, and an `SslEstimate` in `ssl`.
+
+    Examples:
+        >>> problem, truth = next(rirbench.training_cases("interp", seed=0, like="sim-quick"))
+        >>> truth.shape
+        (32, 256)
+    """
+    import inspect
+
+    registry = registry_with(plugins)
+    source = registry.task(task).training_cases
+    if source is None:
+        raise InputError(f"The task {task} offers no training cases.")
+    if like is not None:
+        options["like"] = [case.settings for case in expand(*registry.task_and_suite(task, like))]
+    parameters = inspect.signature(source).parameters
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    if not takes_any and (strays := options.keys() - parameters.keys()):
+        raise unknown(f"option of {task}'s training cases,", min(strays), parameters)
+    return source(seed, **options)

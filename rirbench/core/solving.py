@@ -1,0 +1,201 @@
+"""Calling a method as its contract says, and judging what it returns.
+
+Running one method on a user's own problem, outside any suite.
+"""
+
+import copy
+import dataclasses
+import inspect
+import math
+import os
+import random
+import re
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError, InvalidEstimate, Unsupported
+from .devices import one_device
+from .fingerprint import method_imports
+from .labels import grid_of, split_label, without_options
+from .method import Method, resolve
+from .options import Variant, call, convert_options
+from .progress import Progress, no_progress
+from .registry import Plugins, Registry, registry_with
+from .task import Task
+
+
+class Times(NamedTuple):
+    """`cpu_seconds` covers all threads and the child processes that ended. A GPU has none."""
+
+    seconds: float
+    cpu_seconds: float | None
+
+
+def _cpu_time() -> float:
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
+def read_only(value: Any) -> Any:
+    """An array, or the arrays of a dataclass."""
+    for array in _arrays(value).values() if dataclasses.is_dataclass(value) else [value]:
+        if isinstance(array, np.ndarray):
+            array.flags.writeable = False
+    return value
+
+
+def _arrays(problem: Any) -> dict[str, np.ndarray]:
+    values = {field.name: getattr(problem, field.name) for field in dataclasses.fields(problem)}
+    return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+
+@contextmanager
+def _seeded_globals(seed: int) -> Iterator[None]:
+    """For methods that ignore `rng`. The caller gets its own generators back as they were."""
+    with ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())
+        random.seed(seed := seed % 2**32)
+        np.random.seed(seed)
+        if torch := sys.modules.get("torch"):
+            started = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+            stack.enter_context(torch.random.fork_rng(started))
+            # Seeding a GPU that is not there takes a twentieth of the time of a track's window.
+            (torch if torch.cuda.is_available() else torch.default_generator).manual_seed(seed)
+        yield
+
+
+class Solver:
+    """A method, set up on a device."""
+
+    def __init__(self, task: Task, variant: Variant, device: str = "auto") -> None:
+        self.task, self.variant, self.options = task, variant, variant.options
+        self._adapter = variant.adapter(task.name)
+        functions = list(map(resolve, variant.method.functions))
+        wants_device = any("device" in inspect.signature(f).parameters for f in functions)
+        self.device = one_device(device) if wants_device else "cpu"
+        self.function, *setup = functions
+        is_plugin = variant.module and not variant.shipped
+        if is_plugin and "torch" in method_imports(variant, task.name).libraries:
+            import_module("torch")  # It may import torch only as it solves, too late for a seed.
+        with _seeded_globals(variant.seed_for("setup")):
+            self.state = call(setup[0], device=self.device, **self.options) if setup else None
+
+    def _call(self, problem: Any, seed: int, progress: Progress) -> Any:
+        supplied = {"rng": np.random.default_rng(seed), "device": self.device, "state": self.state}
+        return call(self.function, problem, progress=progress, **supplied, **self.options)
+
+    def _posed(self, problem: Any) -> Any:
+        """The problem as the method's own task poses it."""
+        return resolve(self._adapter.problem)(problem) if self._adapter else problem
+
+    def _checked(self, problem: Any, posed: Any, answer: Any) -> Any:
+        if self._adapter and self.variant.home:
+            answer = resolve(self._adapter.estimate)(
+                problem, self.variant.home.check(posed, answer)
+            )
+        return self.task.check(problem, answer)
+
+    def timed(
+        self, problem: Any, case_key: str = "", progress: Progress = no_progress
+    ) -> tuple[Any, Times]:
+        """The checked estimate, and the time that the method took. The key seeds it."""
+        posed, case = self._posed(problem), [case_key] if case_key else []
+        given = read_only(copy.deepcopy(posed))  # Its arrays then lead to no other array.
+        with _seeded_globals(self.variant.seed_for("global", *case)):
+            start, cpu_start = time.perf_counter(), _cpu_time()
+            answer = self._call(given, self.variant.seed_for(*case), progress)
+            seconds, cpu_seconds = time.perf_counter() - start, _cpu_time() - cpu_start
+        # torch and C code write through the read-only flag.
+        for name, array in _arrays(posed).items():
+            if array.tobytes() != getattr(given, name).tobytes():
+                raise InvalidEstimate(f"The method wrote to problem.{name}. Work on a copy of it.")
+        times = Times(seconds, cpu_seconds if self.device == "cpu" else None)
+        return self._checked(problem, posed, answer), times
+
+    def for_user(self, problem: Any, progress: Progress = no_progress) -> Any:
+        """The estimate for a user's own data, which may be too large to copy."""
+        posed = self._posed(problem)
+        views = {name: array.view() for name, array in _arrays(posed).items()}
+        seed = self.variant.seed_for() if "seed" in self.options else 0
+        try:
+            with _seeded_globals(seed):
+                answer = self._call(read_only(dataclasses.replace(posed, **views)), seed, progress)
+            return self._checked(problem, posed, answer)
+        except (Unsupported, InvalidEstimate) as error:
+            raise InputError(str(error)) from error
+
+
+def score(task: Task, problem: Any, truth: Any, estimate: Any) -> dict[str, float]:
+    """The case's scores, without those that are undefined for it."""
+    scores = resolve(task.score)(problem, truth, estimate)
+    return {name: float(x) for name, x in scores.items() if x is not None and math.isfinite(x)}
+
+
+def explain(error: BaseException) -> str:
+    """The error and the last frames of the plugin's traceback."""
+    if isinstance(error, SystemExit):
+        message = f"The method called exit({error.code!r}). Return an estimate, or raise."
+    else:
+        message = f"{type(error).__name__}: {error}"[:1000]
+    if "read-only" in message:
+        message += " (the problem's arrays cannot be written to: work on a copy)"
+    harness = Path(__file__).parents[1]
+    frames = [
+        f"\n  {Path(frame.filename).name}, line {frame.lineno}, in {frame.name}: {frame.line}"
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not Path(frame.filename).is_relative_to(harness) and "importlib" not in frame.filename
+    ]
+    return message + "".join(frames if len(frames) <= 4 else frames[:2] + frames[-2:])
+
+
+MethodLike = str | Method | Callable[..., Any]
+"""A label such as "kernel[ridge=0.1]", a `Method`, or a plain function."""
+
+_SEVERAL = list | tuple | range | np.ndarray
+
+
+def as_variant(registry: Registry, task: str, method: MethodLike) -> Variant:
+    if isinstance(method, str):
+        if "|" in method:
+            raise InputError(f"'{method}' is a grid, which only `run` takes. Give one value.")
+        return registry.variant(method, task)
+    if not isinstance(method, Method):
+        words = re.findall(r"[a-z0-9]+", getattr(method, "__name__", "function").lower())
+        name = "-".join(words if words and words[0][0].isalpha() else ["function", *words])
+        method = Method(name, task=task, solve=method)
+    # A caller's own function is no plugin's method, even if it has the name of one.
+    variant = next((v for v in registry.offered if v.method is method), Variant(method))
+    if adapted := registry.adapted(variant, task):
+        return adapted
+    raise InputError(f"Method {variant.label} is for the task {method.task}, not {task}.")
+
+
+def as_variants(
+    registry: Registry, task: str, method: MethodLike, options: Mapping[str, Any]
+) -> list[Variant]:
+    """One for each combination of the label's options and `options`, in which a list is a grid."""
+    texts = {
+        name: "|".join(map(str, value)) if isinstance(value, _SEVERAL) else str(value)
+        for name, value in options.items()
+    }
+    if isinstance(method, str):
+        texts |= split_label(method)[1]
+        method = without_options(method)
+    plain = as_variant(registry, task, method)
+    name, functions = plain.method.name, plain.method.functions
+    return [replace(plain, options=convert_options(name, functions, x)) for x in grid_of(texts)]
+
+
+def solver_for(task: str, method: MethodLike, device: str, plugins: Plugins = ()) -> Solver:
+    registry = registry_with(plugins)
+    return Solver(registry.task(task), as_variant(registry, task, method), device)

@@ -1,0 +1,18 @@
+"""Writing a table as CSV that is safe to open in a spreadsheet."""
+
+from typing import Any
+
+import pandas as pd
+
+
+def _inert(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    is_risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_risky else value
+
+
+def table_as_csv(table: pd.DataFrame) -> str:
+    rows = table.astype(object).to_numpy()
+    cells = pd.DataFrame([list(map(_inert, row)) for row in rows], dtype=object)
+    cells = cells.reindex(columns=range(table.shape[1]))  # There may be no row.
+    return cells.to_csv(index=False, header=list(map(_inert, table.columns)), lineterminator="\n")

@@ -1,0 +1,50 @@
+"""Making and saving matplotlib figures, with no window."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from matplotlib import rc_context, rcParamsDefault
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
+
+from ..errors import InputError
+from .atomic import replacing
+
+_UNDATED = {".png": {}, ".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
+_MARGIN_INCHES = 0.03
+
+
+def new_figure(width: float = 6.4, height: float = 6.4) -> Figure:
+    return Figure((width, height), layout="constrained")
+
+
+def type_of_size(points: float) -> dict[str, Any]:
+    """Settings with one size for all type, whatever the user's own are."""
+    defaults = {key: value for key, value in rcParamsDefault.items() if key != "backend"}
+    sizes = ["axes.titlesize", "figure.titlesize", "figure.labelsize", "font.size"]
+    return defaults | dict.fromkeys(sizes, points) | {"axes.linewidth": 0.6}
+
+
+def check_picture_name(path: Path) -> None:
+    if path.suffix.lower() not in _UNDATED:
+        raise InputError(f"The picture '{path}' must end in one of {', '.join(_UNDATED)}.")
+
+
+def save_figure(
+    figure: Figure, path: Path, *, dpi: int = 130, crop: bool = False
+) -> tuple[float, float]:
+    """Returns its width and height in inches. `crop` cuts off empty space above and below."""
+    box = figure.bbox_inches
+    # Type 42 is embedded TrueType. IEEE refuses matplotlib's default, Type 3.
+    with rc_context({"pdf.fonttype": 42, "svg.hashsalt": "rirbench"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        if crop:
+            figure.draw_without_rendering()
+            figure.set_layout_engine("none")
+            drawn = figure.get_tightbbox().padded(_MARGIN_INCHES)
+            box = Bbox.from_extents(0, drawn.y0, box.width, drawn.y1)
+        with replacing(path) as draft:
+            metadata = _UNDATED[path.suffix.lower()]
+            figure.savefig(draft, dpi=dpi, metadata=metadata, bbox_inches=box if crop else None)
+    return box.width, box.height

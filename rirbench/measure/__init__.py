@@ -1,0 +1,1 @@
+"""The tools for users' own measurements. They never import the benchmark."""

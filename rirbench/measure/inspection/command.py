@@ -1,0 +1,93 @@
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ...core import command_line
+from ...core.command_line import PATH
+from ...errors import InputError
+from .. import flags
+
+if TYPE_CHECKING:
+    from .findings import Inspection
+    from .measurement import Measurement
+
+
+def geometry(command: Callable[..., Any]) -> Callable[..., Any]:
+    positions = click.option(
+        "--positions",
+        type=PATH,
+        metavar="FILE",
+        help="x, y and z of each channel in m, for any other shape. A SOFA file states its own.",
+    )
+    spacing = click.option(
+        "--spacing",
+        type=float,
+        help="Metres between neighbouring channels of the file, if they are an even line.",
+    )
+    return spacing(positions(command))
+
+
+@click.command(
+    "inspect",
+)
+@click.argument("sources", metavar="IN...", type=PATH, nargs=-1, required=True)
+@geometry
+@command_line.as_json
+@flags.reading
+@flags.speed_of_sound
+def inspect_command(
+    *,
+    sources: tuple[Path, ...],
+    spacing: float | None,
+    positions: Path | None,
+    as_json: bool,
+    speed_of_sound: float,
+    **options: Any,
+) -> None:
+    """Name the faulty channels of an array. Exits 1 if there are any, and 2 if a file is refused.
+
+    Each IN is an audio, MAT, NPY, NPZ or SOFA file, or a folder. Channels count from 1.
+    """
+    from .inspect import ArrayFile
+    from .inspecting import inspect_array
+
+    reading, reports, is_several = flags.reading_options(options), [], len(sources) > 1
+    for source in sources:
+        try:
+            measurement = ArrayFile(source, spacing, positions, speed_of_sound, reading).read()[1]
+            found = inspect_array(measurement)
+        except (InputError, OSError) as error:
+            click.echo(f"{source}: Error: {error}" if is_several else f"Error: {error}", err=True)
+            continue
+        faults = [fault.numbered(measurement.numbers).as_json() for fault in found.faults]
+        count = len(measurement.rirs)
+        reports.append(
+            {"file": str(source), "channels": count, "faults": faults, "untested": found.untested}
+        )
+        if not as_json:
+            for line in _in_words(measurement, found):
+                click.echo(f"{source}: {line}" if is_several else line)
+    if as_json and (is_several or reports):
+        click.echo(json.dumps(reports if is_several else reports[0], indent=2))
+    if len(reports) < len(sources):
+        sys.exit(2)
+    sys.exit(1 if any(report["faults"] for report in reports) else 0)
+
+
+def _in_words(measurement: Measurement, found: Inspection) -> Iterator[str]:
+    from .findings import UNCONFIRMED
+
+    for fault in found.faults:
+        sentence = fault.numbered(measurement.numbers).describe()
+        yield f"{sentence} {UNCONFIRMED}." if fault in found.unconfirmed else sentence
+    if not found.faults:
+        yield f"No fault found in {len(measurement.rirs)} channels."
+    if any(fault.is_mendable and fault not in found.unconfirmed for fault in found.faults):
+        yield "`rirbench interpolate --correct` mends gain, delay, polarity and order."
+    yield from found.untested

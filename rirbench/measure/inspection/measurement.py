@@ -1,0 +1,89 @@
+"""A user's array, checked."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...acoustics.quantities import check_rate, check_speed
+from ...acoustics.signals import as_responses, dead_channels
+from ...errors import InputError
+from ...formats.stored_array import check_size
+from ...scenes.geometry import Geometry
+from .faults import channel_list, named
+
+Channels = Sequence[int] | np.ndarray
+"""Their numbers, or a bool for each channel."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurement:
+    """`rirs` is (channel, time). `dead`, and `missing`, which includes it, are a bool for each.
+
+    `numbers` are what the user calls the channels: from 0 in Python, and on the command line from
+    1, as in the file.
+    """
+
+    rirs: np.ndarray
+    fs: float
+    geometry: Geometry
+    speed_of_sound: float
+    dead: np.ndarray
+    missing: np.ndarray
+    numbers: np.ndarray
+
+    def named(self, channels: Iterable[int]) -> str:
+        """As in "channels 3,7-9", from indices."""
+        return named(self.numbers[list(channels)])
+
+
+def as_array(rirs: ArrayLike) -> np.ndarray:
+    """Floats (channel, time), of two channels or more."""
+    array = as_responses(rirs)
+    if min(array.shape) < 2:
+        raise InputError(
+            "The responses must be (channel, time), with two channels or more, "
+            f"not {np.shape(rirs)}."
+        )
+    check_size("The array", array.size, len(array))
+    return array
+
+
+def measurement_of(
+    rirs: np.ndarray,
+    fs: float,
+    geometry: Geometry,
+    speed_of_sound: float,
+    missing: Channels | None = None,
+    numbers: np.ndarray | None = None,
+) -> Measurement:
+    """`missing` holds some of the `numbers`, which by default count from 0."""
+    numbers = np.arange(len(rirs)) if numbers is None else numbers
+    fs, speed_of_sound, dead = check_rate(fs), check_speed(speed_of_sound), dead_channels(rirs)
+    lacking = dead if missing is None else _as_mask(missing, numbers)
+    if (forgotten := dead & ~lacking).any() and not (lacking | dead).all():
+        raise InputError(
+            f"Channels {channel_list(numbers[forgotten])} are silent or hold NaN, but are not "
+            "among the missing ones. Add them, or list none to have them found."
+        )
+    return Measurement(
+        rirs=rirs,
+        fs=fs,
+        geometry=geometry,
+        speed_of_sound=speed_of_sound,
+        dead=dead,
+        missing=lacking | dead,
+        numbers=numbers,
+    )
+
+
+def _as_mask(missing: Channels, numbers: np.ndarray) -> np.ndarray:
+    given = np.atleast_1d(list(missing) if isinstance(missing, set) else missing)
+    if given.dtype == bool and given.shape == numbers.shape:
+        return given
+    if given.size and (given.dtype.kind not in "iu" or given.ndim != 1):
+        raise InputError(f"The missing channels must be whole numbers, or {len(numbers)} bools.")
+    if len(unknown := np.setdiff1d(given, numbers)):
+        raise InputError(f"Channel {unknown[0]} is out of range: the array has {named(numbers)}.")
+    return np.isin(numbers, given)

@@ -1,0 +1,218 @@
+"""A look at the channels before each answer: faults are mended or left out, and named."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...acoustics.signals import delayed
+from ...errors import InputError, Unsupported
+from ...tasks.ssl.problem import SslEstimate
+from ..inspection.faults import named
+from .array import MicrophoneArray
+from .pair import Pair
+from .wiring import Links, are_copies, are_merged, links_of, misfit, spectra_of
+
+log = logging.getLogger(__name__)
+
+LONGEST_DELAY = 0.1
+"""In s."""
+
+_UNEQUAL, _IDLE = 6.0, 25.0
+"""In dB below the louder half of the channels."""
+
+_LEAST_MISFIT = 0.003
+"""In m: what the phases of matched microphones, and the body that holds them, may add."""
+
+_IN_DOUBT = 0.5
+"""The highest confidence where the channels may not be those that the geometry describes."""
+
+
+class Silence(Unsupported):
+    """Fewer than two channels of the piece hold sound."""
+
+
+@dataclass(frozen=True)
+class _Finding:
+    """No answer that comes with it is more confident than `most`."""
+
+    kind: str
+    note: str
+    most: float = 1.0
+
+
+def check_delays(delays: ArrayLike | None, channels: int) -> np.ndarray:
+    """(channel,) in s, the earliest at 0."""
+    lags = np.zeros(channels) if delays is None else np.asarray(delays)
+    if lags.shape != (channels,) or lags.dtype.kind not in "fiu" or not np.isfinite(lags).all():
+        raise InputError(f"Give one delay in seconds for each of the {channels} channels.")
+    if np.ptp(lags) > LONGEST_DELAY:
+        raise InputError(
+            f"The delays differ by {np.ptp(lags):g} s, and the limit is {LONGEST_DELAY:g}. They "
+            "are in seconds: one sample at 16 kHz is 62.5e-6."
+        )
+    return lags - lags.min()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Locator:
+    """It raises `Unsupported` for a piece that has no answer.
+
+    `numbers` names the channels, and `delays` are their known lags in s. With `warns`, each kind of
+    fault is also logged once, for a track, whose rows have no notes.
+    """
+
+    microphones: Pair | MicrophoneArray
+    numbers: Sequence[int]
+    delays: np.ndarray
+    fs: float
+    speed_of_sound: float
+    tolerance: float
+    is_lossy: bool
+    warns: bool
+    _warned: set[str] = field(default_factory=set)
+
+    def __call__(self, samples: np.ndarray, but: Sequence[SslEstimate] = ()) -> SslEstimate:
+        """The source in (channel, time), `but` for those that are known."""
+        if (samples != samples[:, :1]).any(axis=1).sum() < 2:
+            raise Silence("No part of the recording has sound in two microphones.")
+        samples = self._simultaneous(samples)
+        gains, rows, findings = self._look(samples)
+        for finding in findings:
+            self._warn(finding)
+        if (gains != 1).any():
+            samples = samples * gains[:, None].astype(samples.dtype)
+        answer = self._behind(but, samples, rows) if but else self.microphones(samples, rows)
+        return _with(findings, answer)
+
+    def _behind(
+        self, known: Sequence[SslEstimate], samples: np.ndarray, rows: list[int]
+    ) -> SslEstimate:
+        if isinstance(self.microphones, Pair):
+            raise Unsupported("A pair would take what is left of a known source for another.")
+        from .overlap import Mixture
+
+        arrivals = np.array([self.microphones.arrivals(source)[rows] for source in known])
+        mixture, rest = Mixture(samples[rows], self.fs), samples.copy()
+        rest[rows] = mixture.without(arrivals, self.microphones.points[rows], self.speed_of_sound)
+        answer = self.microphones(rest, rows)
+        its_own = self.microphones.arrivals(answer)[rows]
+        if any(mixture.is_reflection(np.array([x, its_own])) for x in arrivals):
+            raise Unsupported("All that is left is a reflection.")
+        return answer
+
+    def _warn(self, finding: _Finding) -> None:
+        if self.warns and finding.kind not in self._warned:
+            self._warned.add(finding.kind)
+            log.warning("In one window or more: %s", finding.note)
+
+    def _simultaneous(self, samples: np.ndarray) -> np.ndarray:
+        if not self.delays.any():
+            return samples
+        lags = self.delays * self.fs
+        starts = np.round(lags).astype(int)
+        if (count := samples.shape[1] - starts.max()) < samples.shape[1] / 2:
+            raise Unsupported("The delays take up over half of a window. Make it longer.")
+        return np.array(
+            [
+                delayed(channel[start : start + count] - channel.mean(), start - lag)
+                for channel, start, lag in zip(samples, starts, lags, strict=True)
+            ]
+        )
+
+    def _named(self, rows: ArrayLike) -> str:
+        return named((self.numbers[row] for row in np.unique(rows)), "microphone")
+
+    def _look(self, samples: np.ndarray) -> tuple[np.ndarray, list[int], list[_Finding]]:
+        """The gains that mend the channels, the rows that are fit for use, and what was found."""
+        spectra, frequencies = spectra_of(samples, self.fs)
+        powers = np.mean(spectra.real**2 + spectra.imag**2, axis=(1, 2), dtype=float) + 1e-30
+        losses = 10 * np.log10(np.quantile(powers, 0.75, method="higher") / powers)
+        travel, rows = self.microphones.points / self.speed_of_sound, self.microphones.rows
+        links = links_of(spectra, frequencies, travel, rows)
+        gains, findings = np.ones(len(samples)), []
+
+        # Idle channels may share their recorder's noise with each other.
+        has_loud = (losses[links.pairs] <= _IDLE).any(axis=1)
+        is_linked = np.isin(np.arange(len(samples)), links.pairs[links.share_sound & has_loud])
+        is_idle = ~is_linked & (losses > _IDLE)
+        is_idle[links.outsiders] = True
+        if len(idle := np.flatnonzero(is_idle)):
+            said = f"Nothing of the sound is heard by {self._named(idle)}"
+            if len(rows := [row for row in rows if row not in idle]) < 2:
+                self._warn(_Finding("idle", note := f"{said}, and a direction takes two."))
+                raise Silence(note)
+            advice = "If a driver has shifted the channels, the direction is wrong"
+            findings.append(_Finding("idle", f"{said}. {advice}: see --channels.", _IN_DOUBT))
+        if len(weak := np.flatnonzero(is_linked & (np.abs(losses) > _UNEQUAL))):
+            gains[weak] = 10 ** (losses[weak] / 20)
+            gain = f"{-losses[weak].mean():+.0f} dB"
+            note = f"The gain of {self._named(weak)} is off by {gain}, which was undone."
+            if losses[weak].max() > _IDLE:
+                findings.append(_Finding("faint", f"{note} It may hold only crosstalk.", _IN_DOUBT))
+            else:
+                findings.append(_Finding("unequal", note))
+
+        suspects = links.pairs[(links.coherences > 0.98) & ~is_idle[links.pairs].any(axis=1)]
+        if len(copies := [pair for pair in suspects if are_copies(samples[pair], self.fs)]):
+            note = f"The channels of {self._named(copies)} are nearly identical"
+            if len(rest := [row for row in rows if row not in np.ravel(copies)]) < 2:
+                mono = _Finding("copies", f"{note}, as in a mono recording saved as stereo.", 0)
+                return gains, rows, [*findings, mono]
+            rows = rest
+            findings.append(_Finding("copies", f"{note}, and were left out.", _IN_DOUBT))
+
+        if self.is_lossy and any(are_merged(spectra[pair], frequencies) for pair in links.pairs):
+            note = "The file's codec may have merged the channels' treble. Use the original."
+            findings.append(_Finding("merged", note, _IN_DOUBT))
+        if len(inverted := _inverted(links)):
+            gains[inverted] *= -1
+            spectra[inverted] *= -1
+            note = f"The polarity of {self._named(inverted)} is inverted, which was undone."
+            findings.append(_Finding("inverted", note))
+        if len(inverted) or rows != self.microphones.rows:
+            links = links_of(spectra, frequencies, travel, rows)
+        return gains, rows, findings + self._lags(links)
+
+    def _lags(self, links: Links) -> list[_Finding]:
+        advice = "check the geometry and the channels' order, or give their --delays."
+        if links.are_too_late.any():
+            worst = np.argmax(np.abs(links.lags) * links.are_too_late)
+            early, late = links.pairs[worst][:: 1 if links.lags[worst] > 0 else -1]
+            note = (
+                f"The sound reaches {self._named([late])} {abs(links.lags[worst]) * 1e6:.0f} µs "
+                f"after {self._named([early])}, which fits no direction"
+            )
+            return [_Finding("lags", f"{note}: {advice}", 0)]
+        missed = misfit(links, self.microphones.points, self.speed_of_sound)
+        if missed > max(self.tolerance, _LEAST_MISFIT):
+            note = f"The lags between the channels miss every direction by {1000 * missed:.0f} mm"
+            return [_Finding("lags", f"{note}: {advice}", _IN_DOUBT)]
+        return []
+
+
+def _inverted(links: Links) -> np.ndarray:
+    """Where the channels fall into two camps that oppose each other, the smaller one's rows."""
+    if not links.are_opposed.any():
+        return np.empty(0, int)
+    rows = np.unique(links.pairs[links.share_sound])
+    votes = np.zeros((links.pairs.max() + 1,) * 2)
+    votes[*links.pairs.T] = np.abs(links.bass) * links.share_sound * (1 - 2 * links.are_opposed)
+    camps = np.linalg.eigh(votes, UPLO="U")[1][rows, -1] > 0
+    return min(rows[camps != camps[0]], rows[camps == camps[0]], key=len)
+
+
+def _with(findings: list[_Finding], answer: SslEstimate) -> SslEstimate:
+    if not findings:
+        return answer
+    most = min(finding.most for finding in findings)
+
+    def capped(source: SslEstimate) -> SslEstimate:
+        return replace(source, confidence=source.confidence and min(source.confidence, most))
+
+    # A fault that lowers the confidence is the cause of whatever else the method doubts.
+    notes = [finding.note for finding in findings] + ([answer.note or ""] if most == 1 else [])
+    others = tuple(map(capped, answer.others))
+    return replace(capped(answer), note=" ".join(notes).strip(), others=others)

@@ -1,0 +1,1 @@
+"""The room parameters of a user's responses, as a table and a plot."""

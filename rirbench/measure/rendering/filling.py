@@ -1,0 +1,110 @@
+"""Giving the orders above 0 their true energy, where the method let them fade.
+
+In SN3D, the channels of each order together have the pressure's energy, whatever the directions.
+What they lack is taken from a stand-in: the pressure's direct sound, from its own direction, and
+then the field of noise that fills the pressure, in just the channels that the array cannot tell.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from ...acoustics.signals import ramp
+from ..repair.energy import DOUBTFUL_ERROR, MOST_GAIN, Target, change_towards
+from ..repair.neighbours import NeighbourStatistics, ReferenceChannels
+from ..repair.noise_field import NoiseField
+from .harmonics import channels_of, harmonics
+from .resolution import lookalikes, mean_share, visible_share
+
+MOST_FILL_OVER_UNKNOWN = 2.0
+"""An order's energy wavers about the pressure's by chance, and is not filled for that."""
+
+MOST_OVER_PRESSURE, NEAR_FIELD_UNTIL_S = 4.0, 0.02
+"""A near source, or chance, gives an order more energy than the pressure. More is an error."""
+
+OUTER_FROM_SHARE = 0.45
+
+
+def noise_about(reference: ReferenceChannels) -> NoiseField:
+    """The repair's field, tied to the array, so that turning the room equals turning the head."""
+    centre = reference.positions.mean(axis=0)
+    across = (reference.positions - centre) @ [1, 1j, 0]
+    # The first that is well off the centre. Which is the farthest could turn on rounding.
+    outer = across[np.argmax(np.abs(across) > OUTER_FROM_SHARE * np.abs(across).max())]
+    samples, speed = reference.rirs.shape[1], reference.speed_of_sound
+    return NoiseField(reference.fs, samples, speed, centre, float(np.angle(outer)))
+
+
+class Filler:
+    """For the listeners of `neighbours`. The array has `blind` axes, and that `visible` part."""
+
+    def __init__(
+        self, neighbours: NeighbourStatistics, order: int, blind: np.ndarray, visible: np.ndarray
+    ) -> None:
+        self._neighbours, self._visible = neighbours, visible
+        self._of_noise = harmonics(neighbours.noise.directions, order).T.astype(np.float32)
+        alike = lookalikes(neighbours.towards_source, blind)
+        self._of_direct_sound = harmonics(alike, order).mean(axis=1)
+
+    def fill(
+        self, ambisonics: np.ndarray, row: int, doubts: np.ndarray, unknown: list[np.ndarray]
+    ) -> None:
+        """In place, where the pressure is already matched, and was in those `doubts` (band, time).
+
+        `unknown` is as `unknown_shares` gives it, for the grid's bands.
+        """
+        neighbours, grid = self._neighbours, self._neighbours.grid
+        onset, early_gain = neighbours.onsets[row], np.sqrt(1 - neighbours.noise_share(row))
+        pressure = grid.energies(ambisonics[0], onset)
+        direct_sounds = np.outer(self._of_direct_sound[row], early_gain * ambisonics[0])
+        for order, covariance in enumerate(unknown, 1):
+            channels, direct = ambisonics[channels_of(order)], direct_sounds[channels_of(order)]
+            # Where the method's direct sound is in doubt, its times of arrival know the direction.
+            mending = grid.spectra(direct - early_gain * channels, onset) * grid.spread(doubts)
+            channels += grid.response(mending, onset)
+            given = grid.spectra(channels, onset)
+            target = self._target(grid.pooled(given) + 1e-30, pressure, doubts, order, covariance)
+            stand_in = partial(self._stand_in, direct, row, order, covariance)
+            channels += change_towards(target, given, stand_in, neighbours, row)
+
+    def _target(
+        self,
+        own: np.ndarray,
+        pressure: np.ndarray,
+        doubts: np.ndarray,
+        order: int,
+        unknown: np.ndarray,
+    ) -> Target:
+        """For an order that has its `own` energies (band, time), beside those of the `pressure`."""
+        share = np.maximum(mean_share(unknown)[:, None], doubts)
+        lacking = np.clip(pressure - own, 0, MOST_FILL_OVER_UNKNOWN * share * pressure)
+        # What a line or a plane cannot tell is simply absent, and casts no doubt on the rest.
+        visible = visible_share(unknown, self._visible, order)[:, None]
+        doubt = np.maximum(ramp(visible, *DOUBTFUL_ERROR), doubts)
+        unsure = np.maximum(visible * (self._neighbours.grid.times > NEAR_FIELD_UNTIL_S), doubts)
+        excess = np.maximum(own - pressure * MOST_OVER_PRESSURE ** (1 - unsure), 0)
+        # A gain must not make the best-known channel too loud.
+        best_known = 1 - np.linalg.eigvalsh(unknown)[:, :1]
+        return Target(
+            own + ramp(share, *DOUBTFUL_ERROR) * lacking - doubt * excess,
+            np.maximum(best_known, MOST_GAIN**-2) ** -0.5,
+            doubt,
+        )
+
+    def _stand_in(
+        self, direct: np.ndarray, row: int, order: int, unknown: np.ndarray
+    ) -> np.ndarray:
+        """The STFT (channel, frequency, frame) of one order."""
+        neighbours, grid = self._neighbours, self._neighbours.grid
+        late_share = neighbours.noise_share(row)
+        gains = self._of_direct_sound[row, channels_of(order)]
+        # Noise stands for the direct sound too, as far as its direction cannot be told.
+        power = (1 - (1 - late_share) * min(gains @ gains, 1)) * neighbours.envelope(row)
+        noise = neighbours.noise.at(neighbours.points[row], self._of_noise[channels_of(order)])
+        shares, axes = np.linalg.eigh(unknown / mean_share(unknown)[:, None, None])
+        mixing = grid.across_bands(axes * np.sqrt(shares.clip(0))[:, None] @ axes.mT)
+        spectra = grid.spectra(np.sqrt(power) * noise, neighbours.onsets[row])
+        mixed = (mixing @ spectra.swapaxes(0, 1)).swapaxes(0, 1)
+        of_lack = visible_share(unknown, self._visible, order) / mean_share(unknown)
+        scale = grid.across_bands(np.sqrt(of_lack.clip(0, 1)))[:, None]
+        return mixed + scale * grid.spectra(direct, neighbours.onsets[row])

@@ -1,0 +1,165 @@
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ...core import command_line
+from ...core.command_line import COUNT, PATH, list_option
+from .. import flags
+from ..inspection.command import geometry
+
+if TYPE_CHECKING:
+    from .forecast import Forecast
+    from .plan import RepairPlan
+    from .repairing import Repaired
+
+
+@click.command(
+    "interpolate",
+)
+@click.argument("source", metavar="IN", type=PATH)
+@click.argument("target", metavar="OUT", type=PATH)
+@geometry
+@click.option(
+    "--at", type=PATH, metavar="FILE", help="Write the responses at these points instead."
+)
+@list_option(
+    "--missing", metavar="3,7-9", help="Counted from 1.  [default: the silent and NaN channels]"
+)
+@flags.repair_method
+@click.option(
+    "--correct", is_flag=True, help="Mend the measured channels' gain, delay, polarity and order."
+)
+@click.option(
+    "--denoise", is_flag=True, help="Replace the measured channels by their estimates too."
+)
+@click.option(
+    "--upsample",
+    type=COUNT,
+    default=1,
+    help="Divide the spacing by N, with virtual microphones.",
+)
+@flags.plot("Draw before, after and the decay curves.  [default: OUT with .png]")
+@command_line.as_json
+@flags.reading
+@flags.speed_of_sound
+@command_line.device
+@command_line.plugins
+@command_line.force
+def interpolate_command(
+    *,
+    source: Path,
+    target: Path,
+    spacing: float | None,
+    positions: Path | None,
+    speed_of_sound: float,
+    missing: str,
+    plot: str | None,
+    as_json: bool,
+    force: bool,
+    **options: Any,
+) -> None:
+    """Repair an array's missing channels, or estimate new points, and say what to expect.
+
+    IN and OUT are audio, MAT, NPY, NPZ or SOFA files, or folders. A healthy array is converted.
+    """
+    from ..inspection.inspect import ArrayFile
+    from .interpolate import interpolate_file
+
+    flags.check_free(target, force)
+    reading = flags.reading_options(options)
+    plan, repaired = interpolate_file(
+        ArrayFile(source, spacing, positions, speed_of_sound, reading),
+        target,
+        missing=flags.channel_numbers("--missing", missing) if missing else None,
+        picture=flags.picture_path(plot, target.absolute().with_suffix(".png"), force),
+        **options,
+    )
+    if as_json:
+        click.echo(json.dumps(_for_scripts(plan, repaired), indent=2))
+        return
+    click.echo(_summary(target, plan, repaired))
+    if repaired.note:
+        click.echo(repaired.note)
+    if repaired.forecast:
+        noun = "channel" if options["at"] is None else "target"
+        click.echo("\n" + _describe(plan, repaired.forecast, noun, options["match_energy"]))
+
+
+def _for_scripts(plan: RepairPlan, repaired: Repaired) -> dict[str, Any]:
+    from .forecast import Forecast
+
+    forecast = repaired.forecast or Forecast(doubts=["No response was missing."])
+    numbers = plan.measurement.numbers
+    return {
+        "missing": numbers[repaired.missing].tolist(),
+        "faults": [fault.numbered(numbers).as_json() for fault in repaired.faults],
+        "octaves": [asdict(octave) for octave in forecast.octaves],
+        "holds_up_to": forecast.holds_up_to,
+        "direct_holds_up_to": forecast.direct_holds_up_to,
+        "each": [{"channel": row + 1, "holds_up_to": top} for row, top in forecast.each.items()],
+        "too_far": [row + 1 for row in forecast.too_far],
+        "held_out": numbers[forecast.held_out].tolist(),
+        "doubts": forecast.doubts,
+        "note": repaired.note,
+    }
+
+
+def _summary(target: Path, plan: RepairPlan, repaired: Repaired) -> str:
+    from ..inspection.faults import channel_list
+
+    count = len(repaired.rirs)
+    if (plan.sources < 0).all():
+        return f"Wrote '{target}': {count} {'targets' if count > 1 else 'target'}."
+    apart = f", {spacing:g} m apart" if (spacing := plan.geometry.spacing) else ""
+    replaced = channel_list(plan.measurement.numbers[repaired.missing]) or "none"
+    return f"Wrote '{target}': {count} channels{apart}. Replaced: {replaced}."
+
+
+def _describe(plan: RepairPlan, forecast: Forecast, noun: str, match_energy: bool) -> str:
+    from tabulate import tabulate
+
+    from ..inspection.faults import named
+
+    if forecast.doubts:
+        lines = [*forecast.doubts, "So nothing is promised."]
+    else:
+        rows = [(octave.centre, octave.error, octave.level) for octave in forecast.octaves]
+        hidden = plan.measurement.named(forecast.held_out)
+        lines = [
+            f"From repairing the good {hidden} the same way, expect:\n",
+            tabulate(rows, ["Octave (Hz)", "Error (dB)", "Level (dB)"], floatfmt="+z.1f") + "\n",
+            *_bandwidths(forecast, match_energy),
+        ]
+    if far := [row + 1 for row in forecast.too_far]:
+        lines.append(
+            f"Too far from the microphones: {named(far, noun)}. "
+            "There, even the direct sound's level and time are guesses."
+        )
+    better = {row + 1: top for row, top in forecast.each.items() if top > 2 * forecast.holds_up_to}
+    if better and len(better) < len(forecast.each):
+        lines.append(f"Better, up to {min(better.values()):g} Hz: {named(better, noun)}.")
+    return "\n".join(lines)
+
+
+def _bandwidths(forecast: Forecast, match_energy: bool) -> Iterator[str]:
+    from .forecast import HOLDS_BELOW_DB
+
+    top, limit = forecast.holds_up_to, f"under {HOLDS_BELOW_DB:g} dB"
+    if top:
+        yield f"The repair holds up to {top:g} Hz: there its waveform is right (error {limit})."
+    else:
+        yield f"The repair holds at no frequency: the waveform's error is never {limit}."
+    if not forecast.octaves or top < 2**0.5 * forecast.octaves[-1].centre:
+        where = "Above that" if top else "Throughout"
+        if match_energy:
+            yield f"{where}, only the level and the decay are right."
+        else:
+            yield f"{where}, it is too quiet. Drop --no-match-energy to measure a decay."
+    if forecast.direct_holds_up_to > top:
+        yield f"The direct sound alone is right up to {forecast.direct_holds_up_to:g} Hz."

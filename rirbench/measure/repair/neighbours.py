@@ -1,0 +1,162 @@
+"""What the microphones around a point say of its response, short of the waveform."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from ...acoustics import diffuse
+from ...acoustics.signals import delayed, ramp
+from ..inspection.time_frequency import TimeFrequencyGrid
+from ..inspection.wavefront import fit_wavefront
+from .blind_axes import blind_axes, projected, unseen_share
+from .noise_field import NoiseField
+
+DIRECT_BINS_UNTIL_S = 0.01
+SHARP_ENVELOPE_S, BROAD_ENVELOPE_S, BROADENS_BETWEEN_S = 0.0004, 0.002, (0.002, 0.004)
+"""Echoes come from all sides, so their times differ more between points than the direct sound's."""
+
+NOISE_TAKES_OVER_BETWEEN_S = (0.001, 0.002)
+NEARNESS_FADES_OVER_RADII, NEGLIGIBLE_NEARNESS = 4.0, 0.15
+QUIETEST_SHARE = 1e-16
+DIFFUSE_SHARE_OF_AN_AXIS = 1 / 3
+"""The mean squared cosine between a diffuse field's waves and any one direction."""
+
+_STEP_M = 0.001
+
+
+@dataclass(frozen=True)
+class ReferenceChannels:
+    """The usable channels, mended: `rirs` (channel, time) at `points[places]`.
+
+    `points` (N, 3) also holds all points that may be wanted. `onsets` are in samples.
+    """
+
+    rirs: np.ndarray
+    places: np.ndarray
+    onsets: np.ndarray
+    points: np.ndarray
+    fs: float
+    speed_of_sound: float
+
+    @property
+    def positions(self) -> np.ndarray:
+        return self.points[self.places]
+
+    def only(self, kept: np.ndarray) -> "ReferenceChannels":
+        return replace(
+            self, rirs=self.rirs[kept], places=self.places[kept], onsets=self.onsets[kept]
+        )
+
+
+class NeighbourStatistics:
+    """Of the points `reference.points[wanted]`. A `row` counts among those.
+
+    `onsets` are the samples at which their direct sounds are due. `unexplained` (row, band) is the
+    share of a diffuse field that the microphones cannot predict there. The `aliasing_limits` (Hz)
+    are of the `feet`: the nearest points on the array's line or plane, if it is one.
+    """
+
+    def __init__(self, reference: ReferenceChannels, wanted: np.ndarray) -> None:
+        self.reference, self.points = reference, reference.points[wanted]
+        microphones, fs, speed = reference.positions, reference.fs, reference.speed_of_sound
+        self.feet = projected(self.points, microphones)
+        self._nearest = diffuse.nearest_few(self.points, microphones)
+        self.around = microphones[self._nearest]
+        self._weights = _nearness(self.points, self.around)
+        self.aliasing_limits = diffuse.aliasing_limits(self.feet, self.around, speed)
+
+        paths = reference.onsets / fs * speed
+        self._front = fit_wavefront(microphones, paths)
+        misses = (paths - self._front.paths(microphones))[self._nearest]
+        expected = self._front.paths(self.feet) + np.sum(self._weights * misses, axis=1)
+        self.onsets = expected / speed * fs
+
+        unit = max(reference.rirs.max(), -reference.rirs.min()) or 1.0
+        onsets = np.r_[self.onsets, reference.onsets]
+        self.grid = TimeFrequencyGrid(fs, reference.rirs.shape[1], onsets, unit)
+        self.unexplained = diffuse.predictor(self.points, self.around, self.grid.centres, speed)[1]
+        self._energies: dict[int, np.ndarray] = {}
+
+    def _neighbours(self, row: int) -> list[tuple[int, float]]:
+        pairs = zip(self._nearest[row].tolist(), self._weights[row].tolist(), strict=True)
+        return [(channel, weight) for channel, weight in pairs if weight]
+
+    def unseen(self, row: int) -> np.ndarray:
+        """(band, time): the share of the energy that is lost between the foot and the point."""
+        sideways = np.full(len(self.grid.times), DIFFUSE_SHARE_OF_AN_AXIS)
+        sideways[self.grid.times <= 0] = max(self._direct_sideways[row], DIFFUSE_SHARE_OF_AN_AXIS)
+        offset = np.linalg.norm(self.points[row] - self.feet[row])
+        wavenumbers = 2 * np.pi * self.grid.centres / self.reference.speed_of_sound
+        return unseen_share(np.outer(wavenumbers * offset, np.sqrt(sideways)))
+
+    @cached_property
+    def _direct_sideways(self) -> np.ndarray:
+        """At each foot, the squared sine of the direct sound's angle to the line or plane."""
+        return 1 - np.sum(self.towards_source**2, axis=1)
+
+    @cached_property
+    def towards_source(self) -> np.ndarray:
+        """(row, 3): the direct sound's direction, less any part off the array's line or plane."""
+        blind = blind_axes(self.reference.positions)
+        steps = _STEP_M * (np.eye(3) - blind.T @ blind)
+        slopes = [
+            self._front.paths(self.feet + step) - self._front.paths(self.feet) for step in steps
+        ]
+        return -np.transpose(slopes) / _STEP_M
+
+    def energies(self, row: int) -> np.ndarray:
+        """(band, time): the energy to expect in each bin. Never 0."""
+        channels, weights = zip(*self._neighbours(row), strict=True)
+        for channel in set(channels) - self._energies.keys():
+            rir, onset = self.reference.rirs[channel], self.reference.onsets[channel]
+            self._energies[channel] = self.grid.energies(rir, onset) + 1e-30
+        around = np.array([self._energies[channel] for channel in channels])
+        total = np.tensordot(weights, around, 1)
+        # Near a source, or at the edge of its beam, the direct sound changes by dB, not by energy.
+        is_direct = self.grid.times < DIRECT_BINS_UNTIL_S
+        total[:, is_direct] = np.exp(np.tensordot(weights, np.log(around[..., is_direct]), 1))
+        return total + QUIETEST_SHARE * np.max(total)
+
+    def envelope(self, row: int) -> np.ndarray:
+        """The power to expect in each sample."""
+        rirs, fs = self.reference.rirs, self.reference.fs
+        power, times = np.zeros(rirs.shape[1]), np.arange(rirs.shape[1])
+        for channel, weight in self._neighbours(row):
+            shift = round(self.onsets[row] - self.reference.onsets[channel])
+            power += weight * ((rirs[channel] - rirs[channel].mean()) ** 2).take(
+                times - shift, mode="clip"
+            )
+        sharp, broad = (
+            uniform_filter1d(power, max(round(seconds * fs), 3) | 1)
+            for seconds in (SHARP_ENVELOPE_S, BROAD_ENVELOPE_S)
+        )
+        blend = ramp(np.abs(times - self.onsets[row]) / fs, *BROADENS_BETWEEN_S)
+        return np.maximum(sharp + blend * (broad - sharp), 0)
+
+    def stand_in(self, row: int) -> np.ndarray:
+        """A response that could be the point's: its neighbour's direct sound, and then noise."""
+        reference, channel = self.reference, self._nearest[row, 0]
+        direct = delayed(reference.rirs[channel], self.onsets[row] - reference.onsets[channel])
+        share, noise = self.noise_share(row), self.noise.at(self.points[row])
+        return np.sqrt(1 - share) * direct + np.sqrt(share * self.envelope(row)) * noise
+
+    def noise_share(self, row: int) -> np.ndarray:
+        """Of each sample of a stand-in: 0 in the direct sound, and 1 in the rest."""
+        after = (np.arange(self.grid.samples) - self.onsets[row]) / self.grid.fs
+        return ramp(np.abs(after), *NOISE_TAKES_OVER_BETWEEN_S)
+
+    @cached_property
+    def noise(self) -> NoiseField:
+        reference = self.reference
+        return NoiseField(reference.fs, reference.rirs.shape[1], reference.speed_of_sound)
+
+
+def _nearness(points: np.ndarray, around: np.ndarray) -> np.ndarray:
+    """(point, neighbour): weights that sum to 1. On a line, those of linear interpolation."""
+    among, across = diffuse.distances_around(points, around)
+    scale = NEARNESS_FADES_OVER_RADII * across.max(axis=1)[:, None, None] + 1e-9
+    weights = np.linalg.solve(np.exp(-among / scale), np.exp(-across[..., None] / scale))[..., 0]
+    weights[weights < NEGLIGIBLE_NEARNESS * weights.max(axis=1, keepdims=True)] = 0
+    return weights / weights.sum(axis=1, keepdims=True)

@@ -1,0 +1,145 @@
+"""Repairing a user's own measurement."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...acoustics.signals import delayed
+from ...core.progress import Progress, no_progress, stage
+from ...core.solving import Solver
+from ...errors import InputError
+from ...tasks.field.problem import FieldProblem
+from ...tasks.interp.problem import InterpEstimate, InterpProblem
+from ..inspection.faults import Fault
+from .cross_validation import cross_validate
+from .energy import match_energy
+from .expectation import Expectation
+from .forecast import Forecast, forecast_of
+from .neighbours import NeighbourStatistics, ReferenceChannels
+from .plan import RepairPlan
+
+SOLVING_SHARE = 0.7
+"""Of the time. The rest is the cross-validation's."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Repaired(InterpEstimate):
+    """What `interpolate` returns with `full`.
+
+    Attributes:
+        rirs: (channel, time) or (point, time).
+        variance: That of each sample's error, in the same shape. It is 0 in measured channels, and
+            None only after `denoise` with a method that gives none.
+        note: What the method found.
+        missing: The channels of the input that were replaced, from 0.
+        faults: What `inspect` found.
+        forecast: None if no response was missing.
+    """
+
+    missing: list[int]
+    faults: list[Fault]
+    forecast: Forecast | None
+
+
+@dataclass(frozen=True)
+class Repair:
+    """How to repair. Unless it is `full`, there is no variance and no forecast.
+
+    It needs no `solver` if the plan needs no method.
+    """
+
+    solver: Solver | None
+    plan: RepairPlan
+    match_energy: bool
+    full: bool
+
+    def apply(self, progress: Progress = no_progress) -> Repaired:
+        plan, rirs = self.plan, self.plan.measured()
+        copy = Repaired(
+            rirs=rirs,
+            variance=np.zeros(rirs.shape) if self.full else None,
+            missing=np.flatnonzero(plan.measurement.missing).tolist(),
+            faults=plan.inspection.faults,
+            forecast=None,
+        )
+        return self._with_estimates(copy, progress) if plan.needs_a_method else copy
+
+    def _with_estimates(self, copy: Repaired, progress: Progress) -> Repaired:
+        plan, reference = self.plan, self.plan.reference()
+        rirs, variance, forecast = copy.rirs, copy.variance, None
+        rows, cleaned = np.flatnonzero(plan.is_wanted), np.flatnonzero(plan.is_denoised)
+        asked, is_validated = np.r_[rows, cleaned], len(rows) and (self.match_energy or self.full)
+        solving = stage(progress, 0, SOLVING_SHARE if is_validated else 1)
+        rirs[asked], stated, note = self.solve(reference, plan.places[asked], solving)
+        if variance is not None and len(cleaned):
+            # Nothing can tell how well noise was removed: there is no clean truth.
+            if stated is None:
+                variance = None
+            else:
+                variance[cleaned] = stated[len(rows) :]
+
+        if is_validated:
+            neighbours = NeighbourStatistics(reference, plan.places[rows])
+            validating = stage(progress, SOLVING_SHARE, 1)
+            expectation, held_out, doubts = self.cross_validate(neighbours, validating)
+            for index, row in enumerate(rows):
+                expected = expectation.tempered(
+                    neighbours, index, None if stated is None else stated[index]
+                )
+                if self.match_energy:
+                    rirs[row] = match_energy(
+                        rirs[row], neighbours, index, expected.least_errors, expected.shortfalls
+                    )
+                if variance is not None:
+                    variance[row] = expectation.variance(neighbours, index, expected)
+            if self.full:
+                forecast = forecast_of(
+                    neighbours,
+                    expectation,
+                    rows,
+                    plan.channels_at(held_out),
+                    plan.inspection.reverberation,
+                    plan.doubts + doubts,
+                )
+        for row in asked[(plan.factors[asked] != 1) | (plan.lags[asked] != 0)]:
+            factor, lag = plan.factors[row], plan.lags[row]
+            rirs[row] = factor * delayed(rirs[row], lag)
+            if variance is not None:
+                variance[row] = factor**2 * delayed(variance[row], round(lag))
+        return replace(copy, variance=variance, note=note, forecast=forecast)
+
+    def cross_validate(
+        self, neighbours: NeighbourStatistics, progress: Progress
+    ) -> tuple[Expectation, np.ndarray, list[str]]:
+        """What to expect, the places that were hidden, and why none was if so."""
+        try:
+            expectation, held_out = cross_validate(
+                neighbours, lambda *job: self.solve(*job)[0], self.match_energy, progress
+            )
+        except InputError as refusal:
+            doubt = f"The method refused the cross-validation: {refusal}"
+            return Expectation(self.match_energy), np.zeros(0, int), [doubt]
+        doubts = [] if len(held_out) else ["There are too few channels to hold any out."]
+        return expectation, held_out, doubts
+
+    def solve(
+        self, known: ReferenceChannels, wanted: np.ndarray, progress: Progress
+    ) -> tuple[np.ndarray, np.ndarray | None, str]:
+        """The method's estimate at the wanted places, its variance if any, and its note."""
+        assert self.solver
+        facts = {"fs": known.fs, "speed_of_sound": known.speed_of_sound}
+        spacing = self.plan.geometry.spacing
+        if self.solver.task.problem is FieldProblem or spacing is None:
+            targets = known.points[wanted]
+            field = FieldProblem(
+                rirs=known.rirs, positions=known.positions, targets=targets, **facts
+            )
+            estimate = self.solver.for_user(field, progress)
+            return estimate.rirs, estimate.variance, estimate.note
+        given = np.zeros((len(known.points), known.rirs.shape[1]))
+        given[known.places] = known.rirs
+        observed = np.isin(np.arange(len(given)), known.places)
+        line = InterpProblem(rirs=given, observed=observed, spacing=spacing, **facts)
+        estimate = self.solver.for_user(line, progress)
+        variance = None if estimate.variance is None else estimate.variance[wanted]
+        return estimate.rirs[wanted], variance, estimate.note

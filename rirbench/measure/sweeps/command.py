@@ -1,0 +1,99 @@
+from __future__ import annotations
+
+import json
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ...core import command_line
+from ...core.command_line import PATH
+from .. import flags
+
+if TYPE_CHECKING:
+    from .deconvolution import Deconvolved
+
+
+@click.command(
+    "deconvolve",
+)
+@click.argument("source", metavar="RECORDING", type=PATH)
+@click.argument("target", metavar="OUT", type=PATH)
+@click.option(
+    "--sweep",
+    type=PATH,
+    metavar="FILE",
+    required=True,
+    help="What was played, with all its repeats: a sweep, an MLS, noise or music.",
+)
+@click.option(
+    "--seconds",
+    type=float,
+    default=2.0,
+    show_default=True,
+    help="How long the responses go on after the first onset.",
+)
+@command_line.as_json
+@flags.reading
+@command_line.force
+def deconvolve_command(
+    *,
+    source: Path,
+    target: Path,
+    sweep: Path,
+    seconds: float,
+    as_json: bool,
+    force: bool,
+    **options: Any,
+) -> None:
+    """Turn a recording of a sweep into impulse responses, with the delays between them.
+
+    RECORDING and OUT are audio, MAT, NPY, NPZ or SOFA files, or folders. Channels count from 1.
+    """
+    from .deconvolve import deconvolve_file
+
+    flags.check_free(target, force)
+    result, numbers = deconvolve_file(
+        source, target, sweep, seconds, flags.reading_options(options)
+    )
+    if as_json:
+        click.echo(json.dumps(_for_scripts(result, numbers), indent=2))
+    else:
+        click.echo(_summary(target, result, numbers))
+    for warning in result.warnings(numbers):
+        click.echo(warning, err=True)
+
+
+def _ratios(result: Deconvolved) -> list[float | None]:
+    return [None if math.isnan(ratio) else round(ratio, 1) for ratio in result.peak_to_noise]
+
+
+def _for_scripts(result: Deconvolved, numbers: list[int]) -> dict[str, Any]:
+    return {
+        "fs": result.fs,
+        "latency": result.latency,
+        "start": result.start,
+        "seconds": result.seconds,
+        "band": result.band,
+        "channels": numbers,
+        "peak_to_noise": _ratios(result),
+        "clipped": [numbers[row] for row in result.clipped],
+        "silenced": [numbers[row] for row in result.silenced],
+        "is_cut_short": result.is_cut_short,
+        "has_gaps": result.has_gaps,
+    }
+
+
+def _summary(target: Path, result: Deconvolved, numbers: list[int]) -> str:
+    from tabulate import tabulate
+
+    count, (low, high) = len(numbers), result.band
+    rows = zip(numbers, _ratios(result), strict=True)
+    return (
+        f"Wrote '{target}': {count} response{'s' if count > 1 else ''}, "
+        f"from {low:.0f} to {high:.0f} Hz.\n"
+        f"The first onset is at {result.latency - result.start:.4f} s, "
+        f"and {result.seconds:.2f} s follow it. Any harmonics before it were cut off.\n\n"
+        + tabulate(rows, ["Channel", "Peak to noise (dB)"], floatfmt=".1f", missingval="silent")
+    )
