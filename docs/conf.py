@@ -11,7 +11,7 @@ html_theme = "furo"
 html_copy_source = html_show_copyright = html_show_sphinx = False
 html_theme_options = {"announcement": '<a href="../index.html">Back to the leaderboards</a>'}
 
-myst_heading_anchors = 3
+myst_heading_anchors = 4
 myst_enable_extensions = ["attrs_inline"]
 smartquotes = False  # It would turn the two hyphens of an option into a dash.
 

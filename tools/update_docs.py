@@ -90,14 +90,6 @@ def table(
     return "\n\n".join(parts)
 
 
-def _three_sources(suite: str, condition: str, levels: Sequence[float], unit: str) -> str:
-    return table(
-        INTERP_METHODS,
-        [(f"{x} {unit}", suite, f"source=1,5,9,{condition}={x}") for x in levels],
-        with_caveats=False,
-    )
-
-
 def _core() -> str:
     """Each task's overall figures, of the methods that have any."""
     suites = core_suites(installed().task(name) for name in ("interp", "field", "ssl"))
@@ -136,44 +128,16 @@ def _twins() -> str:
     )
     misses = core.sub(core.measured, axis=0).abs()
     mean, most = misses.mean(), misses.max()
-    parts = [
-        "On `kth`, `reverb` and `r3vival`, furnished twins miss a method's measured figure by "
+    return (
+        "On `kth`, `reverb` and `r3vival`, furnished twins miss a method's measured score by "
         f"{mean.furnished:.1f} dB on average, and by at most {most.furnished:.1f}. "
-        f"Ideal walls miss it by {mean.ideal:.1f} dB, and by up to {most.ideal:.1f}.",
-        "The cells are `nmse_pooled` in dB: measured / furnished twins / ideal twins.",
-    ]
-    for suites in (
-        ["kth", "kth-early", "kth-snr", "estick", "estick-repair"],
-        ["reverb", "r3vival"],
-    ):
-        cells = figures.loc[suites, ["measured", "furnished", "ideal"]].apply(
-            lambda row: " / ".join(wording.figure(x, 1) for x in row), axis=1
-        )
-        by_method = cells.unstack(["suite", "part"])
-        by_method = by_method.reindex(
-            [x for x in [*tool["METHODS"].split(","), tool["DRR"]] if x in by_method.index]
-        )
-        headings = [suite if part == "all" else f"{suite}, {part}" for suite, part in by_method]
-        parts.append(grid(["Method", *headings], by_method.reset_index().to_numpy().tolist()))
-    return "\n\n".join(parts)
+        f"Ideal walls miss it by {mean.ideal:.1f} dB, and by up to {most.ideal:.1f}."
+    )
 
 
 TABLES: dict[str, Callable[[], str]] = {
     "core": _core,
     "twins": _twins,
-    "protocols": lambda: table(
-        ["adaptive-kernel", "unet", "cs", "directional-kernel", "plane-waves", "kernel", "dp"],
-        [
-            (suite, suite, "")
-            for suite in ("sim-doa", "sim-rooms", "sim-uneven", "sim-arc", "sim-plane")
-        ],
-        ["nmse_pooled"],
-    ),
-    "rivals": lambda: table(
-        ["adaptive-kernel", "pinn", "pinn[physics=0.0]", "unet", "plane-waves", "kernel"],
-        [(suite, suite, "") for suite in ("field-quick", "sim-quick")],
-        ["nmse_pooled"],
-    ),
     "rir-former": lambda: table(
         ["adaptive-kernel", "unet", "cs", "kernel", "dp", "spline"],
         [(f"{share}% missing", "sim-rooms", f"missing={share}") for share in (10, 50, 70, 90)],
@@ -188,8 +152,6 @@ TABLES: dict[str, Callable[[], str]] = {
         [*KTH[:2], ("sim-doa", "sim-doa", "")],
         papers=[["The paper's deep prior", "-7.3", "-3.7", "-5.6 to -8.8"]],
     ),
-    "t60": lambda: _three_sources("sim-t60", "t60", [0.2, 0.4, 0.6, 0.8], "s"),
-    "snr": lambda: _three_sources("sim-snr", "snr", [0, 5, 10, 20, 30, 40], "dB"),
     "mirage-angles": lambda: table(
         ["echo-search", "image-likelihood", "mirage-noisy", "mirage"],
         SIGNALS,
