@@ -11,10 +11,16 @@ from .signals import as_responses
 
 OCTAVES = (125, 250, 500, 1000, 2000, 4000, 8000, 16000)
 ALL_OCTAVES = tuple(125 * 2**step for step in range(13))
-"""Those that begin below the Nyquist frequency of the highest rate."""
+"""The centres in Hz of all octaves that begin below the Nyquist frequency of the highest rate."""
 
 LOWEST_CENTRE_HZ = 20.0
-"""It catches a centre typed in kHz."""
+"""A lower centre is refused, since it was probably typed in kHz."""
+
+FEWEST_PERIODS = 4
+"""A response must last this many periods of an octave's centre to have that octave."""
+
+HIGHEST_EDGE_SHARE = 0.495
+"""An octave that reaches this share of the sampling rate gets a high-pass, not a band-pass."""
 
 
 def octave_bins(frequencies: np.ndarray, centre: float) -> np.ndarray:
@@ -22,20 +28,21 @@ def octave_bins(frequencies: np.ndarray, centre: float) -> np.ndarray:
 
 
 def octaves_of(samples: int, fs: float) -> list[int]:
-    """The centres below the Nyquist frequency of which the response holds four periods."""
-    return [centre for centre in OCTAVES if 4 * fs / samples <= centre < fs / 2]
+    """Return a response's octaves whose centres, in Hz, lie below the Nyquist frequency."""
+    return [centre for centre in OCTAVES if FEWEST_PERIODS * fs / samples <= centre < fs / 2]
 
 
 def covering_octaves(samples: int, fs: float) -> list[int]:
-    """As `octaves_of`, but up to the last that begins below the Nyquist frequency."""
-    return [centre for centre in ALL_OCTAVES if 4 * fs / samples <= centre < fs / np.sqrt(2)]
+    """Return the centres in Hz of a response's octaves that begin below the Nyquist frequency."""
+    lowest = FEWEST_PERIODS * fs / samples
+    return [centre for centre in ALL_OCTAVES if lowest <= centre < fs / np.sqrt(2)]
 
 
 def octave_energies(rirs: np.ndarray, fs: float) -> dict[int, np.ndarray]:
-    """Each channel's energy in ideal octave bands, up to a common factor.
+    """Return each channel's energy in ideal octave bands, up to a common factor.
 
     Args:
-        rirs: (channel, time) or (time,).
+        rirs: Impulse responses, (channel, time) or (time,).
         fs: The sampling rate, in Hz.
 
     Returns:
@@ -46,7 +53,7 @@ def octave_energies(rirs: np.ndarray, fs: float) -> dict[int, np.ndarray]:
 
 
 def band_energies(rirs: np.ndarray, fs: float) -> dict[int, np.ndarray]:
-    """`octave_energies`, of arguments that have been checked."""
+    """Do the work of `octave_energies`, for arguments that are already checked."""
     length = 2 ** (2 * rirs.shape[-1] - 1).bit_length()
     power = np.abs(fft.rfft(rirs, length)) ** 2
     frequencies = fft.rfftfreq(length, 1 / fs)
@@ -57,12 +64,12 @@ def band_energies(rirs: np.ndarray, fs: float) -> dict[int, np.ndarray]:
 
 
 def octave_filtered(rirs: np.ndarray, fs: float, centre: float) -> tuple[np.ndarray, float]:
-    """Filter by a causal Butterworth band-pass of six poles.
+    """Filter responses to one octave, with a causal Butterworth band-pass of six poles.
 
     Args:
-        rirs: (channel, time) or (time,).
+        rirs: Impulse responses, (channel, time) or (time,).
         fs: The sampling rate, in Hz.
-        centre: Of the octave, in Hz.
+        centre: The octave's centre, in Hz.
 
     Returns:
         The filtered responses, in the same shape, and the time in s by which the filter has passed
@@ -72,7 +79,7 @@ def octave_filtered(rirs: np.ndarray, fs: float, centre: float) -> tuple[np.ndar
 
 
 def band_passed(rirs: np.ndarray, fs: float, centre: float) -> tuple[np.ndarray, float]:
-    """`octave_filtered`, of arguments that have been checked."""
+    """Do the work of `octave_filtered`, for arguments that are already checked."""
     from scipy.signal import sosfilt
 
     sections, delay = _octave_filter(fs, centre)
@@ -89,7 +96,7 @@ def _octave_filter(fs: float, centre: float) -> tuple[np.ndarray, float]:
             f"in Hz, from {LOWEST_CENTRE_HZ:g} to below {fs / np.sqrt(2):.0f}."
         )
     low, high = centre / np.sqrt(2), centre * np.sqrt(2)
-    edges, kind = ([low, high], "bandpass") if high < 0.495 * fs else (low, "highpass")
+    edges, kind = ([low, high], "bandpass") if high < HIGHEST_EDGE_SHARE * fs else (low, "highpass")
     sections = butter(3, edges, kind, fs=fs, output="sos")
     passed = np.cumsum(sosfilt(sections, unit_impulse(round(20 * fs / centre))) ** 2)
     return sections, int(np.searchsorted(passed, passed[-1] / 2)) / fs

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from .floor import Ending, find_ending, fit_lines
 from .quantities import check_rate
-from .signals import as_responses
+from .signals import as_responses, in_decibels
 
 BLOCK_S = 0.001
-"""The step of the decay curves."""
+"""A decay curve has one value for each block of this many seconds."""
 
 MARGIN_DB = 10.0
 """A parameter needs the decay to be seen this far below the part that it is read from."""
@@ -23,10 +23,14 @@ SHORTEST_WINDOW_S, SHORTEST_WINDOW_PERIODS = 0.01, 3
 """A window in the search for the floor must hold a few of the band's independent values."""
 
 DEEPEST_NEPERS = 50
+"""The decay is continued beyond the noise floor until its power has fallen this far."""
 
 
 class Span(NamedTuple):
-    """A part of the decay curve, in dB below its start, and the fall that must be seen for it."""
+    """The part of a decay curve that a decay time is read from, in dB below the curve's start.
+
+    The response must be seen to fall by `needs` dB for that time to count.
+    """
 
     top: float
     bottom: float
@@ -39,13 +43,11 @@ T20 = Span(5, 25, needs=25 + MARGIN_DB)
 T30 = Span(5, 35, needs=35 + MARGIN_DB)
 
 
-def ratio_in_decibels(energy: np.ndarray, reference: np.ndarray | float) -> np.ndarray:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return 10 * np.log10(energy / reference)
-
-
 def decay_times(curves: np.ndarray, step: float, span: Span) -> np.ndarray:
-    """Seconds to fall 60 dB at the slope of each curve's (channel, time) span."""
+    """Return the seconds to fall 60 dB at the slope of each of `curves` (channel, time) in dB.
+
+    The slope is fitted within `span`, and the curves have a value every `step` seconds.
+    """
     used = (curves <= -span.top) & (curves >= -span.bottom)
     length = 1 + np.flatnonzero(used.any(axis=0)).max(initial=0)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -54,35 +56,35 @@ def decay_times(curves: np.ndarray, step: float, span: Span) -> np.ndarray:
 
 
 def early_to_late(early: np.ndarray, late: np.ndarray) -> np.ndarray:
-    """In dB, or NaN if either energy is 0."""
-    ratio = ratio_in_decibels(early, late)
+    """Return the ratio of two energies in dB, or NaN where either is 0."""
+    ratio = in_decibels(early, late, floor=0)
     return np.where(np.isfinite(ratio), ratio, np.nan)
 
 
 def early_decay_time(rir: ArrayLike, fs: float) -> float:
-    """The time to fall 60 dB, at the slope of the first 10 dB.
+    """Return the time to fall 60 dB, at the slope of the first 10 dB.
 
     Args:
         rir: One response (time,), taken as it stands: it starts at its onset, and its noise counts.
         fs: The sampling rate, in Hz.
 
     Returns:
-        In s, or NaN.
+        The time in s, or NaN if there is no decay.
     """
     remaining = np.cumsum(as_responses(rir, single=True)[:, ::-1] ** 2, axis=1)[:, ::-1]
-    curve = ratio_in_decibels(remaining, remaining[:, :1])
+    curve = in_decibels(remaining, remaining[:, :1], floor=0)
     return float(decay_times(curve, 1 / check_rate(fs), EDT)[0])
 
 
 def clarity(rir: ArrayLike, fs: float) -> float:
-    """C50: the energy of the first 50 ms over the rest.
+    """Return C50, which is the energy of the first 50 ms over the rest.
 
     Args:
         rir: One response (time,), taken as it stands: it starts at its onset, and its noise counts.
         fs: The sampling rate, in Hz.
 
     Returns:
-        In dB, or NaN.
+        The ratio in dB, or NaN if either part is silent.
     """
     parts = np.split(as_responses(rir, single=True)[0], [round(C50_ENDS_S * check_rate(fs))])
     return float(early_to_late(*(np.sum(part**2) for part in parts)))
@@ -90,10 +92,11 @@ def clarity(rir: ArrayLike, fs: float) -> float:
 
 @dataclass(frozen=True)
 class Decay:
-    """`remaining` (channel, block) is the energy from each block on, up to the noise floor.
+    """Schroeder's backward integrals of several responses, without their noise floors.
 
-    Beyond `ending.stop` it follows the late decay. A block lasts `step` seconds, and the direct
-    sound comes `lead` (channel,) seconds after the first block begins. Results are (channel,).
+    `remaining` (channel, block) is the energy from each block on. Beyond `ending.stop` it follows
+    the late decay. A block lasts `step` seconds, and the direct sound comes `lead` (channel,)
+    seconds after the first block begins. The methods return arrays (channel,).
     """
 
     remaining: np.ndarray
@@ -103,7 +106,7 @@ class Decay:
 
     @cached_property
     def curves(self) -> np.ndarray:
-        return ratio_in_decibels(self.remaining, self.remaining[:, :1])
+        return in_decibels(self.remaining, self.remaining[:, :1], floor=0)
 
     @property
     def total(self) -> np.ndarray:
@@ -111,14 +114,14 @@ class Decay:
 
     @property
     def level(self) -> np.ndarray:
-        """The energy up to the floor, in dB."""
-        return ratio_in_decibels(self.total - self.ending.tail, 1)
+        """Return the energy up to the noise floor, in dB."""
+        return in_decibels(self.total - self.ending.tail, floor=0)
 
     def time(self, span: Span) -> np.ndarray:
         return decay_times(self.curves, self.step, span)
 
     def after(self, seconds: float) -> np.ndarray:
-        """The energy from so long after the direct sound on. NaN if the response has ended."""
+        """Return the energy that remains `seconds` after the direct sound, or NaN past the end."""
         blocks, rows = (self.lead + seconds) / self.step, np.arange(len(self.lead))
         below = np.minimum(blocks.astype(int), self.remaining.shape[1] - 2)
         share = np.where(blocks - below < 1, blocks - below, np.nan)
@@ -129,8 +132,12 @@ class Decay:
         return early_to_late(self.total - late, late)
 
     def fall_seen(self, energy: np.ndarray) -> np.ndarray:
-        """In dB, from where `energy` remains to the floor or the end. NaN with no decay."""
-        return ratio_in_decibels(energy, np.where(self.ending.rate > 0, self.ending.tail, np.nan))
+        """Return how many dB the curve falls from `energy` to the noise floor or its end.
+
+        It is NaN where no decay is seen.
+        """
+        tail = np.where(self.ending.rate > 0, self.ending.tail, np.nan)
+        return in_decibels(energy, tail, floor=0)
 
     def shows(self, span: Span) -> np.ndarray:
         return self.fall_seen(self.total) >= span.needs
@@ -149,9 +156,10 @@ def schroeder_decay(
     *,
     less_noise: bool = False,
 ) -> Decay:
-    """Of `band` (channel, time), which a filter for that `octave` has delayed by `delay` seconds.
+    """Integrate each response of `band` (channel, time) backwards from its noise floor.
 
-    `onsets` and `ends` are samples. `less_noise` takes the floor's power out of the decay above it.
+    The filter of that `octave` has delayed `band` by `delay` seconds. `onsets` and `ends` are in
+    samples. `less_noise` subtracts the floor's power from the decay above it.
     """
     size = max(round(BLOCK_S * fs), 1)
     blocks = np.pad(band, [(0, 0), (0, -band.shape[1] % size)]).reshape(len(band), -1, size)

@@ -7,35 +7,38 @@ NEIGHBOURS = 14
 """More microphones than these hardly improve the prediction of a point."""
 
 MISMATCH_SHARE = 0.003
-"""Of a microphone's energy, which is its own: errors of gain and position, and noise."""
+"""This share of a microphone's energy is its own: errors of gain and position, and noise."""
 
 UNEXPLAINED_AT_LIMIT = 0.25
+"""At the aliasing limit, the microphones leave this share of the field unexplained."""
+
 _SEARCHED_HZ = 10 * 2 ** (np.arange(28) / 2)
 
 
 def coherence(distance: ArrayLike, frequency: ArrayLike, speed_of_sound: float) -> np.ndarray:
-    """sin(kr) / (kr), between omnidirectional microphones `distance` m apart, at `frequency` Hz."""
+    """Return sin(kr) / (kr), for omnidirectional microphones `distance` m apart, at `frequency`."""
     return np.sinc(2 * np.asarray(frequency) * distance / speed_of_sound)
 
 
 def nearest_few(points: np.ndarray, microphones: np.ndarray, count: int = NEIGHBOURS) -> np.ndarray:
-    """(point, neighbour): indices of microphones, the nearest first."""
+    """Return the indices (point, neighbour) of each point's nearest microphones, in order."""
     from scipy.spatial import KDTree
 
     return KDTree(microphones).query(points, np.arange(min(count, len(microphones))) + 1)[1]
 
 
 def usual_gap(microphones: np.ndarray) -> float:
-    """The median distance from a microphone to its nearest, in m."""
+    """Return the median distance from a microphone to its nearest, in m."""
     from scipy.spatial import KDTree
 
     return float(np.median(KDTree(microphones).query(microphones, [2])[0]))
 
 
 def distances_around(points: np.ndarray, around: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Among each point's microphones `around` (point, neighbour, 3), and from them to the point.
+    """Return the distances among each point's microphones, and from them to the point.
 
-    The shapes are (point, neighbour, neighbour) and (point, neighbour).
+    `around` is (point, neighbour, 3). The results are (point, neighbour, neighbour) and
+    (point, neighbour).
     """
     among = np.linalg.norm(around[:, :, None] - around[:, None], axis=-1)
     return among, np.linalg.norm(around - points[:, None], axis=-1)
@@ -48,9 +51,9 @@ def predictor(
     speed_of_sound: float,
     mismatch: float = MISMATCH_SHARE,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The best linear prediction of each point from its microphones `around` (point, neighbour, 3).
+    """Find the best linear prediction of each point from `around` (point, neighbour, 3).
 
-    Returns their weights (point, frequency, neighbour), and the share of the energy that they leave
+    Return the weights (point, frequency, neighbour), and the share of the energy that they leave
     unexplained (point, frequency).
     """
     among, across = distances_around(points, around)
@@ -65,7 +68,7 @@ def predictor(
 
 
 def aliasing_limits(points: np.ndarray, around: np.ndarray, speed_of_sound: float) -> np.ndarray:
-    """For each point, the frequency in Hz from which a quarter of the field is unexplained."""
+    """Return each point's frequency in Hz from which a quarter of the field is unexplained."""
     unexplained = predictor(points, around, _SEARCHED_HZ, speed_of_sound)[1]
     rising = np.maximum.accumulate(np.log(unexplained), axis=1)
     limit, logs = np.log(UNEXPLAINED_AT_LIMIT), np.log(_SEARCHED_HZ)

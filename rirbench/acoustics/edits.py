@@ -1,4 +1,4 @@
-"""Where the part of a response ends that still is the room's decay and the noise under it.
+"""Finding where a response was faded, gated or padded, so that only its true decay is read.
 
 The level of any sum of decays and noise, in dB, is convex: it never falls faster than it did
 before. Where it does, the response was faded, gated or padded, whatever filter, resampling or
@@ -14,11 +14,11 @@ from .signals import in_decibels
 SHORTEST_WINDOW_S = 0.005
 DROP_ABOVE_DB = 1.5
 DROP_ABOVE_SIGMAS = 4.0
-"""A drop is measured from a straight line, and must exceed the sum of these two."""
+"""The level must drop below a straight line by the sum of these two, to count as an edit."""
 
 REFLECTIONS_END_S = 0.05
 DROP_AMONG_REFLECTIONS_DB = 12.0
-"""Added to it early on, where single reflections make the level jump, and ever less after."""
+"""Early on, single reflections make the level jump, so a drop must be this much larger there."""
 
 STRAY_FROM_S = 0.2
 STRAY_AFTER_FALL_DB = 25.0
@@ -26,19 +26,21 @@ STRAY_AFTER_FALL_DB = 25.0
 
 DIRECT_ENDS_S = 0.01
 WRAPPED_SHARE = 0.01
-"""At the very end. Resampling leaves the onset's ringing there, which would hide a drop."""
+"""This share at the end is ignored, since resampling leaves the onset's ringing there."""
 
 RISE_WINDOWS = 3
+"""A rise is measured against this many windows before it."""
+
 _MEDIAN_BEND_OF_UNIT_NOISE = MEDIAN_OF_UNIT_NOISE * np.sqrt(6)
 
 
 def lengths_without_zeros(rirs: np.ndarray) -> np.ndarray:
-    """Of each channel of `rirs` (channel, time), without the zeros that pad it."""
+    """Return the length of each channel of `rirs` (channel, time), less the zeros that pad it."""
     return rirs.shape[1] - np.argmax(rirs[:, ::-1] != 0, axis=1)
 
 
 def unedited_lengths(rirs: np.ndarray, fs: float, onsets: np.ndarray) -> np.ndarray:
-    """Of each channel of `rirs` (channel, time), in samples from time 0."""
+    """Return the number of samples before the first edit, for each of `rirs` (channel, time)."""
     lengths = lengths_without_zeros(rirs)
     for row, (rir, start) in enumerate(zip(rirs, onsets, strict=True)):
         decay = rir[start : lengths[row] - round(WRAPPED_SHARE * (lengths[row] - start))]
@@ -55,7 +57,7 @@ def unedited_lengths(rirs: np.ndarray, fs: float, onsets: np.ndarray) -> np.ndar
 
 
 def _unedited_windows(power: np.ndarray, edges: np.ndarray) -> int:
-    """How many windows come before the first edit. Their `edges` are in s from the onset."""
+    """Count the windows before the first edit. Their `edges` are in s from the onset."""
     levels, times = in_decibels(power / (power.max() or 1)), (edges[1:] + edges[:-1]) / 2
     index = np.arange(len(levels))
     halfway = np.searchsorted(edges, times / 2) - 1
@@ -71,7 +73,8 @@ def _unedited_windows(power: np.ndarray, edges: np.ndarray) -> int:
     # The window before may hold the stray sound's beginning.
     count = strays[0] - 1 if len(strays) else len(levels)
 
-    # How far each knee lies above the line from halfway to it, to each later level for good.
+    # A knee is a window after which the level may drop. Its drop is its height above the line from
+    # the window at half its time to the loudest level from a later window on.
     loudest_since = np.maximum.accumulate(np.where(index < count, levels, -np.inf)[::-1])[::-1]
     is_after_echo = rises.cumsum() > rises.cumsum()[halfway]
     knees = np.flatnonzero((halfway > 0) & (halfway < index) & ~is_after_echo & (index < count))

@@ -14,21 +14,25 @@ _LATE = 30 * _DB
 """The late decay is that which lies at most this far above the floor."""
 
 _EVIDENT = 10 * _DB
-"""A decay must be seen to fall this far, and a floor to outlast it by as much."""
+"""A decay counts if it falls this far, and a floor if the decay would sink this far below it."""
 
 _FEWEST_WINDOWS = 6
-"""The slope through fewer is mostly chance."""
+"""A slope through fewer windows would be mostly chance."""
 
 _WINDOWS_BACK = 12
-"""The time that has passed is this many windows long."""
+"""Windows grow with time: each lasts the time since the onset, divided by this."""
+
+_NEAR_FLOOR = 5 * _DB
+"""The first guess at the decay ends where the level comes this near to the floor."""
 
 
 @dataclass(frozen=True)
 class Ending:
-    """For each response: the block at which to stop, and the decay's energy from there on.
+    """How the decays of several responses end. Each field is (response,).
 
-    `rate` is that decay's in nepers of power a block. Where none is seen, it and `tail` are 0.
-    `noise` is the floor's energy in a block, and 0 where the response ends before any floor.
+    `stop` is the block at which the backward integration begins, and `tail` the decay's energy from
+    there on. `rate` is the decay's slope in nepers of power a block. Both are 0 if no decay is
+    seen. `noise` is the floor's energy in a block, or 0 if the response ends before any floor.
     """
 
     stop: np.ndarray
@@ -38,7 +42,10 @@ class Ending:
 
 
 def fit_lines(x: np.ndarray, y: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's value at 0 and slope, over its `used` points. NaN with fewer than two."""
+    """Fit a line to the `used` points of each row of `y`. Return its value at 0, and its slope.
+
+    Both are NaN for a row with fewer than two such points.
+    """
     count = used.sum(axis=1)
     count = np.where(count > 1, count, np.nan)
     y = np.where(used, y, 0)
@@ -48,7 +55,7 @@ def fit_lines(x: np.ndarray, y: np.ndarray, used: np.ndarray) -> tuple[np.ndarra
 
 
 def window_edges(shortest: int, length: int) -> np.ndarray:
-    """Of windows that begin at half of the `shortest`, and grow with the time that has passed."""
+    """Return the edges of windows that begin at half of the `shortest`, and grow with time."""
     edges = [min(shortest // 2, length)]
     while (edge := edges[-1] + max(shortest, edges[-1] // _WINDOWS_BACK, 1)) <= length:
         edges.append(edge)
@@ -56,8 +63,9 @@ def window_edges(shortest: int, length: int) -> np.ndarray:
 
 
 def find_ending(remaining: np.ndarray, lengths: np.ndarray, window: int) -> Ending:
-    """`remaining` (response, block) is the energy from each block on, counted from the onset.
+    """Find where each decay meets its noise floor.
 
+    `remaining` (response, block) is the energy from each block on, counted from the onset.
     `lengths` and the shortest `window` are in blocks. The first half window, which holds the
     direct sound, is left out.
     """
@@ -88,12 +96,15 @@ def find_ending(remaining: np.ndarray, lengths: np.ndarray, window: int) -> Endi
 def _fit_decay_and_floor(
     times: np.ndarray, levels: np.ndarray, used: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The decay's level at 0, its slope, the floor's level, and the windows of the last fit."""
+    """Fit an exponential plus a constant to `levels` (response, window), by Gauss-Newton steps.
+
+    Return the decay's level at 0, its slope, the floor's level, and the windows of the last fit.
+    """
     order = used.cumsum(axis=1)
     from_end = order[:, -1:] - order
     final = used & (from_end <= order[:, -1:] // 10)
     floor = np.sum(levels * final, axis=1) / final.sum(axis=1)
-    sunk = np.cumsum(used & (levels < floor[:, None] + 5 * _DB), axis=1) > 1
+    sunk = np.cumsum(used & (levels < floor[:, None] + _NEAR_FLOOR), axis=1) > 1
     start, slope = fit_lines(times, levels, used & (~sunk | (order <= 3)))
     # In units of the time that the decay takes, all three parameters are levels of like size.
     span = np.max(times * (used & ~sunk), axis=1, initial=times[2])

@@ -11,10 +11,10 @@ from .quantities import check_rate
 from .signals import as_responses
 
 LOUD_FROM_SHARE = 0.1
-"""Of the peak's amplitude: the 20 dB of ISO 3382-1."""
+"""A sample is loud from this share of the peak's amplitude, which is ISO 3382-1's 20 dB."""
 
 ALWAYS_LOUD_FROM_SHARE = 0.5
-"""Noise raises the threshold no further."""
+"""Noise raises the threshold for a loud sample to this share of the peak at most."""
 
 CLEAR_OF_NOISE_SIGMAS = 6.0
 LONGEST_PAUSE_S = 0.05
@@ -22,10 +22,10 @@ LONGEST_PAUSE_S = 0.05
 pause. A sweep's second harmonic comes earlier: 0.1 s for each second that the sweep lasts."""
 
 PAUSE_BELOW_SHARE = 0.5
-"""Of the amplitude of the reverberation that follows it."""
+"""A pause has at most this share of the amplitude of the reverberation that follows it."""
 
 STOPPED_BELOW_SHARE = 0.125
-"""Of the amplitude at time 0."""
+"""A sound that is on at time 0 has stopped once it falls to this share of its amplitude."""
 
 RINGING_SAMPLES = 4
 """A loud sample so shortly before an arrival is that arrival's own ringing, and no stray sound."""
@@ -35,7 +35,7 @@ FEWEST_QUIET_SAMPLES = 8
 NOISE_PARTS = 12
 USUAL_RATE_HZ = 48_000.0
 MEDIAN_OF_UNIT_NOISE = 0.6745
-"""Of the magnitude of Gaussian noise with a deviation of 1."""
+"""The median magnitude of Gaussian noise with a standard deviation of 1."""
 
 
 def onset(rir: ArrayLike, fs: float = USUAL_RATE_HZ) -> int:
@@ -52,7 +52,7 @@ def onset(rir: ArrayLike, fs: float = USUAL_RATE_HZ) -> int:
 
 
 def onsets_of(rirs: np.ndarray, fs: float = USUAL_RATE_HZ) -> np.ndarray:
-    """Each response's first sample within 20 dB of its peak that stands clear of the noise.
+    """Return each response's first sample within 20 dB of its peak that stands clear of the noise.
 
     `rirs` is (channel, time) or (time,). A dead channel gives 0. Two kinds of sound before the
     peak are passed over. One is already on at time 0 and stops again: a click, or the end wrapped
@@ -73,7 +73,7 @@ def onsets_of(rirs: np.ndarray, fs: float = USUAL_RATE_HZ) -> np.ndarray:
 
 
 def _onset_among_strays(rir: np.ndarray, peak_at: int, pause: int) -> int:
-    """`rir` has a peak of 1."""
+    """Return the onset of `rir`, whose peak is 1, passing over any stray sound before it."""
     size, noise = np.abs(rir), _noise_level(rir)
     clear = CLEAR_OF_NOISE_SIGMAS * noise
     threshold = min(max(clear, LOUD_FROM_SHARE), ALWAYS_LOUD_FROM_SHARE)
@@ -93,7 +93,7 @@ def _onset_among_strays(rir: np.ndarray, peak_at: int, pause: int) -> int:
 
 
 def _noise_level(rir: np.ndarray) -> float:
-    """The deviation of what is heard both at the start and all through the response."""
+    """Return the standard deviation of the noise, which is there at the start and all through."""
     # Zeros that pad a file, at either end, are no part of its noise.
     rir = rir[np.argmax(rir != 0) :]
     length = max(len(rir) // NOISE_PARTS, 2 * FEWEST_QUIET_SAMPLES)
@@ -109,7 +109,7 @@ def _noise_level(rir: np.ndarray) -> float:
 
 
 def _end_of_sound_at_zero(before_peak: np.ndarray, clear: float) -> int:
-    """Where a sound that is on at time 0 has stopped, or 0 if there is none or it goes on."""
+    """Return the sample at which a sound that is on at time 0 stops, or 0 if none does."""
     level = before_peak[:TIME_ZERO_SAMPLES].max(initial=0)
     if level <= clear:
         return 0

@@ -19,13 +19,12 @@ from .decay import (
     Span,
     decay_times,
     early_to_late,
-    ratio_in_decibels,
     schroeder_decay,
 )
 from .edits import lengths_without_zeros, unedited_lengths
 from .onsets import onsets_of
 from .quantities import check_rate
-from .signals import as_responses, dead_channels, excerpts
+from .signals import as_responses, dead_channels, excerpts, in_decibels
 
 NAMES = ("edt", "t20", "t30", "c50", "c80", "d50", "drr")
 
@@ -33,28 +32,28 @@ DIRECT_WITHIN_S = 0.0025
 """The direct sound is what comes within this time of the onset."""
 
 SHORTEST_BANDWIDTH_TIME = 16.0
-"""After ISO 3382-2: below this product, a decay time is partly the filter's own."""
+"""If bandwidth times decay time is less, the time is partly the filter's own (ISO 3382-2)."""
 
 DIRECT_UP_TO_SHARE = 0.6
-"""Of a span of the curve. If the direct sound takes more, the slope hangs on its exact shape."""
+"""If the direct sound takes more of a span than this, the slope depends on its exact shape."""
 
 UNSEEN_FLOOR_DB = 5.0
-"""A further margin where no floor is seen, since a short one flattens the decay's end."""
+"""This much more decay is needed where no floor is seen, since a short one flattens the end."""
 
 BENT_ABOVE_RATIOS = (1.1, 1.5)
-"""T30 over T20: where the response may end in noise too short to be seen as such, and elsewhere."""
+"""The limits of T30 over T20. The first holds where the response may end in unnoticed noise."""
 
 FADED_BELOW_SHARE = 0.85
-"""The late decay's time over a figure's. A room's decay does not speed up."""
+"""A room's decay never speeds up, so a late decay time under this share of the whole is a fade."""
 
 OWN_SOUND_FROM_SHARE = 0.2
 OWN_SOUND_S = 0.1
-"""Over this time, an octave's filter must pass that share from within the octave."""
+"""In this time after the onset, that share of a filter's output must lie within its octave."""
 
 
 @dataclass(frozen=True)
 class RoomParameters:
-    """One value for each channel, or NaN where its decay is too short or too noisy to give one.
+    """The room parameters (channel,), with NaN where a decay is too short or too noisy for one.
 
     `level` is the energy in dB up to the floor, `edt` and `t20` are in s, and `c50` is in dB.
     """
@@ -66,8 +65,8 @@ class RoomParameters:
 
 
 @dataclass(frozen=True)
-class Figure:
-    """One parameter's `values` (channel,) as read, and the `reasons` against them, or ""."""
+class Reading:
+    """One parameter's `values` (channel,), and for each the reason not to trust it, or ""."""
 
     values: np.ndarray
     reasons: np.ndarray
@@ -85,34 +84,36 @@ def room_parameters(
     *,
     strict: bool = True,
 ) -> RoomParameters:
-    """Each channel's level, decay times and clarity, without its noise floor.
+    """Measure each channel's level, decay times and clarity, without its noise floor.
 
-    `rirbench.parameters` has more figures, and says why one is NaN.
+    `rirbench.parameters` has more parameters, and says why one is NaN.
 
     Args:
         rirs: Impulse responses, (channel, time).
         fs: The sampling rate, in Hz.
-        octave: The centre of an octave in Hz, such as 1000. By default the whole band.
+        octave: The centre of an octave in Hz, such as 1000. By default broadband.
         onsets: The sample at which each channel begins, (channel,). By default they are found.
-        strict: Without it, a value is read off the curve however little of the decay is seen.
+        strict: Whether a value is NaN where too little of the decay is seen for it.
 
     Returns:
         `RoomParameters`.
     """
     band = Band(Trimmed.of(rirs, fs, onsets), octave)
-    figures = band.decay_time(EDT), band.decay_time(T20), band.clarity(C50_ENDS_S)
-    return RoomParameters(band.decay.level, *(x.supported if strict else x.values for x in figures))
+    readings = band.decay_time(EDT), band.decay_time(T20), band.clarity(C50_ENDS_S)
+    return RoomParameters(
+        band.decay.level, *(x.supported if strict else x.values for x in readings)
+    )
 
 
 def decay_curves(
     rirs: ArrayLike, fs: float, octave: float | None = None, onsets: ArrayLike | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Schroeder's backward integrals, without the noise floor.
+    """Return Schroeder's backward integrals, without the noise floor.
 
     Args:
         rirs: Impulse responses, (channel, time).
         fs: The sampling rate, in Hz.
-        octave: The centre of an octave in Hz, such as 1000. By default the whole band.
+        octave: The centre of an octave in Hz, such as 1000. By default broadband.
         onsets: The sample at which each channel begins, (channel,). By default they are found.
 
     Returns:
@@ -126,9 +127,9 @@ def decay_curves(
 
 @dataclass(frozen=True)
 class Trimmed:
-    """Responses (channel, time) whose dead channels are 0, with the samples at which each `ends`.
+    """Responses (channel, time), with the samples (channel,) at which each begins and ends.
 
-    One that `is_edited` ends early, at a fade, a gate or a stray sound.
+    A dead channel is set to 0. One that `is_edited` ends early, at a fade, a gate or a stray sound.
     """
 
     rirs: np.ndarray
@@ -164,7 +165,7 @@ def _checked_onsets(onsets: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
 
 
 class Band:
-    """The figures of one octave, whose centre is in Hz, or with None of the whole band."""
+    """The parameters of the `octave` with that centre in Hz, or with None the broadband ones."""
 
     def __init__(self, responses: Trimmed, octave: float | None) -> None:
         self.responses, self.octave, fs = responses, octave, responses.fs
@@ -175,19 +176,19 @@ class Band:
         self.opening = responses.near_onsets(self.signals, 0, round(OWN_SOUND_S * fs))
         self.has_own_sound = self._has_own_sound()
 
-    def figures(self) -> dict[str, Figure]:
+    def figures(self) -> dict[str, Reading]:
         c50 = self.clarity(C50_ENDS_S)
-        d50 = Figure(1 / (1 + 10 ** (-c50.values / 10)), c50.reasons)
+        d50 = Reading(1 / (1 + 10 ** (-c50.values / 10)), c50.reasons)
         times = map(self.decay_time, (EDT, T20, T30))
-        figures = *times, c50, self.clarity(C80_ENDS_S), d50, self.direct_to_reverberant()
-        return dict(zip(NAMES, figures, strict=True))
+        readings = *times, c50, self.clarity(C80_ENDS_S), d50, self.direct_to_reverberant()
+        return dict(zip(NAMES, readings, strict=True))
 
-    def decay_time(self, span: Span) -> Figure:
+    def decay_time(self, span: Span) -> Reading:
         decay = self.decay
         seconds = self._early_decay_time() if span == EDT else decay.time(span)
         has_floor = decay.ending.noise > 0
         bandwidth = self.octave / np.sqrt(2) if self.octave else np.inf
-        return self._figure(
+        return self._reading(
             seconds,
             self._too_little(decay.total, span.needs + np.where(has_floor, 0, UNSEEN_FLOOR_DB)),
             (self._is_direct(span), "the direct sound covers this range"),
@@ -210,15 +211,15 @@ class Band:
         return ~self._is_direct(T20) & (t30 > limits * decay.time(T20))
 
     def _is_direct(self, span: Span) -> np.ndarray:
-        fall = -ratio_in_decibels(self.decay.after(DIRECT_WITHIN_S), self.decay.total)
+        fall = -in_decibels(self.decay.after(DIRECT_WITHIN_S), self.decay.total, floor=0)
         return fall > span.top + DIRECT_UP_TO_SHARE * (span.bottom - span.top)
 
-    def clarity(self, seconds: float) -> Figure:
+    def clarity(self, seconds: float) -> Reading:
         late = self.decay.after(seconds)
-        return self._figure(self.decay.clarity(seconds), self._too_little(late, MARGIN_DB))
+        return self._reading(self.decay.clarity(seconds), self._too_little(late, MARGIN_DB))
 
-    def direct_to_reverberant(self) -> Figure:
-        """The direct sound is cut out before the filter, which would smear it into the rest."""
+    def direct_to_reverberant(self) -> Reading:
+        """Return the ratio in dB. The direct sound is cut out before the filter can smear it."""
         responses, half_width = self.responses, round(DIRECT_WITHIN_S * self.responses.fs)
         part = responses.near_onsets(responses.rirs, half_width, 2 * half_width)
         direct = self._filtered(np.pad(part, [(0, 0), (0, self.opening.shape[1] - half_width)]))[0]
@@ -226,20 +227,20 @@ class Band:
         later = self.decay.total - np.sum(self.opening**2, axis=1)
         reverberant = np.sum(rest**2, axis=1) + later
         is_low = np.full(len(part), (self.octave or np.inf) * DIRECT_WITHIN_S < 1)
-        return self._figure(
+        return self._reading(
             early_to_late(np.sum(direct**2, axis=1), reverberant),
             (is_low, "a period is longer than the direct sound"),
             self._too_little(reverberant, MARGIN_DB),
         )
 
     def _early_decay_time(self) -> np.ndarray:
-        """Sample by sample, since a strong direct sound takes much of its span within one block."""
+        """Fit EDT to single samples, since a direct sound can take most of its span in a block."""
         decay, fs = self.decay, self.responses.fs
         blocks = 1 + np.sum(decay.curves >= -EDT.bottom, axis=1).max()
         power = self.responses.near_onsets(self.signals, 0, round(blocks * decay.step * fs)) ** 2
         power -= decay.ending.noise[:, None] / (decay.step * fs)
         remaining = decay.total[:, None] - np.cumsum(power, axis=1) + power
-        return decay_times(ratio_in_decibels(remaining, decay.total[:, None]), 1 / fs, EDT)
+        return decay_times(in_decibels(remaining, decay.total[:, None], floor=0), 1 / fs, EDT)
 
     def _filtered(self, signals: np.ndarray) -> tuple[np.ndarray, float]:
         if self.octave is None:
@@ -247,7 +248,7 @@ class Band:
         return band_passed(signals, self.responses.fs, self.octave)
 
     def _has_own_sound(self) -> np.ndarray:
-        """An empty octave still gets its neighbours' sound, through the filter's skirts."""
+        """Mark the channels that have more in this octave than the filter's skirts let through."""
         if self.octave is None:
             return np.full(len(self.opening), True)
         size = self.opening.shape[1]
@@ -256,6 +257,7 @@ class Band:
         return own.sum(axis=1) >= OWN_SOUND_FROM_SHARE * power.sum(axis=1)
 
     def _too_little(self, energy: np.ndarray, needed: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Object to the channels whose curves fall less than `needed` dB below `energy`."""
         needed = np.broadcast_to(needed, len(energy))
         seen = np.nan_to_num(self.decay.fall_seen(energy), nan=0, neginf=0).clip(0, needed)
         ends = np.where(self.decay.ending.noise > 0, "the noise", "the response's end")
@@ -266,8 +268,8 @@ class Band:
             ]
         )
 
-    def _figure(self, values: np.ndarray, *objections: tuple[np.ndarray, ArrayLike]) -> Figure:
-        """Each objection is (the channels that it holds for, its text). The first one counts."""
+    def _reading(self, values: np.ndarray, *objections: tuple[np.ndarray, ArrayLike]) -> Reading:
+        """Give each channel its first objection. An objection is a mask of channels and a text."""
         conditions, texts = zip(
             (self.responses.is_dead, "the channel is silent, or holds NaN"),
             (~self.has_own_sound, "the response has next to no sound in this octave"),
@@ -276,4 +278,4 @@ class Band:
             (np.isnan(values), "no decay is seen"),
             strict=True,
         )
-        return Figure(values, np.select(conditions, texts, ""))
+        return Reading(values, np.select(conditions, texts, ""))

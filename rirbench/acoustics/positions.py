@@ -9,15 +9,15 @@ SAME_PLACE = 1e-4
 """Points nearer than this, in m, are one point."""
 
 WIDEST = 30.0
-"""In m. A wider array, or a target farther from it, is taken for a wrong unit."""
+"""An array wider than this, in m, or a target farther from it, is taken to be in a wrong unit."""
 
 
 def nearest(points: np.ndarray, microphones: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Find each point's nearest microphone.
 
     Args:
-        points: (N, 3), in m.
-        microphones: Their positions (microphone, 3), in m, in the same frame.
+        points: The points (N, 3), in m.
+        microphones: The microphones' positions (microphone, 3), in m, in the same frame.
 
     Returns:
         The distances (N,) in m, and the indices (N,) of those microphones.
@@ -28,7 +28,7 @@ def nearest(points: np.ndarray, microphones: np.ndarray) -> tuple[np.ndarray, np
 
 
 def as_points(points: ArrayLike, what: str) -> np.ndarray:
-    """Finite floats (N, 3). `what` opens the message of an error, and is a plural."""
+    """Return `points` as finite floats (N, 3). `what` is the plural that opens an error."""
     try:
         array = np.asarray(points)
     except ValueError as error:
@@ -48,7 +48,7 @@ def as_points(points: ArrayLike, what: str) -> np.ndarray:
 
 
 def as_text(point: np.ndarray) -> str:
-    """As in "(2, 1.5, 1.25)", to the millimetre."""
+    """Write a point to the millimetre, as in "(2, 1.5, 1.25)"."""
     return f"({', '.join(f'{value:zg}' for value in point.round(3))})"
 
 
@@ -64,9 +64,9 @@ def check_positions(
     """Check the positions of microphones.
 
     Args:
-        points: (N, 3), in m.
-        channels: How many there must be.
-        what: How the message of an error begins. It is a plural.
+        points: The points (N, 3), in m.
+        channels: The number of points that there must be.
+        what: The plural noun with which an error's message begins.
 
     Returns:
         The points as floats (N, 3).
@@ -105,9 +105,9 @@ def check_targets(
     """Check points to estimate at, which may be sparse, repeated or at a microphone.
 
     Args:
-        points: (N, 3), in m.
-        microphones: Their positions (microphone, 3), in m, in the same frame.
-        what: How the message of an error begins. It is a plural.
+        points: The points (N, 3), in m.
+        microphones: The microphones' positions (microphone, 3), in m, in the same frame.
+        what: The plural noun with which an error's message begins.
 
     Returns:
         The points as floats (N, 3).

@@ -5,7 +5,7 @@ from ..errors import InputError
 Position = tuple[float, float, float]
 
 SPEED_OF_SOUND = 343.0
-"""In m/s: the default everywhere."""
+"""The default speed of sound, in m/s."""
 
 
 def check_spacing(spacing: float) -> float:

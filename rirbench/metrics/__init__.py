@@ -1,6 +1,6 @@
-"""Every metric, as a function of (estimate, truth). NaN stands for no figure.
+"""Every metric, as a function of (estimate, truth). NaN means that there is no value.
 
-Channels whose truth is silent are left out. For the figures of the leaderboards, pass only the
+Channels whose truth is silent are left out. For the scores of the leaderboards, pass only the
 missing channels, except to `nmse`.
 """
 

@@ -7,55 +7,55 @@ from .waveforms import paired
 
 
 def _errors(estimate: ArrayLike, truth: ArrayLike) -> np.ndarray:
-    """The shorter way round. Of several angles (case, angle), each case's worst."""
+    """Return each case's error the shorter way round, or of several angles the largest."""
     difference = np.atleast_1d(np.abs(np.subtract(*paired(estimate, truth)))) % 360
     return np.minimum(difference, 360 - difference).reshape(len(difference), -1).max(axis=1)
 
 
 def angle_error(estimate: ArrayLike, truth: ArrayLike) -> float:
-    """The mean absolute error of angles, the shorter way round.
+    """Return the mean absolute error of angles, the shorter way round.
 
     Args:
         estimate: Angles in degrees, (case,) or (case, angle). Of several, a case's worst counts.
         truth: The true ones, in the same shape.
 
     Returns:
-        In degrees.
+        The error in degrees.
     """
     return float(np.mean(_errors(estimate, truth)))
 
 
 def share_under(estimate: ArrayLike, truth: ArrayLike, limit: float = 10) -> float:
-    """How many cases have an error under a limit. NaN counts as a miss.
+    """Return the share of cases whose error is under a limit. NaN counts as a miss.
 
     Args:
         estimate: Angles in degrees, (case,) or (case, angle). Of several, a case's worst counts.
         truth: The true ones, in the same shape.
-        limit: In degrees.
+        limit: The limit, in degrees.
 
     Returns:
-        In percent.
+        The share in percent.
     """
     return float(100 * np.mean(_errors(estimate, truth) < limit))
 
 
 def error_within(estimate: ArrayLike, truth: ArrayLike, limit: float = 10) -> float:
-    """The mean error of the cases whose error is under a limit.
+    """Return the mean error of the cases whose error is under a limit.
 
     Args:
         estimate: Angles in degrees, (case,) or (case, angle). Of several, a case's worst counts.
         truth: The true ones, in the same shape.
-        limit: In degrees.
+        limit: The limit, in degrees.
 
     Returns:
-        In degrees.
+        The error in degrees.
     """
     errors = _errors(estimate, truth)
     return float(np.mean(errors[errors < limit])) if (errors < limit).any() else np.nan
 
 
 def nrmse(estimate: ArrayLike, truth: ArrayLike) -> float:
-    """The RMS error of delays, over the truth's standard deviation.
+    """Return the RMS error of delays, over the truth's standard deviation.
 
     Args:
         estimate: Delays (case,), in any unit.
@@ -70,13 +70,13 @@ def nrmse(estimate: ArrayLike, truth: ArrayLike) -> float:
 
 
 def share_confident(confidence: ArrayLike, least: float = 0.8) -> float:
-    """How many answers have at least some confidence.
+    """Return the share of answers whose confidence reaches `least`.
 
     Args:
         confidence: Probabilities, (case,).
-        least: A probability.
+        least: The lowest probability that counts as confident.
 
     Returns:
-        In percent.
+        The share in percent.
     """
     return float(100 * np.mean(np.asarray(confidence) >= least))

@@ -1,7 +1,7 @@
-"""How far level, decay and clarity differ: the mean absolute error over channels (channel, time).
+"""The errors of level, decay and clarity, as mean absolute errors over the channels.
 
 Both decays start at the truth's onset. In an octave, each one's noise floor is cut off, and the
-truth alone decides whether enough of the decay is seen to give a figure.
+truth alone decides whether enough of the decay is seen to give a score.
 """
 
 import numpy as np
@@ -16,22 +16,26 @@ from ..acoustics.quantities import check_rate
 from .waveforms import audible, check_octave, decibels, energy
 
 _WORST = 100.0
-"""In dB: the level error of silence."""
+"""The level error of silence, in dB."""
+
+_END_SHARE_FOR_EDT, _END_SHARE_FOR_C50 = 0.006, 0.03
+"""A broadband score needs a truth whose last tenth holds less than this share of all the energy
+(EDT), or of the late energy (C50). An exponential then falls 20 dB, or 10 dB after 50 ms."""
 
 
 def level_error(
     estimate: ArrayLike, truth: ArrayLike, fs: float | None = None, octave: int | None = None
 ) -> float:
-    """The mean absolute difference of the channels' energies.
+    """Return the mean absolute difference of the channels' energies.
 
     Args:
         estimate: Responses (channel, time) or (time,).
         truth: The true ones, in the same shape and unit.
         fs: The sampling rate in Hz, which only an octave needs.
-        octave: The centre of an octave in Hz, such as 1000. By default the whole band.
+        octave: The centre of an octave in Hz, such as 1000. By default broadband.
 
     Returns:
-        In dB. Silence scores 100.
+        The error in dB. Silence scores 100.
     """
     if octave is not None:
         return _in_octave("level_error", estimate, truth, fs, octave)
@@ -40,16 +44,16 @@ def level_error(
 
 
 def edt_error(estimate: ArrayLike, truth: ArrayLike, fs: float, octave: int | None = None) -> float:
-    """The mean absolute difference of the channels' early decay times.
+    """Return the mean absolute difference of the channels' early decay times.
 
     Args:
         estimate: Responses (channel, time) or (time,).
         truth: The true ones, in the same shape and unit.
         fs: The sampling rate, in Hz.
-        octave: The centre of an octave in Hz, such as 1000. By default the whole band.
+        octave: The centre of an octave in Hz, such as 1000. By default broadband.
 
     Returns:
-        In ms, since a near source makes the true time almost 0.
+        The error in ms, since a near source makes the true time almost 0.
     """
     if octave is not None:
         return _in_octave("edt_error", estimate, truth, fs, octave)
@@ -57,16 +61,16 @@ def edt_error(estimate: ArrayLike, truth: ArrayLike, fs: float, octave: int | No
 
 
 def c50_error(estimate: ArrayLike, truth: ArrayLike, fs: float, octave: int | None = None) -> float:
-    """The mean absolute difference of the channels' clarity, C50.
+    """Return the mean absolute difference of the channels' clarity, C50.
 
     Args:
         estimate: Responses (channel, time) or (time,).
         truth: The true ones, in the same shape and unit.
         fs: The sampling rate, in Hz.
-        octave: The centre of an octave in Hz, such as 1000. By default the whole band.
+        octave: The centre of an octave in Hz, such as 1000. By default broadband.
 
     Returns:
-        In dB.
+        The error in dB.
     """
     if octave is not None:
         return _in_octave("c50_error", estimate, truth, fs, octave)
@@ -74,7 +78,7 @@ def c50_error(estimate: ArrayLike, truth: ArrayLike, fs: float, octave: int | No
 
 
 def t20_error(estimate: ArrayLike, truth: ArrayLike, fs: float, octave: int) -> float:
-    """The mean absolute error of the reverberation time that is read from −5 to −25 dB.
+    """Return the mean absolute error of the reverberation time that is read from −5 to −25 dB.
 
     Args:
         estimate: Responses (channel, time) or (time,).
@@ -83,7 +87,7 @@ def t20_error(estimate: ArrayLike, truth: ArrayLike, fs: float, octave: int) -> 
         octave: The centre of an octave in Hz, such as 1000.
 
     Returns:
-        In percent. Silence scores 100.
+        The error in percent. Silence scores 100.
     """
     return _in_octave("t20_error", estimate, truth, fs, octave)
 
@@ -117,7 +121,7 @@ def octave_errors(
 def _parameters(
     rirs: np.ndarray, fs: float, octave: int, onsets: np.ndarray, *, is_truth: bool
 ) -> RoomParameters:
-    """Without the further tests of `room_parameters`: published scores rest on these figures."""
+    """Measure an octave without `room_parameters`' further tests, as the published scores do."""
     band, delay = band_passed(rirs, fs, octave)
     decay = schroeder_decay(band, fs, octave, onsets, lengths_without_zeros(rirs), delay)
     values = np.array([decay.time(EDT), decay.time(T20), decay.clarity(C50_ENDS_S)])
@@ -128,23 +132,22 @@ def _parameters(
 
 
 def _mean_error(found: np.ndarray, right: np.ndarray) -> float:
-    """Over the channels whose truth has a value, if at least half do."""
+    """Average over the channels whose truth has a value. Return NaN if under half have one."""
     known = np.isfinite(right)
     return float(np.mean(np.abs(found[known] - right[known]))) if known.mean() >= 0.5 else np.nan
 
 
 def broadband_errors(guess: np.ndarray, true: np.ndarray, fs: float) -> dict[str, float]:
-    """Of the responses as they stand. A truth that ends too early or too noisy gives no figure."""
+    """Return the errors of EDT and C50, noise included, if the truth decays far enough for them."""
     starts = onsets_of(true, fs)
     power = np.mean(true[:, min(starts) :] ** 2, axis=0)
-    last_tenth, late = power[-(len(power) // 10) :].sum(), power[round(0.05 * fs) :].sum()
+    last_tenth, late = power[-(len(power) // 10) :].sum(), power[round(C50_ENDS_S * fs) :].sum()
     pairs = [(e[start:], t[start:]) for e, t, start in zip(guess, true, starts, strict=True)]
     errors = {}
-    # An exponential decay meets these bounds when it falls 20 dB in all, and 10 dB after 50 ms.
-    if late and last_tenth < 0.006 * power.sum():
+    if late and last_tenth < _END_SHARE_FOR_EDT * power.sum():
         times = np.array([[early_decay_time(rir, fs) for rir in pair] for pair in pairs])
         errors["edt_error"] = float(1000 * np.mean(np.abs(np.diff(times))))
-    if last_tenth < 0.03 * late:
+    if last_tenth < _END_SHARE_FOR_C50 * late:
         clarities = np.array([[clarity(rir, fs) for rir in pair] for pair in pairs])
         errors["c50_error"] = float(np.mean(np.abs(np.diff(clarities))))
     return errors

@@ -15,7 +15,7 @@ DIRECT_ENDS_MS, EARLY_ENDS_MS = 2.5, 50.0
 
 
 def nmse_direct(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
-    """`nmse_pooled` from the start up to 2.5 ms after each truth's onset.
+    """Return `nmse_pooled` from the start up to 2.5 ms after each truth's onset.
 
     Args:
         estimate: Responses (channel, time) or (time,).
@@ -23,13 +23,13 @@ def nmse_direct(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
         fs: The sampling rate, in Hz.
 
     Returns:
-        In dB.
+        The error in dB.
     """
     return nmse_by_span(*audible(estimate, truth), check_rate(fs))["direct"]
 
 
 def nmse_early(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
-    """`nmse_pooled` from 2.5 to 50 ms after each truth's onset.
+    """Return `nmse_pooled` from 2.5 to 50 ms after each truth's onset.
 
     Args:
         estimate: Responses (channel, time) or (time,).
@@ -37,13 +37,13 @@ def nmse_early(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
         fs: The sampling rate, in Hz.
 
     Returns:
-        In dB.
+        The error in dB.
     """
     return nmse_by_span(*audible(estimate, truth), check_rate(fs))["early"]
 
 
 def nmse_late(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
-    """`nmse_pooled` from 50 ms after each truth's onset to the end.
+    """Return `nmse_pooled` from 50 ms after each truth's onset to the end.
 
     Args:
         estimate: Responses (channel, time) or (time,).
@@ -51,7 +51,7 @@ def nmse_late(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
         fs: The sampling rate, in Hz.
 
     Returns:
-        In dB.
+        The error in dB.
     """
     return nmse_by_span(*audible(estimate, truth), check_rate(fs))["late"]
 

@@ -1,4 +1,4 @@
-"""How far the levels differ in time and frequency, whatever the phase."""
+"""The error of the levels in time and frequency, which ignores the phase."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ RANGE_DB = 40.0
 
 
 def spectral_distance(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
-    """The RMS difference of the levels in third octaves and frames of 20 ms.
+    """Return the RMS difference of the levels in third octaves and frames of 20 ms.
 
     Only the time-frequency bins count in which the truth is within 40 dB of that channel's loudest.
 
@@ -21,7 +21,7 @@ def spectral_distance(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float
         fs: The sampling rate, in Hz.
 
     Returns:
-        In dB. Silence scores 100.
+        The distance in dB. Silence scores 100.
     """
     guess, true = (_band_energies(rirs, check_rate(fs)) for rirs in audible(estimate, truth))
     counts = true >= true.max(axis=(1, 2), keepdims=True) * 10 ** (-RANGE_DB / 10)
@@ -29,7 +29,7 @@ def spectral_distance(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float
 
 
 def _band_energies(rirs: np.ndarray, fs: float) -> np.ndarray:
-    """(channel, frame, band), under Hann windows that overlap by half, and without 0 Hz."""
+    """Return the energies (channel, frame, third octave), in Hann frames that overlap by half."""
     from scipy import fft
 
     hop = round(FRAME_SECONDS * fs / 2)

@@ -1,4 +1,4 @@
-"""How true a stated variance is. It is that of each sample's error, (channel, time)."""
+"""The metrics that judge the variance which a method states for each sample's error."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,7 +8,7 @@ from .waveforms import audible
 
 
 def crps(estimate: ArrayLike, truth: ArrayLike, variance: ArrayLike | None = None) -> float:
-    """The continuous ranked probability score.
+    """Return the continuous ranked probability score.
 
     Each sample is taken as a normal distribution about the estimate. The true variance scores best,
     and with none the score is the mean absolute error.
@@ -16,7 +16,7 @@ def crps(estimate: ArrayLike, truth: ArrayLike, variance: ArrayLike | None = Non
     Args:
         estimate: Responses (channel, time) or (time,).
         truth: The true ones, in the same shape and unit.
-        variance: That of each sample's error, in the same shape.
+        variance: The variance of each sample's error, in the same shape.
 
     Returns:
         A share of the truth's mean magnitude, so that silence scores 1.
@@ -33,15 +33,15 @@ def crps(estimate: ArrayLike, truth: ArrayLike, variance: ArrayLike | None = Non
 
 
 def within_deviation(estimate: ArrayLike, truth: ArrayLike, variance: ArrayLike | None) -> float:
-    """How many samples lie within one stated standard deviation of the truth.
+    """Return the share of samples that lie within one stated standard deviation of the truth.
 
     Args:
         estimate: Responses (channel, time) or (time,).
         truth: The true ones, in the same shape and unit.
-        variance: That of each sample's error, in the same shape.
+        variance: The variance of each sample's error, in the same shape.
 
     Returns:
-        In percent. For a normal error, 68 is right.
+        The share in percent. For a normal error, 68 is right.
     """
     errors, deviations, _ = _errors(estimate, truth, variance)
     return np.nan if variance is None else float(100 * np.mean(errors <= deviations))
@@ -50,7 +50,7 @@ def within_deviation(estimate: ArrayLike, truth: ArrayLike, variance: ArrayLike 
 def _errors(
     estimate: ArrayLike, truth: ArrayLike, variance: ArrayLike | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The absolute errors, the stated deviations and the truth, in the channels that hold sound."""
+    """Return the absolute errors, stated deviations and truth of the channels that hold sound."""
     guess, true = audible(estimate, truth)
     deviations = np.zeros(())
     if variance is not None:

@@ -1,4 +1,4 @@
-"""How far waveforms differ. Arrays are (channel, time), or (time,) for one channel.
+"""The errors of waveforms. Arrays are (channel, time), or (time,) for one channel.
 
 Channels whose truth is silent are left out.
 """
@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..acoustics.bands import ALL_OCTAVES, band_energies
 from ..acoustics.quantities import check_rate
+from ..acoustics.signals import in_decibels
 from ..errors import InputError
 
 FLOOR = 1e-10
@@ -15,7 +16,7 @@ FLOOR = 1e-10
 
 
 def decibels(ratio: float | np.ndarray) -> np.ndarray:
-    """Convert a ratio of energies.
+    """Convert a ratio of energies to dB.
 
     Args:
         ratio: A number, or an array of any shape.
@@ -23,7 +24,7 @@ def decibels(ratio: float | np.ndarray) -> np.ndarray:
     Returns:
         10 log₁₀ of it, but no lower than −100 dB.
     """
-    return 10 * np.log10(np.maximum(ratio, FLOOR))
+    return in_decibels(ratio, floor=FLOOR)
 
 
 def energy(rirs: np.ndarray) -> np.ndarray:
@@ -31,7 +32,7 @@ def energy(rirs: np.ndarray) -> np.ndarray:
 
 
 def paired(estimate: ArrayLike, truth: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Both as floats of one shape. Broadcasting would hide a mistake, and integers overflow."""
+    """Return both as floats of one shape. Broadcasting would hide a mistake; integers overflow."""
     if np.iscomplexobj(estimate) or np.iscomplexobj(truth):
         raise InputError("A metric takes real numbers, not complex ones.")
     first, second = np.asarray(estimate, float), np.asarray(truth, float)
@@ -44,7 +45,7 @@ def paired(estimate: ArrayLike, truth: ArrayLike) -> tuple[np.ndarray, np.ndarra
 
 
 def audible(estimate: ArrayLike, truth: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """The channels (channel, time) whose truth is not silent."""
+    """Return both arrays (channel, time), with only the channels whose truth is not silent."""
     guess, true = map(np.atleast_2d, paired(estimate, truth))
     if not (np.isfinite(guess).all() and np.isfinite(true).all()):
         raise InputError("The estimate or the truth holds NaN or infinite values.")
@@ -54,7 +55,7 @@ def audible(estimate: ArrayLike, truth: ArrayLike) -> tuple[np.ndarray, np.ndarr
 
 
 def check_octave(fs: float | None, octave: int) -> float:
-    """The rate, which an octave needs."""
+    """Check that `octave` is a standard centre in Hz, and return the checked sampling rate."""
     if fs is None or octave not in ALL_OCTAVES:
         raise InputError(
             "An octave needs fs, and its centre is one of 125, 250, 500, 1000 Hz and so on."
@@ -65,16 +66,16 @@ def check_octave(fs: float | None, octave: int) -> float:
 def nmse(
     estimate: ArrayLike, truth: ArrayLike, fs: float | None = None, octave: int | None = None
 ) -> float:
-    """The normalised mean squared error: equation 10 of Pezzoli et al. (2022).
+    """Return the normalised mean squared error, by equation 10 of Pezzoli et al. (2022).
 
     Args:
         estimate: Responses (channel, time) or (time,).
         truth: The true ones, in the same shape and unit.
         fs: The sampling rate in Hz, which only an octave needs.
-        octave: The centre of an octave in Hz, such as 1000. By default the whole band.
+        octave: The centre of an octave in Hz, such as 1000. By default broadband.
 
     Returns:
-        In dB: the mean over channels of each one's error energy over its truth's. An octave is an
+        The mean over channels of each one's error energy over its truth's, in dB. An octave is an
         ideal band.
 
     Examples:
@@ -98,41 +99,41 @@ def nmse_by_octave(guess: np.ndarray, true: np.ndarray, fs: float) -> dict[int, 
 
 
 def nmse_pooled(estimate: ArrayLike, truth: ArrayLike) -> float:
-    """The summed error over the summed truth, so that loud channels weigh more.
+    """Return the summed error over the summed truth, so that loud channels weigh more.
 
     Args:
         estimate: Responses (channel, time) or (time,).
         truth: The true ones, in the same shape and unit.
 
     Returns:
-        In dB.
+        The error in dB.
     """
     guess, true = audible(estimate, truth)
     return float(decibels(energy(guess - true).sum() / energy(true).sum()))
 
 
 def cosine_distance(estimate: ArrayLike, truth: ArrayLike) -> float:
-    """The mean over channels of 1 − cos², which ignores gain and sign.
+    """Return the mean over channels of 1 − cos², which ignores gain and sign.
 
     Args:
         estimate: Responses (channel, time) or (time,).
         truth: The true ones, in the same shape and unit.
 
     Returns:
-        From 0 to 1. A silent estimate scores 1.
+        A number from 0 to 1. A silent estimate scores 1.
     """
     return float(np.mean(1 - _cosines(*audible(estimate, truth)) ** 2))
 
 
 def one_minus_cos(estimate: ArrayLike, truth: ArrayLike) -> float:
-    """The mean over channels of 1 − cos, which ignores gain.
+    """Return the mean over channels of 1 − cos, which ignores gain.
 
     Args:
         estimate: Responses (channel, time) or (time,).
         truth: The true ones, in the same shape and unit.
 
     Returns:
-        From 0 to 2. Silence scores 1, and an inverted estimate 2.
+        A number from 0 to 2. Silence scores 1, and an inverted estimate 2.
     """
     return float(np.mean(1 - _cosines(*audible(estimate, truth))))
 
