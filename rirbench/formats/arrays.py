@@ -67,4 +67,4 @@ def read_array(
 def is_meshrir(path: Path) -> bool:
     if not path.is_dir() or not meshrir.response_files(path):
         return False
-    return meshrir.table(path, meshrir.MICROPHONES) is not None or not folders.audio_files(path)
+    return bool(meshrir.position_file(path, meshrir.MICROPHONES) or not folders.audio_files(path))

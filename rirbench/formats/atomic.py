@@ -10,7 +10,8 @@ from uuid import uuid4
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden path with the same suffix, which becomes `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid4().hex}{path.suffix}")
+    # The suffix is in lower case because sofar would replace ".SOFA" with its own.
+    draft = path.with_name(f".{uuid4().hex}{path.suffix.lower()}")
     try:
         yield draft
         draft.replace(path)

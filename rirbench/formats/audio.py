@@ -1,16 +1,18 @@
 """Audio files, through libsndfile."""
 
 import io
-from contextlib import ExitStack
+import struct
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import soundfile
 
 from ..errors import InputError
 from .choice import Choice
-from .chunks import checked_end, is_wave64, plain_format_tag
 from .stored_array import StoredArray, check_size
 
 _WAVE = ("WAV", "WAVEX", "RF64", "W64")
@@ -30,114 +32,75 @@ CONTAINERS = {
 _MOST_CHANNELS = 1024
 """Of libsndfile."""
 
-_BLOCK = 1 << 20
+_BLOCK_SAMPLES = 1 << 20
 """Samples of all channels that are read at once."""
 
 _UNKNOWN_FRAMES = 2**62
 """libsndfile gives more than this as the length of a FLAC stream that states none."""
 
 
-class _EditedFile(io.FileIO):
-    """A file as libsndfile is to see it: it ends at byte `end`, and has `changes` to its bytes."""
-
-    def __init__(self, path: Path, end: int, changes: dict[int, int] | None = None) -> None:
-        super().__init__(path)
-        self.end, self.changes = end, changes or {}
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
-        if whence == io.SEEK_END:
-            return super().seek(self.end + offset)
-        return super().seek(offset, whence)
-
-    def readinto(self, buffer: Any, /) -> int:
-        start = self.tell()
-        count = super().readinto(buffer) or 0
-        for place, value in self.changes.items():
-            if start <= place < start + count:
-                memoryview(buffer)[place - start] = value
-        return count
+@dataclass(frozen=True)
+class _ChunkFormat:
+    first_chunk: int
+    header: struct.Struct
+    """A chunk's name and size."""
+    alignment: int = 2
+    samples: bytes = b"data"
+    counts_header: bool = False
 
 
-class _Wave64File(soundfile.SoundFile):
-    """libsndfile takes the metadata after its samples for sound, so it gets a view without any.
-
-    It also takes any "extensible" format for integers, so the view states the true one.
-    """
-
-    def __init__(self, path: Path, end: int) -> None:
-        self._view = _EditedFile(path, end, plain_format_tag(path))
-        try:
-            super().__init__(self._view)
-        except soundfile.LibsndfileError:
-            self._view.close()
-            raise
-
-    @property
-    def name(self) -> str:
-        return str(self._view.name)
-
-    def close(self) -> None:
-        super().close()
-        self._view.close()
+_RIFF = _ChunkFormat(12, struct.Struct("<4sI"))
+_LAYOUTS = {
+    b"RIFF": _RIFF,
+    b"RF64": _RIFF,
+    b"RIFX": _ChunkFormat(12, struct.Struct(">4sI")),
+    b"FORM": _ChunkFormat(12, struct.Struct(">4sI"), samples=b"SSND"),
+    b"riff": _ChunkFormat(40, struct.Struct("<4s12xQ"), alignment=8, counts_header=True),
+    b"caff": _ChunkFormat(8, struct.Struct(">4sQ"), alignment=1),
+}
+_UNKNOWN_SIZES = (0x7F000000, 2**31, 2**32, 2**63, 2**64)
+"""A recorder that streams cannot go back to its header, and writes about one of these there."""
+_UNKNOWN_SIZE_MARGIN = 1 << 16
+_TAGS = (b"ID3", b"TAG", b"APETAGEX")
+_MOST_CHUNKS = 10_000
+_MOST_PADDING_BYTES = 1 << 20
+_EXTENSIBLE_BYTES = 40
 
 
-def open_audio(path: Path) -> soundfile.SoundFile:
-    """The open file, once it has proved to be of its kind, and as long as its header says."""
-    end = checked_end(path)
-    with ExitStack() as on_failure:
-        try:
-            opened = _Wave64File(path, end) if is_wave64(path) else soundfile.SoundFile(path)
-            file = on_failure.enter_context(opened)
-        except soundfile.LibsndfileError as error:
-            kind = path.suffix[1:].upper()
-            raise InputError(
-                f"'{path}' is not a {kind} file, or is damaged: {error.error_string}"
-            ) from error
+@contextmanager
+def libsndfile_errors(message: str) -> Iterator[None]:
+    try:
+        yield
+    except soundfile.LibsndfileError as error:
+        raise InputError(f"{message}: {error.error_string}") from error
+
+
+@contextmanager
+def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
+    with ExitStack() as stack:
+        source: Path | _EditedFile = path
+        with path.open("rb") as raw:
+            magic = raw.read(4)
+            end = _checked_end(path, raw, _LAYOUTS.get(magic))
+            if magic == b"riff":
+                # In Wave64, libsndfile takes metadata after the samples for sound, and any
+                # "extensible" format for integers. So it gets a view that has neither.
+                source = stack.enter_context(_EditedFile(path, end, _plain_format_tag(path, raw)))
+        with libsndfile_errors(f"'{path}' is not a {path.suffix[1:].upper()} file, or is damaged"):
+            file = stack.enter_context(soundfile.SoundFile(source))
         if file.format not in CONTAINERS[path.suffix.lower()]:
             raise InputError(f"'{path}' holds {file.format} data, which is not what its name says.")
         if file.format == "FLAC":
             _check_flac_length(path, file)
-        on_failure.pop_all()
-    return file
-
-
-def _check_flac_length(path: Path, file: soundfile.SoundFile) -> None:
-    """Only a seek to its last sample, and one past it, show that a FLAC file's header is true."""
-    if file.frames > _UNKNOWN_FRAMES:
-        raise InputError(
-            f"'{path}' does not state its length, as when it was written to a stream. "
-            "Encode it again into a file, as with `sox IN.flac OUT.flac`."
-        )
-    if _has_more_samples(path, file.frames):
-        raise InputError(f"'{path}' holds more samples than its header states. Encode it again.")
-    read_frames(file, 1, start=file.frames - 1)
-    read_frames(file, 0, start=0)
-
-
-def _has_more_samples(path: Path, frames: int) -> bool:
-    """libsndfile stops at the stated length, so it gets a private view that states one more."""
-    with path.open("rb") as raw:
-        head = raw.read(1 << 20)  # Tags may come first.
-    start = head.find(b"fLaC") + 18  # Of the 64 bits whose last 36 are the length.
-    longer = (int.from_bytes(head[start : start + 8]) + 1).to_bytes(9)[1:]
-    try:
-        with (
-            _EditedFile(path, path.stat().st_size, dict(enumerate(longer, start))) as view,
-            soundfile.SoundFile(view) as file,
-        ):
-            return file.seek(frames) == frames and file.frames > frames
-    except soundfile.LibsndfileError:
-        return False
+        yield file
 
 
 def read_frames(file: soundfile.SoundFile, frames: int, start: int | None = None) -> np.ndarray:
     """(channel, time), from frame `start` or else from the current position."""
-    try:
+    with libsndfile_errors(f"'{file.name}' is truncated or damaged"):
         if start is not None:
             file.seek(start)
         samples = file.read(frames, always_2d=True)
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"'{file.name}' is truncated or damaged: {error.error_string}") from error
     if len(samples) < frames:
         raise InputError(f"'{file.name}' is truncated: it is shorter than its header says.")
     return samples.T
@@ -149,7 +112,7 @@ def read_audio(path: Path, choice: Choice) -> StoredArray:
         numbers = choice.channel_indices(path, file.channels)
         check_size(path, file.frames * len(numbers))
         # Time × channel, as the file has them. In blocks, so that other channels take no memory.
-        samples, size = np.empty((file.frames, len(numbers))), _BLOCK // file.channels
+        samples, size = np.empty((file.frames, len(numbers))), _BLOCK_SAMPLES // file.channels
         for start in range(0, file.frames, size):
             block = samples[start : start + size]
             block[:] = read_frames(file, len(block))[numbers].T
@@ -187,9 +150,133 @@ def write_audio(path: Path, samples: np.ndarray, fs: float, subtype: str) -> Non
         samples = steps.astype(np.int32) << 8
     # Through memory: libsndfile does not name a full disk, nor notice one as it closes a file.
     content = io.BytesIO()
-    try:
+    with libsndfile_errors("Could not write the audio"):
         container = CONTAINERS[path.suffix.lower()][0]
         soundfile.write(content, samples.T, round(fs), subtype, format=container)
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"Could not write the audio: {error.error_string}") from error
     path.write_bytes(content.getbuffer())
+
+
+class _EditedFile(io.FileIO):
+    """A file as libsndfile is to see it: it ends at byte `end`, and has `changes` to its bytes."""
+
+    def __init__(self, path: Path, end: int, changes: dict[int, int]) -> None:
+        super().__init__(path)
+        self.end, self.changes = end, changes
+
+    def __str__(self) -> str:
+        return str(self.name)  # Messages name a SoundFile by the object that it was opened on.
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        if whence == io.SEEK_END:
+            return super().seek(self.end + offset)
+        return super().seek(offset, whence)
+
+    def readinto(self, buffer: Any, /) -> int:
+        start = self.tell()
+        count = super().readinto(buffer) or 0
+        for place, value in self.changes.items():
+            if start <= place < start + count:
+                memoryview(buffer)[place - start] = value
+        return count
+
+
+def _check_flac_length(path: Path, file: soundfile.SoundFile) -> None:
+    """Only a seek to its last sample, and one past it, show that a FLAC file's header is true."""
+    if file.frames > _UNKNOWN_FRAMES:
+        raise InputError(
+            f"'{path}' does not state its length, as when it was written to a stream. "
+            "Encode it again into a file, as with `sox IN.flac OUT.flac`."
+        )
+    if _has_more_samples(path, file.frames):
+        raise InputError(f"'{path}' holds more samples than its header states. Encode it again.")
+    read_frames(file, 1, start=file.frames - 1)
+    read_frames(file, 0, start=0)
+
+
+def _has_more_samples(path: Path, frames: int) -> bool:
+    """libsndfile stops at the stated length, so it gets a private view that states one more."""
+    with path.open("rb") as raw:
+        head = raw.read(1 << 20)  # Tags may come first.
+    start = head.find(b"fLaC") + 18  # Of the 64 bits whose last 36 are the length.
+    longer = (int.from_bytes(head[start : start + 8]) + 1).to_bytes(9)[1:]
+    try:
+        with (
+            _EditedFile(path, path.stat().st_size, dict(enumerate(longer, start))) as view,
+            soundfile.SoundFile(view) as file,
+        ):
+            return file.seek(frames) == frames and file.frames > frames
+    except soundfile.LibsndfileError:
+        return False
+
+
+def _checked_end(path: Path, file: BinaryIO, layout: _ChunkFormat | None) -> int:
+    total = path.stat().st_size
+    if layout is None or not (found := _find_chunk(file, layout, layout.samples, total)):
+        return total  # FLAC has no chunks, and otherwise libsndfile names the fault.
+    start, size = found
+    if start + size > total:
+        if not any(abs(size - mark) < _UNKNOWN_SIZE_MARGIN for mark in _UNKNOWN_SIZES):
+            raise InputError(
+                f"'{path}' is truncated: it holds {(total - start) * 100 // size}% "
+                "of the samples that its header states."
+            )
+    elif (not size and start < total) or not any(
+        _is_metadata(file, layout, start + size + padding, total)
+        for padding in (-size % layout.alignment, 0, size % 2)
+    ):
+        share = size * 100 // (total - start)
+        raise InputError(
+            f"The header of '{path}' states the length of only {share}% of its samples, "
+            "as when a recorder streams or is cut off. Mend the header first: "
+            "for WAV, `sox --ignore-length IN.wav OUT.wav` does it."
+        )
+    return min(start + size, total)
+
+
+def _plain_format_tag(path: Path, file: BinaryIO) -> dict[int, int]:
+    found = _find_chunk(file, _LAYOUTS[b"riff"], b"fmt ", path.stat().st_size)
+    if found is None or found[1] < _EXTENSIBLE_BYTES:
+        return {}
+    file.seek(found[0])
+    content = file.read(_EXTENSIBLE_BYTES)
+    # The subformat is a GUID at byte 24, which begins with the tag of the plain format.
+    return dict(enumerate(content[24:26], found[0])) if content[:2] == b"\xfe\xff" else {}
+
+
+def _find_chunk(
+    file: BinaryIO, layout: _ChunkFormat, wanted: bytes, total: int
+) -> tuple[int, int] | None:
+    """The first byte of a chunk's content, and its stated size."""
+    position, long_size = layout.first_chunk, None
+    for _ in range(_MOST_CHUNKS):
+        if position + layout.header.size > total:
+            break
+        name, size = _chunk_at(file, layout, position)
+        position += layout.header.size
+        if name == wanted:
+            return position, size if long_size is None else long_size
+        if name == b"ds64":  # RF64 keeps the size of its samples here, after that of the file.
+            long_size = int.from_bytes(file.read(16)[8:], "little")
+        position += size + -size % layout.alignment
+    return None
+
+
+def _chunk_at(file: BinaryIO, layout: _ChunkFormat, position: int) -> tuple[bytes, int]:
+    file.seek(position)
+    name, size = layout.header.unpack(file.read(layout.header.size))
+    return name, max(size - layout.header.size, 0) if layout.counts_header else size
+
+
+def _is_metadata(file: BinaryIO, layout: _ChunkFormat, position: int, total: int) -> bool:
+    """Whether the rest of the file is metadata or padding."""
+    left = total - position - layout.header.size
+    if left < 0:
+        return True
+    name, size = _chunk_at(file, layout, position)
+    # Wave64 names its chunks by GUIDs, not all of which begin with letters.
+    is_name = layout.counts_header or all(32 <= letter < 127 for letter in name)
+    if is_name and any(name) and size <= left + 1:
+        return True
+    file.seek(position)
+    rest = file.read(_MOST_PADDING_BYTES + 1)
+    return rest.startswith(_TAGS) or (len(rest) <= _MOST_PADDING_BYTES and not any(rest))

@@ -12,7 +12,6 @@ def _inert(value: Any) -> Any:
 
 
 def table_as_csv(table: pd.DataFrame) -> str:
-    rows = table.astype(object).to_numpy()
-    cells = pd.DataFrame([list(map(_inert, row)) for row in rows], dtype=object)
-    cells = cells.reindex(columns=range(table.shape[1]))  # There may be no row.
+    rows = [list(map(_inert, row)) for row in table.astype(object).to_numpy()]
+    cells = pd.DataFrame(rows, columns=range(table.shape[1]), dtype=object)
     return cells.to_csv(index=False, header=list(map(_inert, table.columns)), lineterminator="\n")

@@ -23,6 +23,11 @@ from ..errors import InputError, unknown
 from ..hashing import content_hash, digest
 
 PREFIX = "rirbench:"
+KEMAR = f"{PREFIX}hrtf/mit_kemar_normal_pinna.sofa"
+
+_RETRIES = 3
+
+log = logging.getLogger(__name__)
 
 Name = Annotated[str, StringConstraints(pattern=r"^\w[\w .+()=,-]*$")]
 """Of a data set or a file, which becomes one step of a path in the cache."""
@@ -74,48 +79,12 @@ class Downloadable(str):
 
 
 def downloads_of(data_sets: Mapping[str, DataSet]) -> dict[str, Download]:
-    found = [
-        Download(
-            f"{name}/{file}",
-            x.bytes,
-            x.hash,
-            data.licence,
-            f"{data.url.rstrip('/')}/{file}",
-            data.on_request,
-        )
-        for name, data in data_sets.items()
-        for file, x in data.files.items()
-    ]
-    return {download.name: download for download in found}
-
-
-def find(reference: str, downloads: Mapping[str, Download]) -> Downloadable | None:
-    """What "rirbench:data set/file" or "rirbench:data set/archive/member" names, if anything."""
-    steps = reference.removeprefix(PREFIX).replace("\\", "/").split("/")
-    if ".." in steps or "" in steps[:-1]:
-        raise InputError(f"'{reference}' is no plain path within a data set.")
-    if download := downloads.get("/".join(steps[:2])):
-        found = Downloadable(reference)
-        found.download, found.member = download, "/".join(steps[2:])
-        return found
-    return None
-
-
-KEMAR = f"{PREFIX}hrtf/mit_kemar_normal_pinna.sofa"
-
-_RETRIES = 3
-
-log = logging.getLogger(__name__)
-
-
-def shipped_folder(package: str) -> Path:
-    """Where a package of data files lies. `importlib.resources` fails on an editable one."""
-    return next(Path(entry) for entry in import_module(package).__path__ if Path(entry).is_dir())
-
-
-def shipped_table(name: str) -> list[dict[str, str]]:
-    with (shipped_folder("rirbench_suites") / name).open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+    found = {}
+    for folder, data in data_sets.items():
+        for file_name, file in data.files.items():
+            name, url = f"{folder}/{file_name}", f"{data.url.rstrip('/')}/{file_name}"
+            found[name] = Download(name, file.bytes, file.hash, data.licence, url, data.on_request)
+    return found
 
 
 @cache
@@ -128,15 +97,16 @@ def downloads() -> dict[str, Download]:
     return downloads_of({name: DataSet(**table) for name, table in tables.items()})
 
 
-def data_folder() -> Path:
-    given = os.environ.get("RIRBENCH_DATA")
-    return Path(given).expanduser() if given else _cache_folder()
-
-
-def _cache_folder() -> Path:
-    import pooch
-
-    return Path(pooch.os_cache("rirbench"))
+def find(reference: str, downloads: Mapping[str, Download]) -> Downloadable | None:
+    """What "rirbench:data set/file" or "rirbench:data set/archive/member" names, if anything."""
+    steps = reference.removeprefix(PREFIX).replace("\\", "/").split("/")
+    if ".." in steps or "" in steps[:-1]:
+        raise InputError(f"'{reference}' is no plain path within a data set.")
+    if download := downloads.get("/".join(steps[:2])):
+        found = Downloadable(reference)
+        found.download, found.member = download, "/".join(steps[2:])
+        return found
+    return None
 
 
 def _download_for(reference: str) -> Downloadable:
@@ -159,6 +129,14 @@ def fetch(reference: str) -> Path:
     if not (path := _unpacked(found.download) / found.member).exists():
         raise InputError(f"The archive {found.download.name} holds no '{found.member}'.")
     return path
+
+
+def input_hash(reference: str) -> str:
+    """The content hash of an `InputFile`, without downloading it."""
+    if not reference.startswith(PREFIX):
+        return content_hash(fetch(reference))
+    found = _download_for(reference)
+    return digest(found.download.hash, found.member) if found.member else found.download.hash
 
 
 def fetch_file(download: Download, *, is_requested: bool = False) -> Path:
@@ -216,9 +194,22 @@ def _unpacked(download: Download) -> Path:
     return folder
 
 
-def input_hash(reference: str) -> str:
-    """The content hash of an `InputFile`, without downloading it."""
-    if not reference.startswith(PREFIX):
-        return content_hash(fetch(reference))
-    found = _download_for(reference)
-    return digest(found.download.hash, found.member) if found.member else found.download.hash
+def data_folder() -> Path:
+    given = os.environ.get("RIRBENCH_DATA")
+    return Path(given).expanduser() if given else _cache_folder()
+
+
+def _cache_folder() -> Path:
+    import pooch
+
+    return Path(pooch.os_cache("rirbench"))
+
+
+def shipped_folder(package: str) -> Path:
+    """Where a package of data files lies. `importlib.resources` fails on an editable one."""
+    return next(Path(entry) for entry in import_module(package).__path__ if Path(entry).is_dir())
+
+
+def shipped_table(name: str) -> list[dict[str, str]]:
+    with (shipped_folder("rirbench_suites") / name).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))

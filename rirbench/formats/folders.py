@@ -22,6 +22,12 @@ from .audio import CONTAINERS, open_audio, read_audio, read_frames
 from .choice import Choice
 from .stored_array import StoredArray, check_size
 
+_DECIMALS = re.compile(r"([-−]?)(\d+(?:[.,p]\d+)?)")
+_INTEGERS = re.compile(r"([-−]?)(\d+)")
+_RENAME = "Number the files 1, 2, 3 and so on, in the order of the microphones."
+
+Numbers = tuple[Decimal, ...]
+
 log = logging.getLogger(__name__)
 
 
@@ -31,7 +37,7 @@ def audio_files(folder: Path) -> list[Path]:
 
 def read_folder(folder: Path, choice: Choice) -> StoredArray:
     widths = {}
-    for path in sorted(audio_files(folder), key=_by_name):
+    for path in sorted(audio_files(folder), key=_natural_key):
         with open_audio(path) as file:
             widths[path] = file.channels
     if not widths:
@@ -40,7 +46,7 @@ def read_folder(folder: Path, choice: Choice) -> StoredArray:
         )
     narrowest, widest = min(widths, key=widths.__getitem__), max(widths, key=widths.__getitem__)
     if widths[widest] == 1:
-        return _read_microphones(folder, in_order(list(widths)), choice)
+        return _read_microphones(folder, _microphone_order(list(widths)), choice)
     if widths[narrowest] < widths[widest]:
         raise InputError(
             f"'{widest}' has {widths[widest]} channels, and {narrowest.name} has "
@@ -50,7 +56,7 @@ def read_folder(folder: Path, choice: Choice) -> StoredArray:
     return _read_source(folder, list(widths), choice)
 
 
-def _by_name(path: Path) -> list[str | int]:
+def _natural_key(path: Path) -> list[str | int]:
     """As a file manager sorts: take2 comes before take10."""
     parts = re.split(r"(\d+)", path.name.casefold())
     return [int(part) if part.isdecimal() else part for part in parts]
@@ -86,14 +92,7 @@ def _read_microphones(folder: Path, files: list[Path], choice: Choice) -> Stored
     )
 
 
-_DECIMALS = re.compile(r"([-−]?)(\d+(?:[.,p]\d+)?)")
-_INTEGERS = re.compile(r"([-−]?)(\d+)")
-_RENAME = "Number the files 1, 2, 3 and so on, in the order of the microphones."
-
-Numbers = tuple[Decimal, ...]
-
-
-def in_order(files: list[Path]) -> list[Path]:
+def _microphone_order(files: list[Path]) -> list[Path]:
     files = sorted(files, key=lambda file: file.name.casefold())
     if not any(_INTEGERS.search(file.stem) for file in files):
         return _by_letter(files)
@@ -167,7 +166,7 @@ def _check_counting(files: list[Path], rows: list[Numbers]) -> None:
         counted |= column[0] < column[-1]
     if not counted:
         # Groups of one size, as in card1-ch1 to card4-ch8. The last may be short.
-        grid = itertools.product(*map(_even_levels, columns))
+        grid = itertools.product(*map(_counter_values, columns))
         places = zip(zip(*columns, strict=True), grid, strict=False)
         fits = [row == place for row, place in places]
         _check_no_jump(files, [*(fits[1:] if fits[0] else []), False][: len(files) - 1])
@@ -177,12 +176,12 @@ def _steps(values: list[Decimal]) -> list[Decimal]:
     return [after - before for before, after in itertools.pairwise(values)]
 
 
-def _even_levels(column: Numbers) -> list[Decimal]:
+def _counter_values(column: Numbers) -> list[Decimal]:
     """The values that a counter with no gap would take, as far as there are files."""
-    levels = sorted(set(column))
-    step = min(_steps(levels))
-    counted = (levels[0] + index * step for index in range(len(column)))
-    return [level for level in counted if level <= levels[-1]]
+    values = sorted(set(column))
+    step = min(_steps(values))
+    counted = (values[0] + index * step for index in range(len(column)))
+    return [value for value in counted if value <= values[-1]]
 
 
 def _check_no_jump(files: list[Path], follows: list[bool]) -> None:

@@ -9,12 +9,12 @@ from scipy import fft
 from scipy.signal import sosfilt
 
 from ..errors import InputError
-from .sofa import sampling_rate
-from .sofa_geometry import source_offsets
+from .sofa import sampling_rate, source_offsets
 from .stored_array import check_size
 from .variables import reading
 
-_RECURSIVE_SAMPLES, _SAME_DISTANCE_SHARE = 2048, 0.9
+_RECURSIVE_SAMPLES = 2048
+_SAME_DISTANCE_SHARE = 0.9
 _SECTION = 6
 """Coefficients of a second-order section: b0, b1, b2, a0, a1, a2."""
 

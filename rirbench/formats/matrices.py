@@ -13,7 +13,9 @@ from .variables import map_npy, read_variables, write_npy, write_variables
 _RATE_NAMES = {"fs", "sr", "rate", "samplerate", "samplingrate", "samplingfrequency", "fsample"}
 _SHORTEST = 32
 """A matrix with no axis this long is no rival to one that has, and a shorter axis is not time."""
-_GLANCE = 4_000_000
+_CLEAR_RATIO = 8
+_PEAKIER = 1.2
+_PROBED_SAMPLES = 4_000_000
 """About as many samples are looked at to tell time from channels."""
 
 
@@ -24,7 +26,7 @@ def read_matrix(
     # An NPY file is mapped, so that some channels of one that is too large can be read.
     is_mapped = path.suffix.lower() == ".npy" and choice.channels is not None
     variables = map_npy(path) if is_mapped else read_variables(path)
-    variable = _choose(path, variables, variable)
+    variable = _choose_variable(path, variables, variable)
     matrix = variables[variable].squeeze()
     if matrix.ndim == 1 and len(matrix) >= _SHORTEST:
         matrix, time_axis = matrix[:, None], "rows"
@@ -41,13 +43,13 @@ def read_matrix(
     samples = stored if choice.channels is None else stored[numbers]
     fitting = [points for points in (stated, stated.T) if points.shape == (len(stored), 3)]
     positions = fitting[0].real.astype(float)[numbers] if fitting else None
-    spacing, step = _agreed(variables, {"spacing"}), even_step(numbers)
+    spacing, step = _agreed_number(variables, {"spacing"}), even_step(numbers)
     if spacing and not step and positions is None:
         positions = np.outer(numbers, [spacing, 0, 0])
     return StoredArray(
         path,
         np.divide(np.asarray(samples), scale, dtype=float, order="C"),
-        fs=_agreed(variables, _RATE_NAMES),
+        fs=_agreed_number(variables, _RATE_NAMES),
         spacing=spacing * step if spacing and step else None,
         positions=positions,
         variable=variable,
@@ -64,7 +66,7 @@ def full_scale(matrix: np.ndarray) -> float:
     return 2.0 ** (8 * matrix.itemsize - 1) if is_pcm else 1.0
 
 
-def _choose(path: Path, variables: Mapping[str, np.ndarray], variable: str | None) -> str:
+def _choose_variable(path: Path, variables: Mapping[str, np.ndarray], variable: str | None) -> str:
     matrices = {name: x.squeeze() for name, x in variables.items() if x.squeeze().ndim >= 2}
     if variable is not None and variable in variables:
         return variable
@@ -108,9 +110,9 @@ def _find_time_axis(path: Path, matrix: np.ndarray, positions: np.ndarray) -> st
         return "rows" if shape[1] == len(positions) else "columns"
     wide = matrix.T if shape[0] > shape[1] else matrix
     shorter, longer = wide.shape
-    is_squarish = shorter == longer or (longer <= MOST_CHANNELS and longer < 8 * shorter)
+    is_squarish = shorter == longer or (longer <= MOST_CHANNELS and longer < _CLEAR_RATIO * shorter)
     # A dense grid may have more points than samples. Its sound then decays along the shorter axis.
-    if is_squarish or (shorter >= _SHORTEST and _peakedness(wide.T) > 1.2 * _peakedness(wide)):
+    if is_squarish or (shorter >= _SHORTEST and _peakedness(wide.T) > _PEAKIER * _peakedness(wide)):
         raise InputError(
             f"In '{path}', either axis of {shape} could be time. "
             "Say which with --time-axis rows (time × channel) or --time-axis columns."
@@ -124,14 +126,14 @@ def _peakedness(matrix: np.ndarray) -> float:
     It is near 1 over the time of impulse responses, and near 0.1 over their channels.
     """
     some_rows = np.nan_to_num(
-        matrix[:: 1 + matrix.size // _GLANCE].astype(float), posinf=0, neginf=0
+        matrix[:: 1 + matrix.size // _PROBED_SAMPLES].astype(float), posinf=0, neginf=0
     )
     energy = np.sort(np.square(some_rows).sum(axis=0))
     energy = energy[energy > 0]
     return float(energy[len(energy) * 9 // 10 :].sum() / energy.sum()) if len(energy) else 0.0
 
 
-def _agreed(variables: Mapping[str, np.ndarray], names: set[str]) -> float | None:
+def _agreed_number(variables: Mapping[str, np.ndarray], names: set[str]) -> float | None:
     """The one positive number that the variables with any of these names hold, if they agree."""
     values = {
         float(value)

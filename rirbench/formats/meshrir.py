@@ -18,7 +18,7 @@ from .stored_array import StoredArray, check_size
 from .text import read_text
 from .variables import map_npy, read_variables, reading, write_npy
 
-MICROPHONES, SOURCES, FACTS = "pos_mic", "pos_src", "data.json"
+MICROPHONES, SOURCES, METADATA = "pos_mic", "pos_src", "data.json"
 _EDITIONS = (".npy", ".mat")
 
 log = logging.getLogger(__name__)
@@ -32,26 +32,26 @@ def response_files(folder: Path) -> list[tuple[int, Path]]:
     return next(filter(None, editions), [])
 
 
-def table(folder: Path, name: str) -> Path | None:
+def position_file(folder: Path, name: str) -> Path | None:
     """The file of MICROPHONES or SOURCES, if there is one."""
     return next(filter(Path.is_file, (folder / f"{name}{suffix}" for suffix in _EDITIONS)), None)
 
 
-def members(folder: Path) -> list[Path]:
+def array_files(folder: Path) -> list[Path]:
     files = [file for _, file in response_files(folder)]
-    others = [table(folder, MICROPHONES), table(folder, SOURCES), folder / FACTS]
+    others = [position_file(folder, MICROPHONES), position_file(folder, SOURCES), folder / METADATA]
     return files and [*files, *(file for file in others if file and file.exists())]
 
 
 def read_microphones(folder: Path) -> np.ndarray:
     """(channel, 3), of those that have a file, so that some of the files are a part of a grid."""
-    numbered, path = response_files(folder), table(folder, MICROPHONES)
+    numbered, path = response_files(folder), position_file(folder, MICROPHONES)
     if not numbered or not path:
         raise InputError(
             f"The folder '{folder}' needs both {MICROPHONES}.npy and files ir_<n>.npy, "
             "or the same as .mat."
         )
-    points = _matrix(path)
+    points = _read_matrix(path)
     if points.shape[1:] != (3,):
         raise InputError(f"'{path}' must be (microphone, 3), not {points.shape}.")
     numbers, last = [number for number, _ in numbered], numbered[-1][1]
@@ -78,12 +78,12 @@ def read_meshrir(folder: Path, variable: str | None, choice: Choice) -> StoredAr
     numbers = choice.channel_indices(folder, len(positions))
     numbered = response_files(folder)
     files = [numbered[number][1] for number in numbers]
-    shape = _matrix(files[0]).shape
+    shape = _read_matrix(files[0]).shape
     source = choice.source_index(folder, shape[0])
     check_size(folder, len(files) * shape[1])
     samples = np.empty((len(files), shape[1]))
     for channel, file in zip(samples, files, strict=True):
-        if (stored := _matrix(file)).shape != shape:
+        if (stored := _read_matrix(file)).shape != shape:
             raise InputError(
                 f"'{file}' is {stored.shape}, but {files[0].name} is {shape}. They must match."
             )
@@ -100,7 +100,7 @@ def read_meshrir(folder: Path, variable: str | None, choice: Choice) -> StoredAr
     )
 
 
-def _matrix(path: Path) -> np.ndarray:
+def _read_matrix(path: Path) -> np.ndarray:
     """An NPY file is mapped, and not read. A MAT file's variable is ir, pos_mic or pos_src."""
     if path.suffix == ".mat":
         variables, name = read_variables(path), re.sub(r"_\d+$", "", path.stem)
@@ -115,17 +115,17 @@ def _matrix(path: Path) -> np.ndarray:
 
 
 def _rate(folder: Path) -> float | None:
-    if not (folder / FACTS).exists():
+    if not (folder / METADATA).exists():
         return None
-    with reading(folder / FACTS):
-        facts = json.loads(read_text(folder / FACTS))
-        return float(facts["samplerate"]) if "samplerate" in facts else None
+    with reading(folder / METADATA):
+        metadata = json.loads(read_text(folder / METADATA))
+        return float(metadata["samplerate"]) if "samplerate" in metadata else None
 
 
 def file_names(channels: int) -> list[str]:
     """Of a folder that is written."""
     stems = [*(f"ir_{number}" for number in range(channels)), MICROPHONES, SOURCES]
-    return [*(f"{stem}.npy" for stem in stems), FACTS]
+    return [*(f"{stem}.npy" for stem in stems), METADATA]
 
 
 def write_meshrir(
@@ -135,7 +135,7 @@ def write_meshrir(
     for name, channel in zip(file_names(len(samples)), samples, strict=False):
         write_npy(folder / name, channel[None])
     write_npy(folder / f"{MICROPHONES}.npy", positions)
-    if sources := table(original.path, SOURCES):
-        write_npy(folder / f"{SOURCES}.npy", _matrix(sources)[original.source :][:1])
+    if sources := position_file(original.path, SOURCES):
+        write_npy(folder / f"{SOURCES}.npy", _read_matrix(sources)[original.source :][:1])
     rate = int(original.rate) if float(original.rate).is_integer() else original.rate
-    (folder / FACTS).write_text(json.dumps({"samplerate": rate}))
+    (folder / METADATA).write_text(json.dumps({"samplerate": rate}))

@@ -17,6 +17,8 @@ from .arrays import check_suffix, is_meshrir
 from .atomic import replacing
 from .stored_array import StoredArray
 
+_SAME_LENGTH_SHARE = 0.02
+
 
 @dataclass(frozen=True)
 class Output:
@@ -65,7 +67,7 @@ class Output:
                 raise InputError(
                     f"'{self.path}' is a file, but a name with no suffix stands for a folder."
                 )
-            if strays := {file.name for file in array_files(self.path)} - set(self._names()):
+            if strays := {file.name for file in _array_files(self.path)} - set(self._names()):
                 raise InputError(
                     f"'{self.path}' holds {min(strays)}, which would be taken for a channel."
                 )
@@ -123,7 +125,7 @@ class Output:
         own = self.original.positions
         if own is not None:
             length = np.linalg.norm(own[-1] - own[0])
-            if np.isclose(length, self.spacing * (self.channels - 1), rtol=0.02):
+            if np.isclose(length, self.spacing * (self.channels - 1), rtol=_SAME_LENGTH_SHARE):
                 same = len(own) == self.channels
                 return own if same else np.linspace(own[0], own[-1], self.channels)
         return np.outer(np.arange(self.channels) * self.spacing, [1, 0, 0])
@@ -167,13 +169,13 @@ def protect_inputs(inputs: Iterable[Path | None], outputs: Iterable[Path | None]
                 )
 
 
-def array_files(folder: Path) -> list[Path]:
+def _array_files(folder: Path) -> list[Path]:
     """The files of a folder that hold its array. Pictures and notes are not among them."""
-    return [*folders.audio_files(folder), *meshrir.members(folder)]
+    return [*folders.audio_files(folder), *meshrir.array_files(folder)]
 
 
 def _existing(path: Path) -> list[Path]:
-    paths = [path, *array_files(path)] if path.is_dir() else [path]
+    paths = [path, *_array_files(path)] if path.is_dir() else [path]
     return list(filter(Path.exists, paths))
 
 

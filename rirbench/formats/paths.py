@@ -7,20 +7,20 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from .position_rows import is_count, whole_numbers
-from .position_tables import axis_of, points_of, without_unit_row
-from .tables import TextRow, TextTable, as_number, split_table
+from . import tables, units
+from .position_tables import axis_of, points_of
+from .tables import NO_ROW, TextTable, as_number, is_count, whole_numbers
 
 _NAMES = {"time": "time", "t": "time", "seconds": "time", "yaw": "yaw"}
 _UNITS = {
-    "time": {"s|secs?|seconds?": 1.0, "ms|milliseconds?": 0.001},
-    "yaw": {"°|deg|degrees?": 1.0, "rad|radians?": 180 / np.pi},
+    "time": (units.SECONDS, f"{units.MILLISECOND}|minutes?|samples", "s or ms"),
+    "yaw": (units.DEGREES, units.RADIAN, "degrees or radians"),
 }
-_OTHER_UNITS = {"time": "ms|milliseconds?|minutes?|samples", "yaw": "rad|radians?"}
 
 FASTEST_M_PER_S = 10.0
 WRAPS_FROM_DEGREES = 315
 """A step of yaw from this to below a whole turn, such as from 350° to 10°, goes the short way."""
+_ROUNDING_DEGREES = 1e-3
 
 
 @dataclass(frozen=True)
@@ -34,46 +34,43 @@ class Waypoints:
 
 def read_path(path: Path, yaw: float | None = None) -> Waypoints:
     """`yaw` is for a table that has no such column."""
-    if not path.is_file():
-        raise InputError(f"There is no file '{path}'.")
-    table = split_table(path, lambda cell: _heading(cell)[0] or axis_of(cell)[0], least=2)
-    table, units = without_unit_row(table)
-    if table.header is None or not table.rows:
+    table = tables.split_table(path, lambda cell: _heading(cell)[0] or axis_of(cell)[0], least=2)
+    table = tables.with_unit_row(table)
+    if table.header is NO_ROW or not table.rows:
         raise InputError(
             f"'{path}' needs the headings time, x, y, z and perhaps yaw, and a row for each place."
         )
     columns = {name: _column_of(table, name) for name in _UNITS}
     if columns["time"] is None:
         raise table.error(table.header, "there is no column for time. Add one, in seconds.")
-    points, axes = points_of(table, units)
+    points, axes = points_of(table)
     _refuse_other_numbers(table, [*axes, *columns.values()])
-    times = _values(table, "time", columns["time"], units)
+    times = _values(table, "time", columns["time"])
     _check_pace(table, times, points)
     if columns["yaw"] is None:
         return Waypoints(times, points, np.full(len(times), yaw or 0.0))
     if yaw is not None:
         raise InputError(f"'{path}' has a column for yaw. Drop it, or drop --yaw.")
-    return Waypoints(times, points, _unwrapped(table, _values(table, "yaw", columns["yaw"], units)))
+    return Waypoints(times, points, _unwrapped(table, _values(table, "yaw", columns["yaw"])))
 
 
 def _heading(cell: str) -> tuple[str, list[str]]:
     """The column that a heading names, or "", and its other words: "t in ms" is time and [ms]."""
-    first, *rest = re.findall(r"[^\W_]+|°", cell[:200].lower()) or [""]
+    first, *rest = re.findall(r"[^\W_]+|°", cell[: tables.HEADING_CHARACTERS].lower()) or [""]
     return _NAMES.get(first, ""), [word for word in rest if word not in ("in", "angle")]
 
 
 def _column_of(table: TextTable, name: str) -> int | None:
-    assert table.header
     found = [column for column, cell in enumerate(table.header.cells) if _heading(cell)[0] == name]
     if len(found) > 1:
         raise table.error(table.header, f"there are {len(found)} columns for {name}. Keep one.")
     return found[0] if found else None
 
 
-def _values(table: TextTable, name: str, column: int, units: TextRow) -> np.ndarray:
+def _values(table: TextTable, name: str, column: int) -> np.ndarray:
     """In s or degrees. A unit may stand in the heading, under it, or in each cell."""
-    assert table.header
-    stated = [*_heading(table.header.cell(column))[1], *filter(None, [units.cell(column)])]
+    known, suspect, advised = _UNITS[name]
+    stated = [*_heading(table.header.cell(column))[1], *filter(None, [table.units.cell(column)])]
     values = []
     for row in table.rows:
         cell = row.cell(column)
@@ -81,26 +78,19 @@ def _values(table: TextTable, name: str, column: int, units: TextRow) -> np.ndar
         if (value := as_number(number)) is None or not np.isfinite(value):
             raise table.error(row, f"{name} is '{cell:.40}', which is not a number.")
         words = [*stated, *filter(None, [cell[len(number) :]])]
-        sizes = {_size_of(name, word) for word in words}
+        sizes = {units.size_of(word, known) for word in words}
         if None in sizes or len(sizes) > 1:
-            known = " or ".join(["s", "ms"] if name == "time" else ["degrees", "radians"])
-            raise table.error(row, f"{name} is in '{' '.join(words):.40}'. Use {known}.")
+            raise table.error(row, f"{name} is in '{' '.join(words):.40}'. Use {advised}.")
         values.append(value * (next(iter(sizes), None) or 1.0))
     if not stated:
-        table.refuse_units(table.remarks, _OTHER_UNITS[name], f"Give it in the heading of {name}.")
+        table.refuse_units(table.remarks, suspect, f"Give it in the heading of {name}.")
     return np.array(values)
-
-
-def _size_of(name: str, unit: str) -> float | None:
-    sizes = _UNITS[name].items()
-    return next((size for names, size in sizes if re.fullmatch(names, unit.lower())), None)
 
 
 def _refuse_other_numbers(table: TextTable, used: list[int | None]) -> None:
     """A misspelt yaw, or a pitch, must not be lost in silence. Rows may be numbered, though."""
-    assert table.header
     for column, heading in enumerate(table.header.cells):
-        cells = [row.cell(column) for row in table.rows]
+        cells = table.column(column)
         if column not in used and any(map(as_number, cells)) and not is_count(whole_numbers(cells)):
             raise table.error(
                 table.header,
@@ -125,8 +115,9 @@ def _check_pace(table: TextTable, times: np.ndarray, points: np.ndarray) -> None
 
 def _unwrapped(table: TextTable, yaws: np.ndarray) -> np.ndarray:
     steps = np.diff(yaws)
-    wraps = (np.abs(steps) >= WRAPS_FROM_DEGREES) & (np.abs(steps) < 360 - 1e-3)
-    if (is_ambiguous := (np.abs(steps) > 180 + 1e-3) & (np.abs(steps) < 360 - 1e-3)).any():
+    is_under_a_turn = np.abs(steps) < 360 - _ROUNDING_DEGREES
+    wraps = is_under_a_turn & (np.abs(steps) >= WRAPS_FROM_DEGREES)
+    if (is_ambiguous := is_under_a_turn & (np.abs(steps) > 180 + _ROUNDING_DEGREES)).any():
         index = int(is_ambiguous.argmax())
         way = "the short way" if wraps[index] else "the long way, as written"
         turn = f"from {yaws[index]:g}° to {yaws[index + 1]:g}°"

@@ -9,37 +9,49 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from .position_rows import check_no_total, is_count, row_order, whole_numbers
-from .tables import DECIMAL_COMMA, TextRow, TextTable, as_length, number_columns, split_table
+from . import tables
+from .tables import NO_ROW, TextRow, TextTable, as_number, is_count, number_columns, whole_numbers
 from .units import OTHER_THAN_METRES, metres_per
 
 _FILLERS = {"pos", "position", "coord", "coordinate", "axis", "value", "mic", "microphone"}
-_HEADINGS = "Put the headings x, y and z above them."
+_ADD_HEADINGS = "Put the headings x, y and z above them."
+_CHANNEL = re.compile(
+    r"(ch|chan|channels?)[\W_]*(no|nr|num|number|id|idx|index)?\W*", re.IGNORECASE
+)
+_INDEX = re.compile(r"|index|Unnamed: \d+")
+"""The headings that pandas gives its index."""
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|mean|average|avg|median|std)")
+_EXTREMES = {"min": np.min, "minimum": np.min, "max": np.max, "maximum": np.max}
+_MOST_NAMED_ROWS = 20
+_SUM_TOLERANCE = 1e-3
+_BEYOND = 1.01
 
 
 def read_position_table(path: Path, channels: Sequence[int] | None = None) -> np.ndarray:
     """(point, 3) in m. If a column of channels lists just the `channels`, they give the order."""
-    table = _without_titles(split_table(path, lambda cell: axis_of(cell)[0], least=2))
-    if table.header is None:
+    table = _without_titles(tables.split_table(path, lambda cell: axis_of(cell)[0], least=2))
+    if table.header is NO_ROW:
         table = _with_headings(table)
-    table, units = without_unit_row(table)
+    table = tables.with_unit_row(table)
     if not table.rows:
         raise InputError(f"'{path}' has no row with the three numbers x, y and z.")
-    points, columns = points_of(table, units)
-    check_no_total(table, points)
-    return points[row_order(table, columns, channels)]
+    points, columns = points_of(table)
+    _check_no_total(table, points)
+    return points[_row_order(table, columns, channels)]
 
 
-def points_of(table: TextTable, units: TextRow) -> tuple[np.ndarray, list[int]]:
+def points_of(table: TextTable) -> tuple[np.ndarray, list[int]]:
     """(row, 3) in m, and the columns of x, y and z. `units` stand under the headings."""
     columns = [_column_of(table, axis) for axis in "xyz"]
-    sizes = [_unit_of(table, column, units) for column in columns]
-    return _in_metres(table, columns, sizes), columns
+    return _in_metres(table, columns), columns
 
 
 def axis_of(heading: str) -> tuple[str, list[str]]:
     """The axis that a heading names, or "", and its other words: "Mic X in cm" is x and [cm]."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[XYZ]\b)", " ", heading[:200]).lower())
+    words = re.findall(
+        r"[^\W_]+",
+        re.sub(r"(?<=[a-z])(?=[XYZ]\b)", " ", heading[: tables.HEADING_CHARACTERS]).lower(),
+    )
     words = [word for word in words if word not in _FILLERS]
     if "in" in words[:-1]:
         words.remove("in")
@@ -58,14 +70,16 @@ def _without_titles(table: TextTable) -> TextTable:
             rows.append(row)
             continue
         titles.append(row)
-        if rows or table.header:
+        if rows or table.header is not NO_ROW:
             table.warn(row, f"'{row.filled[0]:.40}' is passed over, as it has no x, y and z.")
     return replace(table, rows=rows, remarks=table.remarks + titles)
 
 
 def _with_headings(table: TextTable) -> TextTable:
     """A table that has no row of headings, with one that is made for it."""
-    if len(table.rows) <= 20 and {*"xyz"} <= {axis_of(row.filled[0])[0] for row in table.rows}:
+    if len(table.rows) <= _MOST_NAMED_ROWS and {*"xyz"} <= {
+        axis_of(row.filled[0])[0] for row in table.rows
+    }:
         header, *rows = _transposed(table.rows)
         return replace(table, header=header, rows=rows)
     first = next((index for index, row in enumerate(table.rows) if number_columns(row)), None)
@@ -79,7 +93,7 @@ def _with_headings(table: TextTable) -> TextTable:
     for row in table.remarks:
         axes = re.findall(r"(?<![^\W_])[xyz](?![^\W_])", " ".join(row.cells).lower())
         if sorted(axes) == [*"xyz"] != axes:
-            raise table.error(row, f"the columns may be {', '.join(axes)}. {_HEADINGS}")
+            raise table.error(row, f"the columns may be {', '.join(axes)}. {_ADD_HEADINGS}")
     columns = _columns_of_numbers(table)
     if _has_a_row_for_each_axis(table, columns):
         table = replace(table, rows=_transposed(rows))
@@ -104,7 +118,7 @@ def _columns_of_numbers(table: TextTable) -> list[int]:
     first = table.rows[0]
     if len(first.filled) > 2 and first.filled == [str(n) for n in range(len(first.filled))]:
         raise table.error(
-            first, f"0, 1, 2 may be a point, or the numbers of the columns. {_HEADINGS}"
+            first, f"0, 1, 2 may be a point, or the numbers of the columns. {_ADD_HEADINGS}"
         )
     layouts = Counter(tuple(number_columns(row)) for row in table.rows[:5])
     columns = list(layouts.most_common(1)[0][0])
@@ -115,7 +129,7 @@ def _columns_of_numbers(table: TextTable) -> list[int]:
             raise table.error(
                 row,
                 f"it has {len(found)} numbers, and other lines have {len(columns)}, or have them "
-                f"in other columns. {DECIMAL_COMMA}",
+                f"in other columns. {tables.DECIMAL_COMMA}",
             )
     return columns
 
@@ -123,27 +137,27 @@ def _columns_of_numbers(table: TextTable) -> list[int]:
 def _wrong_width(table: TextTable, columns: list[int]) -> InputError:
     return InputError(
         f"'{table.path}' has {len(columns)} columns of numbers, where x, y and z are needed. "
-        f"{_HEADINGS} {DECIMAL_COMMA}"
+        f"{_ADD_HEADINGS} {tables.DECIMAL_COMMA}"
     )
 
 
 def _has_a_row_for_each_axis(table: TextTable, columns: list[int]) -> bool:
     """Or else x, y and z are the last three `columns`, after an optional one of 1, 2, 3."""
-    rows, leading = table.rows, [row.cell(columns[0]) for row in table.rows]
+    rows, leading = table.rows, table.column(columns[0])
     counts = is_count(numbers := whole_numbers(leading)) and min(numbers) in (0, 1)
     # Whole numbers, typed as such, may be names, or the halves of numbers with a decimal comma.
     are_names = all(map(str.isdecimal, leading)) and len(set(leading)) == len(leading)
     has_decimals = any(re.search("[.,]", cell) for row in rows for cell in row.cells)
-    is_level = any(len({row.cell(column) for column in columns}) == 1 for row in rows)
+    has_constant_row = any(len({row.cell(column) for column in columns}) == 1 for row in rows)
     may_be_axes = len(rows) == 3 and len(columns) > 3 and has_decimals
     if (
         counts
         and len(rows) > 2
-        and (len(columns) == 3 or (may_be_axes and (is_level or not are_names)))
+        and (len(columns) == 3 or (may_be_axes and (has_constant_row or not are_names)))
     ):
         raise InputError(
             f"In '{table.path}', the first column may count the points, or be a coordinate. "
-            + _HEADINGS
+            + _ADD_HEADINGS
         )
     if len(columns) == 3 or (len(columns) == 4 and counts):
         return False
@@ -152,18 +166,7 @@ def _has_a_row_for_each_axis(table: TextTable, columns: list[int]) -> bool:
     raise _wrong_width(table, columns)
 
 
-def without_unit_row(table: TextTable) -> tuple[TextTable, TextRow]:
-    """The table, and the units that stand under its headings, if any do."""
-    if table.rows:
-        row = table.rows[0]
-        units = TextRow(row.line, [cell.strip("()[]") for cell in row.cells])
-        if not number_columns(row) and any(map(metres_per, units.cells)):
-            return replace(table, rows=table.rows[1:], remarks=[*table.remarks, row]), units
-    return table, TextRow(0, [])
-
-
 def _column_of(table: TextTable, axis: str) -> int:
-    assert table.header
     found = [column for column, cell in enumerate(table.header.cells) if axis_of(cell)[0] == axis]
     if len(found) != 1:
         advice = "Keep only one." if found else "For points on a plane, add one with 0."
@@ -173,10 +176,9 @@ def _column_of(table: TextTable, axis: str) -> int:
     return found[0]
 
 
-def _unit_of(table: TextTable, column: int, units: TextRow) -> float | None:
+def _unit_of(table: TextTable, column: int) -> float | None:
     """The metres of the unit that a column's heading states, or the row of `units` does."""
-    assert table.header
-    heading, under = table.header.cell(column), units.cell(column)
+    heading, under = table.header.cell(column), table.units.cell(column)
     sizes = {metres_per(word) for word in [*axis_of(heading)[1], under]} - {None}
     is_unknown = not sizes and (under or re.search(r"""[(\[/"'′″]""", heading))
     if is_unknown or len(sizes) > 1 or re.search(r"[(\[/].*\d", heading):
@@ -187,18 +189,17 @@ def _unit_of(table: TextTable, column: int, units: TextRow) -> float | None:
 
 def _unit_columns(table: TextTable, after: int) -> list[int]:
     """Those headed "unit", and the one `after` the coordinates if it holds only units."""
-    assert table.header
     headings = [cell.lower() for cell in table.header.cells]
     found = [column for column, cell in enumerate(headings) if cell in ("unit", "units")]
-    cells = {row.cell(after) for row in table.rows}
+    cells = set(table.column(after))
     if all(map(metres_per, cells)) and cells != {"in"}:  # That may be the opposite of "out".
         found.append(after)
     return found
 
 
-def _in_metres(table: TextTable, columns: list[int], units: list[float | None]) -> np.ndarray:
+def _in_metres(table: TextTable, columns: list[int]) -> np.ndarray:
     """A unit may stand in a cell, in its column's heading, or in a column of units."""
-    assert table.header
+    units = [_unit_of(table, column) for column in columns]
     unit_columns = _unit_columns(table, after=max(columns) + 1)
     values, sizes = [], []
     for row in table.rows:
@@ -206,7 +207,7 @@ def _in_metres(table: TextTable, columns: list[int], units: list[float | None]) 
         if None in of_row:
             raise table.error(row, "the column 'unit' holds no unit of length. Use m, cm or mm.")
         for axis, column, of_column in zip("xyz", columns, units, strict=True):
-            value, of_cell = as_length(cell := row.cell(column))
+            value, of_cell = tables.as_length(cell := row.cell(column))
             if value is None:
                 held = f"'{cell:.40}', which is not a number" if cell else "empty"
                 raise table.error(row, f"{axis} is {held}.")
@@ -243,3 +244,71 @@ def _check_thousands(table: TextTable, columns: list[int]) -> None:
                 f"{cell} may have decimals or thousands. Write it without a thousands separator, "
                 "or in metres.",
             )
+
+
+def _row_order(table: TextTable, axes: list[int], channels: Sequence[int] | None) -> list[int]:
+    """The rows by a column headed "channel". Any other numbering must agree with their order.
+
+    `axes` are the columns of x, y and z. See `read_position_table` for `channels`.
+    """
+    counts = {}
+    for column in sorted(set(range(len(table.rows[0].cells))) - set(axes)):
+        numbers = whole_numbers(table.column(column))
+        if _CHANNEL.fullmatch(table.header.cell(column)):
+            _check_channels(table, column, numbers)
+            if numbers:
+                row_of = {number: index for index, number in enumerate(numbers)}
+                if channels and sorted(channels) == sorted(numbers):
+                    return [row_of[number] for number in channels]
+                return [row_of[number] for number in sorted(numbers)]
+        elif is_count(numbers):
+            counts[column] = numbers
+    named = [column for column in counts if not _INDEX.fullmatch(table.header.cell(column))]
+    for column in named or counts:
+        if len(falls := np.flatnonzero(np.diff(counts[column]) < 0)):
+            row = table.rows[falls[0] + 1]
+            raise table.error(
+                row,
+                f"'{row.cell(column)}' is out of order, so the rows and their numbers disagree. "
+                "Sort the rows, or head that column 'channel' to go by the numbers.",
+            )
+    return list(range(len(table.rows)))
+
+
+def _check_channels(table: TextTable, column: int, numbers: list[int]) -> None:
+    """Each row needs a channel number of its own, unless all have names, such as L and R."""
+    cells = table.column(column)
+    if not numbers and all(as_number(cell) is None for cell in cells):
+        return
+    seen = set()
+    for index, (row, cell) in enumerate(zip(table.rows, cells, strict=True)):
+        value = numbers[index] if numbers else as_number(cell)
+        if value is None or value % 1 or value in seen:
+            raise table.error(
+                row,
+                f"the channel is '{cell}', but each row needs a whole number of its own. "
+                "To go by the order of the rows, give that column another heading.",
+            )
+        seen.add(value)
+
+
+def _check_no_total(table: TextTable, points: np.ndarray) -> None:
+    """A spreadsheet's row of totals would pass for a point. `points` is (row, 3)."""
+    cause = "it looks like a row of totals. Remove it, or if it is a point, "
+    for index, row in enumerate(table.rows):
+        labels = [cell.lower().rstrip(":") for cell in row.filled[:2]]
+        extremes = [_EXTREMES[label] for label in labels if label in _EXTREMES and index > 1]
+        if any(map(_TOTAL.fullmatch, labels)) or any(
+            np.allclose(extreme(points[:index], axis=0), points[index]) for extreme in extremes
+        ):
+            raise table.error(row, cause + "rename it.")
+    if _is_sum(points[-1], points[:-1]):
+        raise table.error(table.rows[-1], cause + "list it earlier.")
+
+
+def _is_sum(point: np.ndarray, above: np.ndarray) -> bool:
+    """A point may be the sum of two others, or of a ring about it. That of three is no chance."""
+    if len(above) < 3 or not np.allclose(point, above.sum(axis=0), rtol=_SUM_TOLERANCE):
+        return False
+    is_beyond = np.abs(point) > _BEYOND * np.abs(above).max(axis=0)
+    return bool((is_beyond & (np.count_nonzero(above, axis=0) >= 3)).any())

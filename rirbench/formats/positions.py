@@ -12,6 +12,7 @@ from .position_tables import read_position_table
 
 _TABLES = (".csv", ".tsv", ".txt", ".dat", ".xyz")
 _NAMED_AS_POINTS = re.compile(r"pos|xyz|coord|loc|point|grid|target", re.IGNORECASE)
+_LEAST_SAMPLES = 3 * 32
 
 
 def read_positions(path: Path, channels: Sequence[int] | None = None) -> np.ndarray:
@@ -49,7 +50,11 @@ def _from_variables(path: Path) -> np.ndarray:
         matrices = {name: x[None] for name, x in real.items() if x.shape == (3,)}
     names = list(matrices)
     if len(names) > 1 and "fs" in found:  # One may be the responses of three microphones.
-        signals = [n for n in names if not _NAMED_AS_POINTS.search(n) and matrices[n].size >= 96]
+        signals = [
+            n
+            for n in names
+            if not _NAMED_AS_POINTS.search(n) and matrices[n].size >= _LEAST_SAMPLES
+        ]
         names = [name for name in names if name not in signals] or names
     if len(names) != 1:
         listed = abridged([f"{name} {found[name].shape}" for name in names or found], 10)

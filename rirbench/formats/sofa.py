@@ -1,7 +1,8 @@
 """SOFA files (AES69), whose array is spread over the measurements or the receivers."""
 
 import io
-import tempfile
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import h5py
@@ -10,12 +11,18 @@ from scipy import fft
 
 from ..errors import InputError
 from .choice import Choice
-from .sofa_geometry import microphones, source_poses, text_attribute
 from .stored_array import StoredArray, check_size
+from .units import metres_per
 from .variables import reading
 
 _HERTZ = {"": 1, "hertz": 1, "hz": 1, "kilohertz": 1000, "khz": 1000}
 _CREDITS = ("Title", "AuthorContact", "Organization", "License", "References", "DatabaseName")
+_UNWRITTEN = 1e36
+_STILL = 1e-6
+"""A change of a coordinate that counts as no movement."""
+_SOURCE_VARIABLES = {"SourcePosition": 0, "SourceView": 0, "SourceUp": 0, "EmitterPosition": 2}
+"""What places the source, and the axis over which each has the measurements."""
+_DEGREES = {"degree": 1.0, "deg": 1.0, "radian": 180 / np.pi, "rad": 180 / np.pi}
 
 
 def read_sofa(path: Path, choice: Choice) -> StoredArray:
@@ -24,8 +31,10 @@ def read_sofa(path: Path, choice: Choice) -> StoredArray:
         if "Data.IR" not in file:
             raise InputError(f"'{path}' holds no impulse responses: it has no Data.IR.")
         measurements, receivers, emitters, length = _sizes(path, file)
-        poses = source_poses(file, measurements)
-        arrays = _arrays(poses, receivers)
+        poses = _source_poses(file, measurements)
+        # Several receivers are an array in each measurement. A single receiver was moved from
+        # place to place, so its measurements of one source are an array.
+        arrays = poses if receivers == 1 else np.arange(len(poses))
         sources = (int(arrays.max()) + 1) * emitters
         kind = "sources" if arrays.max() == poses.max() else "measurements of its array"
         source = choice.source_index(path, sources, kind)
@@ -35,8 +44,9 @@ def read_sofa(path: Path, choice: Choice) -> StoredArray:
         check_size(path, len(numbers) * length)
         places = [(rows[number // receivers], number % receivers) for number in numbers]
         samples = _responses(file, places, emitter)
-        samples[np.abs(samples) > 1e36] = np.nan  # netCDF's mark for a value never written.
-        positions, rate = microphones(path, file, rows, receivers), sampling_rate(path, file)
+        samples[np.abs(samples) > _UNWRITTEN] = np.nan
+        positions = _microphone_positions(path, file, rows, receivers)
+        rate = sampling_rate(path, file)
         delays = _delays(path, file)[rows, :, emitter].ravel()[numbers]
         length += int(np.ceil(delays.max()))
         check_size(path, len(numbers) * length)
@@ -57,9 +67,9 @@ def read_microphones(path: Path) -> np.ndarray:
     with reading(path), h5py.File(path) as file:
         # Of any type of data: transfer functions have Data.Real.
         measurements, receivers = file["Data.IR" if "Data.IR" in file else "Data.Real"].shape[:2]
-        poses = source_poses(file, measurements)
+        poses = _source_poses(file, measurements)
         first, *others = (
-            microphones(path, file, np.flatnonzero(poses == pose), receivers)
+            _microphone_positions(path, file, np.flatnonzero(poses == pose), receivers)
             for pose in range(poses.max() + 1)
         )
     if first is None:
@@ -82,7 +92,7 @@ def _has_time_last(file: h5py.File) -> bool:
         return True
     if axes.count(emitters) == 1:
         return bool(axes[0] == emitters)
-    return text_attribute(file, "DataType").upper() == "FIRE"
+    return _text_attribute(file, "DataType").upper() == "FIRE"
 
 
 def _sizes(path: Path, file: h5py.File) -> tuple[int, int, int, int]:
@@ -93,15 +103,6 @@ def _sizes(path: Path, file: h5py.File) -> tuple[int, int, int, int]:
     emitters, length = [1, *rest][-2:] if _has_time_last(file) else rest[::-1]
     check_size(path, measurements * receivers * emitters)  # Each has a delay, and is counted.
     return measurements, receivers, emitters, length
-
-
-def _arrays(poses: np.ndarray, receivers: int) -> np.ndarray:
-    """Which array each measurement is a part of, from 0.
-
-    Several receivers are an array in each measurement. A lone one is moved from place to place,
-    and its measurements of one source are the array.
-    """
-    return poses if receivers == 1 else np.arange(len(poses))
 
 
 def _responses(file: h5py.File, places: list[tuple[int, int]], emitter: int) -> np.ndarray:
@@ -129,7 +130,7 @@ def sampling_rate(path: Path, file: h5py.File) -> float:
     rates = np.unique(file["Data.SamplingRate"][()])
     if len(rates) != 1:
         raise InputError(f"'{path}' has more than one sampling rate.")
-    unit = text_attribute(file["Data.SamplingRate"], "Units").lower()
+    unit = _text_attribute(file["Data.SamplingRate"], "Units").lower()
     if unit not in _HERTZ:
         raise InputError(f"The sampling rate of '{path}' is in '{unit}', and must be in hertz.")
     return float(rates[0]) * _HERTZ[unit]
@@ -161,6 +162,102 @@ def _delayed(samples: np.ndarray, delays: np.ndarray, length: int) -> np.ndarray
     return delayed
 
 
+def _source_poses(file: h5py.File, measurements: int) -> np.ndarray:
+    """Which place and direction the source has in each measurement, numbered as they come."""
+    columns = [np.zeros((measurements, 1))]
+    for name, axis in _SOURCE_VARIABLES.items():
+        values = file[name][()] if name in file else np.zeros(0)
+        if values.ndim > max(axis, 1) and np.ptp(values, axis=axis).max() > _STILL:
+            columns.append(np.moveaxis(values, axis, 0).reshape(measurements, -1))
+    poses: dict[tuple[float, ...], int] = {}
+    rows = np.round(np.hstack(columns) / _STILL).tolist()
+    return np.array([poses.setdefault(tuple(row), len(poses)) for row in rows])
+
+
+def _microphone_positions(
+    path: Path, file: h5py.File, measurements: np.ndarray, receivers: int
+) -> np.ndarray | None:
+    """(channel, 3) in m, of every receiver in the `measurements`, which are indices.
+
+    None if the file leaves several at one place, as it does by default.
+    """
+    listeners = _vectors(path, file, "ListenerPosition").reshape(-1, 1, 3)
+    offsets = _vectors(path, file, "ReceiverPosition")
+    offsets = offsets.reshape(len(offsets), -1, 3).swapaxes(0, 1)
+    # This is (measurement, receiver, 3), where either count may be 1 for all.
+    points = listeners + (offsets @ _listener_axes(path, file) if offsets.any() else offsets)
+    points = points[measurements] if len(points) > 1 else points
+    points = np.broadcast_to(points, (len(measurements), receivers, 3)).reshape(-1, 3).copy()
+    return None if np.ptp(points, axis=0).max() <= _STILL else points
+
+
+def source_offsets(path: Path, file: h5py.File) -> np.ndarray:
+    """(measurement, 3) in m, in the listener's frame. The count may be 1 for all."""
+    offsets = _vectors(path, file, "SourcePosition") - _vectors(path, file, "ListenerPosition")
+    return (_listener_axes(path, file) @ offsets[..., None])[..., 0]
+
+
+def _listener_axes(path: Path, file: h5py.File) -> np.ndarray:
+    """(measurement, axis, 3): ahead, left and up."""
+    view = _vectors(path, file, "ListenerView", [1, 0, 0])
+    left = np.cross(_vectors(path, file, "ListenerUp", [0, 0, 1], "ListenerView"), view)
+    axes = np.stack(np.broadcast_arrays(view, left, np.cross(view, left)), axis=1)
+    lengths = np.linalg.norm(axes, axis=2, keepdims=True)
+    if not lengths.all():
+        raise InputError(
+            f"The ListenerView and ListenerUp of '{path}' are zero or parallel, "
+            "so its receivers have no place in the room."
+        )
+    return axes / lengths
+
+
+def _vectors(
+    path: Path,
+    file: h5py.File,
+    name: str,
+    default: Sequence[int] = (0, 0, 0),
+    described_by: str = "",
+) -> np.ndarray:
+    """Cartesian and in m, with the coordinates last: (row, 3) or (row, measurement, 3)."""
+    if name not in file:
+        return np.array([default], float)
+    values = np.moveaxis(np.atleast_2d(np.asarray(file[name][()], float)), 1, -1)
+    described = file[name] if "Type" in file[name].attrs else file.get(described_by or name)
+    kind, units = (
+        "" if described is None else _text_attribute(described, key).lower()
+        for key in ("Type", "Units")
+    )
+    if "harmonic" in kind and name == "ReceiverPosition":
+        raise InputError(f"The channels of '{path}' are spherical harmonics, not microphones.")
+    words = re.findall(r"[^\s,]+", units) or ["metre"]
+    if spherical := "spherical" in kind:
+        words = ["degree", "degree", *words][-3:]
+        sizes = [*(_DEGREES.get(word.rstrip("s")) for word in words[:2]), metres_per(words[2])]
+    else:
+        sizes = [metres_per(word) for word in words]
+    if None in sizes or len(sizes) not in (1, 3):
+        raise InputError(
+            f"The {name} of '{path}' is in '{units}', which is no unit of "
+            f"{kind or 'cartesian'} coordinates that rirbench knows. Save it in metres."
+        )
+    values = values * np.array(sizes, float)
+    if not spherical:
+        return values
+    azimuth, elevation = np.radians(values[..., 0]), np.radians(values[..., 1])
+    flat = np.cos(elevation)
+    directions = [flat * np.cos(azimuth), flat * np.sin(azimuth), np.sin(elevation)]
+    return (values[..., 2:] * np.stack(directions, axis=-1)).round(12)
+
+
+def _text_attribute(item: h5py.HLObject, name: str) -> str:
+    value = item.attrs.get(name, "")
+    if isinstance(value, np.ndarray) and value.size:
+        value = value.flat[0]
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    return value.strip() if isinstance(value, str) else ""
+
+
 def rewrite_sofa(path: Path, samples: np.ndarray, original: StoredArray) -> None:
     """A copy of the original file, in which only the channels that differ are written."""
     changed = (samples != original.samples).any(axis=1)
@@ -188,12 +285,9 @@ def write_sofa(
     if original.path.suffix.lower() == ".sofa":
         with h5py.File(original.path) as file:
             for name in _CREDITS:
-                if hasattr(sofa, f"GLOBAL_{name}") and (text := text_attribute(file, name)):
+                if hasattr(sofa, f"GLOBAL_{name}") and (text := _text_attribute(file, name)):
                     setattr(sofa, f"GLOBAL_{name}", text)
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
-        draft = Path(scratch, "draft.sofa")  # sofar insists on a lower-case suffix.
-        try:
-            sofar.write_sofa(str(draft), sofa)
-        except RuntimeError as error:  # netCDF does not pass the system's error on.
-            raise OSError(f"the disk may be full ({error})") from error
-        draft.replace(path)
+    try:
+        sofar.write_sofa(str(path), sofa)
+    except RuntimeError as error:  # netCDF does not pass the system's error on.
+        raise OSError(f"the disk may be full ({error})") from error

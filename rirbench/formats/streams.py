@@ -12,14 +12,16 @@ import numpy as np
 import soundfile
 
 from ..errors import InputError
+from .audio import libsndfile_errors
 from .stored_array import StoredArray, check_size
 
 STDIN = Path("-")
 COMPRESSED = (".mp3", ".ogg", ".oga", ".opus")
 
-_LIVE_SECONDS, _BACKLOG_SECONDS = 0.02, 60
-_BLOCK = 1 << 16
-_ENDLESS = 2**27
+_LIVE_SECONDS = 0.02
+_BACKLOG_SECONDS = 60
+_BLOCK_FRAMES = 1 << 16
+_UNKNOWN_SAMPLES = 2**27
 """A recorder that streams states no samples in its header, or more than these."""
 
 
@@ -32,7 +34,7 @@ class Stream:
     channels: int
 
 
-class _Onward(soundfile.SoundFile):
+class _ForwardOnlyFile(soundfile.SoundFile):
     """soundfile seeks after each read, which restarts a decoder and leaves a click."""
 
     def seekable(self) -> bool:
@@ -46,22 +48,19 @@ def how_to_convert(path: Path) -> str:
 
 
 def _blocks(file: soundfile.SoundFile, size: int, name: str) -> Iterator[np.ndarray]:
-    with file:
-        try:
-            while len(block := file.read(size, "float32", always_2d=True)):
-                yield block.T
-        except soundfile.LibsndfileError as error:
-            raise InputError(f"{name} is damaged: {error.error_string}") from error
+    with file, libsndfile_errors(f"{name} is damaged"):
+        while len(block := file.read(size, "float32", always_2d=True)):
+            yield block.T
 
 
 def open_compressed(path: Path) -> Stream:
     try:
-        file = _Onward(path)
+        file = _ForwardOnlyFile(path)
     except soundfile.LibsndfileError as error:
         raise InputError(
             f"'{path}' cannot be read as {path.suffix[1:].upper()}. {how_to_convert(path)}"
         ) from error
-    return Stream(_blocks(file, _BLOCK, f"'{path}'"), file.samplerate, file.channels)
+    return Stream(_blocks(file, _BLOCK_FRAMES, f"'{path}'"), file.samplerate, file.channels)
 
 
 def read_compressed(path: Path) -> StoredArray:
@@ -79,18 +78,18 @@ def open_stdin() -> Stream:
     if sys.stdin.isatty():
         raise InputError("'-' stands for a WAV stream on standard input, but nothing is piped in.")
     try:
-        file = _Onward(sys.stdin.fileno(), closefd=False)
+        file = _ForwardOnlyFile(sys.stdin.fileno(), closefd=False)
     except soundfile.LibsndfileError as error:
         raise InputError(
             "Standard input holds no WAV stream. `arecord -t wav` and `ffmpeg ... -f wav -` "
             "write one."
         ) from error
     is_piped_wave = not sys.stdin.seekable() and file.format in ("WAV", "WAVEX", "RF64")
-    if is_piped_wave and not 0 < file.frames * file.channels < _ENDLESS:
+    if is_piped_wave and not 0 < file.frames * file.channels < _UNKNOWN_SAMPLES:
         # libsndfile would stop at the stated length, so the rest is read as bare samples.
         with file as header:
-            facts = (header.samplerate, header.channels, header.subtype, "LITTLE", "RAW", False)
-        file = _Onward(sys.stdin.fileno(), "r", *facts)
+            form = (header.samplerate, header.channels, header.subtype, "LITTLE", "RAW", False)
+        file = _ForwardOnlyFile(sys.stdin.fileno(), "r", *form)
     backlog = Queue[np.ndarray | Exception | None](round(_BACKLOG_SECONDS / _LIVE_SECONDS))
 
     def drain() -> None:

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, abridged, unknown
-from .tables import TextRow, TextTable, as_number, split_table
-from .units import OTHER_THAN_METRES
+from .tables import HEADING_CHARACTERS, NO_ROW, TextRow, TextTable, as_number, split_table
+from .units import DEGREE, MILLISECOND, OTHER_THAN_METRES, RADIAN
 
 _PASSED_OVER = re.compile(r"|notes?|comments?|remarks?|unnamed:_\d+")
 """Headings of columns that hold no data. pandas gives its index the first or the last."""
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
-_OWN_UNIT = re.compile(r"\s*[(\[](°|deg|degrees?|m|s|hz|db|m/s)[)\]]$", re.IGNORECASE)
-_OTHER_UNITS = rf"{OTHER_THAN_METRES}|rad|radians?|ms|milliseconds?|khz"
+_STANDARD_UNIT = re.compile(rf"\s*[(\[]({DEGREE}|m|s|hz|db|m/s)[)\]]$", re.IGNORECASE)
+_OTHER_UNITS = f"{OTHER_THAN_METRES}|{RADIAN}|{MILLISECOND}|khz"
 
 
 def read_table(path: Path, columns: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
@@ -32,7 +32,7 @@ def _read(
     """The table, the name of each column or "", and the rows with their filled cells by name."""
     known = set(columns)
     table = split_table(path, lambda cell: name if (name := _column_name(cell)) in known else "")
-    if table.header is None:
+    if table.header is NO_ROW:
         raise InputError(
             f"'{path}' has no row of headings. They may be: {abridged(list(columns), 40)}."
         )
@@ -53,7 +53,7 @@ def _read(
             rows.append((row, cells))
         else:
             table.warn(row, "the row is passed over, as it fills no column that counts.")
-    if not any(map(_OWN_UNIT.search, table.header.cells)):
+    if not any(map(_STANDARD_UNIT.search, table.header.cells)):
         advice = "They must be in m, s, Hz and degrees. If so, say it in a heading: azimuth (deg)."
         table.refuse_units(unused, _OTHER_UNITS, advice)
     return table, names, rows
@@ -61,7 +61,8 @@ def _read(
 
 def _column_name(heading: str) -> str:
     """The name without its unit. A unit that no setting has stays, and is refused."""
-    return re.sub(r"[\s-]+", "_", _OWN_UNIT.sub("", heading[:200].strip()).lower())
+    name = _STANDARD_UNIT.sub("", heading[:HEADING_CHARACTERS].strip())
+    return re.sub(r"[\s-]+", "_", name.lower())
 
 
 def level_columns(condition: str, settings: Sequence[str]) -> list[str]:

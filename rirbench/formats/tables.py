@@ -9,7 +9,7 @@ import io
 import logging
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,11 +18,14 @@ from .text import read_text
 from .units import metres_per
 
 MOST_ROWS, MOST_CELLS = 100_000, 2_000_000
+HEADING_CHARACTERS = 200
 
 DECIMAL_COMMA = "A decimal comma needs quotes around the number, or semicolons between the cells."
 
 _DELIMITERS = "\t;|, "
 _MOST_TITLES = 50
+_TRIAL_CHARACTERS = 5000
+_TRIAL_CELLS = 200
 _COMMENT = re.compile(r'\s*"?(%+|//|#+(?![#\d,;|\t"]|DIV/0!|REF!|VALUE!|NUM!|NULL!|N/A|NAME\?))')
 """How a comment begins. A name such as #2, the heading #, and a spreadsheet's error are none."""
 _RULE = re.compile(r"[-=_:+*~`|,; \u2500-\u257f]{2,}")
@@ -45,6 +48,9 @@ class TextRow(NamedTuple):
         return [cell for cell in self.cells if cell]
 
 
+NO_ROW = TextRow(0, [])
+
+
 @dataclass(frozen=True)
 class TextTable:
     """`rows` are the filled ones below the `header`, or all of them if there is none.
@@ -53,9 +59,13 @@ class TextTable:
     """
 
     path: Path
-    header: TextRow | None
+    header: TextRow
     rows: list[TextRow]
     remarks: list[TextRow]
+    units: TextRow = NO_ROW
+
+    def column(self, column: int) -> list[str]:
+        return [row.cell(column) for row in self.rows]
 
     def error(self, row: TextRow, cause: str) -> InputError:
         return InputError(f"'{self.path}', line {row.line}: {cause}")
@@ -94,6 +104,25 @@ def number_columns(row: TextRow) -> list[int]:
     return [column for column, cell in enumerate(row.cells) if as_length(cell)[0] is not None]
 
 
+def whole_numbers(cells: list[str]) -> list[int]:
+    """Those of cells such as 3, 3.0e+00 or mic3. There are none unless all cells are alike."""
+    numbers, prefixes = [], set()
+    for cell in cells:
+        value, prefix = as_number(cell), ""
+        if value is None and (name := re.fullmatch(r"(\D+)(\d{1,9})", cell)):
+            value, prefix = float(name[2]), name[1].lower().strip()
+        if value is None or not value.is_integer():
+            return []
+        numbers.append(int(value))
+        prefixes.add(prefix)
+    return numbers if len(prefixes) == 1 else []
+
+
+def is_count(numbers: list[int]) -> bool:
+    """Whether they follow one another, as 3, 4 and 5 do, in any order."""
+    return bool(numbers) and len(set(numbers)) == len(numbers) == max(numbers) - min(numbers) + 1
+
+
 def split_table(path: Path, known_heading: Callable[[str], str], least: int = 1) -> TextTable:
     """The header is the row that names the most columns, and at least `least`.
 
@@ -108,7 +137,7 @@ def split_table(path: Path, known_heading: Callable[[str], str], least: int = 1)
             comments.append(TextRow(index + 1, [line[mark.end() :].strip()]))
             lines[index] = ""
     filled = [index for index, line in enumerate(lines) if line][: 2 * _MOST_TITLES]
-    start = [line[:5000] for line in lines[: max(filled, default=0) + 1]]
+    start = [line[:_TRIAL_CHARACTERS] for line in lines[: max(filled, default=0) + 1]]
     header, delimiter = _find_header(start, comments, known_heading, least)
     text = _without_padding("\n".join(lines), delimiter)
     widest = max(line.count(delimiter) for line in text.split("\n"))
@@ -124,16 +153,22 @@ def split_table(path: Path, known_heading: Callable[[str], str], least: int = 1)
             f"'{path}' is no table, or has a quote that is not closed: {error}."
         ) from error
     rows = _filled(as_typed)
-    titles = [row for row in rows if header and row.line < header.line]
-    body = [
-        row for row in rows if not header or (row.line > header.line and row.cells != header.cells)
-    ]
-    comments = [row for row in comments if not header or row.line != header.line]
+    titles = [row for row in rows if row.line < header.line]
+    body = [row for row in rows if row.line > header.line and row.cells != header.cells]
+    comments = [row for row in comments if row.line != header.line]
     table = TextTable(path, header, body, titles + comments)
     _check_quotes(table, as_typed, delimiter)
     _check_widths(table)
     _check_no_row_is_lost(table, titles, comments, delimiter)
     return table
+
+
+def with_unit_row(table: TextTable) -> TextTable:
+    row = table.rows[0] if table.rows else NO_ROW
+    units = TextRow(row.line, [cell.strip("()[]") for cell in row.cells])
+    if number_columns(row) or not any(map(metres_per, units.cells)):
+        return table
+    return replace(table, rows=table.rows[1:], remarks=[*table.remarks, row], units=units)
 
 
 def _without_padding(text: str, delimiter: str) -> str:
@@ -155,7 +190,7 @@ def _filled(rows: list[TextRow]) -> list[TextRow]:
     return [row for row in stripped if not all(map(_RULE.fullmatch, row.filled))]
 
 
-def _tried(lines: list[str], delimiter: str) -> list[TextRow]:
+def _trial_split(lines: list[str], delimiter: str) -> list[TextRow]:
     """A few lines, as they would be split by a delimiter that may be the wrong one."""
     try:
         return _filled(_split(_without_padding("\n".join(lines), delimiter), delimiter))
@@ -165,18 +200,18 @@ def _tried(lines: list[str], delimiter: str) -> list[TextRow]:
 
 def _find_header(
     lines: list[str], comments: list[TextRow], known_heading: Callable[[str], str], least: int
-) -> tuple[TextRow | None, str]:
+) -> tuple[TextRow, str]:
     """The header, if there is one, and the rows' delimiter. NumPy's header is a comment."""
     begins = next((number for number, line in enumerate(lines) if line), 0)
     near = [row for row in comments if abs(row.line - begins) <= _MOST_TITLES]
-    commented = {row.line: row.cells[0][:5000] for row in near}
+    commented = {row.line: row.cells[0][:_TRIAL_CHARACTERS] for row in near}
     candidates = []
     for delimiter in _DELIMITERS:
-        rows = _tried(lines, delimiter)[:_MOST_TITLES]
+        rows = _trial_split(lines, delimiter)[:_MOST_TITLES]
         for line, text in commented.items():
-            rows += [TextRow(line, row.cells) for row in _tried([text], delimiter)]
+            rows += [TextRow(line, row.cells) for row in _trial_split([text], delimiter)]
         for row in rows:
-            names = [known_heading(cell) for cell in row.filled[:200]]
+            names = [known_heading(cell) for cell in row.filled[:_TRIAL_CELLS]]
             # A title may use the words of the headings, but has others too: "# z up, x east".
             is_prose = delimiter == " " and 2 * names.count("") > len(names)
             is_prose |= row.line in commented and any(map(_TWO_WORDS.search, row.cells))
@@ -188,17 +223,19 @@ def _find_header(
     for _, header, delimiter in sorted(candidates, key=lambda candidate: candidate[0]):
         below = lines[header.line :]
         delimiter = "," if len(header.cells) == 1 else _delimiter_below(header, delimiter, below)
-        widths = [len(row.cells) for row in _tried(below, delimiter)]
+        widths = [len(row.cells) for row in _trial_split(below, delimiter)]
         if header.line not in commented or len(header.cells) in widths:
             return header, delimiter
-    return None, _delimiter_of_numbers(lines)
+    return NO_ROW, _delimiter_of_numbers(lines)
 
 
 def _delimiter_below(header: TextRow, own: str, lines: list[str]) -> str:
     """The header's `own`, unless another gives more numbers: NumPy keeps a header as typed."""
 
     def numbers(delimiter: str) -> int:
-        rows = [row for row in _tried(lines, delimiter) if len(row.cells) == len(header.cells)]
+        rows = [
+            row for row in _trial_split(lines, delimiter) if len(row.cells) == len(header.cells)
+        ]
         return sum(len(number_columns(row)) for row in rows)
 
     return max(own + _DELIMITERS, key=numbers)
@@ -208,7 +245,7 @@ def _delimiter_of_numbers(lines: list[str]) -> str:
     """The one that gives the most rows of three numbers, or else of two."""
 
     def merit(delimiter: str) -> list[int]:
-        rows = [TextRow(line, cells[:20]) for line, cells in _tried(lines, delimiter)]
+        rows = [TextRow(line, cells[:20]) for line, cells in _trial_split(lines, delimiter)]
         counts = [len(number_columns(row)) for row in rows]
         return [sum(count >= least for count in counts) for least in (3, 2)]
 
@@ -225,7 +262,7 @@ def _check_quotes(table: TextTable, rows: list[TextRow], delimiter: str) -> None
 
 
 def _check_widths(table: TextTable) -> None:
-    if table.header is None:
+    if table.header is NO_ROW:
         return
     headings = table.header.cells
     last = max(column for column, heading in enumerate(headings) if heading)
@@ -241,7 +278,7 @@ def _check_no_row_is_lost(
     table: TextTable, titles: list[TextRow], comments: list[TextRow], delimiter: str
 ) -> None:
     """A title or a comment that has its numbers where the rows have theirs may be one of them."""
-    some_rows = [row for row in table.rows[:_MOST_TITLES] if len(row.cells) < 200]
+    some_rows = [row for row in table.rows[:_MOST_TITLES] if len(row.cells) < _TRIAL_CELLS]
     layouts = list(filter(None, map(number_columns, some_rows)))
     for row in titles:
         if number_columns(row) in layouts:
@@ -251,7 +288,7 @@ def _check_no_row_is_lost(
     like_rows = [
         comment
         for comment in comments
-        for row in _tried([comment.cells[0][:5000]], delimiter)
+        for row in _trial_split([comment.cells[0][:_TRIAL_CHARACTERS]], delimiter)
         if number_columns(row) in layouts
     ]
     if like_rows:

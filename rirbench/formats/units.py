@@ -1,8 +1,13 @@
-"""Units of length, as people and file formats spell them."""
+"""Units."""
 
 import re
 from functools import lru_cache
+from math import pi
 
+DEGREE, RADIAN, MILLISECOND = "°|deg|degrees?", "rad|radians?", "ms|milliseconds?"
+
+SECONDS = {"s|secs?|seconds?": 1.0, MILLISECOND: 0.001}
+DEGREES = {DEGREE: 1.0, RADIAN: 180 / pi}
 _METRES = {
     r"m|met(er|re)s?": 1.0,
     r"dm|decimet(er|re)s?": 0.1,
@@ -19,8 +24,10 @@ OTHER_THAN_METRES = (
 """A pattern for the units in a remark, those too that are not converted. "in" must stand apart."""
 
 
+def size_of(unit: str, sizes: dict[str, float]) -> float | None:
+    return next((size for names, size in sizes.items() if re.fullmatch(names, unit.lower())), None)
+
+
 @lru_cache(maxsize=1024)
 def metres_per(unit: str) -> float | None:
-    """None if it is no unit of length."""
-    word = unit.strip().lower()
-    return next((size for names, size in _METRES.items() if re.fullmatch(names, word)), None)
+    return size_of(unit.strip(), _METRES)

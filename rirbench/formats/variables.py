@@ -2,6 +2,7 @@
 
 import io
 import math
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -10,11 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from ..errors import InputError
-from .stored_array import check_size
+from .stored_array import MOST_VALUES, check_size
 
 SUFFIXES = (".mat", ".npz", ".npy")
+
+_NUMERIC_CLASSES = ("double", "single", "int", "uint", "logical")
 
 
 @contextmanager
@@ -43,9 +47,7 @@ def reading(path: Path) -> Iterator[None]:
 
 def read_variables(path: Path) -> dict[str, np.ndarray]:
     """Every numeric variable, named as MATLAB would reach it: `h`, `out.image` or `takes{2}`."""
-    from .matlab import read_mat
-
-    reader = {".mat": read_mat, ".npz": _read_npz, ".npy": _read_npy}[path.suffix.lower()]
+    reader = {".mat": _read_mat, ".npz": _read_npz, ".npy": _read_npy}[path.suffix.lower()]
     with reading(path):
         return {name: value for name, value in reader(path).items() if value.dtype.kind in "fiucb"}
 
@@ -53,7 +55,7 @@ def read_variables(path: Path) -> dict[str, np.ndarray]:
 def map_npy(path: Path) -> dict[str, np.ndarray]:
     """As `read_variables`, but of any size: the samples stay on the disk until they are used."""
     with reading(path):
-        return {"rirs": np.lib.format.open_memmap(path, "r")}
+        return {"rirs": npy.open_memmap(path, "r")}
 
 
 def _read_npy(path: Path) -> dict[str, np.ndarray]:
@@ -68,12 +70,8 @@ def _read_npz(path: Path) -> dict[str, np.ndarray]:
     with zipfile.ZipFile(path) as archive:
         for name in archive.namelist():
             with archive.open(name) as member:
-                wide = np.lib.format.read_magic(member) > (1, 0)
-                header = (
-                    np.lib.format.read_array_header_2_0
-                    if wide
-                    else np.lib.format.read_array_header_1_0
-                )
+                is_version_1 = npy.read_magic(member) <= (1, 0)
+                header = npy.read_array_header_1_0 if is_version_1 else npy.read_array_header_2_0
                 shape, _, dtype = header(member)
             if not dtype.hasobject:
                 sizes[name.removesuffix(".npy")] = math.prod(shape)
@@ -82,6 +80,99 @@ def _read_npz(path: Path) -> dict[str, np.ndarray]:
     check_size(path, sum(sizes.values()))
     with np.load(path) as stored:
         return {name: stored[name] for name in sizes}
+
+
+def _read_mat(path: Path) -> dict[str, np.ndarray]:
+    """Each array without its axes of length 1, and with the type that it has in MATLAB."""
+    from scipy.io import matlab
+
+    try:
+        if matlab.matfile_version(path, appendmat=False)[0] == 2:
+            return _read_hdf5_mat(path)
+        # A struct's header does not give the size of its fields, but the file's size bounds it.
+        sizes = [math.prod(shape) for _, shape, _ in matlab.whosmat(path, appendmat=False)]
+        if path.stat().st_size > 9 * MOST_VALUES:
+            sizes.append(path.stat().st_size // 8)
+        check_size(path, sum(sizes))
+        return _read_classic_mat(path)
+    except matlab.MatReadError as error:
+        raise ValueError(error) from error
+
+
+def _read_classic_mat(path: Path) -> dict[str, np.ndarray]:
+    from scipy.io import loadmat
+
+    def load(*, as_in_matlab: bool) -> dict[str, np.ndarray]:
+        with path.open("rb") as file:
+            content = loadmat(file, mat_dtype=as_in_matlab)
+        return _flattened({name: value for name, value in content.items() if name[:2] != "__"})
+
+    # MATLAB stores whole doubles as small integers. `mat_dtype` restores them, so that they are
+    # not taken for audio samples, but it drops imaginary parts, which a second pass brings back.
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        arrays = load(as_in_matlab=True)
+        if any(warning.category is np.exceptions.ComplexWarning for warning in caught or []):
+            stored = load(as_in_matlab=False)
+            arrays |= {name: value for name, value in stored.items() if value.dtype.kind == "c"}
+    return arrays
+
+
+def _read_hdf5_mat(path: Path) -> dict[str, np.ndarray]:
+    import h5py
+
+    def content(item: Any) -> Any:
+        if isinstance(item, h5py.Group):
+            if "MATLAB_sparse" in item.attrs:
+                return None
+            return {name: content(item[name]) for name in item if name[0] != "#"}
+        if "MATLAB_empty" in item.attrs:
+            return np.empty(0)
+        if h5py.check_ref_dtype(item.dtype):
+            return np.frompyfunc(lambda cell: content(item.file[cell]), 1, 1)(item[()].T)
+        kind = np.bytes_(item.attrs.get("MATLAB_class", "double")).decode()
+        if not kind.startswith(_NUMERIC_CLASSES):
+            return None
+        values = np.asarray(item[()]).T
+        if values.dtype.names:
+            return values["real"] + 1j * values["imag"]
+        return values.astype(bool) if kind == "logical" else values
+
+    with h5py.File(path) as file:
+        sizes: list[int] = []
+        file.visititems(lambda _, item: sizes.append(getattr(item, "size", 0) or 0))
+        check_size(path, sum(sizes))
+        return _flattened(content(file))
+
+
+def _flattened(variables: dict[str, Any]) -> dict[str, np.ndarray]:
+    return dict(pair for name, value in variables.items() for pair in _named_arrays(name, value))
+
+
+def _named_arrays(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
+    """Vectors of one length, in a cell or in one field of a struct array, are a matrix's rows."""
+    if isinstance(value, dict):
+        for field, inner in value.items():
+            yield from _named_arrays(f"{name}.{field}", inner)
+    elif type(value) is not np.ndarray:  # Sparse matrices, functions and objects.
+        return
+    elif value.dtype.names:
+        yield from _named_arrays(name, {field: value[field] for field in value.dtype.names})
+    elif value.dtype != object:
+        yield name, value.squeeze()
+    elif value.size == 1:
+        yield from _named_arrays(name, value.item())
+    else:
+        cells = list(value.ravel("F"))
+        if all(map(_is_vector, cells)) and len({cell.size for cell in cells}) == 1:
+            rows = np.array([cell.ravel() for cell in value.flat])
+            yield name, rows.reshape(*value.shape, cells[0].size).squeeze()
+        else:
+            for number, cell in enumerate(cells, start=1):
+                yield from _named_arrays(f"{name}{{{number}}}", cell)
+
+
+def _is_vector(cell: Any) -> bool:
+    return type(cell) is np.ndarray and cell.dtype.kind in "fiucb" and cell.squeeze().ndim <= 1
 
 
 def write_variables(path: Path, variables: Mapping[str, Any]) -> None:
@@ -100,7 +191,7 @@ def write_npz(path: Path, variables: Mapping[str, Any]) -> None:
     with zipfile.ZipFile(path, "w") as archive:
         for name, value in variables.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, np.asarray(value), allow_pickle=False)
+                npy.write_array(member, np.asarray(value), allow_pickle=False)
 
 
 def write_npy(path: Path, array: np.ndarray) -> None:

@@ -50,8 +50,8 @@ def test_a_container_is_read_whole_or_not_at_all(name, container, endian, channe
     assert np.array_equal(samples(name), noise(channels))
     for length in (Path(name).stat().st_size - 12, Path(name).stat().st_size * 3 // 4):
         os.truncate(name, length)
-        with pytest.raises(InputError, match="truncated"):
-            open_audio(Path(name))
+        with pytest.raises(InputError, match="truncated"), open_audio(Path(name)):
+            pass
 
 
 @pytest.mark.parametrize("size", [0, 400])
@@ -107,11 +107,11 @@ def test_flac_with_no_length_or_no_end_is_refused_as_it_opens():
     os.truncate("cut.flac", Path("cut.flac").stat().st_size - 100)
     overwrite("stream.flac", b"fLaC", bytes(4), skip=18)
     overwrite("short.flac", b"fLaC", struct.pack(">I", 8192), skip=18)
-    with pytest.raises(InputError, match="truncated"):
-        open_audio(Path("cut.flac"))
+    with pytest.raises(InputError, match="truncated"), open_audio(Path("cut.flac")):
+        pass
     for name, cause in [("stream.flac", "does not state its length"), ("short.flac", "holds more")]:
-        with pytest.raises(InputError, match=cause):
-            open_audio(Path(name))
+        with pytest.raises(InputError, match=cause), open_audio(Path(name)):
+            pass
 
 
 def read_named(names):
