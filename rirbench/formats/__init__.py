@@ -1,1 +1,1 @@
-"""Reading and writing the files that users bring."""
+"""Readers and writers of the files that users bring, and the downloads of data sets."""

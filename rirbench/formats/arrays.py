@@ -1,4 +1,4 @@
-"""Reading a multichannel array from any of the formats."""
+"""Reading a multichannel array from a file or folder of any supported format."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +14,7 @@ SUFFIXES = (*audio.CONTAINERS, *variables.SUFFIXES, ".sofa")
 
 
 def check_suffix(path: Path, advice: str = "") -> str:
+    """Return the suffix in lower case, or refuse an unknown one, adding `advice` to the error."""
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(
             f"'{path}' is of no known kind. These are: {', '.join(SUFFIXES)} and folders. "
@@ -32,9 +33,16 @@ def read_array(
     channels: Sequence[int] | None = None,
     first: int = 0,
 ) -> StoredArray:
-    """One `source` at the `channels`, as if the file held no more. Both count from `first`.
+    """Read the `channels` of one `source`, as if the file held nothing else.
 
-    `time_axis` is "rows" for a matrix stored as time × channel, and "columns" for the other.
+    Args:
+        path: The file or folder.
+        fs: The sampling rate in Hz. If the file states one too, the two must agree.
+        variable: The name of the matrix in a MAT or NPZ file, or "source3" for MeshRIR.
+        time_axis: "rows" for a matrix stored as time × channel, and "columns" for the reverse.
+        source: The number of the source, which is needed if the file holds several.
+        channels: The numbers of the channels in the order wanted, or None for all of them.
+        first: The number of the first source and channel: 0 in Python, 1 on the command line.
     """
     if time_axis not in (None, "rows", "columns"):
         raise InputError(f'The time axis is "rows" or "columns", not {time_axis!r}.')
@@ -65,6 +73,11 @@ def read_array(
 
 
 def is_meshrir(path: Path) -> bool:
+    """Tell whether `path` is a MeshRIR folder.
+
+    It must hold response files. If it holds audio files too, it also needs the microphones'
+    positions.
+    """
     if not path.is_dir() or not meshrir.response_files(path):
         return False
     return bool(meshrir.position_file(path, meshrir.MICROPHONES) or not folders.audio_files(path))

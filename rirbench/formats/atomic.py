@@ -16,7 +16,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         draft.replace(path)
     except OSError as error:
-        # A full disk's error names no file, and any other the draft, which the user never sees.
+        # A full disk's error names no file, and others name the draft, which the user never sees.
         if error.errno and str(error.filename or draft) == str(draft):
             raise OSError(error.errno, error.strerror, str(path)) from error
         raise

@@ -1,4 +1,9 @@
-"""Audio files, through libsndfile."""
+"""Reading and writing audio files through libsndfile.
+
+libsndfile reads the shorter of a file's stated and true length without an error, and its log of the
+header is too short to show the difference once there are many channels. So this module checks the
+length itself, by walking the file's chunks.
+"""
 
 import io
 import struct
@@ -30,20 +35,29 @@ CONTAINERS = {
 """The formats that a file with each suffix may hold. The first is the one that is written."""
 
 _MOST_CHANNELS = 1024
-"""Of libsndfile."""
+"""The most channels that libsndfile writes into one file."""
 
 _BLOCK_SAMPLES = 1 << 20
-"""Samples of all channels that are read at once."""
+"""The number of samples that are read at once, counted over all channels."""
 
 _UNKNOWN_FRAMES = 2**62
-"""libsndfile gives more than this as the length of a FLAC stream that states none."""
+"""libsndfile reports more frames than this for a FLAC stream that states no length."""
 
 
 @dataclass(frozen=True)
 class _ChunkFormat:
+    """The layout of the chunks in one kind of container.
+
+    Attributes:
+        first_chunk: The byte at which the first chunk begins.
+        header: The layout of a chunk's name and size.
+        alignment: The number of bytes to a multiple of which each chunk is padded.
+        samples: The name of the chunk that holds the samples.
+        counts_header: Whether a chunk's stated size includes its header.
+    """
+
     first_chunk: int
     header: struct.Struct
-    """A chunk's name and size."""
     alignment: int = 2
     samples: bytes = b"data"
     counts_header: bool = False
@@ -58,17 +72,23 @@ _LAYOUTS = {
     b"riff": _ChunkFormat(40, struct.Struct("<4s12xQ"), alignment=8, counts_header=True),
     b"caff": _ChunkFormat(8, struct.Struct(">4sQ"), alignment=1),
 }
+"""The layout for the first four bytes of each container. "riff" in lower case is Wave64."""
 _UNKNOWN_SIZES = (0x7F000000, 2**31, 2**32, 2**63, 2**64)
-"""A recorder that streams cannot go back to its header, and writes about one of these there."""
+"""The sizes, in bytes, that mark a length as unknown. A recorder that streams cannot go back to its
+header, so it writes a size within `_UNKNOWN_SIZE_MARGIN` bytes of one of these.
+"""
 _UNKNOWN_SIZE_MARGIN = 1 << 16
 _TAGS = (b"ID3", b"TAG", b"APETAGEX")
+"""The first bytes of the tags that players append to a file."""
 _MOST_CHUNKS = 10_000
 _MOST_PADDING_BYTES = 1 << 20
 _EXTENSIBLE_BYTES = 40
+"""The size of the "fmt " chunk in the "extensible" format."""
 
 
 @contextmanager
 def libsndfile_errors(message: str) -> Iterator[None]:
+    """Turn an error of libsndfile into an `InputError` that gives `message` and then the cause."""
     try:
         yield
     except soundfile.LibsndfileError as error:
@@ -77,6 +97,7 @@ def libsndfile_errors(message: str) -> Iterator[None]:
 
 @contextmanager
 def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
+    """Yield the open file, after checking its format against its suffix, and its stated length."""
     with ExitStack() as stack:
         source: Path | _EditedFile = path
         with path.open("rb") as raw:
@@ -96,7 +117,7 @@ def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
 
 
 def read_frames(file: soundfile.SoundFile, frames: int, start: int | None = None) -> np.ndarray:
-    """(channel, time), from frame `start` or else from the current position."""
+    """Read (channel, time) samples from frame `start`, or else from the current position."""
     with libsndfile_errors(f"'{file.name}' is truncated or damaged"):
         if start is not None:
             file.seek(start)
@@ -107,11 +128,12 @@ def read_frames(file: soundfile.SoundFile, frames: int, start: int | None = None
 
 
 def read_audio(path: Path, choice: Choice) -> StoredArray:
+    """Read the chosen channels of an audio file."""
     choice.source_index(path, 1)
     with open_audio(path) as file:
         numbers = choice.channel_indices(path, file.channels)
         check_size(path, file.frames * len(numbers))
-        # Time × channel, as the file has them. In blocks, so that other channels take no memory.
+        # The file is time × channel. Reading it in blocks keeps other channels out of memory.
         samples, size = np.empty((file.frames, len(numbers))), _BLOCK_SAMPLES // file.channels
         for start in range(0, file.frames, size):
             block = samples[start : start + size]
@@ -121,7 +143,11 @@ def read_audio(path: Path, choice: Choice) -> StoredArray:
 
 
 def lossless_subtype(suffix: str, channels: int, fs: float, exact: np.ndarray) -> str:
-    """The sample format that holds `exact` unchanged. WAV gets floats, which cannot clip."""
+    """Return libsndfile's name for a sample format that holds the samples `exact` unchanged.
+
+    Every format but FLAC gets floats, which cannot clip. A rate, a number of channels or samples
+    that the format cannot hold are refused.
+    """
     if fs != round(fs):
         raise InputError(f"An audio file cannot have a rate of {fs} Hz. Write MAT or NPZ instead.")
     if channels > _MOST_CHANNELS:
@@ -141,6 +167,7 @@ def lossless_subtype(suffix: str, channels: int, fs: float, exact: np.ndarray) -
 
 
 def write_audio(path: Path, samples: np.ndarray, fs: float, subtype: str) -> None:
+    """Write (channel, time) `samples` in the container that the suffix names."""
     if subtype == "PCM_24":
         steps = np.round(samples * 2**23)
         if steps.max() >= 2**23 or steps.min() < -(2**23):
@@ -148,7 +175,8 @@ def write_audio(path: Path, samples: np.ndarray, fs: float, subtype: str) -> Non
                 "The result passes full scale, and FLAC would clip it. Write WAV instead."
             )
         samples = steps.astype(np.int32) << 8
-    # Through memory: libsndfile does not name a full disk, nor notice one as it closes a file.
+    # The file is built in memory, because libsndfile does not name a full disk as the cause of an
+    # error, and does not notice one as it closes a file.
     content = io.BytesIO()
     with libsndfile_errors("Could not write the audio"):
         container = CONTAINERS[path.suffix.lower()][0]
@@ -157,7 +185,10 @@ def write_audio(path: Path, samples: np.ndarray, fs: float, subtype: str) -> Non
 
 
 class _EditedFile(io.FileIO):
-    """A file as libsndfile is to see it: it ends at byte `end`, and has `changes` to its bytes."""
+    """A view of a file for libsndfile, which ends at byte `end` and has some bytes replaced.
+
+    `changes` maps the offset of each such byte to its new value. The file itself is not changed.
+    """
 
     def __init__(self, path: Path, end: int, changes: dict[int, int]) -> None:
         super().__init__(path)
@@ -181,7 +212,10 @@ class _EditedFile(io.FileIO):
 
 
 def _check_flac_length(path: Path, file: soundfile.SoundFile) -> None:
-    """Only a seek to its last sample, and one past it, show that a FLAC file's header is true."""
+    """Refuse a FLAC file whose header states no length, or a wrong one.
+
+    The header proves true only if the last sample can be read, and none follows it.
+    """
     if file.frames > _UNKNOWN_FRAMES:
         raise InputError(
             f"'{path}' does not state its length, as when it was written to a stream. "
@@ -194,10 +228,13 @@ def _check_flac_length(path: Path, file: soundfile.SoundFile) -> None:
 
 
 def _has_more_samples(path: Path, frames: int) -> bool:
-    """libsndfile stops at the stated length, so it gets a private view that states one more."""
+    """Tell whether a FLAC file holds more than its stated `frames`.
+
+    libsndfile stops at the stated length, so it is given a view that states one frame more.
+    """
     with path.open("rb") as raw:
         head = raw.read(1 << 20)  # Tags may come first.
-    start = head.find(b"fLaC") + 18  # Of the 64 bits whose last 36 are the length.
+    start = head.find(b"fLaC") + 18  # The length is the last 36 of the 64 bits that start here.
     longer = (int.from_bytes(head[start : start + 8]) + 1).to_bytes(9)[1:]
     try:
         with (
@@ -210,6 +247,7 @@ def _has_more_samples(path: Path, frames: int) -> bool:
 
 
 def _checked_end(path: Path, file: BinaryIO, layout: _ChunkFormat | None) -> int:
+    """Return the byte at which the samples end, and refuse a file that holds fewer or more."""
     total = path.stat().st_size
     if layout is None or not (found := _find_chunk(file, layout, layout.samples, total)):
         return total  # FLAC has no chunks, and otherwise libsndfile names the fault.
@@ -234,6 +272,7 @@ def _checked_end(path: Path, file: BinaryIO, layout: _ChunkFormat | None) -> int
 
 
 def _plain_format_tag(path: Path, file: BinaryIO) -> dict[int, int]:
+    """Return the changes of bytes that turn Wave64's "extensible" format into its subformat."""
     found = _find_chunk(file, _LAYOUTS[b"riff"], b"fmt ", path.stat().st_size)
     if found is None or found[1] < _EXTENSIBLE_BYTES:
         return {}
@@ -246,7 +285,7 @@ def _plain_format_tag(path: Path, file: BinaryIO) -> dict[int, int]:
 def _find_chunk(
     file: BinaryIO, layout: _ChunkFormat, wanted: bytes, total: int
 ) -> tuple[int, int] | None:
-    """The first byte of a chunk's content, and its stated size."""
+    """Return the offset of the content of the chunk `wanted` and its stated size, or None."""
     position, long_size = layout.first_chunk, None
     for _ in range(_MOST_CHUNKS):
         if position + layout.header.size > total:
@@ -262,13 +301,14 @@ def _find_chunk(
 
 
 def _chunk_at(file: BinaryIO, layout: _ChunkFormat, position: int) -> tuple[bytes, int]:
+    """Return the name of the chunk at `position`, and the size of its content in bytes."""
     file.seek(position)
     name, size = layout.header.unpack(file.read(layout.header.size))
     return name, max(size - layout.header.size, 0) if layout.counts_header else size
 
 
 def _is_metadata(file: BinaryIO, layout: _ChunkFormat, position: int, total: int) -> bool:
-    """Whether the rest of the file is metadata or padding."""
+    """Tell whether the file holds only metadata or padding from `position` on."""
     left = total - position - layout.header.size
     if left < 0:
         return True

@@ -1,4 +1,4 @@
-"""Which source and which channels of a file to read."""
+"""The user's choice of a source and of channels in a file."""
 
 import re
 from collections import Counter
@@ -10,18 +10,25 @@ from pathlib import Path
 from ..errors import InputError
 
 _MOST_LISTED = 100_000
+"""The most channels that a typed list may name."""
 
 
 @dataclass(frozen=True)
 class Choice:
-    """`source` and `channels` count from `first`, as do the messages. None chooses nothing."""
+    """The source and the channels to read. None stands for the only source, or for all channels.
+
+    Both count from `first`, and so do the error messages.
+    """
 
     source: int | None = None
     channels: Sequence[int] | None = None
     first: int = 0
 
     def source_index(self, path: Path, count: int, kind: str = "sources") -> int:
-        """From 0, among the `count` that the file holds. `kind` says what those are."""
+        """Return the index of the chosen source, from 0, among the `count` that the file holds.
+
+        `kind` is what an error message calls the sources.
+        """
         if self.source is None and count == 1:
             return 0
         if self.source is not None and _is_among(self.source, count, self.first):
@@ -36,7 +43,7 @@ class Choice:
         )
 
     def channel_indices(self, path: Path, count: int) -> list[int]:
-        """From 0 and in the chosen order, among the `count` that the file holds."""
+        """Return the indices of the chosen channels, from 0, among the file's `count`."""
         if self.channels is None:
             return list(range(count))
         if not len(self.channels):
@@ -60,7 +67,7 @@ def _is_among(number: object, count: int, first: int) -> bool:
 
 
 def channel_numbers(option: str, text: str) -> list[int]:
-    """The numbers in a list such as "3,7-9", as they are typed. `option` names it in an error."""
+    """Return the numbers in a typed list such as "3,7-9". An error message names the `option`."""
     numbers: list[int] = []
     for part in re.split(r"[,; ]+", re.sub(r"\s*[-–:]\s*", "-", text.strip(" ,"))):
         match = re.fullmatch(r"(\d{1,5})(?:-(\d{1,5}))?", part)

@@ -6,7 +6,7 @@ import pandas as pd
 
 
 def _inert(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     is_risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if is_risky else value
 

@@ -1,6 +1,8 @@
-"""The table `downloads` of a suite's file, and the references to its files.
+"""The data files that rirbench downloads on first use, and checks by their hashes.
 
-The measured data, the speech and an HRTF: downloaded on first use, and checked by hash.
+A suite's file declares them in its table `downloads`, as `hrtf.toml` does for the default HRTF. A
+reference names one as "rirbench:data set/file", or as "rirbench:data set/archive/member". `fetch`
+turns such a reference into a local path.
 """
 
 import csv
@@ -24,13 +26,14 @@ from ..hashing import content_hash, digest
 
 PREFIX = "rirbench:"
 KEMAR = f"{PREFIX}hrtf/mit_kemar_normal_pinna.sofa"
+"""The reference to the default HRTF."""
 
 _RETRIES = 3
 
 log = logging.getLogger(__name__)
 
 Name = Annotated[str, StringConstraints(pattern=r"^\w[\w .+()=,-]*$")]
-"""Of a data set or a file, which becomes one step of a path in the cache."""
+"""The name of a data set or a file, which becomes one step of a path in the cache."""
 
 Url = Annotated[str, StringConstraints(pattern=r"^https?://")]
 Hash = Annotated[
@@ -39,14 +42,17 @@ Hash = Annotated[
 
 
 class File(BaseModel, extra="forbid"):
+    """One file of a data set as a suite declares it, with its hash and its size in bytes."""
+
     hash: Hash
     bytes: NonNegativeInt = 0
 
 
 class DataSet(BaseModel, extra="forbid"):
-    """`url` is the address of the folder that holds the `files`.
+    """One data set as a suite declares it.
 
-    Those `on_request` are too large to download unasked.
+    `url` is the address of the folder that holds the `files`. A data set that is `on_request` is
+    too large to download unless the user asks for it.
     """
 
     url: Url
@@ -57,7 +63,10 @@ class DataSet(BaseModel, extra="forbid"):
 
 @dataclass(frozen=True)
 class Download:
-    """`name` is "data set/file". `hash` is a SHA-256, or "md5:" and an MD5."""
+    """One file to download.
+
+    `name` is "data set/file", and `size` is in bytes. `hash` is a SHA-256, or "md5:" and an MD5.
+    """
 
     name: str
     size: int
@@ -72,13 +81,17 @@ class Download:
 
 
 class Downloadable(str):
-    """A reference that takes its `download` along to other processes, and an archive's `member`."""
+    """A reference that carries its `download`, so that other processes can fetch it too.
+
+    `member` is the path within an archive, or "" if the reference names the file itself.
+    """
 
     download: Download
     member: str
 
 
 def downloads_of(data_sets: Mapping[str, DataSet]) -> dict[str, Download]:
+    """Return the files of these data sets by their names, which are "data set/file"."""
     found = {}
     for folder, data in data_sets.items():
         for file_name, file in data.files.items():
@@ -89,7 +102,7 @@ def downloads_of(data_sets: Mapping[str, DataSet]) -> dict[str, Download]:
 
 @cache
 def downloads() -> dict[str, Download]:
-    """Those that the standard suites declare, which any suite may name, and the HRTF."""
+    """Return the downloads that any suite may name: those of the standard suites, and the HRTF."""
     files = sorted(shipped_folder("rirbench_suites").glob("*.toml"))
     files.append(Path(__file__).with_name("hrtf.toml"))
     suites = [tomllib.loads(file.read_text(encoding="utf-8")) for file in files]
@@ -98,7 +111,7 @@ def downloads() -> dict[str, Download]:
 
 
 def find(reference: str, downloads: Mapping[str, Download]) -> Downloadable | None:
-    """What "rirbench:data set/file" or "rirbench:data set/archive/member" names, if anything."""
+    """Look a reference up among the `downloads`, and return None if it names none of them."""
     steps = reference.removeprefix(PREFIX).replace("\\", "/").split("/")
     if ".." in steps or "" in steps[:-1]:
         raise InputError(f"'{reference}' is no plain path within a data set.")
@@ -118,7 +131,7 @@ def _download_for(reference: str) -> Downloadable:
 
 
 def fetch(reference: str) -> Path:
-    """The local path of an `InputFile`. A folder given by RIRBENCH_DATA is never written to."""
+    """Return the local path of an `InputFile`, downloading and unpacking it if need be."""
     if not reference.startswith(PREFIX):
         if not Path(reference).exists():
             raise InputError(f"There is no file '{reference}'.")
@@ -132,7 +145,7 @@ def fetch(reference: str) -> Path:
 
 
 def input_hash(reference: str) -> str:
-    """The content hash of an `InputFile`, without downloading it."""
+    """Return the content hash of an `InputFile`, without downloading it."""
     if not reference.startswith(PREFIX):
         return content_hash(fetch(reference))
     found = _download_for(reference)
@@ -140,6 +153,11 @@ def input_hash(reference: str) -> str:
 
 
 def fetch_file(download: Download, *, is_requested: bool = False) -> Path:
+    """Return the path of a copy whose hash is right, downloading one if there is none.
+
+    A folder given by RIRBENCH_DATA is never written to. A file that is downloaded only on request
+    needs `is_requested`.
+    """
     path = data_folder() / download.name
     if path.is_file():
         algorithm, _, value = download.hash.rpartition(":")
@@ -175,7 +193,7 @@ def fetch_file(download: Download, *, is_requested: bool = False) -> Path:
 
 
 def _unpacked(download: Download) -> Path:
-    """The archive's content, in a folder of the cache that appears whole or not at all."""
+    """Return the cache's folder with the archive's content, which appears whole or not at all."""
     folder = _cache_folder() / "unpacked" / digest(download.hash)
     if not folder.exists():
         archive = fetch_file(download)
@@ -183,7 +201,9 @@ def _unpacked(download: Download) -> Path:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             draft = Path(scratch, "draft")
-            try:  # No member may lie outside the folder. A ZIP's are skipped without a filter.
+            # The filter refuses a member that lies outside the folder. A ZIP file takes no filter,
+            # and such members of it are skipped anyway.
+            try:
                 shutil.unpack_archive(
                     archive, draft, filter=None if archive.suffix == ".zip" else "data"
                 )
@@ -195,6 +215,7 @@ def _unpacked(download: Download) -> Path:
 
 
 def data_folder() -> Path:
+    """Return the folder of the data files, which is RIRBENCH_DATA or else the user's cache."""
     given = os.environ.get("RIRBENCH_DATA")
     return Path(given).expanduser() if given else _cache_folder()
 
@@ -206,10 +227,14 @@ def _cache_folder() -> Path:
 
 
 def shipped_folder(package: str) -> Path:
-    """Where a package of data files lies. `importlib.resources` fails on an editable one."""
+    """Return the folder of a package of data files.
+
+    `importlib.resources` would fail on a package that is installed as editable.
+    """
     return next(Path(entry) for entry in import_module(package).__path__ if Path(entry).is_dir())
 
 
 def shipped_table(name: str) -> list[dict[str, str]]:
+    """Return the rows of a CSV file that ships with the standard suites."""
     with (shipped_folder("rirbench_suites") / name).open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))

@@ -1,9 +1,8 @@
 """Folders of audio: a mono file for each microphone, or a multichannel file for each source.
 
-The order of a folder's microphones, from the names of their files.
-
-A missing, stray or misplaced file would move other microphones, and the result would look fine.
-So the names must count evenly, and whatever else they number must not contradict that.
+The names of mono files give the order of the microphones. A missing, stray or misplaced file would
+move other microphones, and the result would still look fine. So the names must count evenly, and no
+other number in them may contradict that order.
 """
 
 import itertools
@@ -23,6 +22,7 @@ from .choice import Choice
 from .stored_array import StoredArray, check_size
 
 _DECIMALS = re.compile(r"([-−]?)(\d+(?:[.,p]\d+)?)")
+"""The sign and the digits of a number in a name. The decimal mark may be "p", as in 0p85."""
 _INTEGERS = re.compile(r"([-−]?)(\d+)")
 _RENAME = "Number the files 1, 2, 3 and so on, in the order of the microphones."
 
@@ -32,10 +32,12 @@ log = logging.getLogger(__name__)
 
 
 def audio_files(folder: Path) -> list[Path]:
+    """Return the folder's audio files, except hidden ones, in no particular order."""
     return [f for f in folder.iterdir() if f.suffix.lower() in CONTAINERS and f.name[0] != "."]
 
 
 def read_folder(folder: Path, choice: Choice) -> StoredArray:
+    """Read a folder as one array if its files are mono, and otherwise read the chosen source."""
     widths = {}
     for path in sorted(audio_files(folder), key=_natural_key):
         with open_audio(path) as file:
@@ -57,12 +59,13 @@ def read_folder(folder: Path, choice: Choice) -> StoredArray:
 
 
 def _natural_key(path: Path) -> list[str | int]:
-    """As a file manager sorts: take2 comes before take10."""
+    """Return a key that sorts names as a file manager does, with take2 before take10."""
     parts = re.split(r"(\d+)", path.name.casefold())
     return [int(part) if part.isdecimal() else part for part in parts]
 
 
 def _read_source(folder: Path, files: list[Path], choice: Choice) -> StoredArray:
+    """Read the chosen one of the `files`, each of which holds one source."""
     names = abridged([file.name for file in files], 3)
     index = choice.source_index(folder, len(files), f"sources, one in each file ({names})")
     log.info(f"Source {index + choice.first} of '{folder}' is {files[index].name}.")
@@ -71,6 +74,7 @@ def _read_source(folder: Path, files: list[Path], choice: Choice) -> StoredArray
 
 
 def _read_microphones(folder: Path, files: list[Path], choice: Choice) -> StoredArray:
+    """Read the chosen ones of the `files`, each of which holds one channel."""
     choice.source_index(folder, 1)
     numbers = choice.channel_indices(folder, len(files))
     chosen = [files[number] for number in numbers]
@@ -93,6 +97,7 @@ def _read_microphones(folder: Path, files: list[Path], choice: Choice) -> Stored
 
 
 def _microphone_order(files: list[Path]) -> list[Path]:
+    """Sort the files by the numbers or letters in their names, and refuse a doubtful order."""
     files = sorted(files, key=lambda file: file.name.casefold())
     if not any(_INTEGERS.search(file.stem) for file in files):
         return _by_letter(files)
@@ -106,7 +111,7 @@ def _microphone_order(files: list[Path]) -> list[Path]:
 
 
 def _by_letter(files: list[Path]) -> list[Path]:
-    """A pair, such as left and right, or names that differ in one running letter."""
+    """Accept sorted names with no numbers if they are a pair, or differ in one running letter."""
     stems = [file.stem.casefold() for file in files]
     varying = ["".join(place) for place in itertools.zip_longest(*stems, fillvalue=" ")]
     varying = [letters for letters in varying if len(set(letters)) > 1]
@@ -117,6 +122,7 @@ def _by_letter(files: list[Path]) -> list[Path]:
 
 
 def _by_number(files: list[Path], pattern: re.Pattern[str]) -> list[Path]:
+    """Sort the files by the numbers that `pattern` finds in their names, and check that order."""
     found = {file: pattern.findall(file.stem) for file in files}
     _check_alike({file: len(numbers) for file, numbers in found.items()})
     # A dash that every name has in one place is a hyphen. Otherwise it is a minus.
@@ -138,6 +144,7 @@ def _by_number(files: list[Path], pattern: re.Pattern[str]) -> list[Path]:
 
 
 def _check_alike(traits: dict[Path, int] | dict[Path, str]) -> None:
+    """Refuse the file with the rarest trait, unless all files have the same one."""
     counts = Counter(traits.values())
     if len(counts) > 1:
         odd = min(traits, key=lambda file: counts[traits[file]])
@@ -145,6 +152,10 @@ def _check_alike(traits: dict[Path, int] | dict[Path, str]) -> None:
 
 
 def _check_counting(files: list[Path], rows: list[Numbers]) -> None:
+    """Refuse sorted files whose numbers repeat, jump, or give two orders.
+
+    `rows` has the numbers in the name of each file.
+    """
     folder = files[0].parent
     for index in range(1, len(rows)):
         if rows[index] == rows[index - 1]:
@@ -165,7 +176,8 @@ def _check_counting(files: list[Path], rows: list[Numbers]) -> None:
         _check_no_jump(files, [abs(each) == step for each in _steps(list(column))])
         counted |= column[0] < column[-1]
     if not counted:
-        # Groups of one size, as in card1-ch1 to card4-ch8. The last may be short.
+        # The files must form groups of one size, as card1-ch1 to card4-ch8 do. The last group may
+        # be short.
         grid = itertools.product(*map(_counter_values, columns))
         places = zip(zip(*columns, strict=True), grid, strict=False)
         fits = [row == place for row, place in places]
@@ -177,7 +189,7 @@ def _steps(values: list[Decimal]) -> list[Decimal]:
 
 
 def _counter_values(column: Numbers) -> list[Decimal]:
-    """The values that a counter with no gap would take, as far as there are files."""
+    """Return the values that this counter would take with no gap, at most one for each file."""
     values = sorted(set(column))
     step = min(_steps(values))
     counted = (values[0] + index * step for index in range(len(column)))
@@ -185,6 +197,7 @@ def _counter_values(column: Numbers) -> list[Decimal]:
 
 
 def _check_no_jump(files: list[Path], follows: list[bool]) -> None:
+    """Refuse the first gap. `follows` says whether each later file follows the one before it."""
     if not all(follows):
         before, after = files[follows.index(False) :][:2]
         raise InputError(

@@ -1,4 +1,7 @@
-"""Head-related transfer functions in SOFA files, as responses, spectra or recursive filters."""
+"""Reading head-related transfer functions (HRTFs) from SOFA files.
+
+A file may store them as impulse responses, as spectra, or as recursive filters.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,15 +17,23 @@ from .stored_array import check_size
 from .variables import reading
 
 _RECURSIVE_SAMPLES = 2048
+"""The number of samples that are kept of a recursive filter's impulse response."""
 _SAME_DISTANCE_SHARE = 0.9
+"""A source beyond this share of the farthest one's distance counts as equally far."""
 _SECTION = 6
-"""Coefficients of a second-order section: b0, b1, b2, a0, a1, a2."""
+"""The number of coefficients of a second-order section: b0, b1, b2, a0, a1 and a2."""
 
 
 @dataclass(frozen=True)
 class Hrtf:
-    """`hrirs` (direction, left and right, time) at the rate `fs`, which are later by `delays`
-    (direction, ear) in samples. The unit `directions` (direction, 3) have x ahead and y left.
+    """The impulse responses of a head for sound from many directions.
+
+    Attributes:
+        path: The file that they were read from.
+        hrirs: The responses as (direction, ear, time), with the left ear first.
+        delays: The delay to add to each response, as (direction, ear) in samples.
+        fs: The sampling rate in Hz.
+        directions: The unit vectors towards the sources, as (direction, 3), with x ahead, y left.
     """
 
     path: Path
@@ -33,7 +44,7 @@ class Hrtf:
 
 
 def read_hrtf(path: Path) -> Hrtf:
-    """Of several distances, only the farthest is kept."""
+    """Read an HRTF. If the file has sources at several distances, only the farthest are kept."""
     if not path.is_file():
         raise InputError(f"There is no file '{path}'.")
     if not h5py.is_hdf5(path):
@@ -53,7 +64,7 @@ def read_hrtf(path: Path) -> Hrtf:
 
 
 def _responses(path: Path, file: h5py.File) -> tuple[np.ndarray, float]:
-    """(direction, ear, time), and their rate in Hz."""
+    """Return the impulse responses as (direction, ear, time), and their sampling rate in Hz."""
     name = next((name for name in ("Data.IR", "Data.Real", "Data.SOS") if name in file), "Data.IR")
     shape = file[name].shape
     if len(shape) < 3 or shape[1] != 2 or np.prod(shape[2:]) != max(shape[2:]):

@@ -1,4 +1,4 @@
-"""Finding the responses, their rate and their geometry among a file's variables."""
+"""Finding the responses, their sampling rate and their geometry among a file's variables."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,16 +12,21 @@ from .variables import map_npy, read_variables, write_npy, write_variables
 
 _RATE_NAMES = {"fs", "sr", "rate", "samplerate", "samplingrate", "samplingfrequency", "fsample"}
 _SHORTEST = 32
-"""A matrix with no axis this long is no rival to one that has, and a shorter axis is not time."""
+"""The fewest samples of a response. A shorter axis is not suspected of being time, and a matrix
+with no axis this long is chosen only if there is no longer one.
+"""
 _CLEAR_RATIO = 8
+"""An axis that could hold channels is taken for time only if it is this many times the other."""
 _PEAKIER = 1.2
+"""The shorter axis may be time if its `_peakedness` is over this many times the longer one's."""
 _PROBED_SAMPLES = 4_000_000
-"""About as many samples are looked at to tell time from channels."""
+"""About this many samples are examined to tell time from channels."""
 
 
 def read_matrix(
     path: Path, variable: str | None, time_axis: str | None, choice: Choice
 ) -> StoredArray:
+    """Read an array from a MAT, NPZ or NPY file. See `read_array` for the arguments."""
     choice.source_index(path, 1)
     # An NPY file is mapped, so that some channels of one that is too large can be read.
     is_mapped = path.suffix.lower() == ".npy" and choice.channels is not None
@@ -61,12 +66,17 @@ def read_matrix(
 
 
 def full_scale(matrix: np.ndarray) -> float:
-    """Integers count as in audio files, so that a WAV file and its samples in an NPY agree."""
+    """Return the value that stands for full scale in this matrix.
+
+    Signed integers of up to 32 bits count as in audio files, so that a WAV file and its samples in
+    an NPY file agree.
+    """
     is_pcm = matrix.dtype.kind == "i" and matrix.itemsize <= 4
     return 2.0 ** (8 * matrix.itemsize - 1) if is_pcm else 1.0
 
 
 def _choose_variable(path: Path, variables: Mapping[str, np.ndarray], variable: str | None) -> str:
+    """Return the name of the responses: `variable` if given, or else the only likely matrix."""
     matrices = {name: x.squeeze() for name, x in variables.items() if x.squeeze().ndim >= 2}
     if variable is not None and variable in variables:
         return variable
@@ -99,12 +109,15 @@ def _choose_variable(path: Path, variables: Mapping[str, np.ndarray], variable: 
 
 
 def _is_geometry(name: str, shapes: Mapping[str, tuple[int, ...]]) -> bool:
-    """Whether it has three coordinates for each channel of another matrix."""
+    """Tell whether the matrix `name` has three coordinates for each channel of one of `shapes`."""
     return any(sorted(shapes[name]) == [3, min(shape)] for shape in shapes.values())
 
 
 def _find_time_axis(path: Path, matrix: np.ndarray, positions: np.ndarray) -> str:
-    """The longer axis, unless the shape or the samples leave a doubt."""
+    """Return the axis of time, "rows" or "columns", and refuse a matrix that leaves a doubt.
+
+    The number of `positions` decides where it can. Otherwise time is the longer axis.
+    """
     shape = matrix.shape
     if positions.shape[1:] == (3,) and shape.count(len(positions)) == 1:
         return "rows" if shape[1] == len(positions) else "columns"
@@ -121,9 +134,9 @@ def _find_time_axis(path: Path, matrix: np.ndarray, positions: np.ndarray) -> st
 
 
 def _peakedness(matrix: np.ndarray) -> float:
-    """The share of the energy in the strongest tenth of the columns that hold any.
+    """Return the share of the energy that lies in the strongest tenth of the nonzero columns.
 
-    It is near 1 over the time of impulse responses, and near 0.1 over their channels.
+    For impulse responses it is near 1 if the columns are time, and near 0.1 if they are channels.
     """
     some_rows = np.nan_to_num(
         matrix[:: 1 + matrix.size // _PROBED_SAMPLES].astype(float), posinf=0, neginf=0
@@ -134,7 +147,7 @@ def _peakedness(matrix: np.ndarray) -> float:
 
 
 def _agreed_number(variables: Mapping[str, np.ndarray], names: set[str]) -> float | None:
-    """The one positive number that the variables with any of these names hold, if they agree."""
+    """Return the one positive number that all variables with these `names` hold, or else None."""
     values = {
         float(value)
         for name, array in variables.items()
@@ -150,7 +163,10 @@ def write_matrix(
     original: StoredArray,
     geometry: Mapping[str, float | np.ndarray],
 ) -> None:
-    """With the original's variable name, axes and units. `geometry` has what is known of it."""
+    """Write (channel, time) `samples` with the original's variable name, axes and units.
+
+    `geometry` holds `spacing` and `positions`, where they are known. An NPY file gets neither.
+    """
     matrix = (samples.T if original.time_axis == "rows" else samples) * original.full_scale
     if path.suffix.lower() == ".npy":
         write_npy(path, matrix)

@@ -1,6 +1,7 @@
-"""Folders laid out as the MeshRIR data set's (Koyama et al., 2021), in its NPY or MAT edition.
+"""Folders in the layout of the MeshRIR data set (Koyama et al., 2021), in its NPY or MAT edition.
 
-`ir_<n>` is (source, time) at row n of `pos_mic`, and `data.json` holds `samplerate`.
+The file `ir_<n>` holds (source, time) for the microphone in row n of `pos_mic`, and `data.json`
+holds `samplerate`.
 """
 
 import json
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 def response_files(folder: Path) -> list[tuple[int, Path]]:
-    """Those of one edition, each with its number, in order. Other folders have none."""
+    """Return the number and the path of each file `ir_<n>` of one edition, sorted by number."""
     matches = [(re.fullmatch(r"ir_(\d+)", file.stem), file) for file in folder.iterdir()]
     numbered = sorted((int(match[1]), file) for match, file in matches if match)
     editions = ([pair for pair in numbered if pair[1].suffix == suffix] for suffix in _EDITIONS)
@@ -33,18 +34,22 @@ def response_files(folder: Path) -> list[tuple[int, Path]]:
 
 
 def position_file(folder: Path, name: str) -> Path | None:
-    """The file of MICROPHONES or SOURCES, if there is one."""
+    """Return the file of the MICROPHONES or the SOURCES, or None if there is none."""
     return next(filter(Path.is_file, (folder / f"{name}{suffix}" for suffix in _EDITIONS)), None)
 
 
 def array_files(folder: Path) -> list[Path]:
+    """Return all files that make up a MeshRIR folder's array. Any other folder has none."""
     files = [file for _, file in response_files(folder)]
     others = [position_file(folder, MICROPHONES), position_file(folder, SOURCES), folder / METADATA]
     return files and [*files, *(file for file in others if file and file.exists())]
 
 
 def read_microphones(folder: Path) -> np.ndarray:
-    """(channel, 3), of those that have a file, so that some of the files are a part of a grid."""
+    """Return the positions of the microphones that have a file, as (channel, 3) in m.
+
+    So a folder with only some of the files is a part of the grid.
+    """
     numbered, path = response_files(folder), position_file(folder, MICROPHONES)
     if not numbered or not path:
         raise InputError(
@@ -69,7 +74,7 @@ def read_microphones(folder: Path) -> np.ndarray:
 
 
 def read_meshrir(folder: Path, variable: str | None, choice: Choice) -> StoredArray:
-    """`variable` is another way to choose the source: "source3" is the third."""
+    """Read one source. `variable` is another way to choose it: "source3" is the third."""
     if variable is not None:
         if choice.source is not None or not (named := re.fullmatch(r"source(\d+)", variable)):
             raise InputError(f"Drop --variable, and choose a source of '{folder}' with --source.")
@@ -101,7 +106,10 @@ def read_meshrir(folder: Path, variable: str | None, choice: Choice) -> StoredAr
 
 
 def _read_matrix(path: Path) -> np.ndarray:
-    """An NPY file is mapped, and not read. A MAT file's variable is ir, pos_mic or pos_src."""
+    """Return the matrix in one file of the folder. An NPY file is mapped, and not read.
+
+    In a MAT file, the variable must be named ir, pos_mic or pos_src, after the file.
+    """
     if path.suffix == ".mat":
         variables, name = read_variables(path), re.sub(r"_\d+$", "", path.stem)
         if name not in variables:
@@ -123,7 +131,7 @@ def _rate(folder: Path) -> float | None:
 
 
 def file_names(channels: int) -> list[str]:
-    """Of a folder that is written."""
+    """Return the names of the files that `write_meshrir` may write, with the responses first."""
     stems = [*(f"ir_{number}" for number in range(channels)), MICROPHONES, SOURCES]
     return [*(f"{stem}.npy" for stem in stems), METADATA]
 
@@ -131,7 +139,10 @@ def file_names(channels: int) -> list[str]:
 def write_meshrir(
     folder: Path, samples: np.ndarray, positions: np.ndarray, original: StoredArray
 ) -> None:
-    """The original's one chosen source, at these microphones, in the NPY edition."""
+    """Write (channel, time) `samples` at these `positions` in the NPY edition.
+
+    The folder has one source, which is the one that was chosen from the `original`.
+    """
     for name, channel in zip(file_names(len(samples)), samples, strict=False):
         write_npy(folder / name, channel[None])
     write_npy(folder / f"{MICROPHONES}.npy", positions)

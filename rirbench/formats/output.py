@@ -1,7 +1,4 @@
-"""Writing an array in any of the formats, whole or not at all.
-
-Keeping a command's outputs off its inputs.
-"""
+"""Writing a command's output array in any format, whole or not at all, and never over an input."""
 
 import os
 import tempfile
@@ -18,16 +15,23 @@ from .atomic import replacing
 from .stored_array import StoredArray
 
 _SAME_LENGTH_SHARE = 0.02
+"""A line whose length is within this share of the original's is taken for the same line."""
 
 
 @dataclass(frozen=True)
 class Output:
-    """A path with no suffix is a folder: in MeshRIR's layout after one, or else of mono WAV files.
+    """An array that is to be written. Call `check` before the work, and `write` after it.
 
-    It has a `spacing` (m) if it is an even line, and `positions` (channel, 3) in m if any were
-    stated. With neither, it is written with no geometry, which SOFA cannot be. `exact` holds the
-    channels (channel, time) that must come out bit for bit. The `original` gives the rate, and a
-    matrix's name, axes and units.
+    With neither `spacing` nor `positions` it has no geometry, and cannot be SOFA.
+
+    Attributes:
+        path: The file to write. A path with no suffix is a folder, in MeshRIR's layout if the
+            original has that and the output has a geometry, and otherwise of mono WAV files.
+        original: The input, which gives the sampling rate, and a matrix's name, axes and units.
+        channels: The number of channels to write.
+        spacing: The distance between neighbours in m, if the microphones are an even line.
+        exact: The samples that must be written bit for bit, as (channel, time).
+        positions: The microphones' positions as (channel, 3) in m, if any were stated.
     """
 
     path: Path
@@ -39,6 +43,7 @@ class Output:
 
     @property
     def suffix(self) -> str:
+        """The suffix in lower case, or "" for a folder."""
         return check_suffix(self.path) if self.path.suffix and not self.path.is_dir() else ""
 
     @property
@@ -50,7 +55,7 @@ class Output:
         return not self.suffix and self._has_geometry and is_meshrir(self.original.path)
 
     def check(self) -> None:
-        """Refuse, before any long work, what could not be written."""
+        """Refuse an output that could not be written, before any long work is done."""
         protect_inputs([self.original.path], [self.path])
         folder = next(parent for parent in self.path.absolute().parents if parent.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK):
@@ -73,6 +78,7 @@ class Output:
                 )
 
     def write(self, samples: np.ndarray) -> None:
+        """Write (channel, time) `samples`."""
         try:
             if self.suffix:
                 with replacing(self.path) as draft:
@@ -100,7 +106,7 @@ class Output:
 
     def _write_folder(self, samples: np.ndarray) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        # Within the folder, if there is one: it may be on another disk than its parent.
+        # The draft goes inside an existing folder, which may be on another disk than its parent.
         beside = self.path if self.path.exists() else self.path.parent
         with tempfile.TemporaryDirectory(prefix=".", dir=beside) as scratch:
             draft = Path(scratch, "draft")
@@ -118,7 +124,10 @@ class Output:
                 draft.rename(self.path)
 
     def _points(self) -> np.ndarray:
-        """(channel, 3). A line stays where the original has it, or else lies along x."""
+        """Return the microphones' positions as (channel, 3) in m.
+
+        A line with no stated positions stays where the original has it, or else lies along x.
+        """
         if self.positions is not None:
             return np.asarray(self.positions, float)
         assert self.spacing, "Only an output that has a geometry needs its points."
@@ -131,7 +140,7 @@ class Output:
         return np.outer(np.arange(self.channels) * self.spacing, [1, 0, 0])
 
     def _keeps_sofa(self, samples: np.ndarray) -> bool:
-        """Whether the original is all of a SOFA file, whose metadata fits the output."""
+        """Tell whether the original is a whole SOFA file whose metadata still fits the output."""
         original, own = self.original, self.original.positions
         is_sofa = original.path.suffix.lower() == ".sofa" and original.is_whole
         if not is_sofa or samples.shape != original.samples.shape:
@@ -143,11 +152,11 @@ class Output:
         return audio.lossless_subtype(self.suffix, in_each_file, self.original.rate, self.exact)
 
     def _names(self) -> list[str]:
-        """Of a folder's files."""
+        """Return the names of the files of an output folder."""
         if self._is_meshrir:
             return meshrir.file_names(self.channels)
-        # Files may be named by their place, so new points get names of their own. So does a choice
-        # of channels, whose names could have gaps, or give another order.
+        # The original's files may be named after their places, so new points get new names. So do
+        # chosen channels, whose old names could have gaps, or give another order.
         names = self.original.names if self.original.is_whole else None
         is_measured = len(self.exact) > 0 or (self.spacing is not None and self.positions is None)
         if names and is_measured and self.channels == len(names):
@@ -170,16 +179,17 @@ def protect_inputs(inputs: Iterable[Path | None], outputs: Iterable[Path | None]
 
 
 def _array_files(folder: Path) -> list[Path]:
-    """The files of a folder that hold its array. Pictures and notes are not among them."""
+    """Return the files that hold a folder's array. Pictures and notes are not among them."""
     return [*folders.audio_files(folder), *meshrir.array_files(folder)]
 
 
 def _existing(path: Path) -> list[Path]:
+    """Return `path` if it exists, and for a folder also the files that hold its array."""
     paths = [path, *_array_files(path)] if path.is_dir() else [path]
     return list(filter(Path.exists, paths))
 
 
 def _identity(path: Path) -> tuple[int, int]:
-    """The same through links, and through another case where the file system ignores it."""
+    """Return a key that is the same for every name of one file, such as a link or another case."""
     status = path.stat()
     return status.st_dev, status.st_ino

@@ -1,4 +1,4 @@
-"""A listener's path: a table with the columns time, x, y, z and perhaps yaw."""
+"""Reading a listener's path from a table with the columns time, x, y, z and perhaps yaw."""
 
 import re
 from dataclasses import dataclass
@@ -12,20 +12,29 @@ from .position_tables import axis_of, points_of
 from .tables import NO_ROW, TextTable, as_number, is_count, whole_numbers
 
 _NAMES = {"time": "time", "t": "time", "seconds": "time", "yaw": "yaw"}
+"""The column that each first word of a heading stands for."""
 _UNITS = {
     "time": (units.SECONDS, f"{units.MILLISECOND}|minutes?|samples", "s or ms"),
     "yaw": (units.DEGREES, units.RADIAN, "degrees or radians"),
 }
+"""For each column: the units that are converted, a pattern for those that are refused when only a
+remark names them, and the units that an error message advises.
+"""
 
 FASTEST_M_PER_S = 10.0
 WRAPS_FROM_DEGREES = 315
-"""A step of yaw from this to below a whole turn, such as from 350° to 10°, goes the short way."""
+"""A step of yaw from this size to just under 360°, such as 350° to 10°, goes the short way."""
 _ROUNDING_DEGREES = 1e-3
+"""A step of yaw this close to a half or a whole turn counts as exactly that."""
 
 
 @dataclass(frozen=True)
 class Waypoints:
-    """Rising `times` in s, `points` (time, 3) in m, and `yaws` in degrees from +x towards +y."""
+    """The places that a listener passes.
+
+    `times` rise and are in s, `points` is (time, 3) in m, and `yaws` are in degrees from +x towards
+    +y.
+    """
 
     times: np.ndarray
     points: np.ndarray
@@ -33,7 +42,7 @@ class Waypoints:
 
 
 def read_path(path: Path, yaw: float | None = None) -> Waypoints:
-    """`yaw` is for a table that has no such column."""
+    """Read a path. `yaw` is a constant yaw in degrees, for a table that has no such column."""
     table = tables.split_table(path, lambda cell: _heading(cell)[0] or axis_of(cell)[0], least=2)
     table = tables.with_unit_row(table)
     if table.header is NO_ROW or not table.rows:
@@ -55,7 +64,10 @@ def read_path(path: Path, yaw: float | None = None) -> Waypoints:
 
 
 def _heading(cell: str) -> tuple[str, list[str]]:
-    """The column that a heading names, or "", and its other words: "t in ms" is time and [ms]."""
+    """Return the column that a heading names, or "", and the heading's other words.
+
+    For example, "t in ms" gives "time" and ["ms"].
+    """
     first, *rest = re.findall(r"[^\W_]+|°", cell[: tables.HEADING_CHARACTERS].lower()) or [""]
     return _NAMES.get(first, ""), [word for word in rest if word not in ("in", "angle")]
 
@@ -68,7 +80,10 @@ def _column_of(table: TextTable, name: str) -> int | None:
 
 
 def _values(table: TextTable, name: str, column: int) -> np.ndarray:
-    """In s or degrees. A unit may stand in the heading, under it, or in each cell."""
+    """Return the times in s, or the yaws in degrees.
+
+    The unit may stand in the heading, under it, or in each cell, and all of those must agree.
+    """
     known, suspect, advised = _UNITS[name]
     stated = [*_heading(table.header.cell(column))[1], *filter(None, [table.units.cell(column)])]
     values = []
@@ -88,7 +103,10 @@ def _values(table: TextTable, name: str, column: int) -> np.ndarray:
 
 
 def _refuse_other_numbers(table: TextTable, used: list[int | None]) -> None:
-    """A misspelt yaw, or a pitch, must not be lost in silence. Rows may be numbered, though."""
+    """Refuse an unused column of numbers, unless it only counts the rows.
+
+    A misspelt yaw, or a pitch, must not be lost in silence.
+    """
     for column, heading in enumerate(table.header.cells):
         cells = table.column(column)
         if column not in used and any(map(as_number, cells)) and not is_count(whole_numbers(cells)):
@@ -99,6 +117,7 @@ def _refuse_other_numbers(table: TextTable, used: list[int | None]) -> None:
 
 
 def _check_pace(table: TextTable, times: np.ndarray, points: np.ndarray) -> None:
+    """Refuse times that are negative or do not rise, and a listener who moves too fast."""
     if times[0] < 0:
         raise table.error(table.rows[0], "the time is negative. The sound begins at 0.")
     distances = np.linalg.norm(np.diff(points, axis=0), axis=1)
@@ -114,6 +133,10 @@ def _check_pace(table: TextTable, times: np.ndarray, points: np.ndarray) -> None
 
 
 def _unwrapped(table: TextTable, yaws: np.ndarray) -> np.ndarray:
+    """Return the yaws in degrees, with each step that wraps round turned the short way.
+
+    The first step that could be meant either way gets a warning.
+    """
     steps = np.diff(yaws)
     is_under_a_turn = np.abs(steps) < 360 - _ROUNDING_DEGREES
     wraps = is_under_a_turn & (np.abs(steps) >= WRAPS_FROM_DEGREES)

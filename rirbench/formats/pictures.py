@@ -1,4 +1,4 @@
-"""Making and saving matplotlib figures, with no window."""
+"""Making and saving matplotlib figures without opening a window."""
 
 import warnings
 from pathlib import Path
@@ -12,15 +12,18 @@ from ..errors import InputError
 from .atomic import replacing
 
 _UNDATED = {".png": {}, ".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
+"""For each format, the metadata that leaves the date out, so that equal plots give equal files."""
 _MARGIN_INCHES = 0.03
+"""The space that cropping leaves above and below a plot."""
 
 
 def new_figure(width: float = 6.4, height: float = 6.4) -> Figure:
+    """Return an empty figure of this size in inches."""
     return Figure((width, height), layout="constrained")
 
 
 def type_of_size(points: float) -> dict[str, Any]:
-    """Settings with one size for all type, whatever the user's own are."""
+    """Return matplotlib's default settings, whatever the user's are, with one font size."""
     defaults = {key: value for key, value in rcParamsDefault.items() if key != "backend"}
     sizes = ["axes.titlesize", "figure.titlesize", "figure.labelsize", "font.size"]
     return defaults | dict.fromkeys(sizes, points) | {"axes.linewidth": 0.6}
@@ -34,7 +37,10 @@ def check_picture_name(path: Path) -> None:
 def save_figure(
     figure: Figure, path: Path, *, dpi: int = 130, crop: bool = False
 ) -> tuple[float, float]:
-    """Returns its width and height in inches. `crop` cuts off empty space above and below."""
+    """Save a figure, and return its width and height in inches.
+
+    `crop` cuts off the empty space above and below it.
+    """
     box = figure.bbox_inches
     # Type 42 is embedded TrueType. IEEE refuses matplotlib's default, Type 3.
     with rc_context({"pdf.fonttype": 42, "svg.hashsalt": "rirbench"}), warnings.catch_warnings():

@@ -1,4 +1,4 @@
-"""Tables of positions: which columns are x, y and z, and in which unit."""
+"""Reading a table of positions: its columns for x, y and z, their units, and the rows' order."""
 
 import re
 from collections import Counter
@@ -14,21 +14,29 @@ from .tables import NO_ROW, TextRow, TextTable, as_number, is_count, number_colu
 from .units import OTHER_THAN_METRES, metres_per
 
 _FILLERS = {"pos", "position", "coord", "coordinate", "axis", "value", "mic", "microphone"}
+"""The words of a heading that say nothing about its axis or its unit."""
 _ADD_HEADINGS = "Put the headings x, y and z above them."
 _CHANNEL = re.compile(
     r"(ch|chan|channels?)[\W_]*(no|nr|num|number|id|idx|index)?\W*", re.IGNORECASE
 )
+"""The headings of a column of channel numbers."""
 _INDEX = re.compile(r"|index|Unnamed: \d+")
 """The headings that pandas gives its index."""
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|mean|average|avg|median|std)")
 _EXTREMES = {"min": np.min, "minimum": np.min, "max": np.max, "maximum": np.max}
 _MOST_NAMED_ROWS = 20
+"""The most rows of a table that has its headings down the first column."""
 _SUM_TOLERANCE = 1e-3
+"""The relative rounding error that a row of totals may have."""
 _BEYOND = 1.01
+"""A total exceeds every row above it, on some axis, by more than this factor."""
 
 
 def read_position_table(path: Path, channels: Sequence[int] | None = None) -> np.ndarray:
-    """(point, 3) in m. If a column of channels lists just the `channels`, they give the order."""
+    """Return the positions in a table as (point, 3) in m.
+
+    If the table's column of channels lists exactly the `channels`, the points come in their order.
+    """
     table = _without_titles(tables.split_table(path, lambda cell: axis_of(cell)[0], least=2))
     if table.header is NO_ROW:
         table = _with_headings(table)
@@ -41,13 +49,16 @@ def read_position_table(path: Path, channels: Sequence[int] | None = None) -> np
 
 
 def points_of(table: TextTable) -> tuple[np.ndarray, list[int]]:
-    """(row, 3) in m, and the columns of x, y and z. `units` stand under the headings."""
+    """Return the points as (row, 3) in m, and the columns of x, y and z."""
     columns = [_column_of(table, axis) for axis in "xyz"]
     return _in_metres(table, columns), columns
 
 
 def axis_of(heading: str) -> tuple[str, list[str]]:
-    """The axis that a heading names, or "", and its other words: "Mic X in cm" is x and [cm]."""
+    """Return the axis that a heading names, or "", and the heading's other words.
+
+    For example, "Mic X in cm" gives "x" and ["cm"].
+    """
     words = re.findall(
         r"[^\W_]+",
         re.sub(r"(?<=[a-z])(?=[XYZ]\b)", " ", heading[: tables.HEADING_CHARACTERS]).lower(),
@@ -62,7 +73,10 @@ def axis_of(heading: str) -> tuple[str, list[str]]:
 
 
 def _without_titles(table: TextTable) -> TextTable:
-    """A lone text is a remark. "mic3" is none: it is a microphone that lacks its place."""
+    """Move each row that holds a single text to the remarks.
+
+    A name such as "mic3" stays, because it is a microphone whose position is missing.
+    """
     rows: list[TextRow] = []
     titles = []
     for row in table.rows:
@@ -76,7 +90,7 @@ def _without_titles(table: TextTable) -> TextTable:
 
 
 def _with_headings(table: TextTable) -> TextTable:
-    """A table that has no row of headings, with one that is made for it."""
+    """Give headings to a table that has none, transposing it if it has a row for each axis."""
     if len(table.rows) <= _MOST_NAMED_ROWS and {*"xyz"} <= {
         axis_of(row.filled[0])[0] for row in table.rows
     }:
@@ -114,7 +128,10 @@ def _transposed(rows: list[TextRow]) -> list[TextRow]:
 
 
 def _columns_of_numbers(table: TextTable) -> list[int]:
-    """Those that most rows have. No row may have a number elsewhere."""
+    """Return the columns in which most of the first five rows have numbers.
+
+    A row that has a number in any other column is refused.
+    """
     first = table.rows[0]
     if len(first.filled) > 2 and first.filled == [str(n) for n in range(len(first.filled))]:
         raise table.error(
@@ -142,7 +159,10 @@ def _wrong_width(table: TextTable, columns: list[int]) -> InputError:
 
 
 def _has_a_row_for_each_axis(table: TextTable, columns: list[int]) -> bool:
-    """Or else x, y and z are the last three `columns`, after an optional one of 1, 2, 3."""
+    """Tell whether the table has one row for each of x, y and z, and refuse it if in doubt.
+
+    If not, x, y and z are the last three `columns`, which may follow one that counts the rows.
+    """
     rows, leading = table.rows, table.column(columns[0])
     counts = is_count(numbers := whole_numbers(leading)) and min(numbers) in (0, 1)
     # Whole numbers, typed as such, may be names, or the halves of numbers with a decimal comma.
@@ -177,7 +197,7 @@ def _column_of(table: TextTable, axis: str) -> int:
 
 
 def _unit_of(table: TextTable, column: int) -> float | None:
-    """The metres of the unit that a column's heading states, or the row of `units` does."""
+    """Return the size in m of the unit in a column's heading or under it, or else None."""
     heading, under = table.header.cell(column), table.units.cell(column)
     sizes = {metres_per(word) for word in [*axis_of(heading)[1], under]} - {None}
     is_unknown = not sizes and (under or re.search(r"""[(\[/"'′″]""", heading))
@@ -188,17 +208,20 @@ def _unit_of(table: TextTable, column: int) -> float | None:
 
 
 def _unit_columns(table: TextTable, after: int) -> list[int]:
-    """Those headed "unit", and the one `after` the coordinates if it holds only units."""
+    """Return the columns headed "unit", and the column `after` if it holds only units."""
     headings = [cell.lower() for cell in table.header.cells]
     found = [column for column, cell in enumerate(headings) if cell in ("unit", "units")]
     cells = set(table.column(after))
-    if all(map(metres_per, cells)) and cells != {"in"}:  # That may be the opposite of "out".
+    if all(map(metres_per, cells)) and cells != {"in"}:  # "in" may be the opposite of "out".
         found.append(after)
     return found
 
 
 def _in_metres(table: TextTable, columns: list[int]) -> np.ndarray:
-    """A unit may stand in a cell, in its column's heading, or in a column of units."""
+    """Return the values of the three `columns` as (row, 3) in m.
+
+    A unit may stand in a cell, in or under its column's heading, or in a column of units.
+    """
     units = [_unit_of(table, column) for column in columns]
     unit_columns = _unit_columns(table, after=max(columns) + 1)
     values, sizes = [], []
@@ -233,7 +256,10 @@ def _in_metres(table: TextTable, columns: list[int]) -> np.ndarray:
 
 
 def _check_thousands(table: TextTable, columns: list[int]) -> None:
-    """1,250 mm may be 1.25 mm or 1.25 m, unless another cell shows what the mark stands for."""
+    """Refuse millimetres such as 1,250, which may be 1.25 mm or 1.25 m.
+
+    They are accepted if another cell shows that the mark is a decimal one.
+    """
     cells = [(row, row.cell(column)) for row in table.rows for column in columns]
     for mark in ",.":
         marked = [(row, cell) for row, cell in cells if mark in cell]
@@ -247,9 +273,10 @@ def _check_thousands(table: TextTable, columns: list[int]) -> None:
 
 
 def _row_order(table: TextTable, axes: list[int], channels: Sequence[int] | None) -> list[int]:
-    """The rows by a column headed "channel". Any other numbering must agree with their order.
+    """Return the order of the rows, which is by the column headed "channel" if there is one.
 
-    `axes` are the columns of x, y and z. See `read_position_table` for `channels`.
+    Otherwise they stay as they are, and any other numbering must agree with that. `axes` are the
+    columns of x, y and z. See `read_position_table` for `channels`.
     """
     counts = {}
     for column in sorted(set(range(len(table.rows[0].cells))) - set(axes)):
@@ -276,7 +303,7 @@ def _row_order(table: TextTable, axes: list[int], channels: Sequence[int] | None
 
 
 def _check_channels(table: TextTable, column: int, numbers: list[int]) -> None:
-    """Each row needs a channel number of its own, unless all have names, such as L and R."""
+    """Check that each row has its own channel number, unless all have names, such as L and R."""
     cells = table.column(column)
     if not numbers and all(as_number(cell) is None for cell in cells):
         return
@@ -293,7 +320,7 @@ def _check_channels(table: TextTable, column: int, numbers: list[int]) -> None:
 
 
 def _check_no_total(table: TextTable, points: np.ndarray) -> None:
-    """A spreadsheet's row of totals would pass for a point. `points` is (row, 3)."""
+    """Refuse a spreadsheet's row of totals, which would pass for one of the (row, 3) `points`."""
     cause = "it looks like a row of totals. Remove it, or if it is a point, "
     for index, row in enumerate(table.rows):
         labels = [cell.lower().rstrip(":") for cell in row.filled[:2]]
@@ -307,7 +334,11 @@ def _check_no_total(table: TextTable, points: np.ndarray) -> None:
 
 
 def _is_sum(point: np.ndarray, above: np.ndarray) -> bool:
-    """A point may be the sum of two others, or of a ring about it. That of three is no chance."""
+    """Tell whether `point` is probably the total of the rows `above` it.
+
+    A real point may equal the sum of two others, or of a ring around it. So a total must add up
+    three or more nonzero values on some axis, and exceed each of them.
+    """
     if len(above) < 3 or not np.allclose(point, above.sum(axis=0), rtol=_SUM_TOLERANCE):
         return False
     is_beyond = np.abs(point) > _BEYOND * np.abs(above).max(axis=0)

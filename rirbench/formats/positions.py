@@ -1,4 +1,4 @@
-"""Reading positions from any of the formats."""
+"""Reading positions from a file or folder of any supported format."""
 
 import re
 from collections.abc import Sequence
@@ -13,13 +13,14 @@ from .position_tables import read_position_table
 _TABLES = (".csv", ".tsv", ".txt", ".dat", ".xyz")
 _NAMED_AS_POINTS = re.compile(r"pos|xyz|coord|loc|point|grid|target", re.IGNORECASE)
 _LEAST_SAMPLES = 3 * 32
+"""A matrix of this many values may be the responses of three microphones, and not points."""
 
 
 def read_positions(path: Path, channels: Sequence[int] | None = None) -> np.ndarray:
-    """(point, 3) in m. Whether they make a plausible array is for the caller to check.
+    """Return the positions as (point, 3) in m. The caller checks that they are plausible.
 
-    `channels` (from 1) are some that the user chose. A table that lists just those by number comes
-    in their order.
+    `channels` are those that the user chose, counted from 1. If a table lists exactly those by
+    number, its points come in their order.
     """
     if not path.exists():
         raise InputError(f"There is no file '{path}'.")
@@ -40,6 +41,7 @@ def read_positions(path: Path, channels: Sequence[int] | None = None) -> np.ndar
 
 
 def _from_variables(path: Path) -> np.ndarray:
+    """Return the points in a MAT, NPZ or NPY file: one matrix, or the vectors x, y and z."""
     found = {name: x.squeeze() for name, x in variables.read_variables(path).items()}
     real = {name: x for name, x in found.items() if x.dtype.kind in "fiu"}
     matrices = {name: x for name, x in real.items() if x.ndim == 2 and 3 in x.shape}

@@ -1,4 +1,8 @@
-"""SOFA files (AES69), whose array is spread over the measurements or the receivers."""
+"""Reading and writing SOFA files (AES69).
+
+A file spreads its array over the receivers or over the measurements. It gives the receivers'
+positions in the listener's frame, whose x is along the listener's view and whose z is up.
+"""
 
 import io
 import re
@@ -17,16 +21,18 @@ from .variables import reading
 
 _HERTZ = {"": 1, "hertz": 1, "hz": 1, "kilohertz": 1000, "khz": 1000}
 _CREDITS = ("Title", "AuthorContact", "Organization", "License", "References", "DatabaseName")
+"""The global attributes that a new file takes over from the original."""
 _UNWRITTEN = 1e36
+"""netCDF marks a value that was never written with a number larger than this."""
 _STILL = 1e-6
-"""A change of a coordinate that counts as no movement."""
+"""The largest change of a coordinate that counts as no movement."""
 _SOURCE_VARIABLES = {"SourcePosition": 0, "SourceView": 0, "SourceUp": 0, "EmitterPosition": 2}
-"""What places the source, and the axis over which each has the measurements."""
+"""The variables that place the source, each with the axis that runs over the measurements."""
 _DEGREES = {"degree": 1.0, "deg": 1.0, "radian": 180 / np.pi, "rad": 180 / np.pi}
 
 
 def read_sofa(path: Path, choice: Choice) -> StoredArray:
-    """Each emitter of each of the `_arrays` counts as a source."""
+    """Read one source's array. Each emitter of each array in the file counts as a source."""
     with reading(path), h5py.File(path) as file:
         if "Data.IR" not in file:
             raise InputError(f"'{path}' holds no impulse responses: it has no Data.IR.")
@@ -63,9 +69,12 @@ def read_sofa(path: Path, choice: Choice) -> StoredArray:
 
 
 def read_microphones(path: Path) -> np.ndarray:
-    """(channel, 3) in m, without reading the responses. All sources must share them."""
+    """Return the microphones' positions as (channel, 3) in m, without reading the responses.
+
+    All sources must have the same microphones.
+    """
     with reading(path), h5py.File(path) as file:
-        # Of any type of data: transfer functions have Data.Real.
+        # A file of transfer functions has Data.Real in place of Data.IR.
         measurements, receivers = file["Data.IR" if "Data.IR" in file else "Data.Real"].shape[:2]
         poses = _source_poses(file, measurements)
         first, *others = (
@@ -83,9 +92,10 @@ def read_microphones(path: Path) -> np.ndarray:
 
 
 def _has_time_last(file: h5py.File) -> bool:
-    """The data type FIRE keeps Data.IR as M × R × E × N, and FIR-E as M × R × N × E.
+    """Tell whether time is the last axis of Data.IR.
 
-    The two names are easily confused, so the count of emitters decides where it can.
+    The data type FIRE stores it as M × R × E × N, and FIR-E as M × R × N × E. The two names are
+    easily confused, so the number of emitters decides where it can.
     """
     axes, emitters = file["Data.IR"].shape[2:], len(file.get("EmitterPosition", []))
     if len(axes) == 1:
@@ -96,23 +106,27 @@ def _has_time_last(file: h5py.File) -> bool:
 
 
 def _sizes(path: Path, file: h5py.File) -> tuple[int, int, int, int]:
-    """How many measurements, receivers, emitters and samples there are."""
+    """Return the numbers of measurements, receivers, emitters and samples."""
     measurements, receivers, *rest = file["Data.IR"].shape
     if not file["Data.IR"].size:
         raise InputError(f"'{path}' holds no samples.")
     emitters, length = [1, *rest][-2:] if _has_time_last(file) else rest[::-1]
-    check_size(path, measurements * receivers * emitters)  # Each has a delay, and is counted.
+    check_size(path, measurements * receivers * emitters)  # Each response has a delay in memory.
     return measurements, receivers, emitters, length
 
 
 def _responses(file: h5py.File, places: list[tuple[int, int]], emitter: int) -> np.ndarray:
-    """(channel, time) of each measurement and receiver. No other is read."""
+    """Read only the responses at the `places`, as (channel, time).
+
+    Each place is a measurement and a receiver. All places share one of the two.
+    """
     stored = file["Data.IR"]
     if stored.ndim == 3:
         rest: tuple[int | slice, ...] = (slice(None),)
     else:
         rest = (emitter, slice(None)) if _has_time_last(file) else (slice(None), emitter)
-    # One request, since a compressed file is unpacked again for each. HDF5 takes rising indices.
+    # All are read in one request, since a compressed file is unpacked again for each request.
+    # HDF5 takes only rising indices.
     rows, row_of = np.unique([row for row, _ in places], return_inverse=True)
     columns, column_of = np.unique([column for _, column in places], return_inverse=True)
     if len(rows) == 1:
@@ -121,12 +135,13 @@ def _responses(file: h5py.File, places: list[tuple[int, int]], emitter: int) -> 
 
 
 def _as_slice(indices: np.ndarray) -> np.ndarray | slice:
-    """Rising indices as a slice if they have no gap, which HDF5 reads much faster."""
+    """Return rising indices as a slice if they have no gap, since HDF5 reads that much faster."""
     has_gap = indices[-1] - indices[0] >= len(indices)
     return indices if has_gap else slice(indices[0], indices[-1] + 1)
 
 
 def sampling_rate(path: Path, file: h5py.File) -> float:
+    """Return the file's sampling rate in Hz."""
     rates = np.unique(file["Data.SamplingRate"][()])
     if len(rates) != 1:
         raise InputError(f"'{path}' has more than one sampling rate.")
@@ -137,7 +152,10 @@ def sampling_rate(path: Path, file: h5py.File) -> float:
 
 
 def _delays(path: Path, file: h5py.File) -> np.ndarray:
-    """(measurement, receiver, emitter) in samples. If one is negative, all move so that none is."""
+    """Return the delays as (measurement, receiver, emitter) in samples.
+
+    If any is negative, all are shifted so that the least is 0.
+    """
     delays = np.asarray(file["Data.Delay"][()] if "Data.Delay" in file else 0.0, float)
     if not np.isfinite(delays).all():
         raise InputError(f"The Data.Delay of '{path}' holds NaN or infinite values.")
@@ -148,7 +166,10 @@ def _delays(path: Path, file: h5py.File) -> np.ndarray:
 
 
 def _delayed(samples: np.ndarray, delays: np.ndarray, length: int) -> np.ndarray:
-    """`length` samples of each channel, later by its delay, which may be negative or fractional."""
+    """Delay each channel, and return `length` samples of it.
+
+    The `delays` are in samples, and may be negative or fractional.
+    """
     if not delays.any():
         return samples
     size = fft.next_fast_len(2 * max(length, samples.shape[1]))
@@ -163,7 +184,10 @@ def _delayed(samples: np.ndarray, delays: np.ndarray, length: int) -> np.ndarray
 
 
 def _source_poses(file: h5py.File, measurements: int) -> np.ndarray:
-    """Which place and direction the source has in each measurement, numbered as they come."""
+    """Return the number of the source's pose, its place and direction, in each measurement.
+
+    The poses are numbered from 0 in the order in which they first occur.
+    """
     columns = [np.zeros((measurements, 1))]
     for name, axis in _SOURCE_VARIABLES.items():
         values = file[name][()] if name in file else np.zeros(0)
@@ -177,9 +201,9 @@ def _source_poses(file: h5py.File, measurements: int) -> np.ndarray:
 def _microphone_positions(
     path: Path, file: h5py.File, measurements: np.ndarray, receivers: int
 ) -> np.ndarray | None:
-    """(channel, 3) in m, of every receiver in the `measurements`, which are indices.
+    """Return the place in the room of each receiver in the `measurements`, as (channel, 3) in m.
 
-    None if the file leaves several at one place, as it does by default.
+    The result is None if all are at one place, as they are by the convention's default.
     """
     listeners = _vectors(path, file, "ListenerPosition").reshape(-1, 1, 3)
     offsets = _vectors(path, file, "ReceiverPosition")
@@ -192,13 +216,16 @@ def _microphone_positions(
 
 
 def source_offsets(path: Path, file: h5py.File) -> np.ndarray:
-    """(measurement, 3) in m, in the listener's frame. The count may be 1 for all."""
+    """Return the source's position in the listener's frame, as (measurement, 3) in m.
+
+    There may be one row for all measurements.
+    """
     offsets = _vectors(path, file, "SourcePosition") - _vectors(path, file, "ListenerPosition")
     return (_listener_axes(path, file) @ offsets[..., None])[..., 0]
 
 
 def _listener_axes(path: Path, file: h5py.File) -> np.ndarray:
-    """(measurement, axis, 3): ahead, left and up."""
+    """Return the listener's unit vectors ahead, left and up, as (measurement, axis, 3)."""
     view = _vectors(path, file, "ListenerView", [1, 0, 0])
     left = np.cross(_vectors(path, file, "ListenerUp", [0, 0, 1], "ListenerView"), view)
     axes = np.stack(np.broadcast_arrays(view, left, np.cross(view, left)), axis=1)
@@ -218,7 +245,11 @@ def _vectors(
     default: Sequence[int] = (0, 0, 0),
     described_by: str = "",
 ) -> np.ndarray:
-    """Cartesian and in m, with the coordinates last: (row, 3) or (row, measurement, 3)."""
+    """Return the variable `name` as Cartesian vectors in m, or `default` if the file lacks it.
+
+    The shape is (row, 3) or (row, measurement, 3). A variable with no Type of its own takes the
+    Type and the Units of the variable `described_by`.
+    """
     if name not in file:
         return np.array([default], float)
     values = np.moveaxis(np.atleast_2d(np.asarray(file[name][()], float)), 1, -1)
@@ -250,6 +281,7 @@ def _vectors(
 
 
 def _text_attribute(item: h5py.HLObject, name: str) -> str:
+    """Return an attribute as text, or "" if it is missing or holds no text."""
     value = item.attrs.get(name, "")
     if isinstance(value, np.ndarray) and value.size:
         value = value.flat[0]
@@ -259,7 +291,7 @@ def _text_attribute(item: h5py.HLObject, name: str) -> str:
 
 
 def rewrite_sofa(path: Path, samples: np.ndarray, original: StoredArray) -> None:
-    """A copy of the original file, in which only the channels that differ are written."""
+    """Write a copy of the original file, in which only the changed channels are replaced."""
     changed = (samples != original.samples).any(axis=1)
     content = io.BytesIO(original.path.read_bytes())  # HDF5 does not recover from a full disk.
     with h5py.File(content, "r+") as file:
@@ -274,7 +306,10 @@ def rewrite_sofa(path: Path, samples: np.ndarray, original: StoredArray) -> None
 def write_sofa(
     path: Path, samples: np.ndarray, positions: np.ndarray, original: StoredArray
 ) -> None:
-    """A new GeneralFIR file, with the title, licence and credits of an original SOFA file."""
+    """Write a new GeneralFIR file, with the title, licence and credits of any SOFA original.
+
+    `path` must end in ".sofa" in lower case, since sofar replaces any other suffix.
+    """
     import sofar
 
     sofa = sofar.Sofa("GeneralFIR")

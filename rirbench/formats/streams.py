@@ -19,15 +19,18 @@ STDIN = Path("-")
 COMPRESSED = (".mp3", ".ogg", ".oga", ".opus")
 
 _LIVE_SECONDS = 0.02
+"""The duration of each block that is read from standard input."""
 _BACKLOG_SECONDS = 60
+"""The most sound from standard input that is held for a busy reader."""
 _BLOCK_FRAMES = 1 << 16
+"""The number of frames in each block that is read from a compressed file."""
 _UNKNOWN_SAMPLES = 2**27
-"""A recorder that streams states no samples in its header, or more than these."""
+"""A recorder that streams states either no samples in its header, or at least this many."""
 
 
 @dataclass(frozen=True)
 class Stream:
-    """Its `blocks` are (channel, time)."""
+    """Sound that arrives in `blocks` of (channel, time), at the sampling rate `fs` in Hz."""
 
     blocks: Iterator[np.ndarray]
     fs: float
@@ -35,19 +38,24 @@ class Stream:
 
 
 class _ForwardOnlyFile(soundfile.SoundFile):
-    """soundfile seeks after each read, which restarts a decoder and leaves a click."""
+    """A sound file that never seeks.
+
+    soundfile otherwise seeks after each read, which restarts a decoder and leaves a click.
+    """
 
     def seekable(self) -> bool:
         return False
 
 
 def how_to_convert(path: Path) -> str:
-    # ffmpeg would take a name with a colon for a protocol.
+    """Return advice with the ffmpeg command that converts a file to WAV."""
+    # The paths are absolute because ffmpeg would take a bare name with a colon for a protocol.
     source, target = (shlex.quote(str(x.absolute())) for x in (path, path.with_suffix(".wav")))
     return f"If it holds sound, convert it: ffmpeg -i {source} -c:a pcm_f32le {target}"
 
 
 def _blocks(file: soundfile.SoundFile, size: int, name: str) -> Iterator[np.ndarray]:
+    """Yield (channel, time) blocks of `size` frames, and close the file at its end."""
     with file, libsndfile_errors(f"{name} is damaged"):
         while len(block := file.read(size, "float32", always_2d=True)):
             yield block.T
@@ -64,6 +72,7 @@ def open_compressed(path: Path) -> Stream:
 
 
 def read_compressed(path: Path) -> StoredArray:
+    """Decode a whole compressed file into memory."""
     stream, blocks, values = open_compressed(path), [], 0
     for block in stream.blocks:
         check_size(path, values := values + block.size)
@@ -74,7 +83,10 @@ def read_compressed(path: Path) -> StoredArray:
 
 
 def open_stdin() -> Stream:
-    """A thread drains the pipe, since a recorder drops samples while its reader is busy."""
+    """Open the WAV stream on standard input.
+
+    A thread drains the pipe, since a recorder drops samples while its reader is busy.
+    """
     if sys.stdin.isatty():
         raise InputError("'-' stands for a WAV stream on standard input, but nothing is piped in.")
     try:

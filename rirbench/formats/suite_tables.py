@@ -1,4 +1,4 @@
-"""Tables whose headings are known names: a suite's settings, or a method's estimates."""
+"""Reading tables whose headings are known names: a suite's settings, or a method's estimates."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -10,26 +10,35 @@ from .tables import HEADING_CHARACTERS, NO_ROW, TextRow, TextTable, as_number, s
 from .units import DEGREE, MILLISECOND, OTHER_THAN_METRES, RADIAN
 
 _PASSED_OVER = re.compile(r"|notes?|comments?|remarks?|unnamed:_\d+")
-"""Headings of columns that hold no data. pandas gives its index the first or the last."""
+"""The headings of columns that hold no data. pandas heads its index with "" or "Unnamed: 0"."""
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+"""The cells that count as empty."""
 _STANDARD_UNIT = re.compile(rf"\s*[(\[]({DEGREE}|m|s|hz|db|m/s)[)\]]$", re.IGNORECASE)
+"""A unit at the end of a heading that is one of those in which settings are given anyway."""
 _OTHER_UNITS = f"{OTHER_THAN_METRES}|{RADIAN}|{MILLISECOND}|khz"
+"""The units that are refused when only a remark or an unused column names them."""
 
 
 def read_table(path: Path, columns: Sequence[str]) -> list[tuple[int, dict[str, str]]]:
-    """The line number and the filled cells of each row. Each heading must be one of `columns`."""
+    """Return the line number and the filled cells of each row, by the names of their columns.
+
+    Each heading must be one of `columns`.
+    """
     return [(row.line, cells) for row, cells in _read(path, columns)[2]]
 
 
 def read_headings(path: Path, columns: Sequence[str]) -> list[str]:
-    """Those of `columns` that the table has."""
+    """Return those of the `columns` that the table has."""
     return list(filter(None, _read(path, columns)[1]))
 
 
 def _read(
     path: Path, columns: Sequence[str]
 ) -> tuple[TextTable, list[str], list[tuple[TextRow, dict[str, str]]]]:
-    """The table, the name of each column or "", and the rows with their filled cells by name."""
+    """Return the table, the name of each column, and each row with its filled cells by name.
+
+    A column that holds no data has the name "".
+    """
     known = set(columns)
     table = split_table(path, lambda cell: name if (name := _column_name(cell)) in known else "")
     if table.header is NO_ROW:
@@ -60,13 +69,16 @@ def _read(
 
 
 def _column_name(heading: str) -> str:
-    """The name without its unit. A unit that no setting has stays, and is refused."""
+    """Return the name in a heading, without a standard unit.
+
+    Any other unit stays in the name, so that the column is refused as unknown.
+    """
     name = _STANDARD_UNIT.sub("", heading[:HEADING_CHARACTERS].strip())
     return re.sub(r"[\s-]+", "_", name.lower())
 
 
 def level_columns(condition: str, settings: Sequence[str]) -> list[str]:
-    """The headings that a condition's table may have."""
+    """Return the headings that a condition's table may have."""
     return [condition, *settings, *(f"{setting}_{axis}" for setting in settings for axis in "xyz")]
 
 
@@ -77,13 +89,19 @@ def read_levels(
     given: Collection[str] = (),
     truths: Collection[str] = (),
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    """One level of a condition for each row: its name, and the settings that it changes.
+    """Yield one value of a condition for each row, as its name and the settings that it changes.
 
-    The name comes from the column named as the condition, or else from the first word.
-    Three columns that end in _x, _y and _z make one position. `given` has the settings that the
-    suite makes elsewhere. Unless `file` is among them, a row with no file would be a simulated
-    room: so a mere name is skipped, and in a table of files any other such row is refused.
-    An empty cell of one of the `truths` gets a warning.
+    The name comes from the column named after the condition, or else from the first cell that is no
+    number. Three columns that end in _x, _y and _z make one position.
+
+    Args:
+        path: The table.
+        condition: The name of the condition.
+        settings: The names of the settings that a row may change.
+        given: The settings that the suite makes elsewhere. Unless `file` is among them, a row with
+            no file would be a simulated room. So a row with only a name is skipped, and in a table
+            of files any other such row is refused.
+        truths: The settings that a method is scored against. An empty cell of one gets a warning.
     """
     table, names, rows = _read(path, level_columns(condition, settings))
     axes = [name for name in names if name not in ("", condition, *settings)]

@@ -1,7 +1,7 @@
-"""The one reader of tables, as spreadsheets, NumPy and pandas save them, and people type them.
+"""The one reader of tables, as people type them and as spreadsheets, NumPy and pandas save them.
 
-It splits a file into headings, rows and remarks, and loses no text on the way. What the columns
-mean is for `position_tables` and `suite_tables`.
+It splits a file into headings, rows and remarks, and loses no text on the way. The modules
+`position_tables`, `paths` and `suite_tables` decide what the columns mean.
 """
 
 import csv
@@ -19,17 +19,25 @@ from .units import metres_per
 
 MOST_ROWS, MOST_CELLS = 100_000, 2_000_000
 HEADING_CHARACTERS = 200
+"""The number of characters at the start of a heading that are examined."""
 
 DECIMAL_COMMA = "A decimal comma needs quotes around the number, or semicolons between the cells."
 
 _DELIMITERS = "\t;|, "
 _MOST_TITLES = 50
+"""The header must be within this many rows of the start."""
 _TRIAL_CHARACTERS = 5000
+"""The number of characters of each line that are used to try out a delimiter."""
 _TRIAL_CELLS = 200
+"""The most cells of a row that are examined while guessing the table's layout."""
 _COMMENT = re.compile(r'\s*"?(%+|//|#+(?![#\d,;|\t"]|DIV/0!|REF!|VALUE!|NUM!|NULL!|N/A|NAME\?))')
-"""How a comment begins. A name such as #2, the heading #, and a spreadsheet's error are none."""
+"""The start of a comment. A name such as #2, the heading #, and a spreadsheet's error are not
+comments.
+"""
 _RULE = re.compile(r"[-=_:+*~`|,; \u2500-\u257f]{2,}")
+"""A cell that only draws a line, such as "---"."""
 _TWO_WORDS = re.compile(r"\w:? (?![cm]?m\b)\w")
+"""Two words in one cell, which mark a comment as prose. A unit such as "cm" does not count."""
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _THOUSANDS_SPACE = re.compile(r"(?<=\d)[\u00a0\u202f](?=\d{3}\b)")
 
@@ -37,10 +45,13 @@ log = logging.getLogger(__name__)
 
 
 class TextRow(NamedTuple):
+    """The cells of one row, with the number of its line in the file, from 1."""
+
     line: int
     cells: list[str]
 
     def cell(self, column: int) -> str:
+        """Return the cell in this column, or "" if the row is shorter."""
         return self.cells[column] if column < len(self.cells) else ""
 
     @property
@@ -49,13 +60,19 @@ class TextRow(NamedTuple):
 
 
 NO_ROW = TextRow(0, [])
+"""The header of a table that has none, and likewise its row of units."""
 
 
 @dataclass(frozen=True)
 class TextTable:
-    """`rows` are the filled ones below the `header`, or all of them if there is none.
+    """A table whose cells are still text.
 
-    `remarks` are the comments, and the titles above the header.
+    Attributes:
+        path: The file, which messages name.
+        header: The row of headings, or `NO_ROW`.
+        rows: The filled rows below the header, or all filled rows if there is no header.
+        remarks: The comments, and the titles above the header.
+        units: The row of units under the header, once `with_unit_row` has found one.
     """
 
     path: Path
@@ -74,9 +91,10 @@ class TextTable:
         log.warning(f"'{self.path}', line {row.line}: {finding}")
 
     def refuse_units(self, unused: Iterable[TextRow], units: str, advice: str) -> None:
-        """Text that was passed over may name the unit of the numbers. `units` is a pattern.
+        """Refuse the table if its `unused` text names a unit that the numbers may be in.
 
-        After a number, as in "3 cm apart", a unit belongs to that number.
+        `units` is a regular expression. A unit after a number, as in "3 cm apart", belongs to that
+        number and is ignored.
         """
         pattern = re.compile(rf"(?<![^\W_])(?<!\d )({units})(?![^\W_])", re.IGNORECASE)
         for row in sorted(unused):
@@ -88,24 +106,28 @@ class TextTable:
 
 
 def as_number(cell: str) -> float | None:
-    """The number in a cell, with a decimal point or comma, or None if it holds other text."""
+    """Return the number in a cell, with a decimal point or comma, or None for any other text."""
     text = _THOUSANDS_SPACE.sub("", cell.replace("−", "-").removesuffix("°").strip())
     return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
 
 
 def as_length(cell: str) -> tuple[float | None, float | None]:
-    """The number in a cell, and the metres of the unit after it, if it has one."""
+    """Return the number in a cell, and the size in m of the unit after it. Either may be None."""
     number = cell.rstrip("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")
     size = metres_per(cell[len(number) :]) if number != cell else None
     return as_number(number if size else cell), size
 
 
 def number_columns(row: TextRow) -> list[int]:
+    """Return the columns in which the row has a number, with or without a unit of length."""
     return [column for column, cell in enumerate(row.cells) if as_length(cell)[0] is not None]
 
 
 def whole_numbers(cells: list[str]) -> list[int]:
-    """Those of cells such as 3, 3.0e+00 or mic3. There are none unless all cells are alike."""
+    """Return the whole number in each cell, where cells may look like 3, 3.0e+00 or mic3.
+
+    The list is empty unless every cell has a whole number, and all have the same prefix.
+    """
     numbers, prefixes = [], set()
     for cell in cells:
         value, prefix = as_number(cell), ""
@@ -119,14 +141,15 @@ def whole_numbers(cells: list[str]) -> list[int]:
 
 
 def is_count(numbers: list[int]) -> bool:
-    """Whether they follow one another, as 3, 4 and 5 do, in any order."""
+    """Tell whether the numbers are consecutive, as 3, 4 and 5 are, in any order."""
     return bool(numbers) and len(set(numbers)) == len(numbers) == max(numbers) - min(numbers) + 1
 
 
 def split_table(path: Path, known_heading: Callable[[str], str], least: int = 1) -> TextTable:
-    """The header is the row that names the most columns, and at least `least`.
+    """Read a table, and find its delimiter and its header.
 
-    `known_heading` gives the column that a cell names, or "".
+    `known_heading` returns the name of the column that a cell heads, or "". The header is the row
+    that names the most columns, and it must name `least` or more.
     """
     text = read_text(path)
     if text.count("\n") > MOST_ROWS + 2 * _MOST_TITLES:
@@ -164,6 +187,7 @@ def split_table(path: Path, known_heading: Callable[[str], str], least: int = 1)
 
 
 def with_unit_row(table: TextTable) -> TextTable:
+    """Take the first row for the table's `units` if it has a unit of length and no number."""
     row = table.rows[0] if table.rows else NO_ROW
     units = TextRow(row.line, [cell.strip("()[]") for cell in row.cells])
     if number_columns(row) or not any(map(metres_per, units.cells)):
@@ -172,7 +196,10 @@ def with_unit_row(table: TextTable) -> TextTable:
 
 
 def _without_padding(text: str, delimiter: str) -> str:
-    """Between spaces, a unit belongs to the cell before it."""
+    """Leave one space between cells, if spaces are the delimiter.
+
+    A unit is joined to the cell before it, so that it does not become a cell of its own.
+    """
     if delimiter != " ":
         return text
     text = re.sub(r"[ \t]+", " ", text)
@@ -185,13 +212,13 @@ def _split(text: str, delimiter: str) -> list[TextRow]:
 
 
 def _filled(rows: list[TextRow]) -> list[TextRow]:
-    """Without those that are empty, or only a rule such as ---."""
+    """Strip the cells, and drop the rows that are empty or only draw a line."""
     stripped = (TextRow(line, [cell.strip() for cell in cells]) for line, cells in rows if cells)
     return [row for row in stripped if not all(map(_RULE.fullmatch, row.filled))]
 
 
 def _trial_split(lines: list[str], delimiter: str) -> list[TextRow]:
-    """A few lines, as they would be split by a delimiter that may be the wrong one."""
+    """Split a few lines by a delimiter that may be wrong. There are no rows if that fails."""
     try:
         return _filled(_split(_without_padding("\n".join(lines), delimiter), delimiter))
     except csv.Error:
@@ -201,7 +228,10 @@ def _trial_split(lines: list[str], delimiter: str) -> list[TextRow]:
 def _find_header(
     lines: list[str], comments: list[TextRow], known_heading: Callable[[str], str], least: int
 ) -> tuple[TextRow, str]:
-    """The header, if there is one, and the rows' delimiter. NumPy's header is a comment."""
+    """Return the header, or `NO_ROW`, and the delimiter of the rows.
+
+    The header may be one of the `comments`, since NumPy writes it as one.
+    """
     begins = next((number for number, line in enumerate(lines) if line), 0)
     near = [row for row in comments if abs(row.line - begins) <= _MOST_TITLES]
     commented = {row.line: row.cells[0][:_TRIAL_CHARACTERS] for row in near}
@@ -230,7 +260,10 @@ def _find_header(
 
 
 def _delimiter_below(header: TextRow, own: str, lines: list[str]) -> str:
-    """The header's `own`, unless another gives more numbers: NumPy keeps a header as typed."""
+    """Return the delimiter of the rows: the header's `own`, unless another gives more numbers.
+
+    The two may differ because NumPy writes a header as it was typed.
+    """
 
     def numbers(delimiter: str) -> int:
         rows = [
@@ -242,7 +275,7 @@ def _delimiter_below(header: TextRow, own: str, lines: list[str]) -> str:
 
 
 def _delimiter_of_numbers(lines: list[str]) -> str:
-    """The one that gives the most rows of three numbers, or else of two."""
+    """Return the delimiter that gives the most rows of three numbers, or else of two."""
 
     def merit(delimiter: str) -> list[int]:
         rows = [TextRow(line, cells[:20]) for line, cells in _trial_split(lines, delimiter)]
@@ -253,7 +286,7 @@ def _delimiter_of_numbers(lines: list[str]) -> str:
 
 
 def _check_quotes(table: TextTable, rows: list[TextRow], delimiter: str) -> None:
-    """A stray quote makes one cell of all rows up to the next quote."""
+    """Refuse a stray quote, which makes one cell of all rows up to the next quote."""
     for row in rows:
         for cell in row.cells:
             if "\n" in cell and cell.count(delimiter) >= max(len(row.cells) - 1, 1):
@@ -262,6 +295,7 @@ def _check_quotes(table: TextTable, rows: list[TextRow], delimiter: str) -> None
 
 
 def _check_widths(table: TextTable) -> None:
+    """Refuse a row with a cell beyond the header, or a number after the last heading."""
     if table.header is NO_ROW:
         return
     headings = table.header.cells
@@ -277,7 +311,10 @@ def _check_widths(table: TextTable) -> None:
 def _check_no_row_is_lost(
     table: TextTable, titles: list[TextRow], comments: list[TextRow], delimiter: str
 ) -> None:
-    """A title or a comment that has its numbers where the rows have theirs may be one of them."""
+    """Refuse a title, and warn of a comment, that has its numbers where the rows have theirs.
+
+    Either may be a row. A first cell such as #2 among numbers is refused too.
+    """
     some_rows = [row for row in table.rows[:_MOST_TITLES] if len(row.cells) < _TRIAL_CELLS]
     layouts = list(filter(None, map(number_columns, some_rows)))
     for row in titles:

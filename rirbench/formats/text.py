@@ -1,4 +1,4 @@
-"""Text files, in the encodings that editors and spreadsheets save."""
+"""Reading text files in the encodings that editors and spreadsheets save."""
 
 import tomllib
 from pathlib import Path
@@ -10,13 +10,15 @@ MOST_BYTES = 20_000_000
 
 
 def read_text(path: Path) -> str:
+    """Return a file's text, with its lines joined by plain newlines."""
     if not path.is_file():
         raise InputError(f"There is no file '{path}'.")
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"'{path}' is larger than the limit for text, {MOST_BYTES // 10**6} MB.")
     from bs4 import UnicodeDammit
 
-    # By its byte-order mark, or else the first that fits. Statistics misjudge short UTF-8 files.
+    # The encoding is that of the byte-order mark, or else the first of these that fits. Guessing
+    # it from statistics would misjudge short UTF-8 files.
     text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
     text = text or ""
     if "\0" in text:

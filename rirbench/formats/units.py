@@ -1,4 +1,8 @@
-"""Units."""
+"""Units of length, time and angle, as people and file formats spell them.
+
+Each spelling is a regular expression in lower case. A table of sizes maps those to metres, seconds
+or degrees.
+"""
 
 import re
 from functools import lru_cache
@@ -21,13 +25,17 @@ OTHER_THAN_METRES = (
     r"[cdkmuµμ]m|([cz]ent[ií]|mill?[ií]|d[eé]c[ií])m[eè]t\w*|inch(es)?|zoll|ft|feet|yd|yards?|px|pixels?"
     r"|[(\[]in[)\]]|(?<![^\n])in(?![^\n])|units?\W+in(?! \w)"
 )
-"""A pattern for the units in a remark, those too that are not converted. "in" must stand apart."""
+"""The units of length other than metres that a remark may name, also those that are not converted.
+The word "in" counts only in brackets, alone in its cell, or after "unit".
+"""
 
 
 def size_of(unit: str, sizes: dict[str, float]) -> float | None:
+    """Return the size of `unit` in a table of `sizes`, or None if it is not in the table."""
     return next((size for names, size in sizes.items() if re.fullmatch(names, unit.lower())), None)
 
 
 @lru_cache(maxsize=1024)
 def metres_per(unit: str) -> float | None:
+    """Return the size of a unit in m, or None if it is no known unit of length."""
     return size_of(unit.strip(), _METRES)

@@ -1,4 +1,4 @@
-"""Files of named arrays: MAT (v5 and v7.3), NPZ and NPY. Nothing is unpickled."""
+"""Reading and writing named arrays in MAT (v5 and v7.3), NPZ and NPY files, without pickle."""
 
 import io
 import math
@@ -19,6 +19,7 @@ from .stored_array import MOST_VALUES, check_size
 SUFFIXES = (".mat", ".npz", ".npy")
 
 _NUMERIC_CLASSES = ("double", "single", "int", "uint", "logical")
+"""The prefixes of the names of MATLAB's classes that hold numbers."""
 
 
 @contextmanager
@@ -46,14 +47,17 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def read_variables(path: Path) -> dict[str, np.ndarray]:
-    """Every numeric variable, named as MATLAB would reach it: `h`, `out.image` or `takes{2}`."""
+    """Return every numeric variable, named as in MATLAB: `h`, `out.image` or `takes{2}`.
+
+    The one array of an NPY file is named "rirs".
+    """
     reader = {".mat": _read_mat, ".npz": _read_npz, ".npy": _read_npy}[path.suffix.lower()]
     with reading(path):
         return {name: value for name, value in reader(path).items() if value.dtype.kind in "fiucb"}
 
 
 def map_npy(path: Path) -> dict[str, np.ndarray]:
-    """As `read_variables`, but of any size: the samples stay on the disk until they are used."""
+    """Map an NPY file of any size as the variable "rirs". It stays on the disk until it is used."""
     with reading(path):
         return {"rirs": npy.open_memmap(path, "r")}
 
@@ -65,7 +69,7 @@ def _read_npy(path: Path) -> dict[str, np.ndarray]:
 
 
 def _read_npz(path: Path) -> dict[str, np.ndarray]:
-    """The plain arrays. A dict or other object that was saved beside them is passed over."""
+    """Return the plain arrays, and skip a dict or any other object that was saved beside them."""
     sizes = {}
     with zipfile.ZipFile(path) as archive:
         for name in archive.namelist():
@@ -83,13 +87,14 @@ def _read_npz(path: Path) -> dict[str, np.ndarray]:
 
 
 def _read_mat(path: Path) -> dict[str, np.ndarray]:
-    """Each array without its axes of length 1, and with the type that it has in MATLAB."""
+    """Return each array with the type that it has in MATLAB, and without its axes of length 1."""
     from scipy.io import matlab
 
     try:
         if matlab.matfile_version(path, appendmat=False)[0] == 2:
             return _read_hdf5_mat(path)
         # A struct's header does not give the size of its fields, but the file's size bounds it.
+        # A value takes 8 bytes, and the ninth allows for the headers.
         sizes = [math.prod(shape) for _, shape, _ in matlab.whosmat(path, appendmat=False)]
         if path.stat().st_size > 9 * MOST_VALUES:
             sizes.append(path.stat().st_size // 8)
@@ -100,6 +105,7 @@ def _read_mat(path: Path) -> dict[str, np.ndarray]:
 
 
 def _read_classic_mat(path: Path) -> dict[str, np.ndarray]:
+    """Read a MAT file of a version before 7.3."""
     from scipy.io import loadmat
 
     def load(*, as_in_matlab: bool) -> dict[str, np.ndarray]:
@@ -118,6 +124,7 @@ def _read_classic_mat(path: Path) -> dict[str, np.ndarray]:
 
 
 def _read_hdf5_mat(path: Path) -> dict[str, np.ndarray]:
+    """Read a MAT file of version 7.3, which is HDF5 with the axes reversed."""
     import h5py
 
     def content(item: Any) -> Any:
@@ -149,11 +156,14 @@ def _flattened(variables: dict[str, Any]) -> dict[str, np.ndarray]:
 
 
 def _named_arrays(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
-    """Vectors of one length, in a cell or in one field of a struct array, are a matrix's rows."""
+    """Yield each array within a variable, with the name that reaches it in MATLAB.
+
+    Vectors of one length, in a cell or in one field of a struct array, become a matrix's rows.
+    """
     if isinstance(value, dict):
         for field, inner in value.items():
             yield from _named_arrays(f"{name}.{field}", inner)
-    elif type(value) is not np.ndarray:  # Sparse matrices, functions and objects.
+    elif type(value) is not np.ndarray:  # Sparse matrices, functions and objects are skipped.
         return
     elif value.dtype.names:
         yield from _named_arrays(name, {field: value[field] for field in value.dtype.names})
@@ -176,7 +186,7 @@ def _is_vector(cell: Any) -> bool:
 
 
 def write_variables(path: Path, variables: Mapping[str, Any]) -> None:
-    """MAT v5 or NPZ, by the suffix."""
+    """Write a MAT v5 or an NPZ file, according to the suffix."""
     if path.suffix.lower() == ".mat":
         from scipy.io import savemat
 
@@ -187,7 +197,7 @@ def write_variables(path: Path, variables: Mapping[str, Any]) -> None:
 
 
 def write_npz(path: Path, variables: Mapping[str, Any]) -> None:
-    """As `np.savez`, but it never pickles, and takes any name, such as `file`."""
+    """Write an NPZ file. Unlike `np.savez`, this never pickles, and takes any name, even `file`."""
     with zipfile.ZipFile(path, "w") as archive:
         for name, value in variables.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
@@ -195,7 +205,7 @@ def write_npz(path: Path, variables: Mapping[str, Any]) -> None:
 
 
 def write_npy(path: Path, array: np.ndarray) -> None:
-    # Straight into a file, NumPy does not report a full disk that only the last block meets.
+    # The file is built in memory, because NumPy misses a full disk that only the last block meets.
     content = io.BytesIO()
     np.save(content, array)
     path.write_bytes(content.getbuffer())
