@@ -10,12 +10,13 @@ from uuid import uuid4
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a hidden path with the same suffix, which becomes `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid4().hex}{path.suffix}")
+    # The suffix is in lower case because sofar would replace ".SOFA" with its own.
+    draft = path.with_name(f".{uuid4().hex}{path.suffix.lower()}")
     try:
         yield draft
         draft.replace(path)
     except OSError as error:
-        # A full disk's error names no file, and any other the draft, which the user never sees.
+        # A full disk's error names no file, and others name the draft, which the user never sees.
         if error.errno and str(error.filename or draft) == str(draft):
             raise OSError(error.errno, error.strerror, str(path)) from error
         raise

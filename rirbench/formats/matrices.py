@@ -1,4 +1,4 @@
-"""Finding the responses, their rate and their geometry among a file's variables."""
+"""Finding the responses, their sampling rate and their geometry among a file's variables."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,19 +12,26 @@ from .variables import map_npy, read_variables, write_npy, write_variables
 
 _RATE_NAMES = {"fs", "sr", "rate", "samplerate", "samplingrate", "samplingfrequency", "fsample"}
 _SHORTEST = 32
-"""A matrix with no axis this long is no rival to one that has, and a shorter axis is not time."""
-_GLANCE = 4_000_000
-"""About as many samples are looked at to tell time from channels."""
+"""The fewest samples of a response. A shorter axis is not suspected of being time, and a matrix
+with no axis this long is chosen only if there is no longer one.
+"""
+_CLEAR_RATIO = 8
+"""An axis that could hold channels is taken for time only if it is this many times the other."""
+_PEAKIER = 1.2
+"""The shorter axis may be time if its `_peakedness` is over this many times the longer one's."""
+_PROBED_SAMPLES = 4_000_000
+"""About this many samples are examined to tell time from channels."""
 
 
 def read_matrix(
     path: Path, variable: str | None, time_axis: str | None, choice: Choice
 ) -> StoredArray:
+    """Read an array from a MAT, NPZ or NPY file. See `read_array` for the arguments."""
     choice.source_index(path, 1)
     # An NPY file is mapped, so that some channels of one that is too large can be read.
     is_mapped = path.suffix.lower() == ".npy" and choice.channels is not None
     variables = map_npy(path) if is_mapped else read_variables(path)
-    variable = _choose(path, variables, variable)
+    variable = _choose_variable(path, variables, variable)
     matrix = variables[variable].squeeze()
     if matrix.ndim == 1 and len(matrix) >= _SHORTEST:
         matrix, time_axis = matrix[:, None], "rows"
@@ -41,13 +48,13 @@ def read_matrix(
     samples = stored if choice.channels is None else stored[numbers]
     fitting = [points for points in (stated, stated.T) if points.shape == (len(stored), 3)]
     positions = fitting[0].real.astype(float)[numbers] if fitting else None
-    spacing, step = _agreed(variables, {"spacing"}), even_step(numbers)
+    spacing, step = _agreed_number(variables, {"spacing"}), even_step(numbers)
     if spacing and not step and positions is None:
         positions = np.outer(numbers, [spacing, 0, 0])
     return StoredArray(
         path,
         np.divide(np.asarray(samples), scale, dtype=float, order="C"),
-        fs=_agreed(variables, _RATE_NAMES),
+        fs=_agreed_number(variables, _RATE_NAMES),
         spacing=spacing * step if spacing and step else None,
         positions=positions,
         variable=variable,
@@ -59,12 +66,17 @@ def read_matrix(
 
 
 def full_scale(matrix: np.ndarray) -> float:
-    """Integers count as in audio files, so that a WAV file and its samples in an NPY agree."""
+    """Return the value that stands for full scale in this matrix.
+
+    Signed integers of up to 32 bits count as in audio files, so that a WAV file and its samples in
+    an NPY file agree.
+    """
     is_pcm = matrix.dtype.kind == "i" and matrix.itemsize <= 4
     return 2.0 ** (8 * matrix.itemsize - 1) if is_pcm else 1.0
 
 
-def _choose(path: Path, variables: Mapping[str, np.ndarray], variable: str | None) -> str:
+def _choose_variable(path: Path, variables: Mapping[str, np.ndarray], variable: str | None) -> str:
+    """Return the name of the responses: `variable` if given, or else the only likely matrix."""
     matrices = {name: x.squeeze() for name, x in variables.items() if x.squeeze().ndim >= 2}
     if variable is not None and variable in variables:
         return variable
@@ -97,20 +109,23 @@ def _choose(path: Path, variables: Mapping[str, np.ndarray], variable: str | Non
 
 
 def _is_geometry(name: str, shapes: Mapping[str, tuple[int, ...]]) -> bool:
-    """Whether it has three coordinates for each channel of another matrix."""
+    """Tell whether the matrix `name` has three coordinates for each channel of one of `shapes`."""
     return any(sorted(shapes[name]) == [3, min(shape)] for shape in shapes.values())
 
 
 def _find_time_axis(path: Path, matrix: np.ndarray, positions: np.ndarray) -> str:
-    """The longer axis, unless the shape or the samples leave a doubt."""
+    """Return the axis of time, "rows" or "columns", and refuse a matrix that leaves a doubt.
+
+    The number of `positions` decides where it can. Otherwise time is the longer axis.
+    """
     shape = matrix.shape
     if positions.shape[1:] == (3,) and shape.count(len(positions)) == 1:
         return "rows" if shape[1] == len(positions) else "columns"
     wide = matrix.T if shape[0] > shape[1] else matrix
     shorter, longer = wide.shape
-    is_squarish = shorter == longer or (longer <= MOST_CHANNELS and longer < 8 * shorter)
+    is_squarish = shorter == longer or (longer <= MOST_CHANNELS and longer < _CLEAR_RATIO * shorter)
     # A dense grid may have more points than samples. Its sound then decays along the shorter axis.
-    if is_squarish or (shorter >= _SHORTEST and _peakedness(wide.T) > 1.2 * _peakedness(wide)):
+    if is_squarish or (shorter >= _SHORTEST and _peakedness(wide.T) > _PEAKIER * _peakedness(wide)):
         raise InputError(
             f"In '{path}', either axis of {shape} could be time. "
             "Say which with --time-axis rows (time × channel) or --time-axis columns."
@@ -119,20 +134,20 @@ def _find_time_axis(path: Path, matrix: np.ndarray, positions: np.ndarray) -> st
 
 
 def _peakedness(matrix: np.ndarray) -> float:
-    """The share of the energy in the strongest tenth of the columns that hold any.
+    """Return the share of the energy that lies in the strongest tenth of the nonzero columns.
 
-    It is near 1 over the time of impulse responses, and near 0.1 over their channels.
+    For impulse responses it is near 1 if the columns are time, and near 0.1 if they are channels.
     """
     some_rows = np.nan_to_num(
-        matrix[:: 1 + matrix.size // _GLANCE].astype(float), posinf=0, neginf=0
+        matrix[:: 1 + matrix.size // _PROBED_SAMPLES].astype(float), posinf=0, neginf=0
     )
     energy = np.sort(np.square(some_rows).sum(axis=0))
     energy = energy[energy > 0]
     return float(energy[len(energy) * 9 // 10 :].sum() / energy.sum()) if len(energy) else 0.0
 
 
-def _agreed(variables: Mapping[str, np.ndarray], names: set[str]) -> float | None:
-    """The one positive number that the variables with any of these names hold, if they agree."""
+def _agreed_number(variables: Mapping[str, np.ndarray], names: set[str]) -> float | None:
+    """Return the one positive number that all variables with these `names` hold, or else None."""
     values = {
         float(value)
         for name, array in variables.items()
@@ -148,7 +163,10 @@ def write_matrix(
     original: StoredArray,
     geometry: Mapping[str, float | np.ndarray],
 ) -> None:
-    """With the original's variable name, axes and units. `geometry` has what is known of it."""
+    """Write (channel, time) `samples` with the original's variable name, axes and units.
+
+    `geometry` holds `spacing` and `positions`, where they are known. An NPY file gets neither.
+    """
     matrix = (samples.T if original.time_axis == "rows" else samples) * original.full_scale
     if path.suffix.lower() == ".npy":
         write_npy(path, matrix)
