@@ -246,7 +246,7 @@ def _find_header(
             is_prose = delimiter == " " and 2 * names.count("") > len(names)
             is_prose |= row.line in commented and any(map(_TWO_WORDS.search, row.cells))
             if (known := len(set(names) - {""})) >= least and not is_prose:
-                words = len(re.findall(r"\w+", commented.get(row.line, lines[row.line - 1])))
+                words = len(re.findall(r"\w+", commented.get(row.line) or lines[row.line - 1]))
                 candidates.append(
                     ((-known, row.line in commented, words, row.line), row, delimiter)
                 )

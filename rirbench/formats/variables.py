@@ -3,6 +3,7 @@
 import io
 import math
 import warnings
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -36,6 +37,8 @@ def reading(path: Path) -> Iterator[None]:
         LookupError,
         TypeError,
         RuntimeError,
+        SyntaxError,
+        tokenize.TokenError,
         zipfile.BadZipFile,
         zlib.error,
     ) as error:

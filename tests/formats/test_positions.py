@@ -237,3 +237,15 @@ def test_no_matrix_is_chosen_or_turned_by_guess():
     ]:
         with pytest.raises(InputError, match=cause):
             read_positions(Path(name))
+
+
+def test_a_comment_after_the_last_row_may_name_the_axes():
+    Path("mics.csv").write_text("x,y,z\n0,0,1\n0.1,0,1\n# x,y,z\n")
+    assert read_positions(Path("mics.csv")).tolist() == [[0, 0, 1], [0.1, 0, 1]]
+
+
+def test_a_damaged_header_of_a_matrix_is_named():
+    np.save("mics.npy", np.eye(3))
+    Path("mics.npy").write_bytes(Path("mics.npy").read_bytes().replace(b"}", b"("))
+    with pytest.raises(InputError, match="is not a NPY file"):
+        read_positions(Path("mics.npy"))
