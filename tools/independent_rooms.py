@@ -16,9 +16,7 @@ from tabulate import tabulate
 import rirbench
 from rirbench import scenes
 from rirbench.scenes.near_surface import OnFloor
-from rirbench.scenes.simulators import ray_traced
 from rirbench.tasks.ssl.settings import SslSettings
-from rirbench.tasks.ssl.sounds import played
 
 SCENES = 60
 SAMPLES, ORDER, PLANE_WAVES = 4096, 6, 64
@@ -79,22 +77,30 @@ def diffuse_tail(scene: scenes.Scene, rng: np.random.Generator) -> np.ndarray:
 
 
 def same_energies(
-    room: scenes.Scene, rng: np.random.Generator, *, tail: np.random.Generator, **sampling: float
+    room: scenes.Scene,
+    rng: np.random.Generator,
+    speed_of_sound: float,
+    *,
+    tail: np.random.Generator,
 ) -> np.ndarray:
     """Walls as weak, and a tail as strong, as in the suite."""
     rays = scenes.response_parts(room, rng)[1]
     walls = room.absorption[[0, 1, 2, 3, 5, 4]].reshape(3, 2)
     specular = image_sources(room, np.sqrt((1 - walls) * (1 - room.scattering)))
-    return specular + diffuse_tail(room, tail) * np.linalg.norm(rays)
+    return np.array([specular, diffuse_tail(room, tail) * np.linalg.norm(rays)])
 
 
 def strong_tail(
-    room: scenes.Scene, rng: np.random.Generator, *, tail: np.random.Generator, **sampling: float
+    room: scenes.Scene,
+    rng: np.random.Generator,
+    speed_of_sound: float,
+    *,
+    tail: np.random.Generator,
 ) -> np.ndarray:
     """Walls that scatter nothing, and a tail with as much energy as all the rest."""
     walls = room.absorption[[0, 1, 2, 3, 5, 4]].reshape(3, 2)
     specular = image_sources(room, np.sqrt(1 - walls))
-    return specular + diffuse_tail(room, tail) * np.linalg.norm(specular)
+    return np.array([specular, diffuse_tail(room, tail) * np.linalg.norm(specular)])
 
 
 def main(method: str) -> None:
@@ -109,8 +115,8 @@ def main(method: str) -> None:
             errors = []
             for scene in range(SCENES):
                 case = SslSettings(scene=scene, **signal)
-                simulator = partial(own, tail=case.rng("tail")) if own else ray_traced.responses
-                problem, truth = played(case, OnFloor(simulator=simulator).draw(case.rng))
+                simulator = partial(own, tail=case.rng("tail")) if own else scenes.response_parts
+                problem, truth = case.case_from(OnFloor(simulator=simulator))
                 answer = rirbench.solve(method, problem)
                 errors.append(
                     np.array([answer.azimuth, answer.elevation], float)

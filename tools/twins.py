@@ -24,11 +24,9 @@ from rirbench.core.registry import installed
 from rirbench.core.solving import score
 from rirbench.hashing import seed_from
 from rirbench.metrics.spans import DIRECT_ENDS_MS
-from rirbench.scenes.measured import r3vival
-from rirbench.scenes.measured.files import MeasuredFile
-from rirbench.scenes.origin import Responses, Simulated, Streams
+from rirbench.scenes.measured import MeasuredFile, r3vival
+from rirbench.scenes.origin import SIMULATORS, Responses, Simulated, Streams
 from rirbench.scenes.rooms import furnished_around
-from rirbench.scenes.simulators import SIMULATORS
 
 ROOT = Path(__file__).parents[1]
 TABLE = ROOT / "docs/twins.csv"

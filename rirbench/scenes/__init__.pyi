@@ -27,8 +27,8 @@ from .signals import training_rng as training_rng
 from .signals import training_speech as training_speech
 from .simulators.furnished import furnished_room as furnished_room
 from .simulators.image_source import image_method as image_method
+from .simulators.pyroomacoustics import response_parts as response_parts
 from .simulators.pyroomacoustics import simulate as simulate
-from .simulators.ray_traced import response_parts as response_parts
 from .simulators.table import Table as Table
 from .simulators.table import draw_table as draw_table
 from .simulators.table import echo_strength as echo_strength

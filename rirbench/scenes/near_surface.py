@@ -1,13 +1,14 @@
 """The simulated origins of a pair of microphones near a reflecting surface."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
 from .geometry import Geometry
 from .origin import Responses, Streams
-from .simulators import Simulator, ray_traced, table
+from .simulators.pyroomacoustics import response_parts
+from .simulators.table import draw_table, table_responses, with_talker
 from .surface import (
     FS,
     SPEED_OF_SOUND,
@@ -18,8 +19,6 @@ from .surface import (
     draw_scene,
     draw_source,
 )
-
-_LONGEST_SECONDS = 60
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +35,7 @@ class OnFloor:
     pair: np.ndarray | None = None
     source: np.ndarray | None = None
     wall: Range | None = None
-    simulator: Simulator = ray_traced.responses
+    simulator: Callable[[Scene, np.random.Generator, float], np.ndarray] = response_parts
 
     def scene(self, streams: Streams) -> Scene:
         scene, pair = draw_scene(streams("scene"), self.ranges, self.size), self.pair
@@ -51,16 +50,15 @@ class OnFloor:
 
     def draw(self, streams: Streams) -> Responses:
         scene = self.scene(streams)
-        simulate = partial(
-            self.simulator, fs=FS, samples=_LONGEST_SECONDS * FS, speed_of_sound=self.speed_of_sound
-        )
+
+        def simulate(scene: Scene) -> np.ndarray:
+            return self.simulator(scene, streams("rays"), self.speed_of_sound).sum(axis=0)
 
         def elsewhere(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
             source = draw_source(rng, scene.size, scene.microphones)
-            return source, simulate(replace(scene, source=source), streams("rays"))
+            return source, simulate(replace(scene, source=source))
 
-        rirs = simulate(scene, streams("rays"))
-        return Responses(rirs, FS, Geometry(scene.microphones), scene.source, elsewhere)
+        return Responses(simulate(scene), FS, Geometry(scene.microphones), scene.source, elsewhere)
 
     def stand_in(self) -> "OnFloor":
         return replace(self, size=self.size if self.pair is None else None, source=None)
@@ -80,16 +78,13 @@ class AtTable:
         else:
             turned = np.exp(2j * np.pi * streams("turn").random()) * self.pair[:, 0]
             pair = np.c_[turned.real, turned.imag, self.pair[:, 2]]
-        scene = table.draw_table(streams("table"), pair)
-        simulate = partial(
-            table.responses, fs=FS, samples=table.SAMPLES, speed_of_sound=self.speed_of_sound
-        )
+        scene = draw_table(streams("table"), pair)
 
         def elsewhere(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-            other = table.with_talker(scene, rng)
-            return other.source, simulate(other, rng)
+            other = with_talker(scene, rng)
+            return other.source, table_responses(other, rng, self.speed_of_sound).sum(axis=0)
 
-        rirs = simulate(scene, streams("tail"))
+        rirs = table_responses(scene, streams("tail"), self.speed_of_sound).sum(axis=0)
         return Responses(rirs, FS, Geometry(scene.microphones), scene.source, elsewhere)
 
     def stand_in(self) -> "AtTable":

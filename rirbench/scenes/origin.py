@@ -12,11 +12,18 @@ from ..acoustics.quantities import SPEED_OF_SOUND
 from ..errors import InputError
 from .geometry import Geometry
 from .rooms import Room, first_that_fits, room_like
-from .shoebox import check_inside, check_length, shortest_t60
-from .simulators import Simulator, image_source, pyroomacoustics
+from .simulators import check_inside, check_length, shortest_t60
+from .simulators.furnished import furnished_room
+from .simulators.pyroomacoustics import simulate
 
 Streams = Callable[[str], np.random.Generator]
 """A case's generator for each purpose, so that changing one part leaves the others as they were."""
+
+Simulator = Callable[..., np.ndarray]
+
+GAIN_ERROR_DB, POSITION_ERROR_M = 0.3, 0.001
+
+_LATEST_ARRIVAL = 0.9
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,38 @@ class Origin(Protocol):
         """The same array in random simulated rooms, for training and for all splits but `test`."""
 
 
+def by_image_method(room: Room, rng: np.random.Generator, **sampling: Any) -> np.ndarray:
+    return room.responses(**sampling)
+
+
+def by_pyroomacoustics(room: Room, rng: np.random.Generator, **sampling: Any) -> np.ndarray:
+    return simulate(room.size, room.t60, room.source, room.microphones, **sampling)
+
+
+def like_pyroomacoustics(room: Room, rng: np.random.Generator, **sampling: Any) -> np.ndarray:
+    return 4 * np.pi * room.responses(**sampling, high_pass=10)
+
+
+def furnished(room: Room, rng: np.random.Generator, **sampling: Any) -> np.ndarray:
+    seed, aside = rng.integers(2**63), rng.normal(0, 0.15, 3)
+    errors = rng.standard_normal((len(room.microphones), 4))
+    centre = room.microphones.mean(axis=0)
+    aside *= max(float(np.linalg.norm(centre - room.source)), 0.1)
+    facing = np.clip(centre + aside, 0, room.size)
+    moved = np.clip(room.microphones + POSITION_ERROR_M * errors[:, :3], 1e-6, room.size - 1e-6)
+    rirs = furnished_room(
+        room.size, room.t60, room.source, moved, rng=seed, facing=facing, **sampling
+    )
+    return rirs * 10 ** (GAIN_ERROR_DB * errors[:, 3:] / 20)
+
+
+SIMULATORS: dict[str, Simulator] = {
+    "furnished": furnished,
+    "image-source": by_image_method,
+    "pyroomacoustics": by_pyroomacoustics,
+}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Simulated:
     """A fixed `room`, or a function that draws one.
@@ -53,7 +92,7 @@ class Simulated:
     fs: float
     samples: int
     speed_of_sound: float = SPEED_OF_SOUND
-    simulator: Simulator = image_source.responses
+    simulator: Simulator = by_image_method
     geometry: Geometry | None = None
     energy: float | None = None
 
@@ -83,8 +122,8 @@ class Simulated:
     ) -> "Simulated":
         """The arguments replace its own. `t60` is (lowest, highest) in s."""
         changed = replace(self, fs=fs or self.fs, samples=samples or self.samples)
-        if (fs or samples) and self.simulator is pyroomacoustics.responses:
-            changed = replace(changed, simulator=image_source.like_pyroomacoustics)
+        if (fs or samples) and self.simulator is by_pyroomacoustics:
+            changed = replace(changed, simulator=like_pyroomacoustics)
         rooms = self.room if callable(self.room) else partial(room_like, room=self.room)
 
         def draw(rng: np.random.Generator) -> Room:
@@ -92,7 +131,7 @@ class Simulated:
 
         def fits(room: Room) -> bool:
             is_possible = room.t60 > shortest_t60(room.size.tolist(), self.speed_of_sound)
-            return is_possible and changed._last_arrival(room) < 0.9 * changed.samples
+            return is_possible and changed._last_arrival(room) < _LATEST_ARRIVAL * changed.samples
 
         failure = (
             "Found no room with that T60 in which the sound crosses the array within "

@@ -11,8 +11,8 @@ import rirbench
 from rirbench import InterpEstimate, InvalidEstimate, acoustics, scenes
 from rirbench.scenes import degrade, origin
 from rirbench.scenes.simulators import pyroomacoustics
-from rirbench.tasks.interp.metrics import score
 from rirbench.tasks.interp.problem import check_estimate, hide
+from rirbench.tasks.responses.scores import interp_scores
 
 
 def cases(suite):
@@ -26,7 +26,7 @@ def decay(t60, seconds, fs=8000, channels=4):
 
 def scores_of(truth, estimate):
     problem = hide(truth, np.arange(len(truth)) % 2 == 0, fs=8000, spacing=0.03)
-    return score(problem, truth, InterpEstimate(rirs=estimate))
+    return interp_scores(problem, truth, InterpEstimate(rirs=estimate))
 
 
 def test_the_suites_have_the_protocols_cases():

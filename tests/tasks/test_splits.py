@@ -33,7 +33,7 @@ def room_of(monkeypatch):
 
     monkeypatch.setattr(origin, "check_inside", lambda size, *points: stop(size))
     monkeypatch.setattr(near_surface.OnFloor, "draw", lambda self, s: stop(self.scene(s).size))
-    monkeypatch.setattr(near_surface.table, "responses", lambda room, *_, **__: stop(room.size))
+    monkeypatch.setattr(near_surface, "table_responses", lambda room, *_, **__: stop(room.size))
 
     def size(build):
         try:

@@ -6,19 +6,18 @@ fitted to the direct arrivals, for 343 m/s, and holds to about 2°.
 
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
+from itertools import count, product
 from typing import Any, Literal, get_args
 
 import numpy as np
 
 from ...formats.downloads import PREFIX
-from ..bearings import bearing_of
+from ..bearings import bearing_of, direction
 from ..geometry import Geometry
-from ..origin import Responses, Simulated, Streams
+from ..origin import Responses, Simulated, Streams, furnished
 from ..rooms import furnished_around
-from ..simulators import furnished
 from ..surface import FS, SPEED_OF_SOUND
-from .files import MeasuredFile, Reading
+from . import MeasuredFile, Reading
 
 _S = np.sqrt(0.5)
 MICROPHONES = 0.0467 * np.array(
@@ -39,6 +38,8 @@ DISTANCE, ELEVATION = 2.0, 3.0
 Plane = Literal["1-3", "1-4", "2-3", "2-4", "3-4", "3-5"]
 """The two channels, counted from 1, that a mirror plane lies midway between."""
 
+_GEOMETRIES = list(product(PANELS, ANGLES, get_args(Plane)))
+
 
 def file(panels: int, angle: float) -> str:
     """The `InputFile` of one measurement."""
@@ -47,10 +48,7 @@ def file(panels: int, angle: float) -> str:
 
 def source(angle: float) -> np.ndarray:
     """The loudspeaker's position (3,), in the frame of `MICROPHONES`."""
-    around, up = np.radians([-angle, ELEVATION])
-    return DISTANCE * np.array(
-        [np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)]
-    )
+    return DISTANCE * direction(-angle, ELEVATION)
 
 
 @dataclass(frozen=True)
@@ -73,13 +71,7 @@ class MirroredPair:
     @property
     def number(self) -> int:
         """A different one for each geometry."""
-        choices: list[tuple[tuple[Any, ...], Any]] = [
-            (PANELS, self.panels),
-            (ANGLES, self.angle),
-            (get_args(Plane), self.plane),
-        ]
-        indices = tuple(options.index(chosen) for options, chosen in choices)
-        return int(np.ravel_multi_index(indices, [len(options) for options, _ in choices]))
+        return _GEOMETRIES.index((self.panels, self.angle, self.plane))
 
     def is_well_known(self) -> bool:
         """Whether the direction is over 10° from the plane, its normal, and the pair's axis.
@@ -133,7 +125,7 @@ class FurnishedPair:
             fs=FS,
             samples=FS,
             speed_of_sound=pair.speed_of_sound,
-            simulator=furnished.responses,
+            simulator=furnished,
         )
         return pair.heard(array.draw(streams).rirs)
 

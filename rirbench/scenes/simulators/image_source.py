@@ -1,19 +1,13 @@
 """The image method of Allen and Berkley (1979), as rir-generator computes it, for many points."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...acoustics.quantities import SPEED_OF_SOUND, check_rate, check_speed
 from ...errors import InputError
-from ..shoebox import check_length, checked_room, sabine_absorption
-
-if TYPE_CHECKING:
-    from ..rooms import Room
+from . import check_length, checked_room, sabine_absorption
 
 MOST_IMAGES = 10_000_000
 
@@ -22,19 +16,6 @@ HALF_PULSE = 0.004
 
 _FINE = 16
 """Arrivals are laid on a grid this much finer than the samples, which costs an error of −60 dB."""
-
-
-def responses(
-    room: Room, rng: np.random.Generator, *, fs: float, samples: int, speed_of_sound: float
-) -> np.ndarray:
-    return room.responses(fs, samples, speed_of_sound)
-
-
-def like_pyroomacoustics(
-    room: Room, rng: np.random.Generator, *, fs: float, samples: int, speed_of_sound: float
-) -> np.ndarray:
-    """With that library's scale and high-pass, but for any rate, and for far longer responses."""
-    return 4 * np.pi * room.responses(fs, samples, speed_of_sound, high_pass=10)
 
 
 def image_method(

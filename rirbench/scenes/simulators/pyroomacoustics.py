@@ -1,33 +1,33 @@
 """The image sources of pyroomacoustics. The direct sound is 1 / distance."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...acoustics.quantities import check_rate, check_speed
 from ...errors import InputError
-from ..shoebox import check_length, checked_room, sabine_absorption
-
-if TYPE_CHECKING:
-    from ..rooms import Room
+from ..surface import FS, SPEED_OF_SOUND, Scene
+from . import check_length, checked_room, sabine_absorption
 
 MOST_REFLECTIONS = 120
 SHORTEST_SECONDS = 0.128
 
+_LATENCY = 40
+_MOST_IMAGES_AT_ONCE = 2_000_000
+_WALLS = ("west", "east", "south", "north", "ceiling", "floor")
+
 
 @contextmanager
-def library(speed_of_sound: float, *, high_pass: bool) -> Iterator[Any]:
+def _library(speed_of_sound: float, *, high_pass: bool) -> Iterator[Any]:
     """Yield pyroomacoustics, and leave its process-wide constants as they were found."""
     import pyroomacoustics as pra
 
     # Its ray tracer's output varies with the number of threads.
     wanted = {"c": speed_of_sound, "rir_hpf_enable": high_pass, "num_threads": 1}
-    wanted["frac_delay_length"] = 81
+    wanted["frac_delay_length"] = 2 * _LATENCY + 1
     before = {name: pra.constants.get(name) for name in wanted}
     for name, value in wanted.items():
         pra.constants.set(name, value)
@@ -38,11 +38,10 @@ def library(speed_of_sound: float, *, high_pass: bool) -> Iterator[Any]:
             pra.constants.set(name, value)
 
 
-def impulse_responses(room: Any, samples: int | None = None) -> np.ndarray:
+def _impulse_responses(room: Any, samples: int | None = None) -> np.ndarray:
     """(microphone, time) of the room's first source, with time 0 at the emission."""
     room.compute_rir()
-    latency = 40  # Half of the fractional-delay filter.
-    responses = [channel[0][latency:][:samples] for channel in room.rir]
+    responses = [channel[0][_LATENCY:][:samples] for channel in room.rir]
     length = samples or max(map(len, responses))
     return np.array(
         [np.pad(response, (0, length - len(response))) for response in responses], float
@@ -79,7 +78,7 @@ def simulate(
     check_speed(speed_of_sound)
     # Every image that arrives in time, or whose interpolation filter does, is within this order.
     # The high-pass also looks ahead, so a short response is cut from a longer one.
-    longest_path = speed_of_sound * (max(samples, SHORTEST_SECONDS * fs) + 41) / fs
+    longest_path = speed_of_sound * (max(samples, SHORTEST_SECONDS * fs) + (_LATENCY + 1)) / fs
     order = int(longest_path * np.linalg.norm(1 / sides)) + 3
     if order > MOST_REFLECTIONS:
         raise InputError(
@@ -89,20 +88,46 @@ def simulate(
     absorption = sabine_absorption(sides.tolist(), t60, speed_of_sound)
     # Images are all positive, and without the 10 Hz high-pass they pile up into an offset that
     # no loudspeaker makes and that flatters every method by 4 dB.
-    with library(speed_of_sound, high_pass=True) as pra:
-        # A few microphones at a time: the room keeps every image's direction for each.
-        rirs = []
-        for group in np.array_split(microphones, 1 + len(microphones) * order**3 // 2_000_000):
+    with _library(speed_of_sound, high_pass=True) as pra:
+        rirs, groups = [], 1 + len(microphones) * order**3 // _MOST_IMAGES_AT_ONCE
+        for group in np.array_split(microphones, groups):
             room = pra.ShoeBox(
                 sides, fs=round(fs), materials=pra.Material(absorption), max_order=order
             )
             room.add_source(source).add_microphone_array(group.T)
-            rirs.append(impulse_responses(room, samples))
+            rirs.append(_impulse_responses(room, samples))
     return np.concatenate(rirs)
 
 
-def responses(
-    room: Room, rng: np.random.Generator, *, fs: float, samples: int, speed_of_sound: float
+def response_parts(
+    scene: Scene, rng: np.random.Generator, speed_of_sound: float = SPEED_OF_SOUND, fs: float = FS
 ) -> np.ndarray:
-    scene = room.size.tolist(), room.t60, room.source, room.microphones
-    return simulate(*scene, fs=fs, samples=samples, speed_of_sound=speed_of_sound)
+    """Simulate a scene with pyroomacoustics.
+
+    Args:
+        scene: Any `Scene`.
+        rng: A NumPy generator.
+        speed_of_sound: In m/s.
+        fs: The sampling rate, in Hz.
+
+    Returns:
+        (2 parts, 2 microphones, time): the images to order 3, and the ray-traced rest.
+    """
+    with _library(speed_of_sound, high_pass=False) as pra:
+        pra.random.seed(int(rng.integers(2**31)))
+        materials = {
+            wall: pra.Material(float(absorption), float(scene.scattering))
+            for wall, absorption in zip(_WALLS, scene.absorption, strict=True)
+        }
+        room = pra.ShoeBox(
+            scene.size, fs=round(fs), materials=materials, max_order=3, ray_tracing=True
+        )
+        room.set_ray_tracing(n_rays=2000)
+        room.add_source(scene.source).add_microphone_array(scene.microphones.T)
+        whole = _impulse_responses(room)
+        room.unset_ray_tracing()
+        images = _impulse_responses(room, whole.shape[1])
+    # The ray tracer puts a spike of random sign on each direct arrival, which no room does.
+    arrivals = np.linalg.norm(scene.microphones - scene.source, axis=1) / speed_of_sound
+    is_late = np.arange(whole.shape[1]) / fs >= arrivals[:, None] + 0.002
+    return np.stack([images, (whole - images) * is_late])

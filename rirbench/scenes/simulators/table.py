@@ -131,12 +131,6 @@ def echo_strength(table: Table, wavenumbers: ArrayLike) -> np.ndarray:
     return strength
 
 
-def responses(
-    room: Table, rng: np.random.Generator, *, fs: float, samples: int, speed_of_sound: float
-) -> np.ndarray:
-    return table_responses(room, rng, speed_of_sound, fs, samples).sum(axis=0)
-
-
 def table_responses(
     table: Table,
     rng: np.random.Generator,

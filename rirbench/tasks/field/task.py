@@ -4,9 +4,8 @@ from ...core.hooks import hookimpl
 from ...core.task import Adapter, Core, Task
 from ..responses.metrics import response_metrics
 from ..responses.own_data import OPTIONS
+from .cases import FieldSettings, data_suite, training_cases
 from .problem import FieldEstimate, FieldProblem, check_estimate, from_interp, rescale, to_interp
-from .settings import FieldSettings
-from .training import training_cases
 
 METRICS = response_metrics(
     "targets",
@@ -40,7 +39,7 @@ def rirbench_tasks() -> list[Task]:
             problem=FieldProblem,
             estimate=FieldEstimate,
             check=check_estimate,
-            score=f"{__package__}.metrics:score",
+            score="rirbench.tasks.responses.scores:field_scores",
             metrics=METRICS,
             rank=["nmse_pooled"],
             core=Core(
@@ -53,7 +52,7 @@ def rirbench_tasks() -> list[Task]:
             tolerances={"nmse": 0.05, "nmse_pooled": 0.05},
             training_cases=training_cases,
             draw=f"{__package__}.figures:draw_case",
-            data_suite=f"{__package__}.own_data:data_suite",
+            data_suite=data_suite,
             data_options={
                 "positions": "A table of the microphones' x, y and z in m, if the file has none.",
                 **OPTIONS,

@@ -4,9 +4,8 @@ from ...core.hooks import hookimpl
 from ...core.task import Core, Task
 from ..responses.metrics import response_metrics
 from ..responses.own_data import OPTIONS
+from .cases import InterpSettings, data_suite, training_cases
 from .problem import InterpEstimate, InterpProblem, check_estimate, rescale
-from .settings import InterpSettings
-from .training import training_cases
 
 METRICS = response_metrics(
     "missing channels",
@@ -39,7 +38,7 @@ def rirbench_tasks() -> list[Task]:
             problem=InterpProblem,
             estimate=InterpEstimate,
             check=check_estimate,
-            score=f"{__package__}.metrics:score",
+            score="rirbench.tasks.responses.scores:interp_scores",
             metrics=METRICS,
             rank=["nmse"],
             core=Core(metric="nmse_pooled", simulated=["furnished-line"], measured=["kth"]),
@@ -48,7 +47,7 @@ def rirbench_tasks() -> list[Task]:
             tolerances={"nmse": 0.05, "nmse_missing": 0.05},
             training_cases=training_cases,
             draw=f"{__package__}.figures:draw_case",
-            data_suite=f"{__package__}.own_data:data_suite",
+            data_suite=data_suite,
             data_options={"spacing": "Metres between microphones.", **OPTIONS},
             libraries=["numpy", "scipy", "pyroomacoustics"],
             rescale=rescale,

@@ -53,10 +53,10 @@ def masked_suite(
         raise InputError(
             f"'{array.path}' has {channels} channels, so --keep cannot be {','.join(counts)}."
         )
-    levels = {count: {"kept": int(count), **more(int(count))} for count in counts}
+    values = {count: {"kept": int(count), **more(int(count))} for count in counts}
     return {
         "description": f"{channels} channels of {samples} samples at {array.rate:g} Hz.",
-        "columns": ["kept"] if len(levels) > 1 else [],
+        "columns": ["kept"] if len(values) > 1 else [],
         "unit": ["mask"],
         "meanings": {
             "kept": "How many channels the method is given.",
@@ -64,5 +64,5 @@ def masked_suite(
         },
         "folder": array.path.parent,
         "case": {"file": array.path.name, "fs": check_rate(array.rate), **case},
-        "conditions": {"kept": levels, "mask": {"count": MASKS}},
+        "conditions": {"kept": values, "mask": {"count": MASKS}},
     }

@@ -1,10 +1,24 @@
 """The scores of estimated responses. `docs/interp.md` defines each."""
 
+from typing import Any
+
 import numpy as np
 
 from ...acoustics.bands import covering_octaves
 from ...acoustics.onsets import onsets_of
 from ...metrics import rooms, spans, spectra, uncertainty, waveforms
+
+
+def interp_scores(problem: Any, truth: np.ndarray, estimate: Any) -> dict[str, float]:
+    missing = ~problem.observed & truth.any(axis=1)
+    variance = None if estimate.variance is None else estimate.variance[missing]
+    over_missing = response_scores(estimate.rirs[missing], truth[missing], problem.fs, variance)
+    return {"nmse": waveforms.nmse(estimate.rirs, truth)} | over_missing
+
+
+def field_scores(problem: Any, truth: np.ndarray, estimate: Any) -> dict[str, float]:
+    scores = response_scores(estimate.rirs, truth, problem.fs, estimate.variance)
+    return {"nmse": scores["nmse_missing"]} | scores
 
 
 def response_scores(

@@ -12,17 +12,16 @@ from ...core.suite import InputFile
 from ...errors import InputError
 from ...formats.downloads import fetch
 from ...hashing import seed_from
-from ...scenes import signals
+from ...scenes import degrade, signals
 from ...scenes.bearings import check_heights, microphones_in_frame
 from ...scenes.measured import r3vival
 from ...scenes.near_surface import AtTable, OnFloor
-from ...scenes.origin import Origin
-from ...scenes.shoebox import check_sides
+from ...scenes.origin import Origin, Responses
+from ...scenes.simulators import check_sides
 from ...scenes.surface import FS, Ranges
-from ..splitting import TRAIN, Decibels, SceneSettings
+from ..cases import TRAIN, Decibels, SceneSettings
 from .problem import TOLERANCE, SslEstimate, SslProblem, truth_of
 from .recordings import check_tolerance, open_recording, unheard_problem, whole_pair
-from .sounds import played
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Height = Annotated[float, Field(gt=0, le=2)]
@@ -30,6 +29,9 @@ Gap = Annotated[float, Field(gt=0, le=0.5)]
 
 _SIDES = (1.0, 100.0)
 """Of a room, in m. The sound lasts a second, and must cross it well within that."""
+
+_FAN_CORNER = 500.0
+_RECORDING_RMS = 0.05
 
 _FLOOR_KEYS = ("room_size", "surface_absorption", "wall_absorption", "wall")
 _ROOM_KEYS = (*_FLOOR_KEYS, "surface", "height_range", "second_talker", "either_talker", "fan")
@@ -221,7 +223,57 @@ class SslSettings(SceneSettings):
     def build(self) -> tuple[SslProblem, SslEstimate]:
         if self.file and self._split == TEST:
             return self._recorded(self.file)
-        return played(self, self.origin().draw(self.rng))
+        return self.case_from(self.origin())
+
+    def case_from(self, origin: Origin) -> tuple[SslProblem, SslEstimate]:
+        room = origin.draw(self.rng)
+        assert room.source is not None
+        pair = room.geometry.positions
+        spacing = room.geometry.line_spacing("the pair")
+        heard, talkers = self._heard(room, spacing)
+        first, second = map(float, pair[:, 2] + self.height_error)
+        problem = SslProblem(
+            signals=_RECORDING_RMS * heard / heard.std(),
+            fs=float(FS),
+            spacing=spacing,
+            heights=(first, second),
+            speed_of_sound=self.speed_of_sound,
+            tolerance=self.tolerance,
+        )
+        truth, *others = (truth_of(pair, x, self.speed_of_sound) for x in [room.source, *talkers])
+        return problem, replace(truth, others=tuple(others) if self.either_talker else ())
+
+    def _heard(self, room: Responses, spacing: float) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The recording, and the places of any further talkers."""
+        utterances, talkers = self.utterances(), []
+        if self.emits == "speech":
+            emitted = signals.speech_clip(utterances[0], self.rng("speech"))
+        else:
+            emitted = self.rng("emitted").standard_normal(FS)
+        heard = signals.record(emitted, room.rirs)
+        if self.band:
+            heard = signals.band_pass(heard, self.band)
+        if self.second_talker is not None and room.elsewhere:
+            place, responses = room.elsewhere(rng := self.rng("second talker"))
+            talkers.append(place)
+            speech = signals.speech_clip(utterances[-1], rng, len(emitted) / FS)
+            talk = signals.record(np.resize(speech, len(emitted)), responses)
+            heard = signals.mix(heard, talk, -self.second_talker)
+        if self.fan is not None and room.elsewhere:
+            _, responses = room.elsewhere(rng := self.rng("fan"))
+            # It has been running for as long as the room rings.
+            noise = signals.pink_noise(len(emitted) + responses.shape[1], _FAN_CORNER, rng)
+            hiss = signals.record(noise, responses)[:, -len(emitted) :]
+            heard = signals.mix(heard, hiss, -self.fan)
+        if self.snr is not None:
+            noise = self.rng("noise").standard_normal(heard.shape)
+            if self.noise == "diffuse":
+                noise = signals.make_diffuse(noise, spacing, self.speed_of_sound)
+            heard = signals.mix(heard, noise, self.snr)
+        if self.gain_mismatch or self.phase_mismatch:
+            rng = self.rng("mismatch")
+            heard = degrade.mismatch(heard, self.gain_mismatch, self.phase_mismatch, rng)
+        return heard, talkers
 
     def _recorded(self, file: str) -> tuple[SslProblem, SslEstimate]:
         with open_recording(fetch(file)) as recording:

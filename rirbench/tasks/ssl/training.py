@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...scenes.signals import training_rng
-from ..splitting import TRAIN
+from ..cases import TRAIN
 from .problem import SslEstimate, SslProblem
 from .settings import SslSettings
 

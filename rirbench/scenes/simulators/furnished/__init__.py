@@ -3,29 +3,17 @@
 Everything that a microphone hears is a spherical wave, drawn without regard to the microphones.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ....acoustics.quantities import SPEED_OF_SOUND, check_rate, check_speed
 from ....errors import InputError
-from ...shoebox import check_length, checked_room
+from .. import check_length, checked_room
 from ..image_source import HALF_PULSE, high_passed
-from .diffuse import Envelope, draw_scattered
-from .echoes import echoes_of
-from .furniture import draw_furniture
+from .echoes import Envelope, draw_furniture, draw_scattered, echoes_of
 from .loudspeaker import draw_loudspeaker, point_source
 from .walls import draw_walls
 from .waves import FREQUENCIES, Recorder
-
-if TYPE_CHECKING:
-    from ...rooms import Room
-
-GAIN_ERROR_DB, POSITION_ERROR_M = 0.3, 0.001
-"""The deviations of a careful measurement's microphones."""
 
 MOST_FURNITURE = 10_000
 
@@ -37,27 +25,6 @@ _SCATTERING, _FURNITURE = (0.1, 0.4), (0, 80)
 
 _LEAST_SPECULAR = 0.1
 """The images are followed until scattering has left them this share of the energy at 1 kHz."""
-
-
-def responses(
-    room: Room, rng: np.random.Generator, *, fs: float, samples: int, speed_of_sound: float
-) -> np.ndarray:
-    """As measured: the loudspeaker faces the array roughly, and no microphone is perfect."""
-    seed, aside = rng.integers(2**63), rng.normal(0, 0.15, 3)
-    errors = rng.standard_normal((len(room.microphones), 4))
-    centre = room.microphones.mean(axis=0)
-    aside *= max(float(np.linalg.norm(centre - room.source)), 0.1)
-    return furnished_room(
-        room.size,
-        room.t60,
-        room.source,
-        np.clip(room.microphones + POSITION_ERROR_M * errors[:, :3], 1e-6, room.size - 1e-6),
-        fs=fs,
-        samples=samples,
-        rng=seed,
-        speed_of_sound=speed_of_sound,
-        facing=np.clip(centre + aside, 0, room.size),
-    ) * 10 ** (GAIN_ERROR_DB * errors[:, 3:] / 20)
 
 
 def furnished_room(

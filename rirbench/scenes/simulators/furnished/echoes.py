@@ -7,15 +7,26 @@ import numpy as np
 from ..image_source import images_within
 from .loudspeaker import Loudspeaker
 from .walls import Walls
-from .waves import Waves, weights_of
+from .waves import FREQUENCIES, Waves, weights_of
 
 MOST_IMAGES = 500_000
 
 _EXACT_ORDER = 2
 """Up to this many bounces, each microphone has its own angles. Later all have the centre's."""
 
+_PIECE_SIZE, _STAND_SIZE = 0.1, 0.015
+"""In m: a scatterer returns this share of the pressure to a point 1 m away."""
 
-def fading(paths: np.ndarray, mixed_after: float) -> np.ndarray:
+_STAND_PARTS = 3
+
+_WAVES_PER_METRE = 140
+"""Of path, which is 48,000 a second: each frame of a few ms has more than an array can resolve."""
+
+_CLEARANCE = 0.1
+"""In m: how far behind a wall the nearest may start."""
+
+
+def _fading(paths: np.ndarray, mixed_after: float) -> np.ndarray:
     """The gain of an image after `paths` m. The diffuse field takes over what it loses."""
     return np.cos(np.pi / 2 * np.clip(3 * paths / mixed_after - 2, 0, 1))
 
@@ -54,10 +65,96 @@ def echoes_of(
     places, cells = images_within(
         farthest, centre, size.tolist(), loudspeaker.position, MOST_IMAGES
     )
-    fades = fading(np.linalg.norm(places, axis=0), mixed_after)
+    fades = _fading(np.linalg.norm(places, axis=0), mixed_after)
     is_first = np.abs(cells).sum(axis=0) <= _EXACT_ORDER
     first, later = (
         Echoes(loudspeaker, walls, places[:, some] + centre[:, None], cells[:, some], fades[some])
         for some in (is_first, ~is_first)
     )
     return replace(first, others=later.at(centre) + loudspeaker.edges + furniture)
+
+
+def draw_furniture(
+    rng: np.random.Generator,
+    size: np.ndarray,
+    loudspeaker: Loudspeaker,
+    facing: np.ndarray,
+    count: int,
+) -> Waves:
+    """That many pieces up to 1 m above the floor and, with any, a stand just below `facing`."""
+    below = rng.uniform([-0.1, -0.1, -0.4], [0.1, 0.1, -0.1], (_STAND_PARTS, 3))
+    stand = np.clip(facing + below, 0, size)[: _STAND_PARTS if count else 0]
+    stand_waves = _scatterers(rng, loudspeaker, stand, _STAND_SIZE)
+    pieces = rng.random((count, 3)) * [size[0], size[1], 1]
+    return stand_waves + _scatterers(rng, loudspeaker, pieces, _PIECE_SIZE)
+
+
+def _scatterers(
+    rng: np.random.Generator, loudspeaker: Loudspeaker, places: np.ndarray, typical_size: float
+) -> Waves:
+    paths = (places - loudspeaker.position).T
+    distances = np.linalg.norm(paths, axis=0)
+    sizes = typical_size * rng.uniform(0.5, 1.5, len(places))
+    # Nothing comes nearer to one than a few times its own size.
+    gains = rng.choice([-1, 1], len(places)) * sizes / np.maximum(distances, 5 * sizes)
+    # Longer waves than these pass it by.
+    s, lowest = 1j * FREQUENCIES, 60 / np.maximum(sizes, 0.04)[:, None]
+    responses = gains[:, None] * np.exp(loudspeaker.filters(paths)) * s / (s + lowest)
+    return Waves(places.T, distances, weights_of(responses), 3 * sizes)
+
+
+def draw_scattered(
+    rng: np.random.Generator, size: np.ndarray, source: np.ndarray, longest: float
+) -> Waves:
+    """Those that reach any point of the room within `longest` m, with an energy of 1 per m of path.
+
+    Each starts as the direct sound passes its origin, so none can overtake that anywhere. The
+    later ones start further away, and so come from all directions alike.
+    """
+    count = int((longest + np.linalg.norm(size)) * _WAVES_PER_METRE)
+    jitter, height, turn, sign = rng.random((count, 4)).T
+    radii, up = (np.arange(count) + jitter) / _WAVES_PER_METRE / 2, 2 * height - 1
+    across = np.sqrt(1 - up**2) * np.exp(2j * np.pi * turn)
+    places = source[:, None] + radii * np.array([across.real, across.imag, up])
+    is_outside = (np.abs(places.T - size / 2) > size / 2 + _CLEARANCE).any(axis=1)
+    gains = (np.sign(sign - 0.5) * radii / np.sqrt(_WAVES_PER_METRE))[is_outside]
+    return Waves(places[:, is_outside], radii[is_outside], gains[:, None], 0 * gains)
+
+
+class Envelope:
+    """Gives the scattered sound its level at each time and frequency, for `samples` at `fs` Hz."""
+
+    def __init__(
+        self,
+        loudspeaker: Loudspeaker,
+        walls: Walls,
+        size: np.ndarray,
+        mixed_after: float,
+        *,
+        fs: float,
+        samples: int,
+        speed_of_sound: float,
+    ) -> None:
+        from scipy import fft
+
+        # Octaves, as far as the first above the Nyquist frequency.
+        bands = np.flatnonzero(fs > FREQUENCIES)[::2]
+        paths = np.arange(samples) / fs * speed_of_sound
+        specular = (
+            np.exp(-np.outer(walls.scattered[bands], paths)) * _fading(paths, mixed_after) ** 2
+        )
+        # Images fill space evenly, so all of them bring 4π / volume per m of path.
+        power = loudspeaker.mean_power[bands, None] * 4 * np.pi / np.prod(size)
+        energy = power * np.exp(-np.outer(walls.absorbed[bands], paths)) * (1 - specular)
+        self._gains = np.sqrt(energy).astype(np.float32)
+        self._length = fft.next_fast_len(samples + int(0.08 * fs), real=True)
+        octaves = np.log2(np.maximum(fft.rfftfreq(self._length, 1 / fs), 1) / FREQUENCIES[0])
+        from_centres = np.clip(octaves, 0, len(bands) - 1) - np.arange(len(bands))[:, None]
+        shares = np.cos(np.pi / 2 * np.clip(from_centres, -1, 1)) ** 2
+        self._shares = shares.astype(np.float32)
+
+    def applied(self, sound: np.ndarray) -> np.ndarray:
+        from scipy import fft
+
+        in_bands = fft.irfft(fft.rfft(sound, self._length) * self._shares, self._length)
+        return np.einsum("bt,bt->t", in_bands[:, : self._gains.shape[1]], self._gains)

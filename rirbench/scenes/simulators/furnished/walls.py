@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...shoebox import sabine_absorption
+from .. import sabine_absorption
 from .waves import FREQUENCIES
 
 ANGLES = 256

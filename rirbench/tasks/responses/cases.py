@@ -1,25 +1,35 @@
 """The keys that `interp` and `field` share. `docs/suites.md` describes each."""
 
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
 
 from ...acoustics.quantities import Position, check_rate, check_speed
 from ...core.selection import TEST
-from ...core.suite import InputFile
+from ...core.suite import InputFile, Strict, validated
 from ...errors import InputError, unknown
 from ...formats.downloads import input_hash
 from ...hashing import seed_from
 from ...scenes import degrade
 from ...scenes.geometry import Geometry
-from ...scenes.measured.files import MeasuredFile, Reading
-from ...scenes.origin import Origin, Responses, Simulated
-from ...scenes.rooms import Placement, Room, furnished_protocol_room, protocol_room
-from ...scenes.shoebox import check_length, check_sides
-from ...scenes.simulators import SIMULATORS
-from ..splitting import Decibels, SceneSettings
+from ...scenes.measured import MeasuredFile, Reading
+from ...scenes.origin import SIMULATORS, Origin, Responses, Simulated, Simulator
+from ...scenes.rooms import Placement, Room, furnished_protocol_room, protocol_room, random_room
+from ...scenes.simulators import check_length, check_sides
+from ..cases import TRAIN, Decibels, SceneSettings
+
+Count = Annotated[int, Field(ge=2, le=1024)]
 
 
 class ResponseSettings(SceneSettings):
@@ -131,18 +141,17 @@ class ResponseSettings(SceneSettings):
         if self.file:
             reading = Reading(**self.model_dump(include=set(Reading.__annotations__)))
             return MeasuredFile(file=self.file, reading=reading, **shared, **self.file_geometry())
-        shared |= {
-            "fs": self.fs,
-            "simulator": SIMULATORS[self.simulator or self.default_simulator()],
-        }
-        if not self.room_size and self.is_furnished:
-            rooms = partial(furnished_protocol_room, placement=self.placement()[1], t60=self.t60)
-            return Simulated(room=rooms, **shared)
-        if not (self.room_size and self.t60):
-            return Simulated(room=partial(protocol_room, placement=self.placement()[1]), **shared)
-        source, points = self.given_array()
-        room = Room(size=np.array(self.room_size), t60=self.t60, source=source, microphones=points)
-        return Simulated(room=room, geometry=Geometry(points), **shared)
+        simulator = SIMULATORS[self.simulator or self.default_simulator()]
+        shared |= {"fs": self.fs, "simulator": simulator}
+        if self.room_size and self.t60:
+            source, points = self.given_array()
+            size = np.array(self.room_size)
+            room = Room(size=size, t60=self.t60, source=source, microphones=points)
+            return Simulated(room=room, geometry=Geometry(points), **shared)
+        draw = (
+            partial(furnished_protocol_room, t60=self.t60) if self.is_furnished else protocol_room
+        )
+        return Simulated(room=partial(draw, placement=self.placement()[1]), **shared)
 
     def random_room_name(self) -> tuple[str, int] | None:
         if self.random_room is None:
@@ -204,3 +213,65 @@ class ResponseSettings(SceneSettings):
 
 def _rng(*parts: object) -> np.random.Generator:
     return np.random.default_rng(seed_from(*parts))
+
+
+class TrainingOptions(Strict):
+    """What a caller fixes. `microphones` and `t60` are one value, or (lowest, highest)."""
+
+    fs: Annotated[float, AfterValidator(check_rate)] | None = None
+    microphones: tuple[Count, Count] | None = None
+    samples: PositiveInt | None = None
+    t60: tuple[PositiveFloat, PositiveFloat] | None = None
+
+    @field_validator("microphones", "t60", mode="before")
+    @classmethod
+    def _one_value_is_a_range(cls, value: Any) -> Any:
+        return (value, value) if np.isscalar(value) else value
+
+    @field_validator("microphones", "t60")
+    @classmethod
+    def _ascends(cls, value: tuple[float, float] | None) -> tuple[float, float] | None:
+        if value and value[0] > value[1]:
+            raise ValueError("give the lowest first")
+        return value
+
+
+def training_cases(
+    random_array: Callable[[np.random.Generator, int], tuple[np.ndarray, ResponseSettings]],
+    simulator: Simulator,
+    /,
+    seed: int = 0,
+    *,
+    like: Sequence[ResponseSettings] | None = None,
+    **options: Any,
+) -> Iterator[tuple[Any, Any]]:
+    """Endless (problem, truth). Each follows one of `like`, or else has a random array."""
+    fixed = validated(TrainingOptions, options, "training_cases")
+    if like and fixed.microphones:
+        raise InputError("With like=, the array is the suite's. Drop microphones=.")
+    rng, cases = _rng("training", seed), list(like or ())
+
+    @cache
+    def imitation(index: int) -> tuple[ResponseSettings, Any]:
+        return cases[index], cases[index].stated_origin().stand_in()
+
+    def at_random() -> tuple[ResponseSettings, Simulated]:
+        """20 to 90% of the array is kept, and half of the cases have noise."""
+        count = int(rng.integers(*fixed.microphones or (16, 64), endpoint=True))
+        points, settings = random_array(rng, count)
+        kept = int(np.clip(round(len(points) * rng.uniform(0.2, 0.9)), 1, len(points) - 1))
+        snr = rng.uniform(0, 50) if rng.random() < 0.5 else None
+        return settings.model_copy(update={"kept": kept, "snr": snr}), Simulated(
+            room=partial(random_room, points=points),
+            fs=float(rng.choice([8000, 11025, 16000])),
+            samples=1024,
+            simulator=simulator,
+            geometry=Geometry(points),
+        )
+
+    def case() -> tuple[Any, Any]:
+        settings, origin = imitation(int(rng.integers(len(cases)))) if cases else at_random()
+        drawn_again = settings.in_split(f"{TRAIN} {rng.integers(2**62)}")
+        return drawn_again.case_from(origin.stand_in(fixed.fs, fixed.samples, fixed.t60))
+
+    return iter(case, None)

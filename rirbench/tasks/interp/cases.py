@@ -1,24 +1,27 @@
 """The keys that define a case of `interp`. `docs/suites.md` describes each."""
 
 from functools import partial
-from typing import Annotated, Any, Literal, Self
+from pathlib import Path
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from ...acoustics.quantities import Position, check_spacing
-from ...scenes.arrays import array_positions
+from ...acoustics.quantities import SPEED_OF_SOUND, Position, check_spacing
+from ...scenes import arrays
 from ...scenes.degrade import block_mask, random_mask
-from ...scenes.origin import Responses
+from ...scenes.geometry import geometry_of_file
+from ...scenes.origin import Responses, like_pyroomacoustics
 from ...scenes.rooms import Placement, facing_line
-from ..responses.settings import ResponseSettings
+from ..responses import cases
+from ..responses.own_data import masked_suite, read_data
 from .problem import InterpProblem, hide
 
 
-class InterpSettings(ResponseSettings):
+class InterpSettings(cases.ResponseSettings):
     spacing: float | None = None
 
-    microphones: Annotated[int, Field(ge=2, le=1024)] | None = None
+    microphones: cases.Count | None = None
     centre: Position | None = None
     direction: float | None = None
     distance: PositiveFloat | None = None
@@ -61,7 +64,7 @@ class InterpSettings(ResponseSettings):
         if self.direction is not None:
             angle = np.radians(self.direction)
             source = self.centre + np.array([np.cos(angle), np.sin(angle), 0]) * self.distance
-        return source, array_positions(self.centre, self.microphones, self.spacing)
+        return source, arrays.array_positions(self.centre, self.microphones, self.spacing)
 
     def placement(self) -> tuple[str, Placement]:
         assert self.microphones
@@ -85,3 +88,35 @@ class InterpSettings(ResponseSettings):
         facts = {"fs": truth.fs, "speed_of_sound": speed_of_sound}
         spacing = truth.geometry.line_spacing(self.file)
         return hide(given.rirs, observed, spacing=spacing, **facts), truth.rirs
+
+
+def data_suite(
+    path: Path,
+    *,
+    spacing: float | None = None,
+    keep: str = "",
+    speed_of_sound: float = SPEED_OF_SOUND,
+    fs: float | None = None,
+    variable: str | None = None,
+    time_axis: Literal["rows", "columns"] | None = None,
+    source: int | None = None,
+    channels: str = "",
+) -> dict[str, Any]:
+    array, reading = read_data(path, fs, variable, time_axis, source, channels)
+    line_spacing = geometry_of_file(array, spacing).line_spacing(path)
+    # The key is the spacing of the file's channels, which a choice of them need not have.
+    case = {"spacing": spacing if channels else line_spacing, "speed_of_sound": speed_of_sound}
+
+    def pattern(kept: int) -> dict[str, str]:
+        """Spread out where few are kept, as a sparse array is; at random where few are dead."""
+        return {"pattern": "blocks" if 2 * kept <= len(array.samples) else "random"}
+
+    return masked_suite(array, keep, case | reading, pattern)
+
+
+def _random_line(rng: np.random.Generator, count: int) -> tuple[np.ndarray, InterpSettings]:
+    masking = InterpSettings.model_construct(pattern="blocks" if rng.random() < 0.5 else "random")
+    return arrays.line(count, rng.uniform(0.02, 0.05)), masking
+
+
+training_cases = partial(cases.training_cases, _random_line, like_pyroomacoustics)

@@ -1,5 +1,7 @@
 """The keys that define a case of `field`. `docs/suites.md` describes each."""
 
+import os
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -7,21 +9,22 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ...acoustics.positions import check_positions
-from ...acoustics.quantities import Position
+from ...acoustics.quantities import SPEED_OF_SOUND, Position
 from ...core.suite import InputFile
 from ...formats.downloads import fetch
-from ...scenes.arrays import sphere
-from ...scenes.geometry import geometry_of
+from ...scenes import arrays
+from ...scenes.geometry import geometry_of, geometry_of_file
 from ...scenes.measured import r3vival
-from ...scenes.origin import Responses
+from ...scenes.origin import Responses, by_image_method
 from ...scenes.rooms import BALL, BALL_RADIUS, PLACEMENTS, Placement, around
-from ..responses.settings import ResponseSettings
+from ..responses import cases
+from ..responses.own_data import masked_suite, read_data
 from .problem import FieldProblem
 
 _TARGETS_BEYOND = 32
 
 
-class FieldSettings(ResponseSettings):
+class FieldSettings(cases.ResponseSettings):
     positions: list[Position] | InputFile | None = None
     array: Literal["uneven", "arc", "plane", "ball"] | None = None
     beyond: Annotated[float, Field(gt=0, le=0.4)] | None = None
@@ -77,7 +80,9 @@ class FieldSettings(ResponseSettings):
 
     def placement(self) -> tuple[str, Placement]:
         if self.beyond:
-            return "ball", around(np.r_[BALL, sphere(_TARGETS_BEYOND, BALL_RADIUS + self.beyond)])
+            return "ball", around(
+                np.r_[BALL, arrays.sphere(_TARGETS_BEYOND, BALL_RADIUS + self.beyond)]
+            )
         if self.array:
             return self.array, PLACEMENTS[self.array]
         points = self.given_array()[1]
@@ -104,3 +109,49 @@ class FieldSettings(ResponseSettings):
 
     def _positions(self) -> list[Position] | Path | None:
         return fetch(self.positions) if isinstance(self.positions, str) else self.positions
+
+
+def data_suite(
+    path: Path,
+    *,
+    positions: Path | None = None,
+    keep: str = "",
+    speed_of_sound: float = SPEED_OF_SOUND,
+    fs: float | None = None,
+    variable: str | None = None,
+    time_axis: Literal["rows", "columns"] | None = None,
+    source: int | None = None,
+    channels: str = "",
+) -> dict[str, Any]:
+    array, reading = read_data(path, fs, variable, time_axis, source, channels)
+    geometry_of_file(array, positions=positions)  # Wrong ones are refused before any work.
+    case = {
+        "positions": positions and os.path.relpath(Path(positions).resolve(), path.parent),
+        "speed_of_sound": speed_of_sound,
+    }
+    return masked_suite(array, keep, case | reading)
+
+
+def _random_array(rng: np.random.Generator, count: int) -> tuple[np.ndarray, FieldSettings]:
+    return _random_shape(rng, count), FieldSettings.model_construct()
+
+
+def _random_shape(rng: np.random.Generator, count: int) -> np.ndarray:
+    """An uneven line, arc, plane, sphere or volume, with neighbours about 2 to 6 cm apart."""
+    step = rng.uniform(0.02, 0.06)
+    match rng.integers(5):
+        case 0:
+            return arrays.uneven_line(step * rng.uniform(0.4, 1.6, count - 1))
+        case 1:
+            angle = rng.uniform(60, 360) * (count - 1) / count
+            return arrays.arc(count, step * (count - 1) / np.radians(angle), stop=angle)
+        case 2:
+            return arrays.grid((int(np.ceil(count**0.5)),) * 2, step)[:count]
+        case 3:
+            return arrays.sphere(count, step * np.sqrt(count / (4 * np.pi)))
+        case _:
+            cells = arrays.grid((int(np.ceil(count ** (1 / 3))),) * 3, step)[:count]
+            return cells + step * rng.uniform(-0.3, 0.3, cells.shape)
+
+
+training_cases = partial(cases.training_cases, _random_array, by_image_method)
