@@ -16,7 +16,7 @@ FACTS = {"fs": 8000, "samples": 1024, "speed_of_sound": 340}
 
 
 def with_absorption_in_bands():
-    """To the order that holds the first 1024 samples of most images."""
+    """Simulate to the order that holds most of the images in the first 1024 samples."""
     bands = {"coeffs": [0.12, 0.15, 0.18, 0.2, 0.21, 0.22], "center_freqs": 125 * 2 ** np.arange(6)}
     pra.constants.set("num_threads", 1)
     room = pra.ShoeBox(SIZE, fs=8000, materials=pra.Material(bands), max_order=17)

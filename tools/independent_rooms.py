@@ -1,4 +1,4 @@
-"""Measures a method on rooms from a simulator that shares no code with pyroomacoustics.
+"""Measure a method on rooms from a simulator that shares no code with pyroomacoustics.
 
 The scenes are those of `surface`. Their responses come from the image-source model below, plus a
 tail of plane waves from all directions, which has a real room's spatial coherence.
@@ -29,7 +29,10 @@ _FREQUENCIES = np.fft.rfftfreq(SAMPLES, 1 / scenes.FS)
 
 
 def image_sources(scene: scenes.Scene, reflections: np.ndarray) -> np.ndarray:
-    """(2, time), after Allen and Berkley. `reflections` is (axis, near or far wall)."""
+    """Simulate the images (2, time), after Allen and Berkley.
+
+    `reflections` (axis, near or far wall) are the shares of the amplitude that the walls reflect.
+    """
     cells = np.array(list(itertools.product(range(-ORDER, ORDER + 1), repeat=3)))
     cells = cells[np.abs(cells).sum(axis=1) <= ORDER]
     images = cells * scene.size + np.where(cells % 2, scene.size - scene.source, scene.source)
@@ -54,7 +57,10 @@ def image_sources(scene: scenes.Scene, reflections: np.ndarray) -> np.ndarray:
 
 
 def diffuse_tail(scene: scenes.Scene, rng: np.random.Generator) -> np.ndarray:
-    """(2, time) of unit energy. It starts 2 ms after the direct sound and decays as Eyring says."""
+    """Draw a tail (2, time) of unit energy.
+
+    It starts 2 ms after the direct sound, and decays as Eyring's formula says.
+    """
     directions = rng.standard_normal((PLANE_WAVES, 3))
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     lags = (
@@ -83,7 +89,7 @@ def same_energies(
     *,
     tail: np.random.Generator,
 ) -> np.ndarray:
-    """Walls as weak, and a tail as strong, as in the suite."""
+    """Return images and a tail (part, 2, time), each as strong as in the suite."""
     rays = scenes.response_parts(room, rng)[1]
     walls = room.absorption[[0, 1, 2, 3, 5, 4]].reshape(3, 2)
     specular = image_sources(room, np.sqrt((1 - walls) * (1 - room.scattering)))
@@ -97,7 +103,7 @@ def strong_tail(
     *,
     tail: np.random.Generator,
 ) -> np.ndarray:
-    """Walls that scatter nothing, and a tail with as much energy as all the rest."""
+    """Return the images of walls that scatter nothing, and a tail with as much energy."""
     walls = room.absorption[[0, 1, 2, 3, 5, 4]].reshape(3, 2)
     specular = image_sources(room, np.sqrt(1 - walls))
     return np.array([specular, diffuse_tail(room, tail) * np.linalg.norm(specular)])

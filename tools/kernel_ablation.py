@@ -1,4 +1,4 @@
-"""Measures what each part of `adaptive-kernel` is worth, and how well it knows its error.
+"""Measure what each part of `adaptive-kernel` is worth, and how well it knows its error.
 
 python tools/kernel_ablation.py
 
@@ -29,7 +29,10 @@ OPTIONS = ["", "iterations=0", *(f"{switch}=false" for switch in SWITCHES)]
 
 
 def within_a_deviation(case: rirbench.Case, estimate: rirbench.FieldEstimate) -> float:
-    """In percent of the hidden samples, from the first arrival on."""
+    """Return the percentage of hidden samples whose error is within one stated deviation.
+
+    Only the samples from the first arrival on count.
+    """
     assert estimate.variance is not None
     hidden = ~getattr(case.problem, "observed", np.zeros(len(case.truth), bool))
     peaks = np.abs(case.truth).max(axis=0)
@@ -38,7 +41,7 @@ def within_a_deviation(case: rirbench.Case, estimate: rirbench.FieldEstimate) ->
 
 
 def careless_kth() -> str:
-    """Errors of 10 mm along the line and of 1.5 dB, drawn five times."""
+    """Return the table of KTH with errors of 10 mm along the line and of 1.5 dB, in five draws."""
     rows = []
     for case in rirbench.cases("kth", where="kept=33,mask=0"):
         points, truth = scenes.line(100, 0.03), case.truth[1::2]

@@ -1,4 +1,4 @@
-"""How well each simulator predicts measurement: the figures and the picture of docs/furnished.md.
+"""Measure how well each simulator predicts measurement, for docs/furnished.md.
 
     python tools/twins.py [--methods NAME,...] [--suite NAME,...]
 
@@ -45,15 +45,17 @@ GROUPS = {
     "reverb": "distance",
     "r3vival": None,
 }
-"""Each measured suite, and the condition whose levels are also shown apart."""
+"""Each measured suite, and the condition whose values are also shown apart."""
 
-# From the array's centroid, in m. Those of the lines were fitted to the direct arrivals.
+# The sources' positions, in m from the array's centroid. Those of the linear arrays were fitted to
+# the direct arrivals. REVERB's are given as distances in m and angles in degrees.
 _KTH = {"Balder": (-2.07, 1.51, 0), "Freja": (-0.18, 5.36, 0)}
 _ESTICK = {2: (-0.03, 0.25, 0), 5: (-0.02, 0.52, 0), 8: (-0.02, 0.81, 0)}
 _REVERB = {"near": 0.5, "far": 2.0, "A": 45, "B": 132}
 
 
 def source_of(suite: str, conditions: dict[str, Any]) -> np.ndarray:
+    """Return a case's source (3,), in m from the array's centroid."""
     if suite == "r3vival":
         return r3vival.source(conditions["source"])
     if suite == "reverb":
@@ -92,15 +94,18 @@ def _t60(file: MeasuredFile) -> float:
 
 
 def direct_to_reverberant(responses: Responses) -> float:
-    """In dB, with the direct sound as the metrics take it."""
+    """Return the direct-to-reverberant ratio in dB, with the direct sound as in the metrics."""
     rirs = responses.rirs
     since_onset = np.arange(rirs.shape[1]) - onsets_of(rirs)[:, None]
     is_direct = since_onset < DIRECT_ENDS_MS * responses.fs / 1000
     return float(10 * np.log10(np.sum(rirs[is_direct] ** 2) / np.sum(rirs[~is_direct] ** 2)))
 
 
-def figures_of(case: CaseSpec, methods: list[str]) -> list[tuple[str, str, float]]:
-    """The room, the method, and its `nmse_pooled`."""
+def results_of(case: CaseSpec, methods: list[str]) -> list[tuple[str, str, float]]:
+    """Return rows of the kind of room, the method, and its `nmse_pooled` on the case's twin.
+
+    The direct-to-reverberant ratio has rows too, as if it were a method.
+    """
     task, settings = installed().task(case.task), case.settings
     found = [("measured", DRR, direct_to_reverberant(settings.stated_origin().draw()))]  # type: ignore[attr-defined]
     for room, simulator in TWINS.items():
@@ -117,7 +122,7 @@ def means_of(suite: str, methods: list[str]) -> pd.DataFrame:
     rows = []
     for case in installed().cases(installed().suite(suite)):
         parts = ["all", *([case.conditions[name]] if (name := GROUPS[suite]) else [])]
-        rows += [(suite, part, *row) for row in figures_of(case, methods) for part in parts]
+        rows += [(suite, part, *row) for row in results_of(case, methods) for part in parts]
     keys = ["suite", "part", "room", "method"]
     groups = pd.DataFrame(rows, columns=[*keys, "figure"]).groupby(keys).figure
     return groups.agg(figure="mean", twins="count").round(2).reset_index()
@@ -125,7 +130,7 @@ def means_of(suite: str, methods: list[str]) -> pd.DataFrame:
 
 @cache
 def comparison() -> pd.DataFrame:
-    """The twins' means beside the published ones: a column for each kind of room."""
+    """Return the twins' means beside the published ones, with a column for each kind of room."""
     twins = pd.read_csv(TABLE)
     published = rirbench.load(ROOT / "leaderboards", suite=list(GROUPS))
     measured = []
@@ -140,16 +145,16 @@ def comparison() -> pd.DataFrame:
 def draw(path: Path) -> None:
     from matplotlib.figure import Figure
 
-    figures = comparison().xs("all", level="part").drop(DRR, level="method")
+    means = comparison().xs("all", level="part").drop(DRR, level="method")
     picture = Figure(figsize=(9, 4.9), layout="constrained")
-    limits = np.floor(figures.min(axis=None)) - 1, np.ceil(figures.max(axis=None)) + 1
+    limits = np.floor(means.min(axis=None)) - 1, np.ceil(means.max(axis=None)) + 1
     titles = {"furnished": "Furnished twins", "ideal": "Twins with ideal walls"}
     for axes, (room, title) in zip(
         picture.subplots(1, 2, sharey=True), titles.items(), strict=True
     ):
         axes.fill_between(limits, np.subtract(limits, 1), np.add(limits, 1), color="0.9")
         axes.plot(limits, limits, color="0.5", linewidth=0.8)
-        for (suite, rows), marker in zip(figures.groupby("suite"), "osD^v<>", strict=True):
+        for (suite, rows), marker in zip(means.groupby("suite"), "osD^v<>", strict=True):
             axes.scatter(rows.measured, rows[room], 22, marker=marker, label=suite)
         axes.set(xlim=limits, ylim=limits, title=title, aspect=1)
         axes.set_xlabel("Pooled NMSE in the measured room (dB)")

@@ -1,4 +1,4 @@
-"""Measures methods on masks that no suite has, over the first 1,000 samples of each data set.
+"""Measure methods on masks that no suite has, over the first 1,000 samples of each data set.
 
 python tools/unusual_masks.py adaptive-kernel li
 """
@@ -22,7 +22,7 @@ DATA = [
 
 
 def trials(truth: np.ndarray) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    """The kind of mask, the array, and which channels are kept."""
+    """Yield the kind of each mask, the responses (channel, time), and the mask (channel,)."""
     channels = np.arange(len(truth))
     for dead in (len(truth) // 4, len(truth) // 2 + 1):
         yield "One channel", truth, channels != dead

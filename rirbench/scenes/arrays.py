@@ -1,4 +1,4 @@
-"""Positions of microphones, (N, 3) in m. Each shape is centred on `centre`."""
+"""Common shapes of microphone arrays, as positions (N, 3) in m."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,15 +9,15 @@ ORIGIN = (0.0, 0.0, 0.0)
 def uneven_line(
     gaps: ArrayLike, centre: ArrayLike = ORIGIN, along: ArrayLike = (1, 0, 0)
 ) -> np.ndarray:
-    """A line of microphones with any gaps.
+    """Place microphones on a line, with any gaps between them.
 
     Args:
-        gaps: Between neighbours (gap,), in m.
-        centre: (3,), in m.
+        gaps: The distances between neighbours (gap,), in m.
+        centre: The position of its centre (3,), in m.
         along: The line's direction (3,), of any length.
 
     Returns:
-        Positions (gap + 1, 3), in m.
+        The positions (gap + 1, 3), in m.
     """
     places = np.r_[0.0, np.cumsum(gaps)]
     axis = np.divide(along, np.linalg.norm(np.asarray(along)))
@@ -27,16 +27,16 @@ def uneven_line(
 def line(
     count: int, spacing: float, centre: ArrayLike = ORIGIN, along: ArrayLike = (1, 0, 0)
 ) -> np.ndarray:
-    """An even line of microphones.
+    """Place microphones evenly on a line.
 
     Args:
         count: The number of microphones.
-        spacing: Between neighbours, in m.
-        centre: (3,), in m.
+        spacing: The distance between neighbours, in m.
+        centre: The position of its centre (3,), in m.
         along: The line's direction (3,), of any length.
 
     Returns:
-        Positions (count, 3), in m.
+        The positions (count, 3), in m.
     """
     return uneven_line(np.full(count - 1, spacing), centre, along)
 
@@ -44,46 +44,46 @@ def line(
 def arc(
     count: int, radius: float, centre: ArrayLike = ORIGIN, start: float = 0, stop: float = 180
 ) -> np.ndarray:
-    """A level arc, with a microphone at each end.
+    """Place microphones evenly on a horizontal arc, with one at each end.
 
     Args:
         count: The number of microphones.
-        radius: In m.
-        centre: (3,), in m.
+        radius: The radius, in m.
+        centre: The position of its centre (3,), in m.
         start: The first angle, in degrees from +x towards +y.
-        stop: The last.
+        stop: The last angle, in degrees.
 
     Returns:
-        Positions (count, 3), in m.
+        The positions (count, 3), in m.
     """
     angles = np.radians(np.linspace(start, stop, count))
     return np.add(centre, radius * np.c_[np.cos(angles), np.sin(angles), np.zeros(count)])
 
 
 def circle(count: int, radius: float, centre: ArrayLike = ORIGIN) -> np.ndarray:
-    """A level circle that starts on +x.
+    """Place microphones evenly on a horizontal circle, starting on +x.
 
     Args:
         count: The number of microphones.
-        radius: In m.
-        centre: (3,), in m.
+        radius: The radius, in m.
+        centre: The position of its centre (3,), in m.
 
     Returns:
-        Positions (count, 3), in m.
+        The positions (count, 3), in m.
     """
     return arc(count, radius, centre, stop=360 * (count - 1) / count)
 
 
 def grid(counts: tuple[int, ...], spacing: float, centre: ArrayLike = ORIGIN) -> np.ndarray:
-    """A level plane or a box of microphones. x varies fastest.
+    """Place microphones on a horizontal grid, or on one that fills a box. x varies fastest.
 
     Args:
-        counts: How many lie along x and y, and for a box along z.
-        spacing: Between neighbours, in m.
-        centre: (3,), in m.
+        counts: The numbers of microphones along x and y, and for a box also along z.
+        spacing: The distance between neighbours, in m.
+        centre: The position of its centre (3,), in m.
 
     Returns:
-        Positions (N, 3), in m.
+        The positions (N, 3), in m.
     """
     axes = [(np.arange(count) - (count - 1) / 2) * spacing for count in (*counts, 1)[:3]]
     z, y, x = np.meshgrid(*axes[::-1], indexing="ij")
@@ -91,15 +91,15 @@ def grid(counts: tuple[int, ...], spacing: float, centre: ArrayLike = ORIGIN) ->
 
 
 def sphere(count: int, radius: float, centre: ArrayLike = ORIGIN) -> np.ndarray:
-    """An open sphere, covered almost evenly by a Fibonacci spiral.
+    """Place microphones almost evenly on an open sphere, along a Fibonacci spiral.
 
     Args:
         count: The number of microphones.
-        radius: In m.
-        centre: (3,), in m.
+        radius: The radius, in m.
+        centre: The position of its centre (3,), in m.
 
     Returns:
-        Positions (count, 3), in m.
+        The positions (count, 3), in m.
     """
     height = 1 - (2 * np.arange(count) + 1) / count
     angles, ring = np.pi * (3 - np.sqrt(5)) * np.arange(count), np.sqrt(1 - height**2)
@@ -107,15 +107,15 @@ def sphere(count: int, radius: float, centre: ArrayLike = ORIGIN) -> np.ndarray:
 
 
 def ball(count: int, radius: float, centre: ArrayLike = ORIGIN) -> np.ndarray:
-    """A sphere's volume, filled almost evenly. The last point lies on its surface.
+    """Fill a sphere's volume almost evenly with microphones. The last lies on its surface.
 
     Args:
         count: The number of microphones.
-        radius: In m.
-        centre: (3,), in m.
+        radius: The radius, in m.
+        centre: The position of its centre (3,), in m.
 
     Returns:
-        Positions (count, 3), in m.
+        The positions (count, 3), in m.
     """
     steps = np.arange(1, count + 1)
     # Multiples of these two irrationals never bunch: they are powers of the plastic number.
@@ -126,14 +126,14 @@ def ball(count: int, radius: float, centre: ArrayLike = ORIGIN) -> np.ndarray:
 
 
 def array_positions(centre: ArrayLike, count: int, spacing: float) -> np.ndarray:
-    """An even line along x, as in `sim-doa`.
+    """Place microphones evenly on a line along x, as the suite `sim-doa` does.
 
     Args:
-        centre: (3,), in m.
+        centre: The position of its centre (3,), in m.
         count: The number of microphones.
-        spacing: Between neighbours, in m.
+        spacing: The distance between neighbours, in m.
 
     Returns:
-        Positions (count, 3), in m.
+        The positions (count, 3), in m.
     """
     return np.asarray(centre) + np.outer((np.arange(count) - (count - 1) / 2) * spacing, [1, 0, 0])

@@ -1,7 +1,8 @@
-"""The frame, and the angles and delays that follow from positions. Lengths are in m.
+"""The angles and delays of a source, as heard by a pair of microphones near a surface.
 
-The surface is z = 0. The origin lies on it under the pair's midpoint, and x is the horizontal
-direction from microphone 1 to microphone 2. TDOA is the arrival at 2 minus the arrival at 1.
+Lengths are in m, and the surface is z = 0. The origin lies on it under the pair's midpoint, and x
+is the horizontal direction from microphone 1 to microphone 2. The TDOA is the arrival at microphone
+2 minus the arrival at microphone 1.
 """
 
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ MIRROR = np.array([1.0, 1.0, -1.0])
 
 
 def check_heights(heights: Sequence[float], spacing: float) -> tuple[float, float]:
+    """Return the two heights in m, or refuse those that a pair of that spacing cannot have."""
     if np.shape(heights) != (2,):
         raise InputError("Give two heights, one for each microphone.")
     first, second = map(float, heights)
@@ -35,11 +37,11 @@ def microphones_in_frame(spacing: float, heights: Sequence[float] | np.ndarray) 
     """Place a pair above the origin, with x running from microphone 1 to 2.
 
     Args:
-        spacing: Between the two microphones, in m.
-        heights: Of each above the surface, in m.
+        spacing: The distance between the two microphones, in m.
+        heights: The height of each above the surface, in m.
 
     Returns:
-        Positions (2, 3), in m.
+        The positions (2, 3), in m.
     """
     across = np.sqrt(max(spacing**2 - (heights[1] - heights[0]) ** 2, 0))
     return np.array([[-across / 2, 0, heights[0]], [across / 2, 0, heights[1]]])
@@ -49,26 +51,26 @@ def direction(azimuth: ArrayLike, elevation: ArrayLike) -> np.ndarray:
     """Turn angles into unit vectors.
 
     Args:
-        azimuth: In degrees from +x towards +y, of any shape.
-        elevation: In degrees above the level plane.
+        azimuth: The azimuth in degrees from +x towards +y, of any shape.
+        elevation: The elevation in degrees above the horizontal plane.
 
     Returns:
-        (..., 3).
+        The unit vectors (..., 3).
     """
     around, up = np.broadcast_arrays(np.radians(azimuth), np.radians(elevation))
     return np.stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)], axis=-1)
 
 
 def delays(microphones: ArrayLike, sources: ArrayLike, speed_of_sound: float) -> np.ndarray:
-    """The delays that sources give: equations 6 to 8 of Di Carlo et al. (2019).
+    """Return the delays of sources, by equations 6 to 8 of Di Carlo et al. (2019).
 
     Args:
         microphones: The pair (2, 3), in m, in any frame whose surface is z = 0.
-        sources: (..., 3), in m.
-        speed_of_sound: In m/s.
+        sources: Their positions (..., 3), in m.
+        speed_of_sound: The speed of sound, in m/s.
 
     Returns:
-        TDOA, iTDOA and TDOE in s, (3, ...).
+        The TDOA, iTDOA and TDOE in s, (3, ...).
     """
     pair, sources = np.asarray(microphones), np.asarray(sources)
     first, second, first_image, second_image = (
@@ -84,18 +86,18 @@ def aoa_of(tdoa: ArrayLike, spacing: float, speed_of_sound: float) -> np.ndarray
 
     Args:
         tdoa: The arrival at microphone 2 minus that at 1, in s, of any shape.
-        spacing: Between the two microphones, in m.
-        speed_of_sound: In m/s.
+        spacing: The distance between the two microphones, in m.
+        speed_of_sound: The speed of sound, in m/s.
 
     Returns:
-        In degrees, with 0 on the side of microphone 2.
+        The angle in degrees, with 0 on the side of microphone 2.
     """
     return np.degrees(np.arccos(np.clip(-speed_of_sound * np.asarray(tdoa) / spacing, -1, 1)))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Bearing:
-    """Angles in degrees and delays in seconds. An upright pair has no azimuth."""
+    """A source's angles in degrees and its delays in s. A vertical pair has no azimuth."""
 
     azimuth: float | None
     elevation: float
@@ -106,12 +108,12 @@ class Bearing:
 
 
 def bearing_of(microphones: ArrayLike, source: ArrayLike, speed_of_sound: float) -> Bearing:
-    """The true angles and delays of a source.
+    """Return the true angles and delays of a source.
 
     Args:
         microphones: The pair (2, 3), in m, in any frame whose surface is z = 0.
-        source: (3,), in m.
-        speed_of_sound: In m/s.
+        source: Its position (3,), in m.
+        speed_of_sound: The speed of sound, in m/s.
 
     Returns:
         A `Bearing`.

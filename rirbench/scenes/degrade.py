@@ -1,4 +1,7 @@
-"""What is done to responses before a method gets them. A mask is True for each kept channel."""
+"""Masks, noise and microphone errors, which degrade what a method is given.
+
+A mask is a boolean array (channel,) that is True for each kept channel.
+"""
 
 from collections.abc import Sequence
 
@@ -11,13 +14,14 @@ _ATTEMPTS = 20_000
 
 
 def mask_of(channels: int, kept: Sequence[int] | np.ndarray) -> np.ndarray:
+    """Return the mask that keeps the channels with the indices `kept`, counted from 0."""
     mask = np.zeros(channels, bool)
     mask[np.asarray(kept, int)] = True
     return mask
 
 
-def longest_gap(mask: np.ndarray) -> int:
-    """The most missing channels in a row, ends included."""
+def _longest_gap(mask: np.ndarray) -> int:
+    """Return the greatest number of missing channels in a row, counting the array's ends too."""
     return int(np.diff(np.flatnonzero(np.r_[True, mask, True])).max() - 1)
 
 
@@ -27,17 +31,17 @@ def random_mask(
     """Choose channels at random.
 
     Args:
-        channels: How many there are.
-        kept: How many to keep.
-        rng: A NumPy generator.
-        max_gap: The most that may be missing in a row.
+        channels: The number of channels.
+        kept: The number of channels to keep.
+        rng: The NumPy generator to draw from.
+        max_gap: The greatest number of channels that may be missing in a row.
 
     Returns:
-        (channel,): True for those that are kept.
+        A mask (channel,), which is True for the kept channels.
     """
     for _ in range(_ATTEMPTS):
         mask = mask_of(channels, rng.choice(channels, kept, replace=False))
-        if max_gap is None or longest_gap(mask) <= max_gap:
+        if max_gap is None or _longest_gap(mask) <= max_gap:
             return mask
     raise InputError(
         f"Found no way to keep {kept} of {channels} channels with at most {max_gap} missing in a "
@@ -51,13 +55,13 @@ def block_mask(
     """Choose one random channel in each block.
 
     Args:
-        channels: How many there are.
-        kept: How many to keep.
-        rng: A NumPy generator.
-        block: The channels in a block. By default the blocks span the whole array.
+        channels: The number of channels.
+        kept: The number of channels to keep.
+        rng: The NumPy generator to draw from.
+        block: The number of channels in a block. By default the blocks span the whole array.
 
     Returns:
-        (channel,): True for those that are kept.
+        A mask (channel,), which is True for the kept channels.
     """
     span = channels if block is None else block * kept
     if span > channels:
@@ -70,9 +74,9 @@ def add_noise(rirs: np.ndarray, snr: float, rng: np.random.Generator) -> np.ndar
     """Add white noise.
 
     Args:
-        rirs: Impulse responses, (channel, time).
-        snr: In dB: the mean power of the whole array over that of the noise.
-        rng: A NumPy generator.
+        rirs: The impulse responses, (channel, time).
+        snr: The mean power of the whole array over that of the noise, in dB.
+        rng: The NumPy generator to draw from.
 
     Returns:
         The noisy responses, (channel, time).
@@ -81,20 +85,20 @@ def add_noise(rirs: np.ndarray, snr: float, rng: np.random.Generator) -> np.ndar
 
 
 def with_gain_errors(rirs: np.ndarray, deviation: float, rng: np.random.Generator) -> np.ndarray:
-    """Give each channel a random gain, whose `deviation` is in dB."""
+    """Give each channel a random gain, with a standard deviation of `deviation` dB."""
     return rirs * 10 ** (rng.normal(0, deviation, (len(rirs), 1)) / 20)
 
 
 def mismatch(
     signals: np.ndarray, gain: float, phase: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """Filter microphone 2 by a response that wanders with frequency.
+    """Filter microphone 2 by a random gain and phase that vary smoothly with frequency.
 
     Args:
-        signals: (2, time), at `FS`.
-        gain: The most that it differs, in dB.
-        phase: The same, in degrees.
-        rng: A NumPy generator.
+        signals: The recording (2, time), at the rate `FS`.
+        gain: The greatest difference in gain, in dB.
+        phase: The greatest difference in phase, in degrees.
+        rng: The NumPy generator to draw from.
 
     Returns:
         The signals (2, time).

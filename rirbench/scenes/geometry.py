@@ -1,4 +1,4 @@
-"""Where an array's microphones are, from a file or a suite all the way to the solver."""
+"""The positions of an array's microphones, as a file, a suite or an option gives them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,33 +13,39 @@ from ..errors import InputError
 from ..formats.stored_array import StoredArray, even_step
 
 OFF_LINE_SHARE = 0.05
-"""How far a microphone may lie from its place on an even line, as a share of the spacing."""
+"""The share of the spacing by which a microphone may miss its place on an even line."""
+
+_SPACING_TOLERANCE = 0.02
+"""The share by which a user's spacing may differ from the one that the file states."""
 
 _ONE_GEOMETRY = "Give either the spacing of an even line or the positions, but not both."
 
 
 @dataclass(frozen=True)
 class Geometry:
-    """`positions` is (channel, 3) in m. They are not `stated` if only a spacing was given."""
+    """The `positions` (channel, 3) of an array's microphones, in m.
+
+    `stated` is False if they were made up from a spacing alone.
+    """
 
     positions: np.ndarray
     stated: bool = True
 
     @cached_property
     def strays(self) -> np.ndarray:
-        """Each microphone's distance from its place on an even line from the first to the last."""
+        """Each microphone's distance in m from its place on an even line between the ends."""
         points = self.positions
         return np.linalg.norm(points - np.linspace(points[0], points[-1], len(points)), axis=1)
 
     @cached_property
     def spacing(self) -> float | None:
-        """In m, if the microphones lie in order on an even line."""
+        """The spacing in m, or None unless the microphones lie in order on an even line."""
         length = float(np.linalg.norm(self.positions[-1] - self.positions[0]))
         step = round(length / max(len(self.positions) - 1, 1), 12)
         return step if self.strays.max() < OFF_LINE_SHARE * step else None
 
     def line_spacing(self, subject: object) -> float:
-        """The spacing, for a use that needs one. `subject` names the array in the error."""
+        """Return the spacing in m, or raise an error that calls the array `subject`."""
         if self.spacing is None:
             raise InputError(
                 f"The microphones of '{subject}' are not evenly spaced on a line, in order: number "
@@ -51,7 +57,7 @@ class Geometry:
 def geometry_of(
     channels: int | None, spacing: float | None, positions: ArrayLike | Path | None
 ) -> Geometry:
-    """From the spacing of a line along x, or from positions, which may be in a file."""
+    """Return the geometry of an even line along x, or of `positions`, which may be a file."""
     if (spacing is None) == (positions is None):
         raise InputError(_ONE_GEOMETRY)
     if spacing is not None:
@@ -65,7 +71,7 @@ def geometry_of(
 def _as_given(
     positions: ArrayLike | Path, channels: list[int] | None = None
 ) -> tuple[ArrayLike, str]:
-    """The points, and what a message calls them."""
+    """Return the points, read from their file if need be, and what a message calls them."""
     if not isinstance(positions, Path):
         return positions, "The positions"
     from ..formats.positions import read_positions
@@ -76,10 +82,11 @@ def _as_given(
 def geometry_of_file(
     array: StoredArray, spacing: float | None = None, positions: ArrayLike | Path | None = None
 ) -> Geometry:
-    """What the user gave for a file, or else what it states. Two spacings must agree.
+    """Return the geometry that the user gave for a file, or else the one that the file states.
 
-    After a choice of channels, `spacing` is still that of neighbours in the file. `positions` has a
-    row for each channel of the file, or else for each chosen one.
+    If both give a spacing, the two must agree. After a choice of channels, `spacing` is still that
+    of neighbours in the file. `positions` has a row for each channel of the file, or else for each
+    chosen channel.
     """
     channels = len(array.samples)
     if positions is not None:
@@ -102,8 +109,7 @@ def geometry_of_file(
                 "names."
             )
         spacing = own
-    # A MAT or NPZ file has no units, so the same spacing in cm or mm is no contradiction.
-    elif own and not np.isclose(own / check_spacing(spacing), [1, 100, 1000], rtol=0.02).any():
+    elif own and not _is_same_spacing(own, check_spacing(spacing)):
         raise InputError(
             f"'{array.path}' has a spacing of {own:.4g} m, not {spacing:g}. Drop --spacing."
         )
@@ -113,8 +119,16 @@ def geometry_of_file(
     return Geometry(np.outer(places, [1, 0, 0]), stated=step is None)
 
 
+def _is_same_spacing(stated: float, metres: float) -> bool:
+    """Compare two spacings. A MAT or NPZ file has no units, so `stated` may be in m, cm or mm."""
+    return bool(np.isclose(stated / metres, [1, 100, 1000], rtol=_SPACING_TOLERANCE).any())
+
+
 def _stated_spacing(array: StoredArray) -> float | None:
-    """Between neighbours in the file, in its own unit. Stated positions must be an even line."""
+    """Return the spacing of neighbours in the file, in the file's unit, if it states one.
+
+    If the file states positions, they must be an even line.
+    """
     step = even_step(array.numbers)
     if array.positions is None:
         return array.spacing / step if array.spacing and step else None

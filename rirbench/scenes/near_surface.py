@@ -1,4 +1,4 @@
-"""The simulated origins of a pair of microphones near a reflecting surface."""
+"""The simulated origins of `ssl`: a pair of microphones near a floor, or on a table."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -23,10 +23,12 @@ from .surface import (
 
 @dataclass(frozen=True, kw_only=True)
 class OnFloor:
-    """`size` (3,), `pair` (2, 3) and `source` (3,) are drawn from `ranges` unless they are given.
+    """A pair near the floor of a shoebox room whose walls scatter.
 
-    A pair in a room of a drawn size is moved to its middle. With `wall`, it lies so many m from a
-    hard one.
+    The room's `size` (3,), the `pair` (2, 3) and the `source` (3,) are in m, and are drawn from
+    `ranges` unless they are given. A given pair in a room of a drawn size is moved to the room's
+    middle. `wall` is a range of distances in m, and moves the pair that close to a hard wall.
+    `simulator` is called as `response_parts` is, and returns parts that add up to the responses.
     """
 
     ranges: Ranges = field(default_factory=Ranges)
@@ -66,7 +68,11 @@ class OnFloor:
 
 @dataclass(frozen=True, kw_only=True)
 class AtTable:
-    """The pair is drawn from `ranges`, or is `pair` (2, 3), along x, turned at random."""
+    """A pair on a table of finite size, with a talker beside it.
+
+    The pair is drawn from `ranges`, unless `pair` (2, 3) is given, in m. That must lie along x, and
+    is turned about z at random.
+    """
 
     ranges: Ranges = field(default_factory=Ranges)
     speed_of_sound: float = SPEED_OF_SOUND

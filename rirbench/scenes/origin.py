@@ -1,4 +1,7 @@
-"""Where a case's responses come from. Every suite, split and training case has one origin."""
+"""Origins, from which a case's responses come. Every case of every split has one.
+
+This module also has the origin for simulated shoebox rooms, and the simulators that it can use.
+"""
 
 import pickle
 from collections.abc import Callable
@@ -17,20 +20,30 @@ from .simulators.furnished import furnished_room
 from .simulators.pyroomacoustics import simulate
 
 Streams = Callable[[str], np.random.Generator]
-"""A case's generator for each purpose, so that changing one part leaves the others as they were."""
+"""A function that gives a case's random generator for a named purpose.
+
+Each purpose has its own, so that changing one part of a case leaves the others as they were.
+"""
 
 Simulator = Callable[..., np.ndarray]
+"""A function (room, rng, *, fs, samples, speed_of_sound) that simulates a `Room`.
+
+It returns the responses (microphone, time), from the moment of emission.
+"""
 
 GAIN_ERROR_DB, POSITION_ERROR_M = 0.3, 0.001
+"""The standard deviations of a microphone's gain and position in a careful measurement."""
 
 _LATEST_ARRIVAL = 0.9
+"""In a stand-in, the direct sound reaches every microphone within this share of the length."""
 
 
 @dataclass(frozen=True)
 class Responses:
-    """`rirs` is (channel, time) at `fs` Hz. `source` (3,) is in the geometry's frame, if known.
+    """Impulse responses `rirs` (channel, time) at `fs` Hz, and where they were taken.
 
-    `elsewhere` draws another source in the same room, and gives its place and its responses.
+    `source` (3,) is in the geometry's frame, in m, if it is known. `elsewhere` draws another source
+    in the same room, and returns its position and its responses.
     """
 
     rirs: np.ndarray
@@ -41,26 +54,39 @@ class Responses:
 
 
 class Origin(Protocol):
+    """A measured or simulated room with an array in it."""
+
     def draw(self, streams: Streams) -> Responses:
-        """The same for the same streams."""
+        """Return the responses, which are the same whenever the streams are."""
 
     def stand_in(self) -> "Origin":
-        """The same array in random simulated rooms, for training and for all splits but `test`."""
+        """Return the same array in random simulated rooms, for every split but `test`.
+
+        Training cases come from the stand-in too.
+        """
 
 
 def by_image_method(room: Room, rng: np.random.Generator, **sampling: Any) -> np.ndarray:
+    """Simulate ideal walls. The direct sound is 1 / (4π × distance)."""
     return room.responses(**sampling)
 
 
 def by_pyroomacoustics(room: Room, rng: np.random.Generator, **sampling: Any) -> np.ndarray:
+    """Simulate ideal walls with pyroomacoustics. The direct sound is 1 / distance."""
     return simulate(room.size, room.t60, room.source, room.microphones, **sampling)
 
 
 def like_pyroomacoustics(room: Room, rng: np.random.Generator, **sampling: Any) -> np.ndarray:
+    """Imitate pyroomacoustics' scale and high-pass, at any rate and for far longer responses."""
     return 4 * np.pi * room.responses(**sampling, high_pass=10)
 
 
 def furnished(room: Room, rng: np.random.Generator, **sampling: Any) -> np.ndarray:
+    """Simulate a furnished room as it would be measured.
+
+    The loudspeaker faces the array only roughly, and each microphone has a small error of gain and
+    of position.
+    """
     seed, aside = rng.integers(2**63), rng.normal(0, 0.15, 3)
     errors = rng.standard_normal((len(room.microphones), 4))
     centre = room.microphones.mean(axis=0)
@@ -78,14 +104,16 @@ SIMULATORS: dict[str, Simulator] = {
     "image-source": by_image_method,
     "pyroomacoustics": by_pyroomacoustics,
 }
+"""The simulators by the names that a suite's key `simulator` takes."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Simulated:
-    """A fixed `room`, or a function that draws one.
+    """The origin of a simulated shoebox. `room` is a fixed room, or a function that draws one.
 
-    A method is told `geometry`, by default the positions about their centroid, since those from
-    the room's corner would give its size away. `energy` scales a channel's mean energy to that.
+    A method is told `geometry`. By default that holds the positions about their centroid, since
+    positions from the room's corner would give its size away. If `energy` is given, the responses
+    are scaled so that a channel has that energy on average.
     """
 
     room: Room | Callable[[np.random.Generator], Room]
@@ -120,7 +148,10 @@ class Simulated:
         samples: int | None = None,
         t60: tuple[float, float] | None = None,
     ) -> "Simulated":
-        """The arguments replace its own. `t60` is (lowest, highest) in s."""
+        """Return the same array in random rooms.
+
+        Any argument that is given replaces the origin's own value. `t60` is (lowest, highest) in s.
+        """
         changed = replace(self, fs=fs or self.fs, samples=samples or self.samples)
         if (fs or samples) and self.simulator is by_pyroomacoustics:
             changed = replace(changed, simulator=like_pyroomacoustics)
@@ -140,11 +171,13 @@ class Simulated:
         return replace(changed, room=lambda rng: first_that_fits(partial(draw, rng), fits, failure))
 
     def _last_arrival(self, room: Room) -> int:
+        """Return the sample at which the direct sound reaches the farthest microphone."""
         return int(np.ceil(room.distances.max() / self.speed_of_sound * self.fs))
 
 
 # Cases that share a room are near each other in a suite, and so share this work.
 @lru_cache(maxsize=4)
 def _simulate(scene: bytes, seed: int, **sampling: Any) -> np.ndarray:
+    """Simulate a (simulator, room), which is pickled since the cache needs a hashable key."""
     simulator, room = pickle.loads(scene)
     return simulator(room, np.random.default_rng(seed), **sampling)

@@ -17,15 +17,21 @@ CLEARANCE = 0.3
 """The least distance of the source from a microphone, in m."""
 
 _WALL_CLEARANCE = 0.7
+"""The least distance of the source and the microphones from a furnished room's walls, in m."""
+
+_LEAST_WALL_CLEARANCE = 0.1
+"""The least distance of a microphone from the walls of any random room, in m."""
+
 _ATTEMPTS = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Room:
-    """`size` and `source` are (3,) and `microphones` (N, 3), in m from a corner. `t60` is in s.
+    """A shoebox room with a source and an array.
 
-    `turn` is the angle in radians by which the array was turned about z.
-    `responses(fs, samples)` simulates it with ideal walls, as `image_method` does.
+    `size` and `source` are (3,) and `microphones` is (N, 3), in m from a corner. `t60` is in s, and
+    `turn` is the angle in radians by which the array was turned about z. `responses(fs, samples)`
+    simulates the room with ideal walls, as `image_method` does.
     """
 
     size: np.ndarray
@@ -39,11 +45,12 @@ class Room:
 
     @property
     def array(self) -> np.ndarray:
-        """The microphones about their centroid, as they lay before they were turned."""
+        """The microphones (N, 3) about their centroid, as they lay before they were turned."""
         return _turned(self.microphones - self.microphones.mean(axis=0), -self.turn)
 
     @property
     def distances(self) -> np.ndarray:
+        """Each microphone's distance from the source, in m."""
         return np.linalg.norm(self.microphones - self.source, axis=1)
 
     def responses(
@@ -53,9 +60,9 @@ class Room:
         speed_of_sound: float = SPEED_OF_SOUND,
         high_pass: float = 100.0,
     ) -> np.ndarray:
-        """(microphone, time) from the emission."""
+        """Return the responses (microphone, time), from the moment of emission."""
         return image_method(
-            self.size.tolist(),
+            self.size,
             self.t60,
             self.source,
             self.microphones,
@@ -67,20 +74,20 @@ class Room:
 
 
 Placement = Callable[[np.random.Generator], tuple[np.ndarray, np.ndarray]]
-"""Draws a source and microphones, relative to the room's centre."""
+"""A function that draws a source (3,) and microphones (N, 3), in m from the room's centre."""
 
 
 def facing_line(
     rng: np.random.Generator, count: int = 64, spacing: float | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """An even line along y, 3 m from the source."""
+    """Place an even line along y, 3 m from the source. Without a spacing, draw its length."""
     length = rng.uniform(1.28, 3)
     line = arrays.line(count, spacing or length / (count - 1), (-1.5, 0, 0), along=(0, 1, 0))
     return np.array([1.5, 0, 0]), line
 
 
 def uneven_line(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """An uneven line along y, level with the source."""
+    """Place an uneven line of 64 microphones along y, at the height of the source."""
     gaps = rng.uniform(0.2, 1, 63)
     gaps *= rng.uniform(1.28, 2) / gaps.sum()
     offset, x, y = rng.uniform(-0.9, 0.9, 3)
@@ -88,7 +95,10 @@ def uneven_line(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
 
 
 def around(points: np.ndarray) -> Placement:
-    """The origin of `points` lies within 0.3 m of the room's centre, and 1.5 m from the source."""
+    """Return a placement of `points` (N, 3), with the source 1.5 m from their origin.
+
+    That origin lies within 0.3 m of the room's centre.
+    """
 
     def draw(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         centre = rng.standard_normal(3)
@@ -109,10 +119,11 @@ PLACEMENTS: dict[str, Placement] = {
     "arc": around(arrays.arc(64, 0.8)),
     "plane": around(arrays.grid((21, 21), 0.05)),
 }
+"""The placements by the names that a suite's key `array` takes."""
 
 
 def protocol_room(rng: np.random.Generator, placement: Placement) -> Room:
-    """A room as the suites draw it."""
+    """Draw a room as the suites with ideal walls do."""
 
     def draw() -> Room:
         size, t60 = rng.uniform([4, 4, 2.5], [8, 8, 4]), rng.uniform(0.2, 0.8)
@@ -129,7 +140,10 @@ def protocol_room(rng: np.random.Generator, placement: Placement) -> Room:
 def furnished_protocol_room(
     rng: np.random.Generator, placement: Placement, t60: float | None = None
 ) -> Room:
-    """Of the placement it takes only the array. `t60` replaces the drawn one."""
+    """Draw a furnished room around a placement's array, and ignore the placement's source.
+
+    A given `t60`, in s, replaces the drawn one.
+    """
     room = furnished_around(rng, placement(rng)[1])
     return replace(room, t60=t60 or room.t60)
 
@@ -137,11 +151,11 @@ def furnished_protocol_room(
 def random_room(
     rng: np.random.Generator, points: ArrayLike, t60: tuple[float, float] = (0.2, 0.9)
 ) -> Room:
-    """Draw a room, and put an array, turned about z, and a source anywhere in it.
+    """Draw a room, with a source and an array anywhere in it. The array is turned about z.
 
     Args:
-        rng: A NumPy generator.
-        points: The array (N, 3), in m.
+        rng: The NumPy generator to draw from.
+        points: The positions of the array's microphones (N, 3), in m.
         t60: The (lowest, highest) reverberation time, in s.
 
     Returns:
@@ -156,10 +170,11 @@ def random_room(
 def furnished_around(
     rng: np.random.Generator, points: np.ndarray, source: np.ndarray | None = None
 ) -> Room:
-    """A room as the furnished suites draw it, about the array `points` (N, 3), turned about z.
+    """Draw a room as the furnished suites do, around the array `points` (N, 3), in m.
 
-    The source is 1 to 3 m from the array's centroid, unless `source` (3,) places it in the frame
-    of `points`. Both stand above the furniture, and the room grows if they would not fit.
+    The array is turned about z at random. The source is 1 to 3 m from its centroid, unless `source`
+    (3,) places it in the frame of `points`. Both stand above the furniture, and the room grows if
+    they would not fit.
     """
     centroid = points.mean(axis=0)
 
@@ -182,7 +197,7 @@ def furnished_around(
 
 
 def room_like(rng: np.random.Generator, room: Room) -> Room:
-    """Another room with the same array, T60 and distance of the source, and so the same level."""
+    """Draw another room with the same array, T60 and source distance, and so the same level."""
     centre = room.microphones.mean(axis=0)
     distance = np.linalg.norm(room.source - centre)
 
@@ -197,11 +212,13 @@ def room_like(rng: np.random.Generator, room: Room) -> Room:
 
 
 def _turned(points: np.ndarray, angle: float) -> np.ndarray:
+    """Turn points (N, 3) about z, by an angle in radians."""
     cos, sin = np.cos(angle), np.sin(angle)
     return points @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
 
 
 def _room_around(rng: np.random.Generator, points: np.ndarray, t60: tuple[float, float]) -> Room:
+    """Draw a room that holds the turned points, with a source that may be too close to them."""
     turned = _turned(points, rng.uniform(0, 2 * np.pi))
     span = np.ptp(turned, axis=0)
     size = np.maximum(rng.uniform([4, 3, 2.4], [10, 8, 4]), span + 1)
@@ -215,14 +232,18 @@ def _room_around(rng: np.random.Generator, points: np.ndarray, t60: tuple[float,
 
 
 def _clear_of_source(draw: Callable[[], Room], failure: str, clearance: float = CLEARANCE) -> Room:
+    """Draw until all microphones are inside, and at least `clearance` m from the source."""
+
     def fits(room: Room) -> bool:
-        is_inside = ((room.microphones > 0.1) & (room.microphones < room.size - 0.1)).all()
+        low, high = _LEAST_WALL_CLEARANCE, room.size - _LEAST_WALL_CLEARANCE
+        is_inside = ((room.microphones > low) & (room.microphones < high)).all()
         return bool(is_inside and room.distances.min() >= clearance)
 
     return first_that_fits(draw, fits, failure)
 
 
 def first_that_fits(draw: Callable[[], Room], fits: Callable[[Room], bool], failure: str) -> Room:
+    """Draw rooms until one fits, or give up and raise the message `failure`."""
     for _ in range(_ATTEMPTS):
         if fits(room := draw()):
             return room

@@ -1,4 +1,4 @@
-"""What the sources emit, and what disturbs a recording. Time is the last axis."""
+"""The speech that sources emit, and the noise that disturbs a recording. Time is the last axis."""
 
 from functools import cache, lru_cache
 
@@ -8,48 +8,54 @@ from ..formats import downloads
 from ..hashing import seed_from
 from .surface import FS, SPEED_OF_SOUND
 
+_SILENCE_SHARE = 0.03
+"""A frame of 20 ms is silent if it has no more than this share of the utterance's mean power."""
+
+_LEAST_CLIP_SHARE = 0.5
+"""A clip has at least this share of its utterance's mean power, so that it is no pause."""
+
 
 @cache
 def utterances(split: str) -> list[str]:
-    """One `InputFile` for each reader of `train`, `validation` or `test`."""
+    """Return an `InputFile` for each reader of the split `train`, `validation` or `test`."""
     rows = downloads.shipped_table("speakers.csv")
     return [f"{downloads.PREFIX}librispeech/{row['file']}" for row in rows if row["split"] == split]
 
 
 @lru_cache(maxsize=64)
 def _utterance(reference: str) -> np.ndarray:
-    """The speech without the silence before and after it."""
+    """Read an utterance, without the silence before and after it."""
     import soundfile
 
     speech, _ = soundfile.read(downloads.fetch(reference))
     frame = FS // 50
     power = np.mean(speech[: len(speech) // frame * frame].reshape(-1, frame) ** 2, axis=1)
-    active = np.flatnonzero(power > 0.03 * power.mean())
+    active = np.flatnonzero(power > _SILENCE_SHARE * power.mean())
     return speech[active[0] * frame : (active[-1] + 1) * frame]
 
 
 def speech_clip(
     reference: str, rng: np.random.Generator, seconds: float | None = None
 ) -> np.ndarray:
-    """1 to 6 s at 16 kHz, with at least half of the utterance's mean power."""
+    """Draw a clip (time,) of an utterance, at the rate `FS`. By default it lasts 1 to 6 s."""
     speech = _utterance(reference)
     length = min(round((seconds or rng.uniform(1, 6)) * FS), len(speech))
     while True:
         start = rng.integers(len(speech) - length + 1)
         clip = speech[start : start + length]
-        if clip @ clip / length >= 0.5 * (speech @ speech) / len(speech):
+        if clip @ clip / length >= _LEAST_CLIP_SHARE * (speech @ speech) / len(speech):
             return clip
 
 
 def record(source: np.ndarray, responses: np.ndarray) -> np.ndarray:
-    """Play a sound through responses.
+    """Convolve a sound with impulse responses.
 
     Args:
         source: The sound, (time,).
-        responses: (microphone, time), at the same rate.
+        responses: The responses (microphone, time), at the same rate.
 
     Returns:
-        (microphone, time), as long as the sound.
+        The recording (microphone, time), which is as long as the sound.
     """
     from scipy import fft
 
@@ -61,9 +67,9 @@ def mix(signals: np.ndarray, disturbance: np.ndarray, ratio: float) -> np.ndarra
     """Add a disturbance at a given level. A silent one adds nothing.
 
     Args:
-        signals: (microphone, time).
-        disturbance: In the same shape.
-        ratio: In dB: the signals' mean power over the disturbance's.
+        signals: The clean signals, (microphone, time).
+        disturbance: The sound to add, in the same shape.
+        ratio: The signals' mean power over the disturbance's, in dB.
 
     Returns:
         The sum, in the same shape.
@@ -81,12 +87,12 @@ def make_diffuse(
     """Give two independent signals the coherence sin(kd)/(kd) of a diffuse field.
 
     Args:
-        independent: (2, time), at `FS`.
-        spacing: Between the two microphones, in m.
-        speed_of_sound: In m/s.
+        independent: The signals (2, time), at the rate `FS`.
+        spacing: The distance between the two microphones, in m.
+        speed_of_sound: The speed of sound, in m/s.
 
     Returns:
-        (2, time).
+        The mixed signals, (2, time).
     """
     from scipy import fft
 
@@ -98,14 +104,14 @@ def make_diffuse(
 
 
 def band_pass(signals: np.ndarray, band: tuple[float, float]) -> np.ndarray:
-    """Through a Butterworth filter of order 8, with its edges in Hz."""
+    """Filter signals at the rate `FS` by a Butterworth band-pass of order 8. `band` is in Hz."""
     from scipy.signal import butter, sosfilt
 
     return sosfilt(butter(8, band, "bandpass", fs=FS, output="sos"), signals)
 
 
 def pink_noise(samples: int, corner: float, rng: np.random.Generator) -> np.ndarray:
-    """Flat up to `corner` Hz, and falling by 3 dB an octave above it."""
+    """Draw noise that is flat up to `corner` Hz, and falls by 3 dB an octave above it."""
     from scipy import fft
 
     size = fft.next_fast_len(samples, real=True)
@@ -114,7 +120,7 @@ def pink_noise(samples: int, corner: float, rng: np.random.Generator) -> np.ndar
 
 
 def training_rng(*purpose: object) -> np.random.Generator:
-    """A random generator that no suite uses.
+    """Return a random generator that no suite uses.
 
     Args:
         *purpose: Any words and numbers. The same ones give the same stream.
@@ -135,10 +141,10 @@ def training_speech(rng: np.random.Generator, seconds: float | None = None) -> n
     """Draw a clip by one of the 40 `train` readers. It is downloaded on first use.
 
     Args:
-        rng: A NumPy generator.
-        seconds: Its length, if the utterance is that long. By default 1 to 6 s.
+        rng: The NumPy generator to draw from.
+        seconds: The clip's length in s, if the utterance is that long. By default it is 1 to 6 s.
 
     Returns:
-        (time,), at `FS`.
+        The clip (time,), at the rate `FS`.
     """
     return speech_clip(str(rng.choice(utterances("train"))), rng, seconds)

@@ -15,20 +15,21 @@ SPEED_OF_SOUND = quantities.SPEED_OF_SOUND
 Range = tuple[float, float]
 
 HARD_WALL_ABSORPTION = (0.0, 0.1)
+"""The range of the share of the energy that a hard wall absorbs."""
 
 _ATTEMPTS = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ranges:
-    """What scenes are drawn from. The defaults are those of the suite `surface`.
+    """The ranges that scenes are drawn from. The defaults are those of the suite `surface`.
 
     Attributes:
-        spacing: Of the pair, in m.
-        heights: (lowest, highest), in m.
-        surface_absorption: (lowest, highest), as a share of the energy.
-        wall_absorption: The same.
-        scattering: The share of each reflection's energy.
+        spacing: The distance between the two microphones, in m.
+        heights: The (lowest, highest) height of a microphone, in m.
+        surface_absorption: The (lowest, highest) share of the energy that the surface absorbs.
+        wall_absorption: The same range for each other wall.
+        scattering: The share of each reflection's energy that is scattered.
         nearest: The source's least distance from the pair, in m.
     """
 
@@ -42,7 +43,11 @@ class Ranges:
 
 @dataclass(frozen=True, kw_only=True)
 class Scene:
-    """`microphones` is (2, 3). `absorption` has a value for each wall, the surface last."""
+    """A shoebox room with a pair of microphones near its floor, and a source.
+
+    `size` and `source` are (3,) and `microphones` is (2, 3), in m from a corner. `absorption` has a
+    value for each of the six walls, and the surface comes last.
+    """
 
     size: np.ndarray
     microphones: np.ndarray
@@ -58,14 +63,14 @@ def draw_scene(rng: np.random.Generator, ranges: Ranges, size: ArrayLike | None 
     """Draw a room with a pair near its floor, and a source.
 
     Args:
-        rng: A NumPy generator.
-        ranges: What to draw from.
+        rng: The NumPy generator to draw from.
+        ranges: The ranges to draw from.
         size: The room's sides (3,), in m. By default they are drawn too.
 
     Returns:
         A `Scene`.
     """
-    # A stream for each part, so that changing one range leaves the other parts as they were.
+    # Each part has its own stream, so that changing one range leaves the other parts as they were.
     room_rng, pair_rng, source_rng = rng.spawn(3)
     drawn_size = room_rng.uniform([3, 3, 2], [9, 9, 4])
     size = drawn_size if size is None else np.asarray(size, float)
@@ -85,7 +90,7 @@ def draw_scene(rng: np.random.Generator, ranges: Ranges, size: ArrayLike | None 
 def _draw_pair(rng: np.random.Generator, size: np.ndarray, ranges: Ranges) -> np.ndarray:
     low = np.array([0.5, 0.5, ranges.heights[0]])
     high = np.array([size[0] - 0.5, size[1] - 0.5, ranges.heights[1]])
-    # The direction is kept while a place is sought, or level pairs would be favoured.
+    # The direction is kept while a place is sought, or horizontal pairs would be favoured.
     for attempt in range(_ATTEMPTS):
         if attempt % 100 == 0:
             axis = rng.standard_normal(3)
@@ -97,11 +102,11 @@ def _draw_pair(rng: np.random.Generator, size: np.ndarray, ranges: Ranges) -> np
 
 
 def beside_a_wall(rng: np.random.Generator, scene: Scene, gap: Range, axis: int = 0) -> Scene:
-    """Move a pair towards a wall, which turns hard.
+    """Move a scene's pair close to a wall, and make that wall hard.
 
     Args:
-        rng: A NumPy generator.
-        scene: Any `Scene`.
+        rng: The NumPy generator to draw from.
+        scene: The `Scene` to change.
         gap: The (least, most) distance of the nearer microphone from the wall, in m.
         axis: 0 for the wall at x = 0, and 1 for that at y = 0.
 
@@ -123,7 +128,7 @@ def draw_source(
     """Draw a source at least 0.3 m from every wall.
 
     Args:
-        rng: A NumPy generator.
+        rng: The NumPy generator to draw from.
         size: The room's sides (3,), in m.
         microphones: Their positions (microphone, 3), in m, in the same frame.
         nearest: Its least distance from the microphones, in m.

@@ -1,4 +1,4 @@
-"""What the shipped tasks' settings share: a case that can be drawn again."""
+"""What the cases of the shipped tasks share: an origin, and other draws in other splits."""
 
 from typing import Annotated, Self
 
@@ -13,10 +13,12 @@ TRAIN = "train"
 """The split of `training_cases`, which no user can ask for."""
 
 Decibels = Annotated[float, Field(ge=-1000, le=1000)]
-"""A ratio of levels whose power a float can hold."""
+"""A level in dB, within the range whose power a float can hold."""
 
 
 class SceneSettings(CaseSettings):
+    """The settings of a case whose responses come from an `Origin`."""
+
     speed_of_sound: float = SPEED_OF_SOUND
     _split: str = TEST
 
@@ -26,8 +28,9 @@ class SceneSettings(CaseSettings):
         return drawn_again
 
     def stated_origin(self) -> Origin:
-        """The one that the keys describe."""
+        """Return the origin that the suite's keys describe."""
         raise NotImplementedError
 
     def origin(self) -> Origin:
+        """Return the stated origin in the test split, and its stand-in in any other."""
         return self.stated_origin() if self._split == TEST else self.stated_origin().stand_in()

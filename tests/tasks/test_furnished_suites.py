@@ -44,8 +44,8 @@ def test_errors_change_what_a_method_is_given_and_never_the_truth():
         ]
     expected = {"none": [0, 0, 0, 0], "position-3mm": [3, 0, 0, 0], "position-10mm": [10, 0, 0, 0]}
     expected |= {"gain": [0, 1.5, 0, 0], "speed": [0, 0, 1.5, 0], "noise": [0, 0, 0, 1]}
-    for name, figures in (expected | {"all": [10, 1.5, 1.5, 1]}).items():
-        assert seen[name] == pytest.approx(figures, rel=0.3, abs=0.05), name
+    for name, errors in (expected | {"all": [10, 1.5, 1.5, 1]}).items():
+        assert seen[name] == pytest.approx(errors, rel=0.3, abs=0.05), name
 
 
 def test_a_measured_line_takes_errors_of_gain_and_speed(array):

@@ -50,7 +50,7 @@ def test_more_reflections_would_change_nothing(monkeypatch):
     truth = cases("sim-doa")[0].truth
     assert np.array_equal(truth[:, :256], cases("sim-quick")[0].truth)
     monkeypatch.setattr(pyroomacoustics, "SHORTEST_SECONDS", 0.2)
-    monkeypatch.setattr(origin, "_simulate", origin._simulate.__wrapped__)  # Without its cache.
+    monkeypatch.setattr(origin, "_simulate", origin._simulate.__wrapped__)  # Bypass the cache.
     longer = cases("sim-doa")[0].truth
     assert 0 < np.sum((longer - truth) ** 2) < 1e-3 * np.sum(truth**2)
 
@@ -95,7 +95,7 @@ def test_an_error_shows_in_its_own_octave():
     assert scores["nmse_4000hz"] < -60 and "nmse_8000hz" not in scores
 
 
-def test_silent_channels_and_short_responses_give_no_figure():
+def test_silent_channels_and_short_responses_give_no_score():
     truth = decay(0.6, 0.03) * [[1], [1], [1], [0]]
     scores = scores_of(truth, truth * 0.9 + [[0], [0], [0], [5]])
     assert scores["nmse"] == pytest.approx(-20)
@@ -131,7 +131,7 @@ def test_an_unusable_estimate_says_why(array, spoil, reason):
 
 
 @pytest.mark.data
-def test_kth_gives_the_protocols_figures():
+def test_kth_gives_the_protocols_results():
     means = (
         rirbench.run("interp", "li,kernel", "kth")
         .groupby(["method", "room", "kept"], sort=False)

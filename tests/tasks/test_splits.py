@@ -21,12 +21,12 @@ SUITES = [
 
 
 class Drawn(Exception):
-    """Ends the building of a case as soon as its room is known."""
+    """The exception that stops building a case as soon as its room is known."""
 
 
 @pytest.fixture
 def room_of(monkeypatch):
-    """The size of the simulated room in which a function builds its case, or None."""
+    """Return a function that calls a case's builder, and gives its room's size, or None."""
 
     def stop(size):
         raise Drawn(tuple(size))

@@ -88,7 +88,7 @@ def test_a_fan_and_a_band_are_as_stated():
     rest = fan - clean * np.sum(fan * clean) / np.sum(clean**2)
     assert 10 * np.log10(np.sum(fan**2) / np.sum(rest**2) - 1) == pytest.approx(5, abs=0.5)
     cross, power = csd(*rest, nperseg=256)[1], welch(rest, nperseg=256)[1]
-    assert np.median(np.abs(cross) / np.sqrt(power.prod(axis=0))) > 0.5  # From one place.
+    assert np.median(np.abs(cross) / np.sqrt(power.prod(axis=0))) > 0.5  # It has one place.
     frequencies, power = welch(narrow[0], 16_000)
     assert power[(frequencies > 900) & (frequencies < 2200)].sum() > 0.98 * power.sum()
 

@@ -1,4 +1,4 @@
-"""Responses from a file of any format."""
+"""The origin of measured responses, which reads them from a file of any format."""
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -21,7 +21,7 @@ from ..rooms import furnished_around
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """How to read a file. The fields are a suite's keys of those names."""
+    """The options for reading a file. Each field is the suite's key of the same name."""
 
     fs: float | None = None
     variable: str | None = None
@@ -35,7 +35,11 @@ class Reading:
 
 @dataclass(frozen=True, kw_only=True)
 class MeasuredFile:
-    """The first `channels` and `samples` of an `InputFile`. A dead channel comes out silent."""
+    """The origin that reads an `InputFile`, and keeps its first `channels` and `samples`.
+
+    A dead channel comes out silent. `spacing` and `positions` are in m, as `geometry_of_file` takes
+    them.
+    """
 
     file: str
     reading: Reading
@@ -58,6 +62,7 @@ class MeasuredFile:
         return Responses(rirs[:, : self.samples].copy(), whole.rate, geometry)
 
     def stand_in(self) -> Simulated:
+        """Return the same array in furnished rooms, with the file's rate, length and level."""
         measured = self.draw()
         return Simulated(
             room=partial(furnished_around, points=measured.geometry.positions),
@@ -72,7 +77,7 @@ class MeasuredFile:
 
 @lru_cache(maxsize=1)
 def _read(path: Path, content: str, reading: Reading) -> StoredArray:
-    """`content` is the file's hash, so that an edited file is read again."""
+    """Read a file. `content` is its hash, so that the cache notices an edit."""
     from scipy.signal import resample_poly
 
     from ...formats.arrays import read_array

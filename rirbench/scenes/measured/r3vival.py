@@ -1,4 +1,4 @@
-"""R3VIVAL: one lab, a loudspeaker on a circle, and an open array at the circle's centre.
+"""The R3VIVAL data set: one lab, a loudspeaker on a circle, and an open array at its centre.
 
 The data set's own table of microphone angles does not match its recordings. The geometry here was
 fitted to the direct arrivals, for 343 m/s, and holds to about 2°.
@@ -23,40 +23,51 @@ _S = np.sqrt(0.5)
 MICROPHONES = 0.0467 * np.array(
     [(1, 0, 0), (-1, 0, 0), (0, -_S, _S), (0, _S, _S), (0, -_S, -_S), (0, _S, -_S)]
 )
-"""(6, 3) in m from the centre: channels 1 to 6. Channel 7 is of another type, and 9 dB louder."""
+"""The positions (6, 3) of channels 1 to 6, in m from the centre.
+
+Channel 7 is left out, since it is of another type and 9 dB louder.
+"""
 MICROPHONES.flags.writeable = False
 
 ARRAY: dict[str, Any] = {"positions": MICROPHONES, "channels": len(MICROPHONES)}
-"""What a `MeasuredFile` needs to know of its files."""
+"""The keywords that tell a `MeasuredFile` about the array."""
 
 PANELS = (0, 100)
-"""The percentage of the wall panels that absorb."""
+"""The percentages of the wall panels that absorb."""
 ANGLES = tuple(range(0, 360, 30))
 """The loudspeaker's places, in degrees clockwise from +x, as the files name them."""
 DISTANCE, ELEVATION = 2.0, 3.0
+"""The loudspeaker's distance from the centre in m, and its elevation in degrees."""
 
 Plane = Literal["1-3", "1-4", "2-3", "2-4", "3-4", "3-5"]
 """The two channels, counted from 1, that a mirror plane lies midway between."""
+
+_LEAST_DEGREES = 10
+"""A well-known direction is further than this from the plane, its normal and the pair's axis.
+
+Nearer to those, the 2° to which the geometry is known move the azimuth by 15° or more.
+"""
 
 _GEOMETRIES = list(product(PANELS, ANGLES, get_args(Plane)))
 
 
 def file(panels: int, angle: float) -> str:
-    """The `InputFile` of one measurement."""
+    """Return the `InputFile` of one measurement."""
     return f"{PREFIX}r3vival/RLRVarAcLab_Absorptive_{panels:03d}_S{angle:03.0f}-200_R1_FRL10cm.wav"
 
 
 def source(angle: float) -> np.ndarray:
-    """The loudspeaker's position (3,), in the frame of `MICROPHONES`."""
+    """Return the loudspeaker's position (3,) at one of `ANGLES`, in the frame of `MICROPHONES`."""
     return DISTANCE * direction(-angle, ELEVATION)
 
 
 @dataclass(frozen=True)
 class MirroredPair:
-    """A pair above a rigid plane, which adds to each microphone what its mirror image would hear.
+    """The origin of a measured pair above an imagined rigid plane.
 
-    The array is an octahedron, so a plane midway between two neighbours mirrors two of its
-    microphones onto two others.
+    Such a plane adds to each microphone what its mirror image would hear. The array is an
+    octahedron, so a plane midway between two neighbours mirrors two of its microphones onto two
+    others.
     """
 
     panels: int
@@ -70,23 +81,21 @@ class MirroredPair:
 
     @property
     def number(self) -> int:
-        """A different one for each geometry."""
+        """A number that differs for each combination of panels, angle and plane."""
         return _GEOMETRIES.index((self.panels, self.angle, self.plane))
 
     def is_well_known(self) -> bool:
-        """Whether the direction is over 10° from the plane, its normal, and the pair's axis.
-
-        Nearer to those, the 2° to which it is known move the azimuth by 15° or more.
-        """
+        """Return whether the measured geometry is exact enough to give the true direction."""
         truth = bearing_of(*self._in_frame()[:2], SPEED_OF_SOUND)
-        return 10 < truth.elevation < 80 and 10 < (truth.azimuth or 0) < 170
+        spans = [(truth.elevation, 90), (truth.azimuth or 0, 180)]
+        return all(_LEAST_DEGREES < angle < most - _LEAST_DEGREES for angle, most in spans)
 
     def draw(self, streams: Streams) -> Responses:
         whole = MeasuredFile(file=self.file, reading=Reading(resample=FS), **ARRAY).draw()
         return self.heard(whole.rirs)
 
     def heard(self, rirs: np.ndarray) -> Responses:
-        """The pair's responses, from those of the whole array (6, time)."""
+        """Return the pair's responses, from those of the whole array (6, time)."""
         pair, loudspeaker, channels = self._in_frame()
         return Responses(rirs[channels].sum(axis=0), FS, Geometry(pair), loudspeaker)
 
@@ -94,9 +103,10 @@ class MirroredPair:
         return FurnishedPair(self)
 
     def _in_frame(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The pair on the source's side (2, 3) and the source (3,), with the plane at z = 0.
+        """Return the pair (2, 3), the source (3,) and the channels, with the plane at z = 0.
 
-        Last come the indices of the channels, as (microphone and image, 2).
+        The pair is the one on the source's side. The channels are indices (2, 2): the first row is
+        the pair, and the second its mirror images.
         """
         points, loudspeaker = MICROPHONES, source(self.angle)
         normal = np.subtract(*points[[int(channel) - 1 for channel in self.plane.split("-")]])
@@ -112,7 +122,10 @@ class MirroredPair:
 
 @dataclass(frozen=True)
 class FurnishedPair:
-    """The same pair and plane in a furnished room, with the loudspeaker up to 15° further round."""
+    """The stand-in of a `MirroredPair`: the same pair and plane in a furnished room.
+
+    The loudspeaker is moved along its circle by up to 15°.
+    """
 
     measured: MirroredPair
 

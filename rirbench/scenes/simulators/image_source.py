@@ -12,7 +12,7 @@ from . import check_length, checked_room, sabine_absorption
 MOST_IMAGES = 10_000_000
 
 HALF_PULSE = 0.004
-"""In s. Each arrival is a sinc under a Hann window of twice this length."""
+"""Half the length of an arrival's pulse, in s. The pulse is a sinc under a Hann window."""
 
 _FINE = 16
 """Arrivals are laid on a grid this much finer than the samples, which costs an error of −60 dB."""
@@ -39,10 +39,10 @@ def image_method(
         source: Its position (3,), in m from the room's corner.
         microphones: Their positions (microphone, 3), in m, in the same frame.
         fs: The sampling rate, in Hz.
-        samples: The length of each response.
-        speed_of_sound: In m/s.
-        high_pass: In Hz. The images are all positive, so without it they pile up at the lowest
-            frequencies, which any method interpolates with ease.
+        samples: The length of each response, in samples.
+        speed_of_sound: The speed of sound, in m/s.
+        high_pass: The corner of a high-pass filter, in Hz. The images are all positive, so without
+            it they pile up at the lowest frequencies, which any method interpolates with ease.
 
     Returns:
         The responses (microphone, time), from the moment of emission. The direct sound is 1 / (4π ×
@@ -83,10 +83,12 @@ def images_within(
     source: np.ndarray,
     most: int = MOST_IMAGES,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The images relative to `centre`, and the mirrored room that holds each, both (3, image).
+    """Return the image sources within `radius` m of `centre`, and the cell that holds each.
 
-    Along each axis, room 0 is the real one, and room -2 lies two reflections below it.
+    Both arrays are (3, image), and the positions are relative to `centre`. A cell is a mirrored
+    room. Along each axis, cell 0 is the real room, and cell -2 lies two reflections below it.
     """
+    # One image lies in each room's volume, and a sphere's volume is 4.19 r³.
     if (count := 4.19 * radius**3 / np.prod(size)) > most:
         raise InputError(
             f"So long a response in this room needs {count:,.0f} image sources; "
@@ -106,7 +108,7 @@ def images_within(
 
 
 def _lay_out(delays: np.ndarray, gains: np.ndarray, last: int) -> np.ndarray:
-    """Share each arrival between its two nearest steps. Step `last` takes the late ones away."""
+    """Share each arrival between its two nearest steps. Those at step `last` are dropped."""
     steps = delays.astype(int)
     later = np.bincount(steps, gains * (delays - steps), last + 1)
     fine = np.bincount(steps, gains, last + 1) - later
@@ -115,10 +117,11 @@ def _lay_out(delays: np.ndarray, gains: np.ndarray, last: int) -> np.ndarray:
 
 
 def pulse_spectrum(half: int, length: int, fine: int, bandwidth: float = 1.0) -> np.ndarray:
-    """A sinc under a Hann window of ± `half` samples, in `length` steps from 0 Hz to fs.
+    """Return the spectrum of a sinc under a Hann window of ± `half` samples.
 
-    It undoes the dulling by linear interpolation on a grid `fine` times finer than the samples.
-    `bandwidth` is a share of the Nyquist frequency.
+    It has `length` + 1 values from 0 Hz to fs. It also undoes the loss of treble that comes from
+    linear interpolation on a grid `fine` times finer than the samples. `bandwidth` is a share of
+    the Nyquist frequency.
     """
     times = np.fft.fftfreq(2 * length, 1 / length)
     window = np.cos(np.pi * np.clip(times / (2 * half), -0.5, 0.5)) ** 2
@@ -127,7 +130,7 @@ def pulse_spectrum(half: int, length: int, fine: int, bandwidth: float = 1.0) ->
 
 
 def high_passed(rirs: np.ndarray, cycles_per_sample: float) -> np.ndarray:
-    """By the filter of Allen and Berkley."""
+    """Apply the high-pass filter of Allen and Berkley, whose corner is in cycles per sample."""
     from scipy.signal import lfilter
 
     angle = 2 * np.pi * cycles_per_sample

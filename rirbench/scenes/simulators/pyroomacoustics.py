@@ -1,4 +1,4 @@
-"""The image sources of pyroomacoustics. The direct sound is 1 / distance."""
+"""Shoebox rooms simulated by pyroomacoustics. The direct sound is 1 / distance."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,10 +13,23 @@ from ..surface import FS, SPEED_OF_SOUND, Scene
 from . import check_length, checked_room, sabine_absorption
 
 MOST_REFLECTIONS = 120
+"""The highest order of image sources that `simulate` allows."""
+
 SHORTEST_SECONDS = 0.128
+"""A shorter response is cut from one of this length, since the high-pass looks ahead."""
 
 _LATENCY = 40
+"""The delay of the library's fractional-delay filter in samples, which is half its length."""
+
 _MOST_IMAGES_AT_ONCE = 2_000_000
+"""A limit on microphones × order³, since a room keeps each image's direction for each of them."""
+
+_RAYS_AFTER = 0.002
+"""The ray-traced part starts this many s after the direct sound.
+
+The ray tracer puts a spike of random sign on each direct arrival, which no room does.
+"""
+
 _WALLS = ("west", "east", "south", "north", "ceiling", "floor")
 
 
@@ -39,7 +52,7 @@ def _library(speed_of_sound: float, *, high_pass: bool) -> Iterator[Any]:
 
 
 def _impulse_responses(room: Any, samples: int | None = None) -> np.ndarray:
-    """(microphone, time) of the room's first source, with time 0 at the emission."""
+    """Return the responses (microphone, time) of the room's first source, from the emission."""
     room.compute_rir()
     responses = [channel[0][_LATENCY:][:samples] for channel in room.rir]
     length = samples or max(map(len, responses))
@@ -66,8 +79,8 @@ def simulate(
         source: Its position (3,), in m from the room's corner.
         microphones: Their positions (microphone, 3), in m, in the same frame.
         fs: The sampling rate, in Hz.
-        samples: The length of each response.
-        speed_of_sound: In m/s.
+        samples: The length of each response, in samples.
+        speed_of_sound: The speed of sound, in m/s.
 
     Returns:
         The responses (microphone, time), from the moment of emission. The direct sound is 1 /
@@ -77,7 +90,6 @@ def simulate(
     check_length(check_rate(fs), samples, len(microphones))
     check_speed(speed_of_sound)
     # Every image that arrives in time, or whose interpolation filter does, is within this order.
-    # The high-pass also looks ahead, so a short response is cut from a longer one.
     longest_path = speed_of_sound * (max(samples, SHORTEST_SECONDS * fs) + (_LATENCY + 1)) / fs
     order = int(longest_path * np.linalg.norm(1 / sides)) + 3
     if order > MOST_REFLECTIONS:
@@ -102,16 +114,17 @@ def simulate(
 def response_parts(
     scene: Scene, rng: np.random.Generator, speed_of_sound: float = SPEED_OF_SOUND, fs: float = FS
 ) -> np.ndarray:
-    """Simulate a scene with pyroomacoustics.
+    """Simulate a scene whose walls scatter, by pyroomacoustics' image sources and ray tracer.
 
     Args:
-        scene: Any `Scene`.
-        rng: A NumPy generator.
-        speed_of_sound: In m/s.
+        scene: The `Scene` to simulate.
+        rng: The NumPy generator to draw from.
+        speed_of_sound: The speed of sound, in m/s.
         fs: The sampling rate, in Hz.
 
     Returns:
-        (2 parts, 2 microphones, time): the images to order 3, and the ray-traced rest.
+        Two parts that add up to the responses, (part, microphone, time). The first has the images
+        up to order 3, and the second the ray-traced rest.
     """
     with _library(speed_of_sound, high_pass=False) as pra:
         pra.random.seed(int(rng.integers(2**31)))
@@ -127,7 +140,6 @@ def response_parts(
         whole = _impulse_responses(room)
         room.unset_ray_tracing()
         images = _impulse_responses(room, whole.shape[1])
-    # The ray tracer puts a spike of random sign on each direct arrival, which no room does.
     arrivals = np.linalg.norm(scene.microphones - scene.source, axis=1) / speed_of_sound
-    is_late = np.arange(whole.shape[1]) / fs >= arrivals[:, None] + 0.002
+    is_late = np.arange(whole.shape[1]) / fs >= arrivals[:, None] + _RAYS_AFTER
     return np.stack([images, (whole - images) * is_late])

@@ -17,7 +17,11 @@ from ..surface import FS, SPEED_OF_SOUND, Range
 
 SAMPLES = 8192
 _ORDER = 3
+"""The highest order of the image sources."""
+
 _TAPS = np.arange(-15, 17)
+"""The samples around an arrival that its pulse covers."""
+
 _CELLS = np.array(
     [
         cell
@@ -25,14 +29,17 @@ _CELLS = np.array(
         if 0 < np.abs(cell).sum() <= _ORDER
     ]
 )
+"""The mirrored rooms (image, 3) that hold the image sources."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Table:
-    """Lengths are in m. `size` is the room's, and `edges` (low and high, x and y) the table's.
+    """A room with a table, microphones on it, and a talker. Lengths are in m, and `t60` in s.
 
-    `reflection` is the table's, in amplitude. The talker looks along the unit vector `facing`, and
-    `directivity` is the share of the treble that is missing behind them.
+    `size` (3,) is the room's. `edges` (2, 2) holds the table's lowest x and y, and then its
+    highest. `reflection` is the share of the amplitude that the table reflects. The talker looks
+    along the unit vector `facing`, and `directivity` is the share of the treble that is missing
+    behind them.
     """
 
     size: np.ndarray
@@ -54,8 +61,9 @@ def draw_table(rng: np.random.Generator, array: ArrayLike, t60: Range = (0.3, 0.
     """Draw a room with a table and a talker.
 
     Args:
-        rng: A NumPy generator.
-        array: (microphone, 3) in m, with z from the table. It is moved to its middle half.
+        rng: The NumPy generator to draw from.
+        array: The microphones (microphone, 3), in m, with z measured from the table top. They are
+            moved to a random place in the middle half of the table.
         t60: The (lowest, highest) reverberation time, in s.
 
     Returns:
@@ -81,8 +89,8 @@ def with_talker(table: Table, rng: np.random.Generator) -> Table:
     """Draw a talker within 0.8 m of a table, who faces the array to within 60°.
 
     Args:
-        table: As `draw_table` gives it.
-        rng: A NumPy generator.
+        table: A `Table`, as `draw_table` returns it.
+        rng: The NumPy generator to draw from.
 
     Returns:
         The same `Table`, with that talker.
@@ -100,16 +108,16 @@ def with_talker(table: Table, rng: np.random.Generator) -> Table:
 
 
 def echo_strength(table: Table, wavenumbers: ArrayLike) -> np.ndarray:
-    """The table's echo of the direct sound, over that of an endless rigid plane.
+    """Return the table's echo of the direct sound, relative to that of an endless rigid plane.
 
     Kirchhoff's approximation for a rectangle is a product of one Fresnel integral for each axis.
 
     Args:
-        table: As `draw_table` gives it.
-        wavenumbers: (wavenumber,), in radians a metre.
+        table: A `Table`, as `draw_table` returns it.
+        wavenumbers: The wavenumbers (wavenumber,), in rad/m.
 
     Returns:
-        Complex ratios, (microphone, wavenumber).
+        The complex ratios, (microphone, wavenumber).
     """
     from scipy.special import fresnel
 
@@ -119,7 +127,7 @@ def echo_strength(table: Table, wavenumbers: ArrayLike) -> np.ndarray:
     for axis in (0, 1):
         limits = []
         for edge in table.edges[:, axis]:
-            # The shortest way past an edge: unfold the two legs about it.
+            # The shortest path past an edge is straight once its two legs are unfolded about it.
             ends = np.array([np.broadcast_to(table.source, images.shape), images])
             legs = np.hypot(ends[..., axis] - edge, ends[..., 2]).sum(axis=0)
             detour = np.hypot(legs, np.subtract(*ends[..., 1 - axis]))
@@ -141,20 +149,21 @@ def table_responses(
     """Simulate a talker at a table.
 
     Args:
-        table: As `draw_table` gives it.
-        rng: A NumPy generator.
-        speed_of_sound: In m/s.
+        table: A `Table`, as `draw_table` returns it.
+        rng: The NumPy generator to draw from.
+        speed_of_sound: The speed of sound, in m/s.
         fs: The sampling rate, in Hz.
-        samples: The length of each response.
+        samples: The length of each response, in samples.
 
     Returns:
-        (2 parts, microphone, time): the direct sound and reflections to order 3, and the rest.
+        Two parts that add up to the responses, (part, microphone, time). The first has the direct
+        sound and the reflections up to order 3, and the second the diffuse rest.
     """
     from scipy import fft
 
     frequencies = np.fft.rfftfreq(samples, 1 / fs)
     wavenumbers = 2 * np.pi * frequencies / speed_of_sound
-    # The part of the sound that a head shades, and that dies away sooner.
+    # This filter picks out the treble, which a head shades and which dies away sooner.
     high_pass = 1j * frequencies / (1j * frequencies + 1500)
     sampling = speed_of_sound, fs, samples
     parts = [_reflections(table, *sampling), _tail(table, rng, *sampling)]
@@ -165,31 +174,31 @@ def table_responses(
 
 
 def _crossing(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """(..., 2): where the line between points on either side of z = 0 passes through it."""
+    """Return the x and y (..., 2) at which lines between points on both sides cross z = 0."""
     share = np.abs(targets[..., 2:]) / (np.abs(targets[..., 2:]) + np.abs(sources[..., 2:]) + 1e-12)
     return (targets + share * (sources - targets))[..., :2]
 
 
-def _shade(table: Table, paths: np.ndarray, facing: np.ndarray) -> np.ndarray:
-    """The gain of the treble that leaves along `paths` (..., 3)."""
+def _treble_gain(table: Table, paths: np.ndarray, facing: np.ndarray) -> np.ndarray:
+    """Return the talker's gain in the treble, for sound that leaves along `paths` (..., 3)."""
     cosine = np.sum(paths * facing, axis=-1) / np.linalg.norm(paths, axis=-1)
     return 1 - table.directivity * (1 - cosine) / 2
 
 
 def _first_arrivals(table: Table, wavenumbers: np.ndarray, high_pass: np.ndarray) -> np.ndarray:
-    """(microphone, frequency): the direct sound and its echo from the table."""
+    """Return the spectra (microphone, frequency) of the direct sound and the table's echo."""
     paths = np.array([table.microphones, table.microphones * MIRROR]) - table.source
     distances = np.linalg.norm(paths, axis=-1, keepdims=True)
     direct, echo = (
         np.exp(-1j * wavenumbers * distances)
         / distances
-        * (1 + high_pass * (_shade(table, paths, table.facing)[..., None] - 1))
+        * (1 + high_pass * (_treble_gain(table, paths, table.facing)[..., None] - 1))
     )
     return direct + echo * echo_strength(table, wavenumbers)
 
 
 def _decay_rate(table: Table) -> float:
-    """Of the amplitude, per second."""
+    """Return the rate at which the amplitude decays, in 1/s."""
     return 3 * np.log(10) / table.t60
 
 
@@ -198,7 +207,10 @@ def _time_between_walls(table: Table, speed_of_sound: float) -> float:
 
 
 def _reflections(table: Table, speed_of_sound: float, fs: float, samples: int) -> np.ndarray:
-    """(bass and treble, microphone, time). The table mirrors or blocks the rays that meet it."""
+    """Return the walls' reflections, (bass or treble, microphone, time).
+
+    The table mirrors or blocks the rays that meet it.
+    """
     lift = np.array([0, 0, table.height])
     source, is_odd = table.source + lift, _CELLS % 2 == 1
     images = _CELLS * table.size + np.where(is_odd, table.size - source, source) - lift
@@ -213,7 +225,7 @@ def _reflections(table: Table, speed_of_sound: float, fs: float, samples: int) -
     arrivals = (distances / speed_of_sound * fs)[..., None]
     taps = arrivals.astype(int) + _TAPS
     values = gains[..., None] * np.sinc(taps - arrivals) * np.cos((taps - arrivals) * np.pi / 32)
-    shade = _shade(table, paths, np.where(is_odd, -table.facing, table.facing))[..., None]
+    shade = _treble_gain(table, paths, np.where(is_odd, -table.facing, table.facing))[..., None]
     count = len(table.microphones)
     places = taps.clip(0, samples - 1) + samples * np.arange(count)[:, None, None]
     sums = [
@@ -225,7 +237,7 @@ def _reflections(table: Table, speed_of_sound: float, fs: float, samples: int) -
 def _tail(
     table: Table, rng: np.random.Generator, speed_of_sound: float, fs: float, samples: int
 ) -> np.ndarray:
-    """(bass and treble, microphone, time): noise with the energy that the reflections leave out."""
+    """Return noise (bass or treble, microphone, time) with the energy that reflections omit."""
     time = np.arange(samples) / fs
     arrival = np.linalg.norm(table.source - table.microphones.mean(axis=0)) / speed_of_sound
     bounces = time / _time_between_walls(table, speed_of_sound)
@@ -241,7 +253,7 @@ def _tail(
 
 
 def _diffuse_mixing(table: Table, wavenumbers: np.ndarray) -> np.ndarray:
-    """(frequency, microphone, microphone): gives noise the coherence of a diffuse field.
+    """Return matrices (frequency, microphone, microphone) that make independent noise diffuse.
 
     Above the table, each wave that meets it comes with its mirror image.
     """

@@ -1,1 +1,1 @@
-"""Responses at any points, from microphones at any points."""
+"""The task `field`, which estimates responses at any points from microphones at any points."""

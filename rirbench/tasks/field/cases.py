@@ -1,4 +1,4 @@
-"""The keys that define a case of `field`. `docs/suites.md` describes each."""
+"""The cases of `field`, from a suite's keys, from a user's file, and at random for training."""
 
 import os
 from functools import partial
@@ -18,13 +18,15 @@ from ...scenes.measured import r3vival
 from ...scenes.origin import Responses, by_image_method
 from ...scenes.rooms import BALL, BALL_RADIUS, PLACEMENTS, Placement, around
 from ..responses import cases
-from ..responses.own_data import masked_suite, read_data
 from .problem import FieldProblem
 
 _TARGETS_BEYOND = 32
+"""The number of targets on the sphere outside the ball, where a case has the key `beyond`."""
 
 
 class FieldSettings(cases.ResponseSettings):
+    """The keys that define a case of `field`. `docs/suites.md` describes each."""
+
     positions: list[Position] | InputFile | None = None
     array: Literal["uneven", "arc", "plane", "ball"] | None = None
     beyond: Annotated[float, Field(gt=0, le=0.4)] | None = None
@@ -34,7 +36,7 @@ class FieldSettings(cases.ResponseSettings):
     @model_validator(mode="before")
     @classmethod
     def _name_the_r3vival_file(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """Two conditions choose it together, which the key `file` cannot express."""
+        """Fill in `file`, which two conditions choose together, so that a suite cannot state it."""
         panels, angle = values.get("r3vival_panels"), values.get("r3vival_angle")
         if panels is None and angle is None:
             return values
@@ -57,11 +59,11 @@ class FieldSettings(cases.ResponseSettings):
         if self.room_size:
             self.need("positions", "source")
         if isinstance(self.positions, list):
-            self.check_size(len(check_positions(self.positions)))
+            self.check_limits(len(check_positions(self.positions)))
         elif self.array:
-            self.check_size(len(self.placement()[1](np.random.default_rng(0))[1]))
+            self.check_limits(len(self.placement()[1](np.random.default_rng(0))[1]))
         else:  # A file's positions are counted when it is read.
-            self.check_size(1)
+            self.check_limits(1)
         if self.beyond and not (self.array == "ball" and 0 < (self.kept or 0) <= len(BALL)):
             raise ValueError(f'beyond needs array = "ball", and kept up to {len(BALL)}')
         return self
@@ -75,7 +77,7 @@ class FieldSettings(cases.ResponseSettings):
 
     def given_array(self) -> tuple[np.ndarray, np.ndarray]:
         points = geometry_of(None, None, self._positions()).positions
-        self.check_size(len(points))
+        self.check_limits(len(points))
         return np.array(self.source), points
 
     def placement(self) -> tuple[str, Placement]:
@@ -123,13 +125,14 @@ def data_suite(
     source: int | None = None,
     channels: str = "",
 ) -> dict[str, Any]:
-    array, reading = read_data(path, fs, variable, time_axis, source, channels)
-    geometry_of_file(array, positions=positions)  # Wrong ones are refused before any work.
+    """Return the keys of the suite that `run --task field --data FILE` runs."""
+    array, reading = cases.read_data(path, fs, variable, time_axis, source, channels)
+    geometry_of_file(array, positions=positions)  # This refuses wrong ones before any work.
     case = {
         "positions": positions and os.path.relpath(Path(positions).resolve(), path.parent),
         "speed_of_sound": speed_of_sound,
     }
-    return masked_suite(array, keep, case | reading)
+    return cases.masked_suite(array, keep, case | reading)
 
 
 def _random_array(rng: np.random.Generator, count: int) -> tuple[np.ndarray, FieldSettings]:
@@ -137,7 +140,7 @@ def _random_array(rng: np.random.Generator, count: int) -> tuple[np.ndarray, Fie
 
 
 def _random_shape(rng: np.random.Generator, count: int) -> np.ndarray:
-    """An uneven line, arc, plane, sphere or volume, with neighbours about 2 to 6 cm apart."""
+    """Draw an uneven line, an arc, a plane, a sphere or a volume, with gaps of about 2 to 6 cm."""
     step = rng.uniform(0.02, 0.06)
     match rng.integers(5):
         case 0:

@@ -23,13 +23,27 @@ from ..responses.figures import (
 from .problem import FieldEstimate, FieldProblem
 
 _MOST_WAVEFORMS = 2
+"""Up to this many targets are drawn as waveforms, and more as an image."""
+
+_FLAT_SHARE = 0.02
+"""Points are flat if their thickness is under this share of their widest span."""
+
+_LEAST_POINTS, _LEAST_ROUNDNESS = 25, 0.45
+"""Points fill a plane if there are this many, and most of their neighbourhoods are round.
+
+The roundness is a neighbourhood's spread across its longest axis, over that along it.
+"""
+
 _KNOWN = {"marker": "o", "color": "black", "linestyle": "", "label": "Microphones"}
 _WANTED = {"marker": "x", "color": "#d55e00", "linestyle": "", "label": "Targets"}
 
 
 @dataclass(frozen=True)
 class View:
-    """The points as seen from one side, (N, 2) in m. `is_flat` if none lies out of that plane."""
+    """The microphones and the targets as seen from one side, each (N, 2) in m.
+
+    `is_flat` says that all of them lie in the plane of the picture.
+    """
 
     known: np.ndarray
     wanted: np.ndarray
@@ -44,6 +58,7 @@ class View:
 def draw_case(
     figure: FigureBase, problem: FieldProblem, truth: np.ndarray, estimate: FieldEstimate
 ) -> str:
+    """Draw the case in the form that suits its points, and return a caption."""
     view = _view(problem)
     arrays = {"Truth": truth, "Estimate": estimate.rirs, ERROR: estimate.rirs - truth}
     if _fills_a_plane(view):
@@ -58,32 +73,32 @@ def draw_case(
 
 
 def _view(problem: FieldProblem) -> View:
-    """Along the user's own axes where they show all, and else along the array's widest."""
+    """Look along one of the user's axes if that hides nothing, or else choose a better view."""
     points = np.r_[problem.positions, problem.targets]
     centred = points - points.mean(axis=0)
     spans = np.ptp(points, axis=0)
     principal = np.linalg.eigh(centred.T @ centred)[1][:, ::-1]
-    is_flat = bool(np.ptp(centred @ principal[:, 2]) < 0.02 * spans.max())
-    if spans.min() < 0.02 * spans.max():
+    is_flat = bool(np.ptp(centred @ principal[:, 2]) < _FLAT_SHARE * spans.max())
+    if spans.min() < _FLAT_SHARE * spans.max():
         first, second = np.argsort(-np.round(spans / spans.max(), 1), kind="stable")[:2]
         seen, labels = points[:, [first, second]], ("xyz"[first], "xyz"[second])
     elif is_flat:
         seen, labels = centred @ principal[:, :2], ("Along", "Across")
     else:
-        # From a slant, so that points behind each other do not coincide.
+        # The view is from a slant, so that points behind each other do not coincide.
         seen, labels = points @ np.array([[1, 0], [0.4, 0.3], [0, 1]]), ("x + 0.4 y", "z + 0.3 y")
     known, wanted = np.split(seen, [len(problem.positions)])
     return View(known, wanted, (f"{labels[0]} (m)", f"{labels[1]} (m)"), is_flat)
 
 
 def _fills_a_plane(view: View) -> bool:
-    """On a curve, a point's nearest neighbours lie in a row. On a plane they lie all around."""
+    """Tell a plane, where a point's neighbours lie all around it, from a curve."""
     points = view.points
-    if not view.is_flat or len(points) < 25:
+    if not view.is_flat or len(points) < _LEAST_POINTS:
         return False
     patches = points[KDTree(points).query(points, 6)[1]]
     spreads = np.linalg.svd(patches - patches.mean(axis=1, keepdims=True), compute_uv=False)
-    return bool(np.mean(spreads[:, 1] > 0.45 * spreads[:, 0]) > 0.5)
+    return bool(np.mean(spreads[:, 1] > _LEAST_ROUNDNESS * spreads[:, 0]) > 0.5)
 
 
 def _draw_geometry(axes: Axes, view: View) -> None:
@@ -122,7 +137,7 @@ def _draw_waveforms(figure: FigureBase, arrays: Mapping[str, np.ndarray], fs: fl
 def _draw_snapshots(
     figure: FigureBase, view: View, problem: FieldProblem, arrays: Mapping[str, np.ndarray]
 ) -> None:
-    """The pressure over the plane as the direct sound crosses it, and among the first echoes."""
+    """Draw the pressure over the plane as the direct sound crosses it, and among the echoes."""
     truth = arrays["Truth"]
     size = np.abs(truth)
     direct = int(np.median(np.argmax(size >= 0.5 * size.max(axis=1, keepdims=True), axis=1)))
@@ -152,7 +167,10 @@ def _draw_snapshots(
 
 
 def _cells(points: np.ndarray) -> tuple[np.ndarray, tuple[float, float, float, float]]:
-    """Each pixel's nearest point, or len(points) far from all, and the picture's extent."""
+    """Return the index of each pixel's nearest point, and the picture's extent in m.
+
+    A pixel that is far from all points gets the index len(points).
+    """
     tree = KDTree(points)
     step = np.median(tree.query(points, [2])[0])
     low, high = points.min(axis=0) - step / 2, points.max(axis=0) + step / 2

@@ -1,4 +1,7 @@
-"""The problem and the estimate of `field`."""
+"""The problem and the estimate of `field`, and the adapter by which its methods answer `interp`.
+
+This module's code is in the fingerprint of every method that runs through the adapter.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,11 +18,11 @@ class FieldProblem:
     """What a method of `field` is given: microphones anywhere, and the points that are wanted.
 
     Attributes:
-        rirs: (microphone, time). Time 0 need not be the emission.
-        positions: (microphone, 3), in m.
-        targets: (target, 3), in m.
-        fs: In Hz.
-        speed_of_sound: In m/s.
+        rirs: The responses (microphone, time). Time 0 need not be the emission.
+        positions: The microphones' positions (microphone, 3), in m.
+        targets: The points whose responses are wanted (target, 3), in m.
+        fs: The sampling rate, in Hz.
+        speed_of_sound: The speed of sound, in m/s.
     """
 
     rirs: np.ndarray
@@ -34,15 +37,14 @@ class FieldEstimate:
     """What a method of `field` returns. A bare array stands for its `rirs`.
 
     Attributes:
-        rirs: (target, time).
-        variance: Optional. That of each sample's error, in the same shape.
-        note: Optional. What `interpolate` should tell its user.
+        rirs: The responses at the targets, (target, time).
+        variance: The variance of each sample's error, in the same shape. It is optional.
+        note: An optional finding that `interpolate` should pass on to its user.
     """
 
     rirs: np.ndarray
     variance: np.ndarray | None = None
     note: str = ""
-    """What the method found that `interpolate` should tell its user."""
 
 
 def check_estimate(problem: FieldProblem, answer: Any) -> FieldEstimate:
@@ -57,7 +59,10 @@ def rescale(
 
 
 def from_interp(problem: InterpProblem) -> FieldProblem:
-    """The line along x. Every channel is a target, the kept ones too, so denoising counts."""
+    """Pose an `interp` problem as a line along x.
+
+    Every channel is a target, the kept ones too, so that denoising counts.
+    """
     points = np.outer(np.arange(len(problem.rirs)) * problem.spacing, [1, 0, 0])
     return FieldProblem(
         rirs=problem.rirs[problem.observed],

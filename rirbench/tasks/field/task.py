@@ -1,9 +1,9 @@
-"""Registers `field`."""
+"""The declaration of the task `field`, which registers it as a plugin."""
 
 from ...core.hooks import hookimpl
 from ...core.task import Adapter, Core, Task
+from ..responses.cases import DATA_OPTIONS
 from ..responses.metrics import response_metrics
-from ..responses.own_data import OPTIONS
 from .cases import FieldSettings, data_suite, training_cases
 from .problem import FieldEstimate, FieldProblem, check_estimate, from_interp, rescale, to_interp
 
@@ -55,7 +55,7 @@ def rirbench_tasks() -> list[Task]:
             data_suite=data_suite,
             data_options={
                 "positions": "A table of the microphones' x, y and z in m, if the file has none.",
-                **OPTIONS,
+                **DATA_OPTIONS,
             },
             libraries=["numpy", "scipy"],
             adapters=[Adapter(task="interp", problem=from_interp, estimate=to_interp)],

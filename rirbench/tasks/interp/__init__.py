@@ -1,1 +1,1 @@
-"""Restoring the missing channels of a uniform linear array."""
+"""The task `interp`, which restores the missing channels of a uniform linear array."""

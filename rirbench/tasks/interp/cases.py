@@ -1,4 +1,4 @@
-"""The keys that define a case of `interp`. `docs/suites.md` describes each."""
+"""The cases of `interp`, from a suite's keys, from a user's file, and at random for training."""
 
 from functools import partial
 from pathlib import Path
@@ -14,11 +14,12 @@ from ...scenes.geometry import geometry_of_file
 from ...scenes.origin import Responses, like_pyroomacoustics
 from ...scenes.rooms import Placement, facing_line
 from ..responses import cases
-from ..responses.own_data import masked_suite, read_data
 from .problem import InterpProblem, hide
 
 
 class InterpSettings(cases.ResponseSettings):
+    """The keys that define a case of `interp`. `docs/suites.md` describes each."""
+
     spacing: float | None = None
 
     microphones: cases.Count | None = None
@@ -33,7 +34,7 @@ class InterpSettings(cases.ResponseSettings):
     @model_validator(mode="after")
     def _check(self) -> Self:
         self.check_shared_keys()
-        self.check_size(self.microphones or 0)
+        self.check_limits(self.microphones or 0)
         self.refuse("interp, whose methods are told no positions", "position_error")
         if self.file:
             self.refuse("a file", "microphones", "centre", "direction", "distance")
@@ -71,7 +72,7 @@ class InterpSettings(cases.ResponseSettings):
         return "line", partial(facing_line, count=self.microphones, spacing=self.spacing)
 
     def default_simulator(self) -> str:
-        """That of the paper whose protocol the room follows."""
+        """Name the simulator of the paper whose protocol the room follows."""
         return "pyroomacoustics" if self.room_size else "image-source"
 
     def mask_keys(self) -> list[Any]:
@@ -102,19 +103,21 @@ def data_suite(
     source: int | None = None,
     channels: str = "",
 ) -> dict[str, Any]:
-    array, reading = read_data(path, fs, variable, time_axis, source, channels)
+    """Return the keys of the suite that `run --task interp --data FILE` runs."""
+    array, reading = cases.read_data(path, fs, variable, time_axis, source, channels)
     line_spacing = geometry_of_file(array, spacing).line_spacing(path)
     # The key is the spacing of the file's channels, which a choice of them need not have.
     case = {"spacing": spacing if channels else line_spacing, "speed_of_sound": speed_of_sound}
 
     def pattern(kept: int) -> dict[str, str]:
-        """Spread out where few are kept, as a sparse array is; at random where few are dead."""
+        """Spread few kept channels out, as in a sparse array. Let few dead ones be anywhere."""
         return {"pattern": "blocks" if 2 * kept <= len(array.samples) else "random"}
 
-    return masked_suite(array, keep, case | reading, pattern)
+    return cases.masked_suite(array, keep, case | reading, pattern)
 
 
 def _random_line(rng: np.random.Generator, count: int) -> tuple[np.ndarray, InterpSettings]:
+    """Draw an even line for training, and the pattern of its mask."""
     masking = InterpSettings.model_construct(pattern="blocks" if rng.random() < 0.5 else "random")
     return arrays.line(count, rng.uniform(0.02, 0.05)), masking
 

@@ -10,6 +10,7 @@ from .problem import InterpEstimate, InterpProblem
 def draw_case(
     figure: FigureBase, problem: InterpProblem, truth: np.ndarray, estimate: InterpEstimate
 ) -> str:
+    """Draw the truth, the given channels, the estimate and the error, and return a caption."""
     images = {
         "Truth": truth,
         "Given": problem.rirs,

@@ -14,11 +14,11 @@ class InterpProblem:
     """What a method of `interp` is given: an even line with some channels missing.
 
     Attributes:
-        rirs: (channel, time), with zeros in the missing channels.
-        observed: (channel,): True for the others.
-        spacing: Between neighbours, in m.
-        fs: In Hz.
-        speed_of_sound: In m/s.
+        rirs: The responses (channel, time), with zeros in the missing channels.
+        observed: A mask (channel,), which is True for the channels that are given.
+        spacing: The distance between neighbours, in m.
+        fs: The sampling rate, in Hz.
+        speed_of_sound: The speed of sound, in m/s.
     """
 
     rirs: np.ndarray
@@ -34,17 +34,17 @@ class InterpEstimate:
 
     Attributes:
         rirs: The whole array, (channel, time).
-        variance: Optional. That of each sample's error, in the same shape.
-        note: Optional. What `interpolate` should tell its user.
+        variance: The variance of each sample's error, in the same shape. It is optional.
+        note: An optional finding that `interpolate` should pass on to its user.
     """
 
     rirs: np.ndarray
     variance: np.ndarray | None = None
     note: str = ""
-    """What the method found that `interpolate` should tell its user."""
 
 
 def hide(truth: np.ndarray, observed: np.ndarray, **facts: float) -> InterpProblem:
+    """Return the problem that has only the `observed` channels. `facts` are its other fields."""
     return InterpProblem(rirs=np.where(observed[:, None], truth, 0.0), observed=observed, **facts)
 
 

@@ -1,9 +1,9 @@
-"""Registers `interp`."""
+"""The declaration of the task `interp`, which registers it as a plugin."""
 
 from ...core.hooks import hookimpl
 from ...core.task import Core, Task
+from ..responses.cases import DATA_OPTIONS
 from ..responses.metrics import response_metrics
-from ..responses.own_data import OPTIONS
 from .cases import InterpSettings, data_suite, training_cases
 from .problem import InterpEstimate, InterpProblem, check_estimate, rescale
 
@@ -48,7 +48,7 @@ def rirbench_tasks() -> list[Task]:
             training_cases=training_cases,
             draw=f"{__package__}.figures:draw_case",
             data_suite=data_suite,
-            data_options={"spacing": "Metres between microphones.", **OPTIONS},
+            data_options={"spacing": "The distance between microphones, in m.", **DATA_OPTIONS},
             libraries=["numpy", "scipy", "pyroomacoustics"],
             rescale=rescale,
             starter=STARTER,

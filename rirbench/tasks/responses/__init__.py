@@ -1,1 +1,1 @@
-"""What `interp` and `field` share: both estimate impulse responses."""
+"""What the tasks `interp` and `field` share, since both estimate impulse responses."""

@@ -1,7 +1,8 @@
-"""The keys that `interp` and `field` share. `docs/suites.md` describes each."""
+"""The cases of `interp` and `field`: from a suite's keys, for training, and from a user's file."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -19,7 +20,9 @@ from ...acoustics.quantities import Position, check_rate, check_speed
 from ...core.selection import TEST
 from ...core.suite import InputFile, Strict, validated
 from ...errors import InputError, unknown
+from ...formats.choice import channel_numbers
 from ...formats.downloads import input_hash
+from ...formats.stored_array import StoredArray, check_size
 from ...hashing import seed_from
 from ...scenes import degrade
 from ...scenes.geometry import Geometry
@@ -30,10 +33,29 @@ from ...scenes.simulators import check_length, check_sides
 from ..cases import TRAIN, Decibels, SceneSettings
 
 Count = Annotated[int, Field(ge=2, le=1024)]
+"""A number of microphones."""
+
+_MASKS = 5
+"""The number of random masks that `run --data` draws for each number of kept channels."""
+
+DATA_OPTIONS = {
+    "keep": "The numbers of channels to keep, as in 8,12. By default half are kept.",
+    "speed_of_sound": "The speed of sound, in m/s.",
+    "fs": "The sampling rate in Hz, for a file that states none.",
+    "variable": "The name of the matrix in a MAT or NPZ file.",
+    "time_axis": "Whether time runs along a matrix's rows or columns.",
+    "source": "The source to read from a SOFA file or a folder, counted from 1.",
+    "channels": "Use only these channels, counted from 1, as in 1-6,9.",
+}
+"""The help for those options of `run --data` that `interp` and `field` share."""
 
 
 class ResponseSettings(SceneSettings):
-    """A measured file, a given room or a random room, and which of its channels are kept."""
+    """The keys that `interp` and `field` share. `docs/suites.md` describes each.
+
+    They describe a measured file, a given room or a random room, the errors that are added, and
+    which channels are kept.
+    """
 
     fs: float | None = None
     samples: PositiveInt | None = None
@@ -94,8 +116,8 @@ class ResponseSettings(SceneSettings):
         if (self.lead_in or 0) > 1:
             raise ValueError("lead_in is in s, up to 1. For 10 ms, give 0.01")
 
-    def check_size(self, microphones: int) -> None:
-        """So that a suite past the limits fails before any work."""
+    def check_limits(self, microphones: int) -> None:
+        """Refuse a simulation that is too large, so that the suite fails before any work."""
         if not self.file and self.fs and self.samples:
             check_length(self.fs, self.samples, microphones)
 
@@ -112,25 +134,31 @@ class ResponseSettings(SceneSettings):
         return [self.file] if self.file else []
 
     def file_geometry(self) -> dict[str, Any]:
-        """What the keys say of a file's microphones, as keywords of `MeasuredFile`."""
+        """Return what the keys say of a file's microphones, as keywords of `MeasuredFile`."""
         raise NotImplementedError
 
     def given_array(self) -> tuple[np.ndarray, np.ndarray]:
-        """The source (3,) and the microphones (N, 3) of a given room."""
+        """Return the source (3,) and the microphones (N, 3) of a given room, in m."""
         raise NotImplementedError
 
     def placement(self) -> tuple[str, Placement]:
-        """The name and the drawing of a random room's array. Each name has rooms of its own."""
+        """Return the name and the placement of a random room's array.
+
+        The name is part of the seed, so each array has rooms of its own.
+        """
         raise NotImplementedError
 
     def mask_keys(self) -> list[Any]:
-        """The seed of mask and noise. Cases that differ only in file, T60 or SNR share them."""
+        """Return the values that seed the mask and the errors.
+
+        Cases that differ only in their file, T60 or SNR share them.
+        """
         return [self.source, self.mask]
 
     def posed(
         self, truth: Responses, given: Responses, observed: np.ndarray, speed_of_sound: float
     ) -> tuple[Any, Any]:
-        """The problem and its truth. `given` and `speed_of_sound` have the case's errors."""
+        """Return the problem and its truth. `given` and `speed_of_sound` hold the errors."""
         raise NotImplementedError
 
     def default_simulator(self) -> str:
@@ -159,7 +187,10 @@ class ResponseSettings(SceneSettings):
         return ("furnished " if self.is_furnished else "") + self.placement()[0], self.random_room
 
     def _room_keys(self) -> list[Any]:
-        """The room's seed. A stand-in has one for each file, or each source in a given room."""
+        """Return the values that seed the room.
+
+        A stand-in draws one room for each file, or for each source in a given room.
+        """
         if self.file:
             source = [self.source_number] if self.source_number else []
             return [input_hash(self.file), self.variable, *source]
@@ -171,6 +202,7 @@ class ResponseSettings(SceneSettings):
         return self.case_from(self.origin())
 
     def case_from(self, origin: Origin) -> tuple[Any, Any]:
+        """Return the problem and its truth, with the responses of any origin."""
         split = [] if self._split == TEST else [self._split]
         scene = [*self.mask_keys(), *(self.random_room_name() or ()), *split]
         truth = origin.draw(lambda purpose: _rng(purpose, *self._room_keys(), *split))
@@ -195,6 +227,7 @@ class ResponseSettings(SceneSettings):
         return degrade.random_mask(channels, kept, rng)
 
     def _observed(self, channels: int, rng: np.random.Generator) -> np.ndarray:
+        """Return the mask (channel,), which is drawn or else listed in the keys."""
         if self.kept is not None:
             if self.kept >= channels:
                 raise InputError(f"Cannot keep {self.kept} of {channels} channels and hide any.")
@@ -216,7 +249,10 @@ def _rng(*parts: object) -> np.random.Generator:
 
 
 class TrainingOptions(Strict):
-    """What a caller fixes. `microphones` and `t60` are one value, or (lowest, highest)."""
+    """The options of `training_cases`.
+
+    `microphones` and `t60` may each be one value, or (lowest, highest).
+    """
 
     fs: Annotated[float, AfterValidator(check_rate)] | None = None
     microphones: tuple[Count, Count] | None = None
@@ -245,7 +281,12 @@ def training_cases(
     like: Sequence[ResponseSettings] | None = None,
     **options: Any,
 ) -> Iterator[tuple[Any, Any]]:
-    """Endless (problem, truth). Each follows one of `like`, or else has a random array."""
+    """Yield (problem, truth) without end, each in a new random room.
+
+    Each case imitates a random one of `like`. Without that, `random_array` takes a generator and a
+    count, and draws the microphones (N, 3) and the settings that say how to mask them. Their room
+    is simulated by `simulator`.
+    """
     fixed = validated(TrainingOptions, options, "training_cases")
     if like and fixed.microphones:
         raise InputError("With like=, the array is the suite's. Drop microphones=.")
@@ -256,7 +297,7 @@ def training_cases(
         return cases[index], cases[index].stated_origin().stand_in()
 
     def at_random() -> tuple[ResponseSettings, Simulated]:
-        """20 to 90% of the array is kept, and half of the cases have noise."""
+        """Draw an array of which 20 to 90% is kept. Half of the cases have noise."""
         count = int(rng.integers(*fixed.microphones or (16, 64), endpoint=True))
         points, settings = random_array(rng, count)
         kept = int(np.clip(round(len(points) * rng.uniform(0.2, 0.9)), 1, len(points) - 1))
@@ -275,3 +316,53 @@ def training_cases(
         return drawn_again.case_from(origin.stand_in(fixed.fs, fixed.samples, fixed.t60))
 
     return iter(case, None)
+
+
+def read_data(
+    path: Path,
+    fs: float | None,
+    variable: str | None,
+    time_axis: str | None,
+    source: int | None,
+    channels: str,
+) -> tuple[StoredArray, dict[str, Any]]:
+    """Read the array, and return it with the keys by which a suite reads it in the same way."""
+    from ...formats.arrays import read_array
+
+    numbers = channel_numbers("--channels", channels) if channels else None
+    keys: dict[str, Any] = {"variable": variable, "time_axis": time_axis, "channels": numbers}
+    array = read_array(path, fs=fs, source=source, first=1, **keys)
+    check_size(path, array.samples.size, len(array.samples))
+    return array, keys | {"source_number": source}
+
+
+def masked_suite(
+    array: StoredArray,
+    keep: str,
+    case: dict[str, Any],
+    more: Callable[[int], dict[str, Any]] = lambda kept: {},
+) -> dict[str, Any]:
+    """Return the keys of the suite that hides some of the channels of a user's file.
+
+    Its cases share the settings `case`. `keep` is the text of `--keep`, and `more` gives further
+    settings for each number of kept channels.
+    """
+    channels, samples = array.samples.shape
+    counts = [count.strip() for count in keep.split(",")] if keep else [str(channels // 2)]
+    if not all(count.isdecimal() and 0 < int(count) < channels for count in counts):
+        raise InputError(
+            f"'{array.path}' has {channels} channels, so --keep cannot be {','.join(counts)}."
+        )
+    values = {count: {"kept": int(count), **more(int(count))} for count in counts}
+    return {
+        "description": f"{channels} channels of {samples} samples at {array.rate:g} Hz.",
+        "columns": ["kept"] if len(values) > 1 else [],
+        "unit": ["mask"],
+        "meanings": {
+            "kept": "How many channels the method is given.",
+            "mask": "A random choice of the channels that are kept.",
+        },
+        "folder": array.path.parent,
+        "case": {"file": array.path.name, "fs": check_rate(array.rate), **case},
+        "conditions": {"kept": values, "mask": {"count": _MASKS}},
+    }

@@ -1,4 +1,4 @@
-"""Checking the responses that a method returns."""
+"""The check of the responses that a method returns."""
 
 from typing import Any, TypeVar
 
@@ -8,9 +8,16 @@ from ...errors import InvalidEstimate
 
 Estimate = TypeVar("Estimate")
 
+_LARGEST = 1e100
+"""A sample of this magnitude or more counts as infinite."""
+
 
 def checked(kind: type[Estimate], answer: Any, shape: tuple[int, ...], meaning: str) -> Estimate:
-    """`kind` has the fields `rirs`, `variance` and `note`. `meaning` explains the `shape`."""
+    """Return a method's answer as an estimate of type `kind`, or raise `InvalidEstimate`.
+
+    `kind` has the fields `rirs`, `variance` and `note`. The arrays must have `shape`, which
+    `meaning` puts into words for the message.
+    """
     given = vars(answer) if isinstance(answer, kind) else {"rirs": answer, "variance": None}
     arrays = {"rirs": _real_array("estimate", given["rirs"], shape, meaning)}
     if given["variance"] is not None:
@@ -36,7 +43,7 @@ def _real_array(name: str, value: Any, shape: tuple[int, ...], meaning: str) -> 
         raise InvalidEstimate(
             f"The {name} has shape {array.shape}, but must be {meaning} = {shape}.{hint}"
         )
-    if len(bad := np.flatnonzero(~(np.abs(array, dtype=float) < 1e100).all(axis=1))):
+    if len(bad := np.flatnonzero(~(np.abs(array, dtype=float) < _LARGEST).all(axis=1))):
         raise InvalidEstimate(
             f"The {name} holds NaN or infinite values in {len(bad)} channels, "
             f"first in row {bad[0]} (counted from 0)."

@@ -1,4 +1,4 @@
-"""Pictures of responses. Scales and times come from the first array, which is the truth."""
+"""Pictures of responses. The scales and the times come from the first array, which is the truth."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,17 +12,22 @@ from matplotlib.ticker import MaxNLocator
 COLOURS = LinearSegmentedColormap.from_list(
     "pressure", ["#06204d", "#3a6db0", "#a6a6a6", "#f7c65c", "#fffde8"]
 )
-"""Its lightness rises throughout, so the pressure's sign survives in greyscale."""
+"""The colours of pressure. Their lightness rises throughout, so the sign survives in greyscale."""
 
 ERROR, ERROR_FLOOR_DB = "Error", -40
+"""The title of the panels that show errors, and the lowest level that they show, in dB."""
 
-_SHOWN_SAMPLES = 300
+_SHOWN_SAMPLES, _SAMPLES_BEFORE = 300, 20
+"""The number of samples that a picture shows, and how many of them precede the direct sound."""
+
+_DIRECT_SHARE = 0.2
+"""The direct sound starts where any channel reaches this share of the highest peak."""
 
 
 def early_part(rirs: np.ndarray, samples: int = _SHOWN_SAMPLES) -> slice:
-    """From just before the direct sound."""
+    """Return a span of samples that starts just before the direct sound."""
     peaks = np.abs(rirs).max(axis=0)
-    start = max(int(np.argmax(peaks >= 0.2 * peaks.max())) - 20, 0)
+    start = max(int(np.argmax(peaks >= _DIRECT_SHARE * peaks.max())) - _SAMPLES_BEFORE, 0)
     return slice(start, min(start + samples, len(peaks)))
 
 
@@ -33,7 +38,7 @@ def draw_images(
     across: str = "Channel",
     samples: int = _SHOWN_SAMPLES,
 ) -> str:
-    """The early part of arrays (channel, time), side by side. Returns a caption."""
+    """Draw the early part of arrays (channel, time) side by side, and return a caption."""
     reference = np.nan_to_num(next(iter(images.values())), posinf=0, neginf=0)
     part = early_part(reference, samples)
     limit = np.quantile(np.abs(reference[:, part]), 0.99) or np.abs(reference).max()
@@ -49,6 +54,7 @@ def draw_images(
 
 
 def span_of(part: slice, samples: int, fs: float) -> str:
+    """Put the span that is shown into words, for a caption."""
     if part.stop - part.start == samples:
         return "the whole response"
     start, stop, whole = (
@@ -65,12 +71,12 @@ def caption(shown: str) -> str:
 
 
 def error_levels(errors: np.ndarray, limit: float) -> np.ndarray:
-    """In dB, since a good method's errors would vanish on the pressure's scale."""
+    """Return errors in dB relative to `limit`. Small ones would vanish on the pressure's scale."""
     return 20 * np.log10(np.maximum(np.abs(errors) / limit, 10 ** (ERROR_FLOOR_DB / 20)))
 
 
 def show(axes: Axes, title: str, values: np.ndarray, limit: float, **placing: Any) -> None:
-    """An image of pressures up to ± `limit`, or under the title `ERROR` of their errors."""
+    """Draw an image of pressures up to ± `limit`, or of their errors if `title` is `ERROR`."""
     scale: dict[str, Any] = {"cmap": COLOURS, "vmin": -limit, "vmax": limit}
     if title == ERROR:
         values = error_levels(values, limit)
@@ -79,7 +85,7 @@ def show(axes: Axes, title: str, values: np.ndarray, limit: float, **placing: An
 
 
 def add_scales(figure: FigureBase, panels: np.ndarray, has_errors: bool = True) -> None:
-    """Under `panels` (row, column), whose last column has any errors."""
+    """Add colour bars under `panels` (row, column). Any errors are in the last column."""
     below: dict[str, Any] = {"location": "bottom", "pad": 0.03}
     pressures = panels[:, :-1] if has_errors else panels
     figure.colorbar(

@@ -1,4 +1,4 @@
-"""The scores of estimated responses. `docs/interp.md` defines each."""
+"""The scores of one case of `interp` or `field`. `docs/interp.md` defines each."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from ...metrics import rooms, spans, spectra, uncertainty, waveforms
 
 
 def interp_scores(problem: Any, truth: np.ndarray, estimate: Any) -> dict[str, float]:
+    """Score an `InterpEstimate`. `nmse` covers all channels, and the rest only the missing ones."""
     missing = ~problem.observed & truth.any(axis=1)
     variance = None if estimate.variance is None else estimate.variance[missing]
     over_missing = response_scores(estimate.rirs[missing], truth[missing], problem.fs, variance)
@@ -17,6 +18,7 @@ def interp_scores(problem: Any, truth: np.ndarray, estimate: Any) -> dict[str, f
 
 
 def field_scores(problem: Any, truth: np.ndarray, estimate: Any) -> dict[str, float]:
+    """Score a `FieldEstimate`. Every target is missing, so `nmse` equals `nmse_missing`."""
     scores = response_scores(estimate.rirs, truth, problem.fs, estimate.variance)
     return {"nmse": scores["nmse_missing"]} | scores
 
@@ -24,7 +26,10 @@ def field_scores(problem: Any, truth: np.ndarray, estimate: Any) -> dict[str, fl
 def response_scores(
     guess: np.ndarray, truth: np.ndarray, fs: float, variance: np.ndarray | None = None
 ) -> dict[str, float]:
-    """All are (channel, time), and hold only the channels that count."""
+    """Return those scores of estimated responses that are finite.
+
+    All arrays are (channel, time), and hold only the channels that count.
+    """
     calibration = {
         "crps": uncertainty.crps(guess, truth, variance),
         "within_deviation": uncertainty.within_deviation(guess, truth, variance),

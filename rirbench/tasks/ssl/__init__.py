@@ -1,1 +1,1 @@
-"""Finding a direction from two microphones near a reflecting surface."""
+"""The task `ssl`, which finds a direction from two microphones near a reflecting surface."""

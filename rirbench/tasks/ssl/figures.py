@@ -1,4 +1,4 @@
-"""The map over azimuth and elevation."""
+"""The picture of an `ssl` estimate, as a map over azimuth and elevation."""
 
 import numpy as np
 from matplotlib import colormaps
@@ -9,12 +9,13 @@ from matplotlib.patheffects import withStroke
 from .problem import SslEstimate, SslProblem
 
 _SHADES = ListedColormap(colormaps["Blues"](range(190)))
-"""Light enough for a black mark to show on the darkest, in print too."""
+"""The map's shades. They are light enough for a black mark to show on the darkest, in print too."""
 
 AZIMUTH_LABELS = {
     180: "Azimuth (°), from the side of microphone 2",
     360: "Azimuth (°), from +x towards +y",
 }
+"""The axis label for each span of the azimuth, in degrees."""
 
 
 def draw_case(
@@ -27,7 +28,10 @@ def draw_case(
 def draw_map(
     figure: FigureBase, estimate: SslEstimate, truth: SslEstimate | None = None, around: int = 180
 ) -> None:
-    """`around` is the span of the azimuth in degrees. The shade is that of the likeliest source."""
+    """Draw an estimate's map and directions, over `around` degrees of azimuth.
+
+    With several sources, each point has the shade of the source that is likeliest there.
+    """
     axes = figure.subplots()
     if estimate.map is not None:
         maps = [x.map for x in (estimate, *estimate.others) if x.map is not None]

@@ -4,9 +4,9 @@ from .problem import ANGLES, DELAYS, SslEstimate, SslProblem
 
 
 def score(problem: SslProblem, truth: SslEstimate, estimate: SslEstimate) -> dict[str, float]:
-    """Absolute errors, in degrees and seconds. nRMSE also needs the true delays.
+    """Return the absolute errors in degrees and s, and the true delays, which the nRMSE needs.
 
-    Where the truth has `others`, any of them is a right answer, so the nearest counts.
+    If the truth has `others`, any of them is a right answer, so the nearest counts.
     """
     return min((_errors(each, estimate) for each in (truth, *truth.others)), key=_worst_angle)
 

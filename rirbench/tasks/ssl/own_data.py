@@ -1,4 +1,4 @@
-"""`run --task ssl --data TABLE.csv`: a user's recordings, one in each row."""
+"""The suite for `run --task ssl --data TABLE.csv`, whose rows are a user's recordings."""
 
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,10 @@ from .problem import TOLERANCE
 from .settings import SslSettings
 
 DATA_OPTIONS = {
-    "spacing": "Metres between neighbouring microphones.",
+    "spacing": "The distance between neighbouring microphones, in m.",
     "heights": "Each microphone's distance from the surface in m, as in 0.12,0.15.",
     "tolerance": "The typical error of the spacing and the heights, in m.",
-    "speed_of_sound": "In m/s.",
+    "speed_of_sound": "The speed of sound, in m/s.",
 }
 
 
@@ -25,6 +25,7 @@ def data_suite(
     tolerance: float = TOLERANCE,
     speed_of_sound: float = SPEED_OF_SOUND,
 ) -> dict[str, Any]:
+    """Return the keys of the suite that has a case for each row of the table."""
     if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         raise InputError(
             "For ssl, --data takes a CSV table with the columns file, azimuth and elevation. "

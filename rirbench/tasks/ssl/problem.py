@@ -14,8 +14,11 @@ ANGLES = {"azimuth": 180.0, "elevation": 90.0, "aoa": 180.0}
 
 DELAYS = ("tdoa", "itdoa", "tdoe")
 
+_LONGEST_DELAY = 0.1
+"""The greatest delay of an estimate, in s. It catches a delay that is given in samples."""
+
 TOLERANCE = 0.003
-"""In m: what a ruler gives."""
+"""The typical error of a length that was measured with a ruler, in m."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,12 +26,12 @@ class SslProblem:
     """What a method of `ssl` is given: a recording by two microphones near a surface.
 
     Attributes:
-        signals: (2, time).
-        spacing: Between the microphones, in m.
-        heights: Of each above the surface, in m, or None if a user gave none.
+        signals: The recording, (2, time).
+        spacing: The distance between the microphones, in m.
+        heights: The height of each above the surface, in m, or None if a user gave none.
         tolerance: The typical error of those lengths, in m.
-        fs: In Hz.
-        speed_of_sound: In m/s.
+        fs: The sampling rate, in Hz.
+        speed_of_sound: The speed of sound, in m/s.
     """
 
     signals: np.ndarray
@@ -44,14 +47,15 @@ class SslEstimate:
     """What a method of `ssl` returns. What it does not estimate is None.
 
     Attributes:
-        azimuth: In degrees, from 0 on the side of microphone 2 to 180.
-        elevation: In degrees above the surface.
+        azimuth: The azimuth in degrees, from 0 on the side of microphone 2 to 180.
+        elevation: The elevation in degrees above the surface.
         aoa: The angle of arrival to the pair's axis, in degrees.
         tdoa: The arrival at microphone 2 minus that at 1, in s.
-        itdoa: The same for the surface's echo.
-        tdoe: The echo minus the direct sound in microphone 1, in s.
+        itdoa: The same difference for the surface's echo, in s.
+        tdoe: The arrival of the echo minus that of the direct sound, at microphone 1, in s.
         confidence: The probability that azimuth and elevation are both within 10°.
-        map: (elevation, azimuth), on even grids from 0° to 90° and to 180°. Higher where likelier.
+        map: Scores (elevation, azimuth) that are higher where the source is likelier. The grids
+            are even, from 0° to 90° and from 0° to 180°.
         note: What the user should know about the answer.
         others: Further sources, the most prominent first.
     """
@@ -69,15 +73,16 @@ class SslEstimate:
 
 
 def truth_of(microphones: np.ndarray, source: np.ndarray, speed_of_sound: float) -> SslEstimate:
+    """Return the true angles and delays of a source (3,) for a pair (2, 3), both in m."""
     return SslEstimate(**asdict(bearing_of(microphones, source, speed_of_sound)))
 
 
 def check_estimate(problem: SslProblem, answer: Any) -> SslEstimate:
     if not isinstance(answer, SslEstimate):
         raise InvalidEstimate(f"The estimate must be an SslEstimate, not {type(answer).__name__}.")
-    # The bound on delays catches one that is given in samples.
     ranges = {name: (0.0, top, "degrees") for name, top in ANGLES.items()}
-    ranges |= dict.fromkeys(DELAYS, (-0.1, 0.1, "seconds")) | {"confidence": (0.0, 1.0, "")}
+    ranges |= dict.fromkeys(DELAYS, (-_LONGEST_DELAY, _LONGEST_DELAY, "seconds"))
+    ranges["confidence"] = (0.0, 1.0, "")
     values: dict[str, Any] = {
         name: _number(name, getattr(answer, name), *limits) for name, limits in ranges.items()
     }

@@ -1,4 +1,4 @@
-"""A user's own recording, which may be longer than memory, and its checks."""
+"""A user's own recording, which may be too long for memory, and the checks on it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,22 +20,30 @@ if TYPE_CHECKING:
     from ...formats.streams import Stream
 
 SHORTEST_SECONDS = 0.064
-"""One frame of MIRAGE's transform."""
+"""The length of the shortest recording, which is one frame of MIRAGE's transform."""
 
 MOST_HOURS = 24
 MOST_SAMPLES = 400_000_000
-"""Of a suite's case, which a method gets whole: over an hour of two microphones at 48 kHz."""
+"""The most samples in a suite's case, which a method gets whole.
+
+That is over an hour of two microphones at 48 kHz.
+"""
+
+_END_SLACK = 0.05
+"""A span may end this many s after the recording does, and is then cut short."""
 
 _BLOCK = 1 << 20
-"""Samples of all channels that are read at once."""
+"""The number of samples that are read at once."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recording:
-    """`read(start, stop)` gives floats (channel, time) of the `length` samples.
+    """A recording of `length` samples at `fs` Hz, which is read on demand.
 
-    `numbers` names the channels as the user counts them, and `begins` is the first sample's time
-    in its file, in s. `positions` (channel, 3) are those that the file states, if any.
+    `read(start, stop)` returns those samples as floats (channel, time). `numbers` names the
+    channels as the user counts them, and `begins` is the time of the first sample in its file, in
+    s. `positions` (channel, 3) are those that the file states, if any. `is_lossy` says that the
+    file was compressed.
     """
 
     read: Callable[[int, int], np.ndarray]
@@ -47,7 +55,10 @@ class Recording:
     is_lossy: bool = False
 
     def blocks(self, multiple: int = 1) -> Iterator[np.ndarray]:
-        """The whole of it, in pieces whose length is a multiple, but for the last."""
+        """Yield the whole recording in pieces (channel, time).
+
+        The length of each piece but the last is a multiple of `multiple`.
+        """
         size = max(_BLOCK // len(self.numbers) // multiple, 1) * multiple
         for start in range(0, self.length, size):
             yield self.read(start, min(start + size, self.length))
@@ -55,11 +66,11 @@ class Recording:
     def part(
         self, channels: Sequence[int] | None, start: float = 0.0, stop: float | None = None
     ) -> "Recording":
-        """Channels count from 1, and times are in seconds."""
+        """Return some of the channels, counted from 1, between two times in s."""
         seconds = self.length / self.fs
         chosen = check_channels(channels, self.numbers)
         end = seconds if stop is None else stop
-        if not 0 <= start <= end <= seconds + 0.05 or start > seconds:
+        if not 0 <= start <= end <= seconds + _END_SLACK or start > seconds:
             raise InputError(
                 f"The recording lasts {seconds:.3f} s, so it has no span from {start:g} to "
                 f"{end:g} s."
@@ -76,7 +87,7 @@ class Recording:
 
 
 def check_channels(channels: Sequence[int] | None, numbers: Sequence[int]) -> list[int]:
-    """Those that are chosen among the `numbers`, by default all."""
+    """Return the chosen channels, which must be among `numbers`. By default all are chosen."""
     chosen = list(numbers if channels is None else channels)
     if channels is not None and not 2 <= len(chosen) == len(set(chosen) & set(numbers)):
         raise InputError(
@@ -86,6 +97,7 @@ def check_channels(channels: Sequence[int] | None, numbers: Sequence[int]) -> li
 
 
 def as_recording(signals: ArrayLike, fs: float) -> Recording:
+    """Check an array (microphone, time), and wrap it as a `Recording`."""
     samples = np.asarray(signals)
     samples = samples.reshape(1, -1) if samples.ndim == 1 or 1 in samples.shape else samples
     is_transposed = samples.ndim == 2 and len(samples) > min(samples.shape[1], MOST_CHANNELS)
@@ -109,7 +121,7 @@ def _in_memory(samples: np.ndarray, fs: float) -> Recording:
 
 @contextmanager
 def _spooled(stream: "Stream", kind: type[np.floating]) -> Iterator[Recording]:
-    """The whole stream in a temporary file of samples of that `kind`, to be read in any order."""
+    """Copy a stream to a temporary file of samples of type `kind`, to read it in any order."""
     length, fs, width = 0, check_rate(stream.fs), stream.channels * np.dtype(kind).itemsize
     with TemporaryFile() as file:
         for block in stream.blocks:
@@ -127,9 +139,9 @@ def _spooled(stream: "Stream", kind: type[np.floating]) -> Iterator[Recording]:
 
 @contextmanager
 def open_recording(path: Path, first: int = 1, **reading: Any) -> Iterator[Recording]:
-    """An audio file is read piece by piece, so a long one of many channels takes little memory.
+    """Open a file or standard input as a `Recording`. The keywords are those of `read_array`.
 
-    The keywords are those of `read_array`.
+    An audio file is read piece by piece, so a long one of many channels takes little memory.
     """
     from ...formats import arrays, audio, streams
 
@@ -163,6 +175,7 @@ def open_recording(path: Path, first: int = 1, **reading: Any) -> Iterator[Recor
 
 
 def check_no_options(reading: dict[str, Any]) -> None:
+    """Refuse the options of `read_array`, which a compressed file or a stream cannot follow."""
     if any(value is not None for name, value in reading.items() if name != "first"):
         raise InputError(
             "--fs, --source, --variable and --time-axis do not apply to a compressed file or a "
@@ -179,7 +192,7 @@ def _check_hours(seconds: float) -> None:
 
 
 def check_sound(recording: Recording) -> None:
-    """Say why no method could find a direction in it."""
+    """Refuse a recording in which no method could find a direction, and say why."""
     numbers, seconds = recording.numbers, recording.length / recording.fs
     if seconds < SHORTEST_SECONDS:
         raise InputError(
@@ -233,7 +246,7 @@ def unheard_problem(
     speed_of_sound: float,
     tolerance: float,
 ) -> SslProblem:
-    """The checked facts of a pair, with no signals yet."""
+    """Check the facts about a pair, and return them as a problem that has no signals yet."""
     spacing = check_spacing(spacing)
     return SslProblem(
         signals=np.empty((2, 0)),
@@ -246,7 +259,7 @@ def unheard_problem(
 
 
 def whole_pair(recording: Recording) -> np.ndarray:
-    """(2, time), checked."""
+    """Check the recording of a pair, and read all of it as (2, time)."""
     check_pair(len(recording.numbers))
     check_size("The recording", 2 * recording.length, most=MOST_SAMPLES)
     check_sound(recording)

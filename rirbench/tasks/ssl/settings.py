@@ -1,4 +1,4 @@
-"""The keys that define a case of `ssl`. `docs/suites.md` describes each."""
+"""The cases of `ssl`: a recording from a file, or sounds played into a room."""
 
 from dataclasses import replace
 from typing import Annotated, Literal, Self
@@ -28,10 +28,16 @@ Height = Annotated[float, Field(gt=0, le=2)]
 Gap = Annotated[float, Field(gt=0, le=0.5)]
 
 _SIDES = (1.0, 100.0)
-"""Of a room, in m. The sound lasts a second, and must cross it well within that."""
+"""The shortest and the longest side of a room, in m.
+
+The sound lasts a second, and must cross the room well within that.
+"""
 
 _FAN_CORNER = 500.0
+"""The frequency in Hz above which a fan's noise falls by 3 dB an octave."""
+
 _RECORDING_RMS = 0.05
+"""Every played recording is scaled to this, since its own level would tell the source's range."""
 
 _FLOOR_KEYS = ("room_size", "surface_absorption", "wall_absorption", "wall")
 _ROOM_KEYS = (*_FLOOR_KEYS, "surface", "height_range", "second_talker", "either_talker", "fan")
@@ -44,6 +50,8 @@ _RECORDING_KEYS = (*_TRUTH_KEYS, "channels", "start", "stop", "heights", "height
 
 
 class SslSettings(SceneSettings):
+    """The keys that define a case of `ssl`. `docs/suites.md` describes each."""
+
     truth_keys = _TRUTH_KEYS
 
     spacing: float | None = None
@@ -147,7 +155,7 @@ class SslSettings(SceneSettings):
                 raise ValueError(f"the position {list(point)} needs a room_size that holds it")
 
     def pair(self) -> tuple[float, tuple[float, float] | None]:
-        """The spacing and the heights, from whichever keys give them."""
+        """Return the spacing and the heights in m, from whichever keys give them."""
         if self.mic1 and self.mic2:
             spacing = check_spacing(float(np.linalg.norm(np.subtract(self.mic2, self.mic1))))
             return spacing, check_heights((self.mic1[2], self.mic2[2]), spacing)
@@ -164,7 +172,10 @@ class SslSettings(SceneSettings):
         return r3vival.MirroredPair(self.panels, self.loudspeaker, self.plane, self.speed_of_sound)
 
     def stated_origin(self) -> Origin:
-        """A recording has none, but lends its pair to training cases at a simulated table."""
+        """Return the origin that the keys describe.
+
+        A recording has none. For training cases, its pair is put on a simulated table.
+        """
         if self.file:
             spacing, heights = self.pair()
             level = [self.rng("heights").uniform(*self.height_range)] * 2
@@ -196,7 +207,10 @@ class SslSettings(SceneSettings):
         return None if self.file or self.plane or self.room_size else self.scene
 
     def _number(self) -> int:
-        """Each measured geometry has its own reader and noise, as each simulated scene has."""
+        """Return the number that chooses the readers and seeds the noise.
+
+        Each measured geometry has its own, as each simulated scene has.
+        """
         return self.scene + (measured.number if (measured := self._measured()) else 0)
 
     def rng(self, purpose: str) -> np.random.Generator:
@@ -204,7 +218,7 @@ class SslSettings(SceneSettings):
         return np.random.default_rng(seed_from(stream, purpose, self._number()))
 
     def utterances(self) -> list[str]:
-        """The source's if it speaks, then the second talker's if there is one."""
+        """Return the source's utterance if it speaks, and then any second talker's."""
         readers = signals.utterances(self._split if self._split in (TEST, TRAIN) else VALIDATION)
         talkers = [self._number()] if self.emits == "speech" else []
         if self.second_talker is not None:
@@ -226,6 +240,7 @@ class SslSettings(SceneSettings):
         return self.case_from(self.origin())
 
     def case_from(self, origin: Origin) -> tuple[SslProblem, SslEstimate]:
+        """Play the case's sounds into an origin's room, and return the problem and its truth."""
         room = origin.draw(self.rng)
         assert room.source is not None
         pair = room.geometry.positions
@@ -244,7 +259,7 @@ class SslSettings(SceneSettings):
         return problem, replace(truth, others=tuple(others) if self.either_talker else ())
 
     def _heard(self, room: Responses, spacing: float) -> tuple[np.ndarray, list[np.ndarray]]:
-        """The recording, and the places of any further talkers."""
+        """Return the recording (2, time), and the positions of any further talkers."""
         utterances, talkers = self.utterances(), []
         if self.emits == "speech":
             emitted = signals.speech_clip(utterances[0], self.rng("speech"))
@@ -261,7 +276,7 @@ class SslSettings(SceneSettings):
             heard = signals.mix(heard, talk, -self.second_talker)
         if self.fan is not None and room.elsewhere:
             _, responses = room.elsewhere(rng := self.rng("fan"))
-            # It has been running for as long as the room rings.
+            # The fan has been running for as long as the room rings.
             noise = signals.pink_noise(len(emitted) + responses.shape[1], _FAN_CORNER, rng)
             hiss = signals.record(noise, responses)[:, -len(emitted) :]
             heard = signals.mix(heard, hiss, -self.fan)

@@ -1,4 +1,4 @@
-"""Random scenes for training, from streams and readers that no split of a suite has."""
+"""Random cases of `ssl` for training, with seeds and readers that no split of a suite has."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -16,9 +16,10 @@ def training_cases(
     speech: bool | None = None,
     snr: float | None = None,
 ) -> Iterator[tuple[SslProblem, SslEstimate]]:
-    """Endless (problem, truth), each like a random one of `like`, by default those of `surface`.
+    """Yield (problem, truth) without end. Each imitates a random case of `like`.
 
-    `speech` and `snr` overrule the imitated cases.
+    By default they imitate the suite `surface`. `speech` and `snr`, in dB, overrule the imitated
+    cases.
     """
     rng, cases = training_rng("imitations", seed), like or [SslSettings()]
     while True:

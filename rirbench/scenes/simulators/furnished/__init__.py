@@ -21,10 +21,13 @@ _SIDES = (1.0, 100.0)
 """The shortest and the longest side of a room, in m."""
 
 _SCATTERING, _FURNITURE = (0.1, 0.4), (0, 80)
-"""From a nearly bare room to a full one."""
+"""The ranges of the scattering and of the number of pieces, from a nearly bare to a full room."""
 
 _LEAST_SPECULAR = 0.1
 """The images are followed until scattering has left them this share of the energy at 1 kHz."""
+
+_LOOK_AHEAD = 0.01
+"""The time in s by which the filters of the diffuse sound's envelope look ahead."""
 
 
 def furnished_room(
@@ -53,16 +56,16 @@ def furnished_room(
         source: Its position (3,), in m from the room's corner.
         microphones: Their positions (microphone, 3), in m, in the same frame.
         fs: The sampling rate, in Hz.
-        samples: The length of each response.
+        samples: The length of each response, in samples.
         rng: A generator or a seed, which draws all that is not given. One seed is one room, for any
             microphones, rate and length.
-        speed_of_sound: In m/s.
+        speed_of_sound: The speed of sound, in m/s.
         facing: The point (3,) that the loudspeaker faces, in m. By default one near the room's
             centre.
         scattering: The share of its energy that each bounce scatters at 1 kHz.
         furniture: The number of scatterers.
         ideal_walls: Whether to use the walls of `image_method`.
-        ideal_source: Whether to use its point source.
+        ideal_source: Whether to use the point source of `image_method`.
 
     Returns:
         The responses (microphone, time), from the moment of emission. The direct sound is about 1 /
@@ -110,7 +113,7 @@ def furnished_room(
         sound = recorder.record(echoes.at(microphone), microphone)[:samples]
         rir[: len(sound)] = sound
     if scattering:
-        seconds += 0.01  # The filters of the envelope look ahead.
+        seconds += _LOOK_AHEAD
         scattered = draw_scattered(for_diffuse, size, source, seconds * speed_of_sound)
         envelope = Envelope(speaker, walls, size, mixed_after, samples=samples, **sampling)
         recorder = Recorder(speaker.pulse, seconds, **sampling)

@@ -1,4 +1,7 @@
-"""The sound that comes from definite places: the loudspeaker, its images, and the furniture."""
+"""The waves that a furnished room returns: image sources, furniture and diffuse sound.
+
+Lengths are in m. `mixed_after` is the length of path after which only diffuse sound is left.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -12,28 +15,38 @@ from .waves import FREQUENCIES, Waves, weights_of
 MOST_IMAGES = 500_000
 
 _EXACT_ORDER = 2
-"""Up to this many bounces, each microphone has its own angles. Later all have the centre's."""
+"""Up to this many bounces, each microphone has its own angles. Later images use the centre's."""
 
 _PIECE_SIZE, _STAND_SIZE = 0.1, 0.015
-"""In m: a scatterer returns this share of the pressure to a point 1 m away."""
+"""The typical sizes of a piece of furniture and of a part of the array's stand, in m.
+
+A scatterer returns this share of the pressure to a point 1 m away.
+"""
 
 _STAND_PARTS = 3
 
 _WAVES_PER_METRE = 140
-"""Of path, which is 48,000 a second: each frame of a few ms has more than an array can resolve."""
+"""The number of diffuse waves per m of path.
+
+That is 48,000 a second, so each frame of a few ms has more than an array can resolve.
+"""
 
 _CLEARANCE = 0.1
-"""In m: how far behind a wall the nearest may start."""
+"""The least distance of a diffuse wave's origin behind the walls, in m."""
 
 
 def _fading(paths: np.ndarray, mixed_after: float) -> np.ndarray:
-    """The gain of an image after `paths` m. The diffuse field takes over what it loses."""
+    """Return the gain of an image after `paths` m. The diffuse sound takes over what it loses."""
     return np.cos(np.pi / 2 * np.clip(3 * paths / mixed_after - 2, 0, 1))
 
 
 @dataclass(frozen=True)
 class Echoes:
-    """Images at `places` in `cells` (3, image), whose filters follow the listener, and `others`."""
+    """Image sources, whose filters depend on the listener's position, and `others`, which do not.
+
+    `places` and `cells` are (3, image), as `images_within` returns them, but from the room's
+    corner. `fades` (image,) are the images' gains.
+    """
 
     loudspeaker: Loudspeaker
     walls: Walls
@@ -43,6 +56,7 @@ class Echoes:
     others: Waves | None = None
 
     def at(self, listener: np.ndarray) -> Waves:
+        """Return the waves as a listener at that position (3,) hears them."""
         paths = listener[:, None] - self.places
         leaving = np.where(self.cells % 2, -paths, paths)
         filters = self.walls.filters(self.cells, paths) + self.loudspeaker.filters(leaving)
@@ -59,7 +73,7 @@ def echoes_of(
     longest: float,
     mixed_after: float,
 ) -> Echoes:
-    """All that reach any point of the room within `longest` m."""
+    """Return the direct sound and the echoes that reach any listener within `longest` m."""
     centre, radius = size / 2, np.linalg.norm(size / 2)
     farthest = min(longest + radius, mixed_after)
     places, cells = images_within(
@@ -81,7 +95,11 @@ def draw_furniture(
     facing: np.ndarray,
     count: int,
 ) -> Waves:
-    """That many pieces up to 1 m above the floor and, with any, a stand just below `facing`."""
+    """Draw the waves that furniture scatters from the direct sound.
+
+    There are `count` pieces, up to 1 m above the floor. A room with any also has the array's stand,
+    just below `facing`.
+    """
     below = rng.uniform([-0.1, -0.1, -0.4], [0.1, 0.1, -0.1], (_STAND_PARTS, 3))
     stand = np.clip(facing + below, 0, size)[: _STAND_PARTS if count else 0]
     stand_waves = _scatterers(rng, loudspeaker, stand, _STAND_SIZE)
@@ -92,12 +110,13 @@ def draw_furniture(
 def _scatterers(
     rng: np.random.Generator, loudspeaker: Loudspeaker, places: np.ndarray, typical_size: float
 ) -> Waves:
+    """Draw the waves of point scatterers at `places` (scatterer, 3)."""
     paths = (places - loudspeaker.position).T
     distances = np.linalg.norm(paths, axis=0)
     sizes = typical_size * rng.uniform(0.5, 1.5, len(places))
-    # Nothing comes nearer to one than a few times its own size.
+    # The loudspeaker is taken to be no nearer to a scatterer than a few times its size.
     gains = rng.choice([-1, 1], len(places)) * sizes / np.maximum(distances, 5 * sizes)
-    # Longer waves than these pass it by.
+    # A scatterer is a high-pass, since waves much longer than its size pass it by.
     s, lowest = 1j * FREQUENCIES, 60 / np.maximum(sizes, 0.04)[:, None]
     responses = gains[:, None] * np.exp(loudspeaker.filters(paths)) * s / (s + lowest)
     return Waves(places.T, distances, weights_of(responses), 3 * sizes)
@@ -106,10 +125,11 @@ def _scatterers(
 def draw_scattered(
     rng: np.random.Generator, size: np.ndarray, source: np.ndarray, longest: float
 ) -> Waves:
-    """Those that reach any point of the room within `longest` m, with an energy of 1 per m of path.
+    """Draw the diffuse sound, as spherical waves from random points beyond the walls.
 
-    Each starts as the direct sound passes its origin, so none can overtake that anywhere. The
-    later ones start further away, and so come from all directions alike.
+    They are all that reach any point of the room within `longest` m, and have an energy of 1 per m
+    of path. Each starts as the direct sound passes its origin, so none can overtake the direct
+    sound anywhere. The later ones start further away, and so come from all directions alike.
     """
     count = int((longest + np.linalg.norm(size)) * _WAVES_PER_METRE)
     jitter, height, turn, sign = rng.random((count, 4)).T
@@ -122,7 +142,7 @@ def draw_scattered(
 
 
 class Envelope:
-    """Gives the scattered sound its level at each time and frequency, for `samples` at `fs` Hz."""
+    """The level of the diffuse sound at each time and frequency, for `samples` at `fs` Hz."""
 
     def __init__(
         self,
@@ -137,13 +157,13 @@ class Envelope:
     ) -> None:
         from scipy import fft
 
-        # Octaves, as far as the first above the Nyquist frequency.
+        # The bands are octaves, up to the first one above the Nyquist frequency.
         bands = np.flatnonzero(fs > FREQUENCIES)[::2]
         paths = np.arange(samples) / fs * speed_of_sound
         specular = (
             np.exp(-np.outer(walls.scattered[bands], paths)) * _fading(paths, mixed_after) ** 2
         )
-        # Images fill space evenly, so all of them bring 4π / volume per m of path.
+        # Images fill space evenly, so together they bring an energy of 4π / volume per m of path.
         power = loudspeaker.mean_power[bands, None] * 4 * np.pi / np.prod(size)
         energy = power * np.exp(-np.outer(walls.absorbed[bands], paths)) * (1 - specular)
         self._gains = np.sqrt(energy).astype(np.float32)
@@ -154,6 +174,7 @@ class Envelope:
         self._shares = shares.astype(np.float32)
 
     def applied(self, sound: np.ndarray) -> np.ndarray:
+        """Give a recording (time,) of the diffuse waves that level, and cut it to length."""
         from scipy import fft
 
         in_bands = fft.irfft(fft.rfft(sound, self._length) * self._shares, self._length)

@@ -1,4 +1,4 @@
-"""A small loudspeaker: its beam, its colour, and the edges of its cabinet."""
+"""A model of a small loudspeaker: its directivity, its colour, and the edges of its cabinet."""
 
 from dataclasses import dataclass
 
@@ -8,17 +8,19 @@ from ..image_source import HALF_PULSE, pulse_spectrum
 from .waves import FINE, FREQUENCIES, Waves, weights_of
 
 _BANDWIDTH, _HALF_PULSE = 0.95, 0.002
-"""A converter's low-pass: its share of the Nyquist frequency, and how long it rings, in s."""
+"""The converter's bandwidth as a share of the Nyquist frequency, and how long it rings, in s."""
 
 _EDGES, _EDGE_GAIN = 4, 0.15
+"""The number of points on the cabinet's rim that diffract, and the gain of each."""
 
 
 @dataclass(frozen=True)
 class Loudspeaker:
-    """At `position` (3,), facing along the unit vector `axis`.
+    """A loudspeaker at `position` (3,), in m, which faces along the unit vector `axis`.
 
-    `dulling` (frequency,) is the logarithm of its response at 90°, over that on the axis.
-    `resonances` (3, count) are the centres in Hz, the gains and the Q of its colour.
+    `dulling` (frequency,) is the logarithm of its response at 90° over that on the axis. `lowest`
+    is the corner of its high-pass, in Hz. `resonances` (3, count) are the centres in Hz, the gains
+    and the Q of its colour. `edges` are the waves that its cabinet diffracts.
     """
 
     position: np.ndarray
@@ -29,17 +31,18 @@ class Loudspeaker:
     edges: Waves
 
     def filters(self, directions: np.ndarray) -> np.ndarray:
-        """Logarithms (direction, frequency), for directions (3, direction) of any length."""
+        """Return the log responses (direction, frequency) towards vectors (3, direction)."""
         cosines = self.axis @ directions / np.linalg.norm(directions, axis=0)
         return np.outer(1 - cosines, self.dulling)
 
     @property
     def mean_power(self) -> np.ndarray:
-        """(frequency,), over all directions, where the axis has 1."""
+        """The mean power (frequency,) over all directions, relative to that on the axis."""
         off_axis = np.linspace(0.005, 1.995, 200)
         return np.exp(2 * np.outer(off_axis, self.dulling.real)).mean(axis=0)
 
     def pulse(self, fs: float, length: int) -> np.ndarray:
+        """Return the spectrum on the axis, as `length` + 1 values from 0 Hz to fs."""
         s = 1j * np.linspace(0, fs, length + 1)
         response = s**2 / (s**2 + np.sqrt(2) * self.lowest * s + self.lowest**2)
         for centre, gain, quality in self.resonances.T:
@@ -50,7 +53,7 @@ class Loudspeaker:
 
 @dataclass(frozen=True)
 class PointSource(Loudspeaker):
-    """That of `image_method`."""
+    """The omnidirectional, uncoloured source of `image_method`."""
 
     def pulse(self, fs: float, length: int) -> np.ndarray:
         return pulse_spectrum(round(HALF_PULSE * fs), length, FINE)
@@ -80,7 +83,7 @@ def draw_loudspeaker(
 
 
 def _edges(rng: np.random.Generator, position: np.ndarray, axis: np.ndarray, width: float) -> Waves:
-    """The rim of the baffle diffracts weak, inverted copies, which change from angle to angle."""
+    """Draw the weak, inverted copies that the rim diffracts. They change from angle to angle."""
     around = rng.standard_normal((3, _EDGES))
     around -= np.outer(axis, axis @ around)
     radii = width * rng.uniform(0.5, 1.1, _EDGES)

@@ -12,41 +12,49 @@ FINE = 8
 """Arrivals are laid on a grid this much finer than the samples, which costs an error of −50 dB."""
 
 _RINGING = 0.04
-"""In s: time for a pulse and its filters to die away."""
+"""The time in s that a pulse and its filters take to die away."""
 
 _CORNERS = 80 * 2.4 ** np.arange(7)
-"""In Hz. A wave's filter is a weighted sum of a plain gain and of these first-order low-passes."""
+"""The corners in Hz of first-order low-passes.
+
+A wave's filter is a weighted sum of these and of a plain gain.
+"""
 
 FREQUENCIES = 1000 * 2 ** (np.arange(-8, 9) / 2)
-"""In Hz: those at which a filter is stated."""
+"""The frequencies in Hz at which a filter is stated, half an octave apart."""
 
 
 Pulse = Callable[[float, int], np.ndarray]
-"""Given the rate and a length, what the loudspeaker emits, in that many steps from 0 Hz to fs."""
+"""A function (fs, length) that gives the emitted spectrum: length + 1 values from 0 Hz to fs."""
 
 
 def _basis(frequencies: np.ndarray) -> np.ndarray:
-    """(frequency, filter)."""
+    """Return the responses (frequency, filter) of the plain gain and of each low-pass."""
     return 1 / (1 + 1j * frequencies[:, None] / np.r_[np.inf, _CORNERS])
 
 
 @cache
 def _fit() -> np.ndarray:
+    """Return the matrix that fits the basis to a response, by least squares."""
     basis = _basis(FREQUENCIES).T.copy()
     return np.linalg.pinv(basis.view(float))
 
 
 def weights_of(responses: np.ndarray) -> np.ndarray:
-    """The nearest causal filters, (wave, filter), to complex `responses` (wave, `FREQUENCIES`)."""
+    """Fit causal filters to complex `responses` (wave, `FREQUENCIES`).
+
+    The result is the weights (wave, filter) of the plain gain and of each low-pass.
+    """
     return np.ascontiguousarray(responses, complex).view(float) @ _fit()
 
 
 @dataclass(frozen=True)
 class Waves:
-    """Each leaves one of `origins` (3, wave) when its sound has `travelled` (wave,), both in m.
+    """Spherical waves, which start at `origins` (3, wave), in m.
 
-    `weights` (wave, filter) give its pressure at 1 m. With one column they are plain gains.
-    Within `radii` (wave,) m of its origin it grows no louder.
+    Each starts when the emitted sound has covered `travelled` (wave,) m. `weights` (wave, filter)
+    give its pressure at 1 m, and are plain gains if they have one column. Within `radii` (wave,) m
+    of its origin, a wave grows no louder.
     """
 
     origins: np.ndarray
@@ -64,7 +72,7 @@ class Waves:
 
 
 class Recorder:
-    """Samples, at `fs` Hz, the waves that arrive within `seconds` of the emission."""
+    """An ideal microphone at `fs` Hz, for the waves that arrive within `seconds` of emission."""
 
     def __init__(self, pulse: Pulse, seconds: float, fs: float, speed_of_sound: float) -> None:
         from scipy import fft
@@ -82,7 +90,7 @@ class Recorder:
         return _basis(self._frequencies).astype(np.complex64)
 
     def record(self, waves: Waves, microphone: np.ndarray) -> np.ndarray:
-        """The pressure (time,), until the last arrival has died away."""
+        """Return the pressure (time,) at a position (3,), until the last arrival has died away."""
         from scipy import fft, sparse
 
         x, y, z = waves.origins - microphone[:, None]
