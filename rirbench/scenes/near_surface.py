@@ -1,13 +1,14 @@
-"""The simulated origins of a pair of microphones near a reflecting surface."""
+"""The simulated origins of `ssl`: a pair of microphones near a floor, or on a table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
 from .geometry import Geometry
 from .origin import Responses, Streams
-from .simulators import Simulator, ray_traced, table
+from .simulators.pyroomacoustics import response_parts
+from .simulators.table import draw_table, table_responses, with_talker
 from .surface import (
     FS,
     SPEED_OF_SOUND,
@@ -19,15 +20,15 @@ from .surface import (
     draw_source,
 )
 
-_LONGEST_SECONDS = 60
-
 
 @dataclass(frozen=True, kw_only=True)
 class OnFloor:
-    """`size` (3,), `pair` (2, 3) and `source` (3,) are drawn from `ranges` unless they are given.
+    """A pair near the floor of a shoebox room whose walls scatter.
 
-    A pair in a room of a drawn size is moved to its middle. With `wall`, it lies so many m from a
-    hard one.
+    The room's `size` (3,), the `pair` (2, 3) and the `source` (3,) are in m, and are drawn from
+    `ranges` unless they are given. A given pair in a room of a drawn size is moved to the room's
+    middle. `wall` is a range of distances in m, and moves the pair that close to a hard wall.
+    `simulator` is called as `response_parts` is, and returns parts that add up to the responses.
     """
 
     ranges: Ranges = field(default_factory=Ranges)
@@ -36,7 +37,7 @@ class OnFloor:
     pair: np.ndarray | None = None
     source: np.ndarray | None = None
     wall: Range | None = None
-    simulator: Simulator = ray_traced.responses
+    simulator: Callable[[Scene, np.random.Generator, float], np.ndarray] = response_parts
 
     def scene(self, streams: Streams) -> Scene:
         scene, pair = draw_scene(streams("scene"), self.ranges, self.size), self.pair
@@ -51,16 +52,15 @@ class OnFloor:
 
     def draw(self, streams: Streams) -> Responses:
         scene = self.scene(streams)
-        simulate = partial(
-            self.simulator, fs=FS, samples=_LONGEST_SECONDS * FS, speed_of_sound=self.speed_of_sound
-        )
+
+        def simulate(scene: Scene) -> np.ndarray:
+            return self.simulator(scene, streams("rays"), self.speed_of_sound).sum(axis=0)
 
         def elsewhere(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
             source = draw_source(rng, scene.size, scene.microphones)
-            return source, simulate(replace(scene, source=source), streams("rays"))
+            return source, simulate(replace(scene, source=source))
 
-        rirs = simulate(scene, streams("rays"))
-        return Responses(rirs, FS, Geometry(scene.microphones), scene.source, elsewhere)
+        return Responses(simulate(scene), FS, Geometry(scene.microphones), scene.source, elsewhere)
 
     def stand_in(self) -> "OnFloor":
         return replace(self, size=self.size if self.pair is None else None, source=None)
@@ -68,7 +68,11 @@ class OnFloor:
 
 @dataclass(frozen=True, kw_only=True)
 class AtTable:
-    """The pair is drawn from `ranges`, or is `pair` (2, 3), along x, turned at random."""
+    """A pair on a table of finite size, with a talker beside it.
+
+    The pair is drawn from `ranges`, unless `pair` (2, 3) is given, in m. That must lie along x, and
+    is turned about z at random.
+    """
 
     ranges: Ranges = field(default_factory=Ranges)
     speed_of_sound: float = SPEED_OF_SOUND
@@ -80,16 +84,13 @@ class AtTable:
         else:
             turned = np.exp(2j * np.pi * streams("turn").random()) * self.pair[:, 0]
             pair = np.c_[turned.real, turned.imag, self.pair[:, 2]]
-        scene = table.draw_table(streams("table"), pair)
-        simulate = partial(
-            table.responses, fs=FS, samples=table.SAMPLES, speed_of_sound=self.speed_of_sound
-        )
+        scene = draw_table(streams("table"), pair)
 
         def elsewhere(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-            other = table.with_talker(scene, rng)
-            return other.source, simulate(other, rng)
+            other = with_talker(scene, rng)
+            return other.source, table_responses(other, rng, self.speed_of_sound).sum(axis=0)
 
-        rirs = simulate(scene, streams("tail"))
+        rirs = table_responses(scene, streams("tail"), self.speed_of_sound).sum(axis=0)
         return Responses(rirs, FS, Geometry(scene.microphones), scene.source, elsewhere)
 
     def stand_in(self) -> "AtTable":

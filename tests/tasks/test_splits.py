@@ -21,19 +21,19 @@ SUITES = [
 
 
 class Drawn(Exception):
-    """Ends the building of a case as soon as its room is known."""
+    """The exception that stops building a case as soon as its room is known."""
 
 
 @pytest.fixture
 def room_of(monkeypatch):
-    """The size of the simulated room in which a function builds its case, or None."""
+    """Return a function that calls a case's builder, and gives its room's size, or None."""
 
     def stop(size):
         raise Drawn(tuple(size))
 
     monkeypatch.setattr(origin, "check_inside", lambda size, *points: stop(size))
     monkeypatch.setattr(near_surface.OnFloor, "draw", lambda self, s: stop(self.scene(s).size))
-    monkeypatch.setattr(near_surface.table, "responses", lambda room, *_, **__: stop(room.size))
+    monkeypatch.setattr(near_surface, "table_responses", lambda room, *_, **__: stop(room.size))
 
     def size(build):
         try:

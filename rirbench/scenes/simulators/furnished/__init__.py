@@ -3,29 +3,17 @@
 Everything that a microphone hears is a spherical wave, drawn without regard to the microphones.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ....acoustics.quantities import SPEED_OF_SOUND, check_rate, check_speed
 from ....errors import InputError
-from ...shoebox import check_length, checked_room
+from .. import check_length, checked_room
 from ..image_source import HALF_PULSE, high_passed
-from .diffuse import Envelope, draw_scattered
-from .echoes import echoes_of
-from .furniture import draw_furniture
+from .echoes import Envelope, draw_furniture, draw_scattered, echoes_of
 from .loudspeaker import draw_loudspeaker, point_source
 from .walls import draw_walls
 from .waves import FREQUENCIES, Recorder
-
-if TYPE_CHECKING:
-    from ...rooms import Room
-
-GAIN_ERROR_DB, POSITION_ERROR_M = 0.3, 0.001
-"""The deviations of a careful measurement's microphones."""
 
 MOST_FURNITURE = 10_000
 
@@ -33,31 +21,13 @@ _SIDES = (1.0, 100.0)
 """The shortest and the longest side of a room, in m."""
 
 _SCATTERING, _FURNITURE = (0.1, 0.4), (0, 80)
-"""From a nearly bare room to a full one."""
+"""The ranges of the scattering and of the number of pieces, from a nearly bare to a full room."""
 
 _LEAST_SPECULAR = 0.1
 """The images are followed until scattering has left them this share of the energy at 1 kHz."""
 
-
-def responses(
-    room: Room, rng: np.random.Generator, *, fs: float, samples: int, speed_of_sound: float
-) -> np.ndarray:
-    """As measured: the loudspeaker faces the array roughly, and no microphone is perfect."""
-    seed, aside = rng.integers(2**63), rng.normal(0, 0.15, 3)
-    errors = rng.standard_normal((len(room.microphones), 4))
-    centre = room.microphones.mean(axis=0)
-    aside *= max(float(np.linalg.norm(centre - room.source)), 0.1)
-    return furnished_room(
-        room.size,
-        room.t60,
-        room.source,
-        np.clip(room.microphones + POSITION_ERROR_M * errors[:, :3], 1e-6, room.size - 1e-6),
-        fs=fs,
-        samples=samples,
-        rng=seed,
-        speed_of_sound=speed_of_sound,
-        facing=np.clip(centre + aside, 0, room.size),
-    ) * 10 ** (GAIN_ERROR_DB * errors[:, 3:] / 20)
+_LOOK_AHEAD = 0.01
+"""The time in s by which the filters of the diffuse sound's envelope look ahead."""
 
 
 def furnished_room(
@@ -86,16 +56,16 @@ def furnished_room(
         source: Its position (3,), in m from the room's corner.
         microphones: Their positions (microphone, 3), in m, in the same frame.
         fs: The sampling rate, in Hz.
-        samples: The length of each response.
+        samples: The length of each response, in samples.
         rng: A generator or a seed, which draws all that is not given. One seed is one room, for any
             microphones, rate and length.
-        speed_of_sound: In m/s.
+        speed_of_sound: The speed of sound, in m/s.
         facing: The point (3,) that the loudspeaker faces, in m. By default one near the room's
             centre.
         scattering: The share of its energy that each bounce scatters at 1 kHz.
         furniture: The number of scatterers.
         ideal_walls: Whether to use the walls of `image_method`.
-        ideal_source: Whether to use its point source.
+        ideal_source: Whether to use the point source of `image_method`.
 
     Returns:
         The responses (microphone, time), from the moment of emission. The direct sound is about 1 /
@@ -143,7 +113,7 @@ def furnished_room(
         sound = recorder.record(echoes.at(microphone), microphone)[:samples]
         rir[: len(sound)] = sound
     if scattering:
-        seconds += 0.01  # The filters of the envelope look ahead.
+        seconds += _LOOK_AHEAD
         scattered = draw_scattered(for_diffuse, size, source, seconds * speed_of_sound)
         envelope = Envelope(speaker, walls, size, mixed_after, samples=samples, **sampling)
         recorder = Recorder(speaker.pulse, seconds, **sampling)

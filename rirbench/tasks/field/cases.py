@@ -1,5 +1,7 @@
-"""The keys that define a case of `field`. `docs/suites.md` describes each."""
+"""The cases of `field`, from a suite's keys, from a user's file, and at random for training."""
 
+import os
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -7,21 +9,24 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ...acoustics.positions import check_positions
-from ...acoustics.quantities import Position
+from ...acoustics.quantities import SPEED_OF_SOUND, Position
 from ...core.suite import InputFile
 from ...formats.downloads import fetch
-from ...scenes.arrays import sphere
-from ...scenes.geometry import geometry_of
+from ...scenes import arrays
+from ...scenes.geometry import geometry_of, geometry_of_file
 from ...scenes.measured import r3vival
-from ...scenes.origin import Responses
+from ...scenes.origin import Responses, by_image_method
 from ...scenes.rooms import BALL, BALL_RADIUS, PLACEMENTS, Placement, around
-from ..responses.settings import ResponseSettings
+from ..responses import cases
 from .problem import FieldProblem
 
 _TARGETS_BEYOND = 32
+"""The number of targets on the sphere outside the ball, where a case has the key `beyond`."""
 
 
-class FieldSettings(ResponseSettings):
+class FieldSettings(cases.ResponseSettings):
+    """The keys that define a case of `field`. `docs/suites.md` describes each."""
+
     positions: list[Position] | InputFile | None = None
     array: Literal["uneven", "arc", "plane", "ball"] | None = None
     beyond: Annotated[float, Field(gt=0, le=0.4)] | None = None
@@ -31,7 +36,7 @@ class FieldSettings(ResponseSettings):
     @model_validator(mode="before")
     @classmethod
     def _name_the_r3vival_file(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """Two conditions choose it together, which the key `file` cannot express."""
+        """Fill in `file`, which two conditions choose together, so that a suite cannot state it."""
         panels, angle = values.get("r3vival_panels"), values.get("r3vival_angle")
         if panels is None and angle is None:
             return values
@@ -54,11 +59,11 @@ class FieldSettings(ResponseSettings):
         if self.room_size:
             self.need("positions", "source")
         if isinstance(self.positions, list):
-            self.check_size(len(check_positions(self.positions)))
+            self.check_limits(len(check_positions(self.positions)))
         elif self.array:
-            self.check_size(len(self.placement()[1](np.random.default_rng(0))[1]))
+            self.check_limits(len(self.placement()[1](np.random.default_rng(0))[1]))
         else:  # A file's positions are counted when it is read.
-            self.check_size(1)
+            self.check_limits(1)
         if self.beyond and not (self.array == "ball" and 0 < (self.kept or 0) <= len(BALL)):
             raise ValueError(f'beyond needs array = "ball", and kept up to {len(BALL)}')
         return self
@@ -72,12 +77,14 @@ class FieldSettings(ResponseSettings):
 
     def given_array(self) -> tuple[np.ndarray, np.ndarray]:
         points = geometry_of(None, None, self._positions()).positions
-        self.check_size(len(points))
+        self.check_limits(len(points))
         return np.array(self.source), points
 
     def placement(self) -> tuple[str, Placement]:
         if self.beyond:
-            return "ball", around(np.r_[BALL, sphere(_TARGETS_BEYOND, BALL_RADIUS + self.beyond)])
+            return "ball", around(
+                np.r_[BALL, arrays.sphere(_TARGETS_BEYOND, BALL_RADIUS + self.beyond)]
+            )
         if self.array:
             return self.array, PLACEMENTS[self.array]
         points = self.given_array()[1]
@@ -104,3 +111,50 @@ class FieldSettings(ResponseSettings):
 
     def _positions(self) -> list[Position] | Path | None:
         return fetch(self.positions) if isinstance(self.positions, str) else self.positions
+
+
+def data_suite(
+    path: Path,
+    *,
+    positions: Path | None = None,
+    keep: str = "",
+    speed_of_sound: float = SPEED_OF_SOUND,
+    fs: float | None = None,
+    variable: str | None = None,
+    time_axis: Literal["rows", "columns"] | None = None,
+    source: int | None = None,
+    channels: str = "",
+) -> dict[str, Any]:
+    """Return the keys of the suite that `run --task field --data FILE` runs."""
+    array, reading = cases.read_data(path, fs, variable, time_axis, source, channels)
+    geometry_of_file(array, positions=positions)  # This refuses wrong ones before any work.
+    case = {
+        "positions": positions and os.path.relpath(Path(positions).resolve(), path.parent),
+        "speed_of_sound": speed_of_sound,
+    }
+    return cases.masked_suite(array, keep, case | reading)
+
+
+def _random_array(rng: np.random.Generator, count: int) -> tuple[np.ndarray, FieldSettings]:
+    return _random_shape(rng, count), FieldSettings.model_construct()
+
+
+def _random_shape(rng: np.random.Generator, count: int) -> np.ndarray:
+    """Draw an uneven line, an arc, a plane, a sphere or a volume, with gaps of about 2 to 6 cm."""
+    step = rng.uniform(0.02, 0.06)
+    match rng.integers(5):
+        case 0:
+            return arrays.uneven_line(step * rng.uniform(0.4, 1.6, count - 1))
+        case 1:
+            angle = rng.uniform(60, 360) * (count - 1) / count
+            return arrays.arc(count, step * (count - 1) / np.radians(angle), stop=angle)
+        case 2:
+            return arrays.grid((int(np.ceil(count**0.5)),) * 2, step)[:count]
+        case 3:
+            return arrays.sphere(count, step * np.sqrt(count / (4 * np.pi)))
+        case _:
+            cells = arrays.grid((int(np.ceil(count ** (1 / 3))),) * 3, step)[:count]
+            return cells + step * rng.uniform(-0.3, 0.3, cells.shape)
+
+
+training_cases = partial(cases.training_cases, _random_array, by_image_method)
