@@ -16,6 +16,7 @@ FS = 16_000
 CENTRE = np.array([3, 2.3, 1.3])
 LINE = scenes.line(16, 0.04, CENTRE)
 WALL = CENTRE + scenes.grid((5, 5), 0.04)[:, [0, 2, 1]]
+LATE = slice(2000, None)
 
 
 def hear(points, fs=FS, samples=4000):
@@ -71,13 +72,28 @@ def test_the_direct_sound_holds_further_than_the_reverberation(cli):
         assert error_below(top, mine[span], rirs[4, span], 48_000) < -4
 
 
+def repaired_by(method):
+    return rirbench.interpolate(line(), FS, spacing=0.04, missing=[7], method=method, full=True)
+
+
+def test_a_poor_method_is_promised_only_the_reverberation_that_it_gets_right():
+    repaired = repaired_by("nearest-neighbour")
+    top, mine, truth = repaired.forecast.holds_up_to, repaired.rirs[7, LATE], line()[7, LATE]
+    assert 1000 < top < 2000
+    assert error_below(top, mine, truth) < -4 < error_below(2 * top, mine, truth)
+
+
+def test_a_useless_method_is_tried_and_found_wrong_in_every_octave():
+    forecast = repaired_by("zero").forecast
+    assert forecast.held_out and not forecast.doubts
+    assert forecast.holds_up_to == 0
+    assert min(octave.error for octave in forecast.octaves) > -1
+
+
 @pytest.mark.parametrize("method", ["zero", "nearest-neighbour"])
-def test_a_poor_method_is_not_credited_with_a_good_reverberation(method):
-    repaired = rirbench.interpolate(line(), FS, spacing=0.04, missing=[7], method=method, full=True)
-    top, late = repaired.forecast.holds_up_to, slice(2000, None)
-    assert top < 2000
-    assert not top or error_below(top, repaired.rirs[7, late], line()[7, late]) < -4
-    assert 0.55 < np.mean(((repaired.rirs - line()) ** 2 < repaired.variance)[7, late]) < 0.8
+def test_a_poor_method_has_its_true_variance_in_the_reverberation(method):
+    repaired = repaired_by(method)
+    assert 0.55 < np.mean(((repaired.rirs - line()) ** 2 < repaired.variance)[7, LATE]) < 0.8
 
 
 def test_the_noise_field_is_diffuse_and_of_unit_power():
