@@ -14,7 +14,7 @@ PLACES = ["dead channel", "between", "beside", "beyond"]
 
 @dataclass(frozen=True)
 class Job:
-    """`options` ask `interpolate` for the responses whose `truth` (point, time) is known."""
+    """One trial. `options` ask `interpolate` for responses whose `truth` (point, time) is known."""
 
     place: str
     scene: Scene
@@ -23,7 +23,7 @@ class Job:
 
 
 def forecast_jobs(count: int, seed: int) -> Iterator[Job]:
-    """Three in five are in furnished rooms, and the others measured."""
+    """Yield the trials. Three in five are in furnished rooms, and the others are measured."""
     for number in range(seed, seed + count):
         rng, place, turn = np.random.default_rng(number), PLACES[number % 4], number // 4
         if turn % 5 < 3:

@@ -53,8 +53,10 @@ def _shape(kind: str, spacing: float, rng: np.random.Generator) -> np.ndarray:
 
 
 def simulated(seed: int, kind: str = "line", *, has_walls: bool = True) -> Scene:
-    """A random shoebox, with microphones 2 to 30 cm apart that differ by 0.3 dB and 1 mm, and a
-    loudspeaker from 0.5 m away, which beams in half of the rooms.
+    """Return an array in a random shoebox.
+
+    The microphones are 2 to 30 cm apart, and differ by 0.3 dB and 1 mm. The loudspeaker is at least
+    0.5 m away, and beams in half of the rooms.
     """
     rng = np.random.default_rng([seed, *kind.encode()])
     spacing = float(np.exp(rng.uniform(np.log(0.02), np.log(0.3))))
@@ -118,9 +120,10 @@ def _image_sources(
 
 
 def furnished(seed: int, kind: str = "line", extra: np.ndarray | None = None) -> Scene:
-    """Microphones 2 to 12 cm apart, which differ by 0.3 dB and 1 mm, in a random furnished room.
+    """Return an array in a random furnished room.
 
-    The points `extra` (N, 3) follow them. They change nothing else.
+    The microphones are 2 to 12 cm apart, and differ by 0.3 dB and 1 mm. The points `extra` (N, 3)
+    follow them, and change nothing else.
     """
     rng = np.random.default_rng([seed, 1, *kind.encode()])
     spacing = float(np.exp(rng.uniform(np.log(0.02), np.log(0.12))))
@@ -150,7 +153,7 @@ def furnished(seed: int, kind: str = "line", extra: np.ndarray | None = None) ->
 
 
 def diffuse_hall(positions: np.ndarray, fs: int, seconds: int) -> np.ndarray:
-    """A direct sound and 24 decaying plane waves: quick to make at any size."""
+    """Return a direct sound and 24 decaying plane waves, which are quick to make at any size."""
     rng, samples = np.random.default_rng(0), fs * seconds
     turns = (-2j * np.pi * fft.rfftfreq(samples, 1 / fs) / SPEED_OF_SOUND).astype(np.complex64)
     directions = rng.standard_normal((24, 3))
@@ -174,7 +177,7 @@ def measured(name: str) -> Scene:
 
 
 def measured_part(seed: int) -> Scene:
-    """8 to 32 channels of a measured line, 3 to 30 cm apart, and eStick's first 0.3 s."""
+    """Return 8 to 32 channels of a measured line, 3 to 30 cm apart. eStick's are cut at 0.3 s."""
     rng = np.random.default_rng(seed)
     whole = measured(MEASURED[seed % len(MEASURED)])
     total = len(whole.rirs)
@@ -189,7 +192,7 @@ def measured_part(seed: int) -> Scene:
 
 
 def octahedron(number: int) -> Scene:
-    """The first 0.3 s of one of R3VIVAL's 24 measurements."""
+    """Return the first 0.3 s of one of R3VIVAL's 24 measurements."""
     panels, angle = list(product(r3vival.PANELS, r3vival.ANGLES))[number % 24]
     array = rirbench.read(downloads.fetch(r3vival.file(panels, angle)), channels=range(6))
     return Scene(
@@ -198,7 +201,7 @@ def octahedron(number: int) -> Scene:
 
 
 def ring(number: int) -> Scene:
-    """One of the REVERB challenge's 24 measurements. No threshold was set on these."""
+    """Return one of the REVERB challenge's 24 measurements. No threshold was set on these."""
     sizes, distances = ("Small", "Medium", "Large"), ("near", "far")
     name = "{}Room{}_{}_Angl{}".format(*list(product(sizes, "12", distances, "AB"))[number % 24])
     array = rirbench.read(downloads.fetch(f"rirbench:reverb/RIR_{name}.wav"))
@@ -207,10 +210,8 @@ def ring(number: int) -> Scene:
     return Scene(f"reverb {name}", array.rirs, array.fs, scenes.circle(8, 0.1))
 
 
-def healthy(
-    rooms: int, seed: int, *, with_reverb: bool = True
-) -> Iterator[tuple[str, Scene, np.random.Generator]]:
-    """Each array's family, the array, and a generator of its own."""
+def healthy(rooms: int, seed: int) -> Iterator[tuple[str, Scene, np.random.Generator]]:
+    """Yield healthy arrays, each with the name of its family and a random generator of its own."""
     for number in range(rooms):
         at, found = seed + number, {}
         found["simulated lines"] = simulated(at)
@@ -222,7 +223,7 @@ def healthy(
             found["furnished"] = furnished(at, ["line", *SHAPES][number // 2 % 5])
         if number % 4 == 2:
             found["r3vival"] = octahedron(at // 4)
-        if number % 4 == 3 and with_reverb:
+        if number % 4 == 3:
             found["reverb"] = ring(at // 4)
         for family, scene in found.items():
             yield family, scene, np.random.default_rng([at, *family.encode()])
@@ -232,7 +233,7 @@ UNUSUAL = ["gated", "anechoic", "band-limited", "very short"]
 
 
 def unusual(scene: Scene, kind: str, rng: np.random.Generator) -> Scene:
-    """A healthy array of that kind, made of `scene`. An anechoic one is simulated anew."""
+    """Return a healthy array of that kind, made of `scene`. An anechoic one is simulated anew."""
     rirs, fs = scene.rirs, scene.fs
     if kind == "anechoic":
         return simulated(int(rng.integers(2**31)), rng.choice(["line", *SHAPES]), has_walls=False)
@@ -270,7 +271,7 @@ FAULTS = {
 def spoil(
     scene: Scene, fault: str, channel: int, rng: np.random.Generator, spare: int = -1
 ) -> tuple[np.ndarray, list[int]]:
-    """The responses with a fault in `channel`, or from it on, and the channels that have it.
+    """Return the responses with a fault in `channel`, or from it on, and the faulty channels.
 
     No swap involves the channel `spare`.
     """
@@ -297,7 +298,7 @@ def spoil(
 
 
 def with_dead_channels(scene: Scene, rng: np.random.Generator) -> np.ndarray:
-    """The responses, with up to two neighbours silent."""
+    """Return the responses with up to two neighbouring channels silent."""
     rirs = scene.rirs.copy()
     rirs[rng.integers(len(rirs) - 1) + np.arange(rng.integers(3))] = 0
     return rirs

@@ -1,8 +1,9 @@
-"""Print the figures of docs/inspect.md and docs/repair.md.
+"""Print the results in the tables of docs/inspect.md and docs/repair.md.
 
+Usage:
     python tools/repair_trials.py TRIAL [--method M] [--rooms N] [--seed S] [--verbose]
 
-Seeds below 1000 shaped the thresholds, so the default is above them.
+The thresholds were checked on seeds below 1000, so the default seed lies above them.
 """
 
 import argparse
@@ -33,8 +34,8 @@ import rirbench
 from rirbench.acoustics import OCTAVES, room_parameters
 from rirbench.acoustics.onsets import onsets_of
 from rirbench.acoustics.quantities import SPEED_OF_SOUND
-from rirbench.measure.inspection.findings import Inspection
-from rirbench.measure.inspection.inspecting import inspect_array
+from rirbench.measure.inspection.faults import Inspection
+from rirbench.measure.inspection.inspect import inspect_array
 from rirbench.measure.inspection.measurement import measurement_of
 from rirbench.measure.repair.interpolate import repair_of
 from rirbench.measure.repair.plan import RepairPlan
@@ -42,7 +43,10 @@ from rirbench.metrics import nmse_pooled
 from rirbench.metrics.spans import DIRECT_ENDS_MS
 from rirbench.scenes.geometry import Geometry
 
-SEED, KEPT_BELOW_DB = 10_000, -4.0
+SEED = 10_000
+
+KEPT_BELOW_DB = -4.0
+"""A forecast holds if the real error in the octave below it is no more than this."""
 
 
 def _percentages(rows: list[dict[str, Any]], by: str = "family") -> pd.DataFrame:
@@ -52,7 +56,7 @@ def _percentages(rows: list[dict[str, Any]], by: str = "family") -> pd.DataFrame
 
 
 def error_in(low: float, high: float, estimate: np.ndarray, truth: np.ndarray, fs: float) -> float:
-    """In dB, between two frequencies."""
+    """Return the error in dB between the frequencies `low` and `high`, in Hz."""
     frequencies = np.fft.rfftfreq(truth.shape[1], 1 / fs)
     band = (frequencies >= low) & (frequencies <= high)
     wrong, whole = (np.abs(np.fft.rfft(x)[:, band]) ** 2 for x in (estimate - truth, truth))
@@ -60,7 +64,7 @@ def error_in(low: float, high: float, estimate: np.ndarray, truth: np.ndarray, f
 
 
 def alarms(options: argparse.Namespace) -> pd.DataFrame:
-    """The percentage of healthy arrays that get an alarm, and whose repair that makes worse."""
+    """Return the percentage of healthy arrays with a false alarm, and with one that does harm."""
     rows = []
     for _, ordinary, rng in healthy(options.rooms, options.seed):
         for kind in ["ordinary", *UNUSUAL]:
@@ -76,7 +80,7 @@ def alarms(options: argparse.Namespace) -> pd.DataFrame:
 
 
 def _harm(scene: Scene, method: str) -> float:
-    """The most dB that the inspection adds to the error of one of four dead channels."""
+    """Return the most dB that the inspection adds to the error of one of four dead channels."""
     geometry, count, harms = Geometry(scene.positions), len(scene.rirs), []
     for dead in np.unique(np.linspace(0, count - 1, 4).astype(int)):
         measurement = measurement_of(scene.rirs, scene.fs, geometry, SPEED_OF_SOUND, [dead])
@@ -86,7 +90,7 @@ def _harm(scene: Scene, method: str) -> float:
             found.heard, found.onsets + found.lags, onsets_of(scene.rirs, scene.fs)
         )
         repairs = (
-            repair_of(RepairPlan(measurement, each, geometry), method) for each in (found, off)
+            repair_of(RepairPlan(measurement, inspection=each), method) for each in (found, off)
         )
         errors = [nmse_pooled(repair.apply().rirs[dead], scene.rirs[dead]) for repair in repairs]
         harms.append(errors[0] - errors[1])
@@ -94,7 +98,7 @@ def _harm(scene: Scene, method: str) -> float:
 
 
 def faults(options: argparse.Namespace) -> pd.DataFrame:
-    """The percentage of trials that name the right kind and exactly the right channels."""
+    """Return the percentage of trials that name the right kind and exactly the right channels."""
     rows = []
     for family, scene, rng in healthy(options.rooms, options.seed):
         # Its only microphones that lie 10 cm apart are each other's mirror image.
@@ -113,7 +117,7 @@ def faults(options: argparse.Namespace) -> pd.DataFrame:
 
 
 def levels(options: argparse.Namespace) -> pd.DataFrame:
-    """The worst octave's signed mean errors, with every fifth channel dead and one pair.
+    """Return the worst octave's signed mean errors, with every fifth channel and one pair dead.
 
     A thinned array has fewer channels, so the pattern is moved along it.
     """
@@ -145,14 +149,14 @@ def levels(options: argparse.Namespace) -> pd.DataFrame:
 
 
 def _errors_below(top: float, estimate: np.ndarray, truth: np.ndarray, fs: float) -> list[float]:
-    """In the octave below `top` Hz: of the direct sound, and of the reverberation."""
+    """Return the dB of error in the direct sound and in the rest, in the octave below `top` Hz."""
     after = (np.arange(truth.shape[1]) - onsets_of(truth, fs)[:, None]) / fs
     is_direct = after < DIRECT_ENDS_MS / 1000
     return [error_in(top / 2, top, estimate * s, truth * s, fs) for s in (is_direct, ~is_direct)]
 
 
 def forecasts(options: argparse.Namespace) -> pd.DataFrame:
-    """The percentage of forecasts that hold, by where the point lies."""
+    """Return the percentage of forecasts that hold, by where the point lies."""
     rows = []
     for job in forecast_jobs(options.rooms, options.seed):
         scene, fs = job.scene, job.scene.fs
@@ -165,7 +169,7 @@ def forecasts(options: argparse.Namespace) -> pd.DataFrame:
             errors = _errors_below(top, mine, job.truth, job.scene.fs) if top else [-np.inf]
             return max(errors[:spans]) <= KEPT_BELOW_DB
 
-        # Too modest: more than an octave higher would have held too.
+        # A forecast is too modest if one more than an octave higher would have held too.
         higher = 1.05 * max(2 * top, 250)
         rows.append(
             {
@@ -186,7 +190,7 @@ def forecasts(options: argparse.Namespace) -> pd.DataFrame:
 
 
 def neighbours(options: argparse.Namespace) -> pd.DataFrame:
-    """The percentages for a dead channel that lies beside a faulty one."""
+    """Return how often the forecast and the repair hold for a dead channel beside a faulty one."""
     rows = []
     for number, (family, scene, rng) in enumerate(healthy(options.rooms, options.seed)):
         if family == "r3vival":
@@ -214,7 +218,7 @@ def neighbours(options: argparse.Namespace) -> pd.DataFrame:
 
 
 def speed(options: argparse.Namespace) -> pd.DataFrame:
-    """CPU seconds of all but the method, which `zero` stands in for, and the peak memory so far."""
+    """Return the CPU time without the method, for which `zero` stands in, and the peak memory."""
     line, plane = rirbench.scenes.line, rirbench.scenes.grid((21, 21), 0.05)
     some = plane[np.random.default_rng(0).choice(len(plane), 64, replace=False)]
     jobs: dict[str, tuple[np.ndarray, int, dict[str, Any] | None]] = {

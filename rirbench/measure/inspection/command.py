@@ -1,8 +1,10 @@
+"""The command `rirbench inspect`. It imports numpy only when it runs, so `--help` starts fast."""
+
 from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,28 +16,27 @@ from ...errors import InputError
 from .. import flags
 
 if TYPE_CHECKING:
-    from .findings import Inspection
+    from .faults import Inspection
     from .measurement import Measurement
 
 
-def geometry(command: Callable[..., Any]) -> Callable[..., Any]:
-    positions = click.option(
+geometry = command_line.together(
+    click.option(
+        "--spacing",
+        type=float,
+        help="The distance in m between neighbouring channels of the file, on an even line.",
+    ),
+    click.option(
         "--positions",
         type=PATH,
         metavar="FILE",
-        help="x, y and z of each channel in m, for any other shape. A SOFA file states its own.",
-    )
-    spacing = click.option(
-        "--spacing",
-        type=float,
-        help="Metres between neighbouring channels of the file, if they are an even line.",
-    )
-    return spacing(positions(command))
-
-
-@click.command(
-    "inspect",
+        help="A table of each channel's x, y and z in m, for any other shape. "
+        "A SOFA file states its own.",
+    ),
 )
+
+
+@click.command("inspect")
 @click.argument("sources", metavar="IN...", type=PATH, nargs=-1, required=True)
 @geometry
 @command_line.as_json
@@ -54,8 +55,7 @@ def inspect_command(
 
     Each IN is an audio, MAT, NPY, NPZ or SOFA file, or a folder. Channels count from 1.
     """
-    from .inspect import ArrayFile
-    from .inspecting import inspect_array
+    from .inspect import ArrayFile, inspect_array
 
     reading, reports, is_several = flags.reading_options(options), [], len(sources) > 1
     for source in sources:
@@ -81,7 +81,8 @@ def inspect_command(
 
 
 def _in_words(measurement: Measurement, found: Inspection) -> Iterator[str]:
-    from .findings import UNCONFIRMED
+    """Yield the lines that the command prints for one file."""
+    from .faults import UNCONFIRMED
 
     for fault in found.faults:
         sentence = fault.numbered(measurement.numbers).describe()

@@ -1,36 +1,35 @@
-"""The faults that can be undone, and the check that undoing each one helps."""
+"""Name the faults that can be undone, and check that undoing each one helps."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from .faults import Fault, fault_of
-from .findings import Inspection
+from .faults import Fault, Inspection, fault_of
 from .prediction import Predictor
-from .wiring import Wiring, common_orders
+from .wiring import Wiring, common_orders, linked_sets
 
 CLEAR_FROM_NATS = 2.0
-"""A fault is confirmed if undoing it improves the prediction by this much. If it spoils the
-prediction by as much, the room did it, as on a plane of symmetry, and there is no fault."""
+"""A fault is confirmed if undoing it improves the prediction by this much. If undoing it spoils the
+prediction by as much, the room caused it, as on a plane of symmetry, and there is no fault."""
 
 MOST_NAMED_SWAPS = 3
-ADRIFT_BELOW_SHARE = 0.25
-"""Of the channels, that are in their places. With fewer, the order may be a mirror image."""
+"""More swaps than this are reported together, as one wrong order."""
+
+ADRIFT_BELOW_CHANNELS, ADRIFT_BELOW_SHARE = 3, 0.25
+"""The order may be a mirror image if fewer channels, or a smaller share, are in their places."""
 
 
 @dataclass(frozen=True)
 class Mending:
-    """What would be undone in the array's `channels`: their `wiring`, and their `gains` in dB."""
+    """The `wiring` and the `gains` (dB) that would be undone in these `channels` of the array."""
 
     channels: np.ndarray
     wiring: Wiring
     gains: np.ndarray
 
     def confirm(self, predictor: Predictor, fs: float, found: Inspection) -> None:
-        """Enter the faults in `found`, and for the confirmed ones what they amount to."""
+        """Enter the faults in `found`, with the places, factors and lags of the confirmed ones."""
         faults, confirmed = list(self._faults(predictor.positions)), self
         if faults:
             fit = predictor.fit(self.wiring)
@@ -49,7 +48,7 @@ class Mending:
         found.lags[self.channels] = samples.round(9)
 
     def _leaving(self, fault: Fault) -> "Mending":
-        """With that fault left as it is."""
+        """Return the mending that leaves this one fault as it is."""
         wiring, has_it = self.wiring, np.isin(self.channels, fault.channels)
         if fault.kind == "gain":
             return replace(self, gains=np.where(has_it, 0, self.gains))
@@ -73,7 +72,7 @@ class Mending:
         yield from _misplacements(self._all_places(len(positions)), positions)
 
     def _all_places(self, count: int) -> np.ndarray:
-        """A place for every channel. One that was not heard keeps its own if that is vacant."""
+        """Return a place for every channel. One that was not heard keeps its own if it can."""
         is_placed = self.wiring.places >= 0
         channels, places = self.channels[is_placed], self.wiring.places[is_placed]
         complete = np.arange(count)
@@ -83,14 +82,15 @@ class Mending:
 
 
 def _misplacements(places: np.ndarray, positions: np.ndarray) -> Iterator[Fault]:
-    """One fault for each set of channels that hold each other's places."""
+    """Yield one fault for each set of channels that hold each other's places."""
     numbers = np.arange(len(places))
-    labels = connected_components(coo_array((np.ones(len(places)), (numbers, places))))[1]
     distances = np.linalg.norm(positions - positions[places], axis=1)
-    cycles = [numbers[labels == label] for label in np.unique(labels[places != numbers])]
+    cycles = linked_sets(numbers, places, len(places))
     if len(cycles) > MOST_NAMED_SWAPS or any(len(cycle) > 2 for cycle in cycles):
         cycles = [numbers[places != numbers]]
-    is_adrift = np.sum(places == numbers) < max(3, ADRIFT_BELOW_SHARE * len(places))
+    is_adrift = np.sum(places == numbers) < max(
+        ADRIFT_BELOW_CHANNELS, ADRIFT_BELOW_SHARE * len(places)
+    )
     is_adrift &= not any(np.array_equal(places, order) for order in common_orders(len(places)))
     for cycle in cycles:
         fault = fault_of(cycle, "misplaced", distances[cycle].max(), places[cycle])

@@ -1,7 +1,7 @@
-"""What can be wrong with a channel, and how it is put in words."""
+"""The results of an inspection: the faults of the channels, and their description in words."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -27,17 +27,18 @@ class Fault:
     """One fault of an array. `describe()` gives it as a sentence.
 
     Attributes:
-        channels: Those that share it, from 0.
+        channels: The channels that share the fault, counted from 0.
         kind: "dead", "steady", "noisy", "clipped", "duplicate", "coloured", "inverted", "gain",
             "delay" or "misplaced".
-        amount: For "gain", the dB above the other channels, and for "delay" the s after them. For
-            "noisy", the dB by which the floor is raised, for "clipped" the dB cut off the peak, and
-            for "coloured" the dB by which the treble is too loud. For "misplaced", the farthest
-            that a channel lies from its place, in m. Otherwise None, as where the data cannot tell.
+        amount: The size of the fault. For "gain" it is in dB above the other channels, and for
+            "delay" in s after them. It is the rise of the noise floor for "noisy", the part cut
+            off the peak for "clipped", and the excess of treble for "coloured", all in dB. For
+            "misplaced" it is the farthest that a channel lies from its place, in m. It is None for
+            the other kinds, and where the data cannot tell.
         places: For "misplaced" channels whose places were found, the channel that each should have
             been. For a "duplicate", the channel that it copies.
-        may_be_mirrored: Whether the order may be mirrored or turned. Sound cannot tell, if hardly a
-            channel is in its place.
+        may_be_mirrored: Whether the true order may be a mirror image or a rotation of `places`.
+            Sound cannot tell them apart if hardly any channel is in its place.
     """
 
     channels: tuple[int, ...]
@@ -48,19 +49,21 @@ class Fault:
 
     @property
     def is_mendable(self) -> bool:
+        """Whether the fault can be undone, as `interpolate` does with `correct`."""
         return self.kind in MENDABLE and (self.kind != "misplaced" or self.places is not None)
 
     def numbered(self, numbers: np.ndarray) -> "Fault":
-        """With each channel's index replaced by its entry in `numbers`."""
+        """Return the fault with each channel's index replaced by its entry in `numbers`."""
         channels = tuple(numbers[list(self.channels)].tolist())
         places = self.places and tuple(numbers[list(self.places)].tolist())
         return replace(self, channels=channels, places=places)
 
     def describe(self) -> str:
-        """One sentence."""
+        """Return the fault as one sentence."""
         return f"{named(self.channels).capitalize()}: {self._finding()}."
 
     def as_json(self) -> dict[str, Any]:
+        """Return the fault as `--json` prints it, with four significant digits in its amount."""
         return {
             "channels": list(self.channels),
             "kind": self.kind,
@@ -93,7 +96,7 @@ class Fault:
 def fault_of(
     channels: np.ndarray, kind: Kind, amount: float | None = None, places: np.ndarray | None = None
 ) -> Fault:
-    """From numpy's numbers."""
+    """Return a `Fault` that holds plain Python numbers in place of numpy's."""
     return Fault(
         tuple(channels.tolist()),
         kind,
@@ -103,7 +106,7 @@ def fault_of(
 
 
 def channel_list(channels: Iterable[int]) -> str:
-    """As in "3,7-9"."""
+    """Return the numbers sorted and in ranges, as in "3,7-9"."""
     numbers = np.sort(np.fromiter(channels, int))
     runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
     return ",".join(
@@ -112,6 +115,74 @@ def channel_list(channels: Iterable[int]) -> str:
 
 
 def named(channels: Iterable[int], noun: str = "channel") -> str:
-    """As in "channel 3" and "channels 3,7-9"."""
+    """Return the numbers after their noun, as in "channel 3" or "channels 3,7-9"."""
     channels = list(channels)
     return f"{noun}{'s' if len(channels) > 1 else ''} {channel_list(channels)}"
+
+
+NO_REVERBERATION = (
+    "The responses hold too little reverberation, so it cannot tell a channel's frequency "
+    "response, a scrambled order or a small error of gain."
+)
+UNCONFIRMED = "The other channels do not confirm it"
+NOT_OPEN = (
+    "Neighbouring channels differ more than open, omnidirectional microphones can: they are "
+    "directional, on a baffle, farther apart than stated, or mostly noise."
+)
+
+MOST_LOST_CHANNELS = 2
+"""If more channels than this fit no place, the order of all channels is in doubt."""
+
+
+@dataclass
+class Inspection:
+    """The faults of an array, and the combined effect of the confirmed ones on each channel.
+
+    Attributes:
+        heard: True for each channel that holds the room's sound and fits a place. The `places`,
+            `factors`, `lags` and `onsets` are known only for these.
+        usable: True for each heard channel whose faults can all be undone.
+        places: The index of the microphone that each channel really holds.
+        factors: The factor by which each channel was multiplied. It is negative if inverted.
+        lags: The number of samples by which each channel is late.
+        onsets: The time of each channel's direct sound in samples, once its lag is undone.
+        faults: All faults that were found.
+        unconfirmed: The faults whose undoing does not clearly improve the channels' prediction of
+            each other.
+        reverberation: How long the reverberation stays above the noise, in s, up to 0.6. It is 0
+            if there is too little to use.
+        is_open: Whether the microphones behave as open, omnidirectional ones do.
+    """
+
+    heard: np.ndarray
+    usable: np.ndarray
+    places: np.ndarray
+    factors: np.ndarray
+    lags: np.ndarray
+    onsets: np.ndarray
+    faults: list[Fault] = field(default_factory=list)
+    unconfirmed: list[Fault] = field(default_factory=list)
+    reverberation: float = 0.0
+    is_open: bool = True
+
+    @classmethod
+    def of_nothing(cls, count: int) -> "Inspection":
+        """Return the inspection of `count` channels, none of which was heard."""
+        heard, usable = np.zeros((2, count), bool)
+        return cls(heard, usable, np.arange(count), np.ones(count), *np.zeros((2, count)))
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the order is known: few channels fit no place, and it cannot be mirrored."""
+        lost = [f for f in self.faults if f.kind == "misplaced" and f.places is None]
+        is_mirrored = any(fault.may_be_mirrored for fault in self.faults)
+        return sum(len(fault.channels) for fault in lost) <= MOST_LOST_CHANNELS and not is_mirrored
+
+    @property
+    def untested(self) -> list[str]:
+        """The sentences that say what could not be tested, and why."""
+        if not self.heard.any():
+            return []
+        if not self.is_open:
+            return [f"{NOT_OPEN} So it cannot tell their gain, delay, polarity or order."]
+        return [] if self.reverberation else [NO_REVERBERATION]

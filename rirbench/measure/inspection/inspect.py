@@ -1,20 +1,32 @@
-"""`rirbench.inspect`, of arrays and of files."""
+"""`rirbench.inspect`, and the order of its tests: first single channels, then their wiring."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...acoustics.onsets import onsets_of
 from ...acoustics.quantities import SPEED_OF_SOUND
 from ...formats.arrays import read_array
 from ...formats.stored_array import StoredArray
 from ...scenes.geometry import geometry_of, geometry_of_file
-from .faults import Fault
-from .inspecting import inspect_array
+from ..responses import check_responses
+from .confirmation import Mending
+from .damage import clipped_channels, noisy_channels, originals_of, steady_channels
+from .direct_sound import Arrivals, find_arrivals
+from .faults import Fault, Inspection, Kind, fault_of
 from .measurement import Channels, Measurement, as_array, measurement_of
+from .openness import is_open
+from .prediction import Predictor, flat_spectra
+from .reverberation import Reverberation, find_gains
+from .rewiring import Search
+from .wiring import Wiring
+
+WHOLE_WITHIN_SAMPLES, WHOLE_WITHIN_S = 0.35, 2e-5
+"""Latency comes in whole samples, so a lag that is within both of these is taken as whole."""
 
 log = logging.getLogger(__name__)
 
@@ -32,13 +44,14 @@ def inspect(
     Args:
         rirs: The impulse responses, (channel, time).
         fs: The sampling rate, in Hz.
-        spacing: Between the microphones of an even line, in m.
-        positions: Or else those of any array, (channel, 3), in m.
-        speed_of_sound: In m/s.
+        spacing: The distance between the microphones of an even line, in m.
+        positions: The microphones' positions (channel, 3) in m, for any shape. Give either these
+            or `spacing`.
+        speed_of_sound: The speed of sound, in m/s.
 
     Returns:
-        A `Fault` for each finding, with channels counted from 0. It is empty for a healthy array.
-        What could not be tested is logged as a warning.
+        A `Fault` for each finding, with channels counted from 0. The list is empty for a healthy
+        array. What could not be tested is logged as a warning.
 
     Raises:
         InputError: If the signals are not impulse responses, or the geometry is wrong.
@@ -62,7 +75,7 @@ def inspect(
 
 @dataclass(frozen=True)
 class ArrayFile:
-    """A measurement on disk. `reading` holds the options of `read_array`."""
+    """A measurement on disk, with what the user said of it. `reading` is for `read_array`."""
 
     path: Path
     spacing: float | None
@@ -73,7 +86,10 @@ class ArrayFile:
     def read(
         self, missing: Channels | None = None, *, in_place: bool = False
     ) -> tuple[StoredArray, Measurement]:
-        """`in_place` keeps the file's own coordinates, also where a spacing was given."""
+        """Return the file's contents and its measurement, whose channels count from 1.
+
+        With `in_place`, the file's own coordinates are kept even where a spacing was given.
+        """
         loaded = read_array(self.path, **self.reading)
         rirs = as_array(loaded.samples)
         geometry = geometry_of_file(loaded, self.spacing, self.positions)
@@ -81,3 +97,168 @@ class ArrayFile:
             geometry = geometry_of_file(loaded)
         numbers, speed = np.add(loaded.numbers, 1), self.speed_of_sound
         return loaded, measurement_of(rirs, loaded.rate, geometry, speed, missing, numbers)
+
+
+@dataclass(frozen=True)
+class _Channels:
+    """The channels that no test has set aside yet.
+
+    Attributes:
+        indices: Their indices in the array.
+        rirs: Their responses (channel, time) without offsets, scaled so that the median peak is 1.
+        offsets: The offsets that were taken off, on the same scale.
+        peaks: Their largest magnitudes, on the same scale.
+        onsets: The times of their direct sounds, in samples.
+        floors: The dB by which each one's noise may exceed the others'.
+    """
+
+    indices: np.ndarray
+    rirs: np.ndarray
+    offsets: np.ndarray
+    peaks: np.ndarray
+    onsets: np.ndarray
+    floors: np.ndarray
+
+    def without(self, faulty: np.ndarray) -> "_Channels":
+        return _Channels(*(each[~faulty] for each in vars(self).values())) if faulty.any() else self
+
+
+def inspect_array(measurement: Measurement) -> Inspection:
+    """Run all tests. Raise `InputError` if the channels are not impulse responses."""
+    found = Inspection.of_nothing(len(measurement.rirs))
+    if measurement.dead.any():
+        found.faults.append(fault_of(np.flatnonzero(measurement.dead), "dead"))
+    if not measurement.missing.all():
+        channels = _without_noise(_live_channels(measurement), measurement.fs, found)
+        _Comparison(channels, measurement, found).run()
+    found.faults.sort(key=lambda fault: fault.channels[0])
+    return found
+
+
+def _live_channels(measurement: Measurement) -> _Channels:
+    indices = np.flatnonzero(~measurement.missing)
+    rirs = measurement.rirs[indices]
+    check_responses(rirs, measurement.fs)
+    offsets = rirs.mean(axis=1)
+    rirs -= offsets[:, None]
+    peaks = np.maximum(rirs.max(axis=1), -rirs.min(axis=1))
+    rirs /= (unit := np.median(peaks))
+    onsets, floors = onsets_of(rirs, measurement.fs), np.zeros(len(rirs))
+    return _Channels(indices, rirs, offsets / unit, peaks / unit, onsets, floors)
+
+
+def _report(
+    found: Inspection, channels: _Channels, kind: Kind, faulty: np.ndarray, amounts: np.ndarray
+) -> None:
+    """Enter one fault for each channel in the mask `faulty`. An amount of 0 is unknown."""
+    for row in np.flatnonzero(faulty):
+        found.faults.append(fault_of(channels.indices[[row]], kind, amounts[row] or None))
+
+
+def _without_noise(channels: _Channels, fs: float, found: Inspection) -> _Channels:
+    """Report the steady and the noisy channels, and return the others."""
+    if (steady := steady_channels(channels.rirs, channels.peaks)).any():
+        found.faults.append(fault_of(channels.indices[steady], "steady"))
+    channels = channels.without(steady)
+    noisy, raised = noisy_channels(channels.rirs, fs, channels.onsets, channels.peaks)
+    _report(found, channels, "noisy", noisy, raised)
+    return replace(channels, floors=raised).without(noisy)
+
+
+class _Comparison:
+    """The tests that compare channels with each other. They enter what they find in `found`."""
+
+    def __init__(self, channels: _Channels, measurement: Measurement, found: Inspection) -> None:
+        self._channels, self._found, self._fs = channels, found, measurement.fs
+        self._positions, self._speed = measurement.geometry.positions, measurement.speed_of_sound
+        self._reverberation = Reverberation(channels.rirs, self._fs, channels.onsets)
+        self._flat, self._plain = flat_spectra(
+            channels.rirs, self._fs, channels.onsets, self._positions, self._speed
+        )
+        found.reverberation = self._reverberation.seconds
+
+    def run(self) -> None:
+        found, is_copy = self._found, self._duplicates()
+        is_spoilt = is_copy | self._coloured_or_noisy(is_copy)
+        channels, kept = self._channels.without(is_spoilt), np.flatnonzero(~is_spoilt)
+        flat = Predictor(self._flat.of(kept), self._positions, self._speed)
+        plain = Predictor(self._plain.of(kept), self._positions, self._speed)
+        arrivals = find_arrivals(channels.rirs, self._fs, channels.onsets)
+        mending = self._mending(kept, arrivals, flat, plain)
+        is_placed, is_clipped = mending.wiring.places >= 0, self._clipped(channels, mending)
+
+        # Noise also keeps a channel from fitting, but less so in its loud early part.
+        for row in np.flatnonzero(~is_placed & ~is_clipped):
+            channel = channels.indices[[row]]
+            if plain.is_in_place(mending.wiring, int(row), channel[0]):
+                found.faults.append(fault_of(channel, "noisy", channels.floors[row] or None))
+            else:
+                found.faults.append(fault_of(channel, "misplaced"))
+        # Noise and clipping change a channel's level, which is then no fault of its own.
+        is_alone = np.sum(mending.gains == mending.gains[:, None], axis=1) == 1
+        mending.gains[~is_placed | is_clipped & is_alone] = 0
+        mending.confirm(flat, self._fs, found)
+        found.heard[channels.indices] = is_placed
+        found.usable[channels.indices] = is_placed & ~is_clipped
+        found.onsets[channels.indices] = arrivals.times * self._fs - found.lags[channels.indices]
+
+    def _duplicates(self) -> np.ndarray:
+        """Report the channels that copy another, and return their mask."""
+        rirs, indices = self._channels.rirs, self._channels.indices
+        predictor = Predictor(self._flat, self._positions, self._speed)
+        wiring = Wiring.as_stated(indices)
+        originals = indices[originals_of(rirs, predictor, wiring, self._reverberation.is_present)]
+        if (is_copy := originals != indices).any():
+            fault = fault_of(indices[is_copy], "duplicate", places=originals[is_copy])
+            self._found.faults.append(fault)
+        return is_copy
+
+    def _coloured_or_noisy(self, is_copy: np.ndarray) -> np.ndarray:
+        """Report the channels whose reverberation is coloured or noisy, and return their mask."""
+        is_coloured, tilts = self._reverberation.colours(self._positions[self._channels.indices])
+        is_coloured &= ~is_copy
+        # If most channels differ, there is none to tell what is right.
+        is_coloured &= 2 * np.sum(is_coloured | is_copy) < len(is_copy)
+        # Noise changes a channel's colour or level too, but ever more as the sound dies away.
+        is_loud = find_gains(self._reverberation, np.arange(len(is_copy))) > 0
+        is_noisy = self._reverberation.decays_slowly() & (is_coloured | is_loud)
+        is_noisy &= 2 * is_noisy.sum() < len(is_noisy)
+        _report(self._found, self._channels, "noisy", is_noisy, self._channels.floors)
+        _report(self._found, self._channels, "coloured", is_coloured & ~is_noisy, tilts)
+        return is_coloured | is_noisy
+
+    def _mending(
+        self, kept: np.ndarray, arrivals: Arrivals, flat: Predictor, plain: Predictor
+    ) -> Mending:
+        """Return the wiring and the gains of the `kept` channels, as far as they can be told.
+
+        `flat` predicts the spectra without their decay, and `plain` those with it.
+        """
+        indices = self._channels.indices[kept]
+        nothing = Mending(indices, Wiring.as_stated(indices), np.zeros(len(kept)))
+        if len(kept) < 2:
+            return nothing
+        wiring = Search(flat, arrivals, indices, self._reverberation.is_diffuse).best_wiring()
+        if wiring is None:
+            self._found.faults.append(fault_of(indices, "misplaced"))
+            return nothing
+        if not is_open(plain, wiring, self._reverberation.unsettledness):
+            self._found.is_open = False
+            return nothing
+        lags = _whole_where_near(wiring.lags * self._fs, self._fs) / self._fs
+        return Mending(indices, replace(wiring, lags=lags), find_gains(self._reverberation, kept))
+
+    def _clipped(self, channels: _Channels, mending: Mending) -> np.ndarray:
+        """Report the channels that are clipped, and return their mask."""
+        places = np.where(mending.wiring.places >= 0, mending.wiring.places, channels.indices)
+        positions = self._positions[places]
+        is_clipped, lacking = clipped_channels(
+            channels.rirs, channels.offsets, positions, mending.gains, self._found.is_open
+        )
+        _report(self._found, channels, "clipped", is_clipped, lacking)
+        return is_clipped
+
+
+def _whole_where_near(samples: np.ndarray, fs: float) -> np.ndarray:
+    is_whole = np.abs(samples - samples.round()) < min(WHOLE_WITHIN_SAMPLES, WHOLE_WITHIN_S * fs)
+    return np.where(is_whole, samples.round(), samples)

@@ -1,4 +1,4 @@
-"""A user's array, checked."""
+"""The responses and the geometry of a user's array, and the checks that they must pass."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,15 +14,16 @@ from ...scenes.geometry import Geometry
 from .faults import channel_list, named
 
 Channels = Sequence[int] | np.ndarray
-"""Their numbers, or a bool for each channel."""
+"""A choice of channels: either their numbers, or a bool for each channel of the array."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Measurement:
-    """`rirs` is (channel, time). `dead`, and `missing`, which includes it, are a bool for each.
+    """The checked responses `rirs` (channel, time) of an array, sampled at `fs` Hz.
 
-    `numbers` are what the user calls the channels: from 0 in Python, and on the command line from
-    1, as in the file.
+    `dead` and `missing` hold a bool for each channel, and every dead channel is also missing.
+    `numbers` are what the user calls the channels. They count from 0 in Python, and are the file's
+    own numbers, from 1, on the command line.
     """
 
     rirs: np.ndarray
@@ -34,12 +35,12 @@ class Measurement:
     numbers: np.ndarray
 
     def named(self, channels: Iterable[int]) -> str:
-        """As in "channels 3,7-9", from indices."""
+        """Name the channels with those indices by the user's numbers, as in "channels 3,7-9"."""
         return named(self.numbers[list(channels)])
 
 
 def as_array(rirs: ArrayLike) -> np.ndarray:
-    """Floats (channel, time), of two channels or more."""
+    """Return the responses as floats (channel, time), and refuse fewer than two channels."""
     array = as_responses(rirs)
     if min(array.shape) < 2:
         raise InputError(
@@ -58,7 +59,11 @@ def measurement_of(
     missing: Channels | None = None,
     numbers: np.ndarray | None = None,
 ) -> Measurement:
-    """`missing` holds some of the `numbers`, which by default count from 0."""
+    """Check the rate, the speed of sound and the missing channels, and return a `Measurement`.
+
+    `missing` holds some of the `numbers`, which count from 0 by default. If it is None, the dead
+    channels are the missing ones.
+    """
     numbers = np.arange(len(rirs)) if numbers is None else numbers
     fs, speed_of_sound, dead = check_rate(fs), check_speed(speed_of_sound), dead_channels(rirs)
     lacking = dead if missing is None else _as_mask(missing, numbers)
@@ -79,6 +84,7 @@ def measurement_of(
 
 
 def _as_mask(missing: Channels, numbers: np.ndarray) -> np.ndarray:
+    """Return a bool for each channel, which is True if the channel is missing."""
     given = np.atleast_1d(list(missing) if isinstance(missing, set) else missing)
     if given.dtype == bool and given.shape == numbers.shape:
         return given

@@ -1,4 +1,4 @@
-"""A response's energy in time-frequency bins of half an octave, which lengthen after its onset."""
+"""Time-frequency bins that are half an octave wide, and grow longer after a response's onset."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -7,7 +7,7 @@ from scipy import fft
 from ...acoustics.signals import excerpt
 
 HOP_S = 0.008
-"""Between the frames of the STFT, and between the shortest bins."""
+"""The time between two frames of the STFT, which is also that between the shortest bins."""
 
 LENGTH_OVER_AGE = 0.25
 """A late bin lasts this share of the time since the onset."""
@@ -18,16 +18,16 @@ _FEWEST_SAMPLES_IN_A_HOP, _SPARE_FRAMES = 4, 2
 
 
 def interpolation_matrix(wanted: np.ndarray, knots: np.ndarray) -> np.ndarray:
-    """(knot, wanted): the weights of linear interpolation, which holds the ends."""
+    """Return the weights (knot, wanted) of linear interpolation, which is flat beyond the ends."""
     return np.array([np.interp(wanted, knots, row) for row in np.eye(len(knots))], np.float32)
 
 
 class TimeFrequencyGrid:
-    """For responses of `samples` whose onsets, in samples, lie within the range of `onsets`.
+    """The bins of responses that are `samples` long, with onsets in the range of `onsets`.
 
-    `centres` (Hz) and `times` (s after the onset) are those of the bins, and `sizes` (band, time)
-    says how many values of the STFT each one pools. Spectra are in single precision, and so in a
-    `unit` near the responses' peak.
+    Onsets are in samples. `centres` (Hz) and `times` (s after the onset) are those of the bins, and
+    `sizes` (band, time) says how many values of the STFT each bin pools. Spectra are in single
+    precision, so they are divided by a `unit` that should be near the responses' peak.
     """
 
     def __init__(self, fs: float, samples: int, onsets: np.ndarray, unit: float = 1.0) -> None:
@@ -49,11 +49,11 @@ class TimeFrequencyGrid:
         self.sizes = np.outer(self._bands.sum(axis=1), self._spans.sum(axis=1))
 
     def spectra(self, rir: np.ndarray, onset: float) -> np.ndarray:
-        """The STFT (..., frequency, frame) of (..., time), with a frame centred on the onset."""
+        """Return the STFT (..., frequency, frame) of (..., time), with a frame on the onset."""
         return fft.rfft(self._frames_of(rir / self.unit, onset) * self._window).mT
 
     def response(self, spectra: np.ndarray, onset: float) -> np.ndarray:
-        """The inverse of `spectra`."""
+        """Return the signal (..., time) that has this STFT. It is the inverse of `spectra`."""
         frames = fft.irfft(spectra.mT) * self._window
         padded = np.zeros((*frames.shape[:-2], self._frames + 1, self._hop))
         padded[..., :-1, :] = frames[..., : self._hop]
@@ -62,27 +62,30 @@ class TimeFrequencyGrid:
         return excerpt(joined, -self._start(onset), self.samples) * self.unit
 
     def pooled(self, first: np.ndarray, second: np.ndarray | None = None) -> np.ndarray:
-        """(band, time): the energy of spectra, or the inner product of two, over all channels."""
+        """Return the energy (band, time) of an STFT, or the inner product of two.
+
+        Any leading axes, such as channels, are summed.
+        """
         second = first if second is None else second
         products = first.real * second.real + first.imag * second.imag
         products = products.sum(axis=tuple(range(products.ndim - 2)))
         return (self._bands @ products @ self._spans.T).astype(float)
 
     def energies(self, rir: np.ndarray, onset: float) -> np.ndarray:
-        """(band, time)."""
+        """Return the energy (band, time) of a response."""
         return self.pooled(self.spectra(rir, onset))
 
     def pooled_power(self, power: np.ndarray, onset: float) -> np.ndarray:
-        """(time,): the energy in all bands together of a signal with that power in each sample."""
+        """Return the broadband energy (time,) of a signal that has that power in each sample."""
         frames = self._frames_of(power / self.unit**2, onset)
         return (self._hop * (frames @ self._window**2) @ self._spans.T).astype(float)
 
     def spread(self, values: np.ndarray) -> np.ndarray:
-        """(frequency, frame) from (band, time)."""
+        """Interpolate values (band, time) to the STFT's (frequency, frame)."""
         return self.across_bands(values) @ self._spans
 
     def across_bands(self, values: np.ndarray) -> np.ndarray:
-        """(frequency, ...) from (band, ...)."""
+        """Interpolate values (band, ...) to the STFT's (frequency, ...)."""
         return np.tensordot(self._bands.T, values.astype(np.float32), 1)
 
     def _frames_of(self, signal: np.ndarray, onset: float) -> np.ndarray:

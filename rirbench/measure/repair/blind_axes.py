@@ -9,7 +9,7 @@ FLAT_BELOW_GAPS = 0.25
 
 
 def blind_axes(microphones: np.ndarray) -> np.ndarray:
-    """(axis, 3): two unit vectors for a line, one for a plane, and none for a volume."""
+    """Return unit vectors (axis, 3): two for a line, one for a plane, and none for a volume."""
     if len(microphones) < 2:
         return np.eye(3)
     variances, axes = np.linalg.eigh(np.cov(microphones.T, bias=True))
@@ -17,11 +17,6 @@ def blind_axes(microphones: np.ndarray) -> np.ndarray:
 
 
 def projected(points: np.ndarray, microphones: np.ndarray) -> np.ndarray:
-    """The points (N, 3) moved onto the microphones' line or plane, if they have one."""
+    """Return the points (N, 3) moved onto the microphones' line or plane, if they have one."""
     axes = blind_axes(microphones)
     return points - (points - microphones.mean(axis=0)) @ axes.T @ axes
-
-
-def unseen_share(phases: np.ndarray) -> np.ndarray:
-    """Of a wave's energy, if nothing tells the sign of a phase of that RMS, in radians."""
-    return 1 - np.exp(-(phases**2))

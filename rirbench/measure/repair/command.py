@@ -1,3 +1,5 @@
+"""The command `rirbench interpolate`. It imports numpy only when it runs, so `--help` is fast."""
+
 from __future__ import annotations
 
 import json
@@ -18,18 +20,21 @@ if TYPE_CHECKING:
     from .plan import RepairPlan
     from .repairing import Repaired
 
+_BETTER_FROM_RATIO = 2
+"""A response is named if its own valid bandwidth is more than this many times that of all."""
 
-@click.command(
-    "interpolate",
-)
+
+@click.command("interpolate")
 @click.argument("source", metavar="IN", type=PATH)
 @click.argument("target", metavar="OUT", type=PATH)
 @geometry
 @click.option(
-    "--at", type=PATH, metavar="FILE", help="Write the responses at these points instead."
+    "--at", type=PATH, metavar="FILE", help="Write the responses at these points, not the array."
 )
 @list_option(
-    "--missing", metavar="3,7-9", help="Counted from 1.  [default: the silent and NaN channels]"
+    "--missing",
+    metavar="3,7-9",
+    help="The channels to replace, counted from 1.  [default: the silent and NaN channels]",
 )
 @flags.repair_method
 @click.option(
@@ -42,7 +47,7 @@ if TYPE_CHECKING:
     "--upsample",
     type=COUNT,
     default=1,
-    help="Divide the spacing by N, with virtual microphones.",
+    help="Divide the spacing by this, with virtual microphones.",
 )
 @flags.plot("Draw before, after and the decay curves.  [default: OUT with .png]")
 @command_line.as_json
@@ -57,10 +62,15 @@ def interpolate_command(
     target: Path,
     spacing: float | None,
     positions: Path | None,
-    speed_of_sound: float,
+    at: Path | None,
     missing: str,
+    method: str,
+    match_energy: bool,
     plot: str | None,
     as_json: bool,
+    speed_of_sound: float,
+    device: str,
+    plugins: tuple[Path, ...],
     force: bool,
     **options: Any,
 ) -> None:
@@ -68,18 +78,39 @@ def interpolate_command(
 
     IN and OUT are audio, MAT, NPY, NPZ or SOFA files, or folders. A healthy array is converted.
     """
+    from ...core.progress_bars import progress_bar
+    from ...formats.output import Output, protect_inputs
+    from ...formats.positions import read_positions
     from ..inspection.inspect import ArrayFile
-    from .interpolate import interpolate_file
+    from .interpolate import plan_of, repair_of
 
     flags.check_free(target, force)
-    reading = flags.reading_options(options)
-    plan, repaired = interpolate_file(
-        ArrayFile(source, spacing, positions, speed_of_sound, reading),
+    file = ArrayFile(source, spacing, positions, speed_of_sound, flags.reading_options(options))
+    numbers = flags.channel_numbers("--missing", missing) if missing else None
+    picture = flags.picture_path(plot, target.absolute().with_suffix(".png"), force)
+    protect_inputs([source, positions, at, *plugins], [target, picture])
+    points = read_positions(at) if at else None
+    loaded, measurement = file.read(numbers, in_place=at is not None)
+    # The options that remain are --correct, --denoise and --upsample.
+    plan = plan_of(measurement, points, first=1, **options)
+    repair = repair_of(plan, method, device, plugins, match_energy=match_energy, full=True)
+    output = Output(
         target,
-        missing=flags.channel_numbers("--missing", missing) if missing else None,
-        picture=flags.picture_path(plot, target.absolute().with_suffix(".png"), force),
-        **options,
+        loaded,
+        len(plan.places),
+        None if at else plan.geometry.spacing,
+        measurement.rirs[plan.exact],
+        plan.points[sorted(plan.places)] if plan.geometry.stated else None,
     )
+    output.check()
+
+    with progress_bar("Repairing") as progress:
+        repaired = repair.apply(progress)
+    output.write(repaired.rirs)
+    if picture:
+        from .plot import draw_repair
+
+        draw_repair(picture, plan, repaired)
     if as_json:
         click.echo(json.dumps(_for_scripts(plan, repaired), indent=2))
         return
@@ -87,11 +118,12 @@ def interpolate_command(
     if repaired.note:
         click.echo(repaired.note)
     if repaired.forecast:
-        noun = "channel" if options["at"] is None else "target"
-        click.echo("\n" + _describe(plan, repaired.forecast, noun, options["match_energy"]))
+        noun = "channel" if at is None else "target"
+        click.echo("\n" + _describe(plan, repaired.forecast, noun, match_energy))
 
 
 def _for_scripts(plan: RepairPlan, repaired: Repaired) -> dict[str, Any]:
+    """Return what `--json` prints, with the channels numbered from 1."""
     from .forecast import Forecast
 
     forecast = repaired.forecast or Forecast(doubts=["No response was missing."])
@@ -122,6 +154,7 @@ def _summary(target: Path, plan: RepairPlan, repaired: Repaired) -> str:
 
 
 def _describe(plan: RepairPlan, forecast: Forecast, noun: str, match_energy: bool) -> str:
+    """Return the forecast in words. `noun` is what a row of the output is called."""
     from tabulate import tabulate
 
     from ..inspection.faults import named
@@ -141,13 +174,15 @@ def _describe(plan: RepairPlan, forecast: Forecast, noun: str, match_energy: boo
             f"Too far from the microphones: {named(far, noun)}. "
             "There, even the direct sound's level and time are guesses."
         )
-    better = {row + 1: top for row, top in forecast.each.items() if top > 2 * forecast.holds_up_to}
+    least = _BETTER_FROM_RATIO * forecast.holds_up_to
+    better = {row + 1: top for row, top in forecast.each.items() if top > least}
     if better and len(better) < len(forecast.each):
         lines.append(f"Better, up to {min(better.values()):g} Hz: {named(better, noun)}.")
     return "\n".join(lines)
 
 
 def _bandwidths(forecast: Forecast, match_energy: bool) -> Iterator[str]:
+    """Yield the sentences that say up to which frequency the repair holds."""
     from .forecast import HOLDS_BELOW_DB
 
     top, limit = forecast.holds_up_to, f"under {HOLDS_BELOW_DB:g} dB"

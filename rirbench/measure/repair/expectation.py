@@ -1,37 +1,43 @@
-"""What to expect at a wanted point, from what the cross-validation found at hidden channels."""
+"""Carry what the cross-validation found at the hidden channels over to the wanted points."""
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..inspection.time_frequency import interpolation_matrix
-from .energy import doubt, error_after_matching
+from .energy import doubt
 from .neighbours import NeighbourStatistics
 
 STAGES_S = np.array([-0.002, 0.002, 0.008, 0.03, 0.1])
-"""After the onset. The variance is calibrated between each two."""
+"""These times after the onset divide a response into stages, each with its own calibration."""
 
 CAUTION = 1.5
-"""A method's own variance is taken this many times as large."""
+"""The variance that a method states is multiplied by this."""
 
 LEAST_VARYING_SHARE = 0.01
-"""Of a bin's energy. The rest may be an offset, which the envelope leaves out."""
+"""The envelope is taken to hold at least this share of a bin's energy. The rest may be an offset,
+which the envelope leaves out."""
 
 LIKENESS_PER_OCTAVE = 2.0
-"""A hidden channel counts e to this power less, for each octave by which its gap differs."""
+"""A hidden channel's weight falls by e to this power for each octave between its aliasing limit and
+the wanted point's."""
 
 UNPROVEN_BEYOND_BANDS, UNPROVEN_FROM_OCTAVES = 1.0, 1.0
-"""Nothing better than geometry is expected so far above the top band, nor of a target that is
-twice this much harder than the hidden channel."""
+"""No less error than a diffuse field's is expected this far above the top band that was tried. The
+same starts to hold where a point's aliasing limit is this far below the hidden channel's, and holds
+fully at twice as far."""
 
 
 @dataclass(frozen=True)
 class Expected:
-    """Of one response, in shares (band, time) of its neighbours' energy.
+    """The errors and energies of one response, as shares (band, time) of its neighbours' energy.
 
-    `least_errors` and `shortfalls` (dB in each band) are of the method's estimate, and `errors`
-    and `energies` of what is returned. The part `unseen` of those errors is from lying off the
-    array's line or plane.
+    Attributes:
+        least_errors: The error of the method's own estimate.
+        shortfalls: The dB by which that estimate is too quiet, for each band.
+        errors: The error of the response that is returned.
+        energies: The energy of the response that is returned.
+        unseen: The part of `errors` that comes from lying off the array's line or plane.
     """
 
     least_errors: np.ndarray
@@ -43,9 +49,10 @@ class Expected:
 
 @dataclass(frozen=True)
 class HiddenChannel:
-    """What was `found` at a `point` with that `aliasing_limit`, in bins at those `times`.
+    """What the cross-validation `found` at one microphone, in the bins at those `times` (s).
 
-    The method did best in the band `best_band`.
+    The microphone lies at `point`, and its gap has that `aliasing_limit` in Hz. The method did best
+    in the band with the index `best_band`.
     """
 
     point: np.ndarray
@@ -57,9 +64,10 @@ class HiddenChannel:
 
 @dataclass(frozen=True)
 class Expectation:
-    """With no `hidden` channels, it expects what geometry alone does.
+    """The errors to expect at any point, from those at the `hidden` channels.
 
-    `widths` scale the variance in each stage of the response. The method itself was tried up to
+    With no hidden channels, they are the errors of the best prediction of a diffuse field. `widths`
+    scale the variance in each stage of the response. The method itself was tried up to
     `tried_until` s after the onset.
     """
 
@@ -69,10 +77,13 @@ class Expectation:
     tried_until: float = np.inf
 
     def written(self, least_errors: np.ndarray) -> np.ndarray:
-        """The errors of what is returned, where the method's estimate has those."""
-        return error_after_matching(least_errors) if self.matches_energy else least_errors
+        """Return the errors of the output, which grow when the estimate gets its true level."""
+        if not self.matches_energy:
+            return least_errors
+        return 2 - 2 * np.sqrt(1 - np.minimum(least_errors, 1))
 
     def at(self, neighbours: NeighbourStatistics, row: int) -> Expected:
+        """Return what to expect at one point. Near and equally hard channels count most."""
         if not self.hidden:
             least = np.tile(neighbours.unexplained[row][:, None], len(neighbours.grid.times))
             energies = np.ones_like(least) if self.matches_energy else 1 - least
@@ -104,9 +115,10 @@ class Expectation:
     def tempered(
         self, neighbours: NeighbourStatistics, row: int, stated: np.ndarray | None
     ) -> Expected:
-        """As `at`, but where the method was not tried, its own `stated` variance (time,) counts.
+        """Return the same as `at`, but trust the method where it was not tried.
 
-        It is never believed to do better later than it did when it was last tried.
+        There, the variance (time,) that it `stated` can lower the errors. The method is never
+        believed to do better later than it did when it was last tried.
         """
         expected, grid = self.at(neighbours, row), neighbours.grid
         if stated is None or not (is_later := grid.times >= self.tried_until).any():
@@ -122,7 +134,7 @@ class Expectation:
         )
 
     def variance(self, neighbours: NeighbourStatistics, row: int, expected: Expected) -> np.ndarray:
-        """The variance of each sample's error."""
+        """Return the variance of each sample's error."""
         grid, energies = neighbours.grid, neighbours.energies(row)
         onset, envelope = neighbours.onsets[row], neighbours.envelope(row)
         after = (np.arange(grid.samples) - onset) / grid.fs
@@ -138,7 +150,7 @@ class Expectation:
     def _shifted(
         self, hidden: HiddenChannel, ratio: float, neighbours: NeighbourStatistics, row: int
     ) -> tuple[np.ndarray, ...]:
-        """Its findings, moved down in frequency for a target whose limit is `ratio` times lower."""
+        """Return the findings, moved down in frequency for a limit that is `ratio` times lower."""
         found, octaves = hidden.found, np.log2(neighbours.grid.centres)
         # Below its best band, a method is limited by noise, which does not move with the gap.
         sources = np.maximum(
@@ -147,9 +159,8 @@ class Expectation:
         across = interpolation_matrix(sources, octaves).T
         along = interpolation_matrix(neighbours.grid.times, hidden.times)
         beyond = 2 * (sources - octaves[-1]) / UNPROVEN_BEYOND_BANDS
-        unproven = np.maximum(beyond, np.log2(ratio) / UNPROVEN_FROM_OCTAVES - 1).clip(0, 1)[
-            :, None
-        ]
+        harder = np.log2(ratio) / UNPROVEN_FROM_OCTAVES - 1
+        unproven = np.maximum(beyond, harder).clip(0, 1)[:, None]
         geometric = neighbours.unexplained[row][:, None]
 
         def moved(errors: np.ndarray, bound: np.ndarray) -> np.ndarray:

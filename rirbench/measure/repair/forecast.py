@@ -1,4 +1,4 @@
-"""What to expect of the responses that were written, and their predicted valid bandwidth."""
+"""The forecast: the error to expect in the estimated responses, and their valid bandwidth."""
 
 from dataclasses import dataclass, field
 
@@ -13,21 +13,31 @@ from .expectation import Expectation
 from .neighbours import NeighbourStatistics
 
 HOLDS_BELOW_DB = -6.0
-"""The error under which a band counts as right: a quarter of its energy."""
+"""A band's waveform counts as right if its error is below this."""
 
 ONE_MAY_BE_WORSE_BY_DB, LATE_MAY_BE_WORSE_BY_DB = 1.5, 3.0
-"""One of several responses, and the late reverberation, whose error rises steeply at its limit."""
+"""One of several responses may exceed that limit by this much. So may the late reverberation, whose
+error rises steeply at the aliasing limit."""
 
 FASTEST_RISE_IN_A_BAND = 4.0
+"""Beyond the last band, the error grows by at most this factor in each half octave."""
+
 TREBLE_HZ, TREBLE_MARGIN_DB = (5000, 16_000), 3.0
-"""Here a millimetre matters, so one place says less of another."""
+"""The limit tightens by this margin between these frequencies. There a millimetre matters, so one
+place says less of another."""
 
 LATE_FROM_S = 0.05
-NEGLIGIBLE_SPAN_SHARE, EMPTY_BAND_SHARE = 1e-3, 0.03
-"""Of the whole energy, and of the strongest band's density."""
+"""The late reverberation starts this long after the onset."""
+
+NEGLIGIBLE_SPAN_SHARE = 1e-3
+"""The early or the late reverberation is ignored if it has less than this share of the energy."""
+
+EMPTY_BAND_SHARE = 0.03
+"""A band is empty if it has less than this share of the strongest band's spectral density."""
 
 TOO_FAR_FROM_RATIO, SAMPLED_MICROPHONES = 4.0, 64
-"""A point is too far if its aliasing limit is so many times lower than a usual microphone's."""
+"""A point is too far if its aliasing limit is this many times lower than a usual microphone's,
+which is the median of up to this many."""
 
 
 @dataclass(frozen=True)
@@ -47,12 +57,12 @@ class Forecast:
         holds_up_to: The predicted valid bandwidth, in Hz. Below it, the waveform of every estimated
             response is expected to be right, in the direct sound and in the reverberation alike. It
             is 0 if there is none, or if the data could not tell.
-        direct_holds_up_to: The same, of the direct sound alone.
-        octaves: For each, its `centre` in Hz, and the `error` and `level` to expect in dB.
-        each: Each estimated row's own `holds_up_to`, by its index in the output.
-        too_far: The rows that lie too far from the microphones.
-        held_out: The channels of the input, from 0, that the cross-validation hid.
-        doubts: Why the data could not tell, in sentences.
+        direct_holds_up_to: The predicted valid bandwidth of the direct sound alone, in Hz.
+        octaves: Each octave's `centre` in Hz, and the `error` and `level` to expect there in dB.
+        each: The `holds_up_to` of each estimated response, by its row in the output.
+        too_far: The rows of the output that lie too far from the microphones.
+        held_out: The channels of the input that the cross-validation hid, counted from 0.
+        doubts: The sentences that say why the data could not tell.
     """
 
     holds_up_to: float = 0.0
@@ -72,9 +82,10 @@ def forecast_of(
     reverberation: float,
     doubts: list[str],
 ) -> Forecast:
-    """`rows` are the places in the output of the points that `neighbours` is of.
+    """Return the forecast for the points of `neighbours`, which are these `rows` of the output.
 
-    The `reverberation` lasts so many s above the noise.
+    `reverberation` is how long that stays above the noise, in s. With any `doubts`, nothing is
+    promised.
     """
     far, grid = rows[are_too_far(neighbours)].tolist(), neighbours.grid
     if doubts:
@@ -108,7 +119,7 @@ def forecast_of(
 
 
 def _spans(grid: TimeFrequencyGrid, energies: np.ndarray, reverberation: float) -> list[np.ndarray]:
-    """The bins of the direct sound, and of the early and the late reverberation if there is any."""
+    """Return masks of the times of the direct sound, and of any early and late reverberation."""
     times = grid.times
     lasts = np.inf if reverberation > LISTENED_S / 2 else max(reverberation, PRESENT_FROM_S)
     later = [
@@ -122,7 +133,11 @@ def _spans(grid: TimeFrequencyGrid, energies: np.ndarray, reverberation: float) 
 def _octaves(
     grid: TimeFrequencyGrid, energies: np.ndarray, errors: np.ndarray, shares: np.ndarray
 ) -> list[Octave]:
-    """The arguments are (row, band, time), and the last two are shares of the `energies`."""
+    """Return the error and the level in each octave.
+
+    The arrays are (row, band, time). `errors` and `shares` are the output's error and energy, as
+    shares of the `energies`.
+    """
     whole, wrong, written = (np.sum(energies * each, axis=2) for each in (1, errors, shares))
     octaves = []
     for centre in octaves_of(grid.samples, grid.fs):
@@ -134,9 +149,10 @@ def _octaves(
 
 
 def _bandwidth(errors: np.ndarray, density: np.ndarray, grid: TimeFrequencyGrid) -> float:
-    """Where the run of right bands ends, for the shares `errors` (row, band).
+    """Return the frequency in Hz at which the run of right bands ends, or 0 if there is none.
 
-    It may start above bands that the source left empty.
+    `errors` (row, band) are shares of the energy. The run may start above bands that the source
+    left empty, as each band's spectral `density` shows.
     """
     # From the last band to the Nyquist frequency, the error goes on rising as it did.
     centres, last = np.r_[grid.centres, grid.fs / 2], errors[:, -1]
@@ -148,7 +164,7 @@ def _bandwidth(errors: np.ndarray, density: np.ndarray, grid: TimeFrequencyGrid)
     curve += TREBLE_MARGIN_DB * ramp(centres, *TREBLE_HZ)
     if not (right := curve < HOLDS_BELOW_DB).any():
         return 0.0
-    # The lowest band holds any offset.
+    # The lowest band never counts as sounding, because it holds any offset.
     is_sounding = np.r_[False, density[1:] > EMPTY_BAND_SHARE * density[1:].max(initial=0), False]
     start = int(np.argmax(right & is_sounding if (right & is_sounding).any() else right))
     if right[start:].all():
@@ -161,6 +177,7 @@ def _bandwidth(errors: np.ndarray, density: np.ndarray, grid: TimeFrequencyGrid)
 
 
 def are_too_far(neighbours: NeighbourStatistics) -> np.ndarray:
+    """Return True for each point that is too far from the microphones to be estimated."""
     microphones, speed = neighbours.reference.positions, neighbours.reference.speed_of_sound
     if len(microphones) < 2:
         return np.ones(len(neighbours.points), bool)

@@ -1,33 +1,28 @@
-"""`rirbench.interpolate`, of arrays and of files."""
+"""`rirbench.interpolate`, and its two steps, which the command and the renderer share."""
 
 import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ...acoustics.quantities import SPEED_OF_SOUND
-from ...core.progress_bars import progress_bar
 from ...core.registry import Registry, registry_with
 from ...core.solving import MethodLike, Solver, as_variant
-from ...formats.output import Output, protect_inputs
-from ...formats.positions import read_positions
 from ...scenes.geometry import geometry_of
 from ..inspection.faults import named
-from ..inspection.inspect import ArrayFile
-from ..inspection.inspecting import inspect_array
 from ..inspection.measurement import Channels, Measurement, as_array, measurement_of
-from .plan import RepairPlan, all_places
-from .repairing import Repair, Repaired
+from .plan import RepairPlan
+from .repairing import Repair
 
 DEFAULT_METHOD = "adaptive-kernel"
 QUICK_METHOD, QUICK_FROM_HZ = "adaptive-kernel[quick=true]", 32_000
-"""At such rates most of the band is past prediction, and its energy is matched anyway."""
+"""From this sampling rate, the default method runs in its quick form. Most of the band then lies
+above the aliasing limit, and its energy is matched anyway."""
 
-_ROUNDING = 3e-5
-"""In m: of positions in a table."""
+_ROUNDING_M = 3e-5
+"""Positions that lie this near to an even line differ from it only by a table's rounding."""
 
 log = logging.getLogger(__name__)
 
@@ -54,18 +49,21 @@ def interpolate(
     Args:
         rirs: The impulse responses, (channel, time).
         fs: The sampling rate, in Hz.
-        spacing: Between the microphones of an even line, in m.
-        positions: Or else those of any array, (channel, 3), in m.
-        at: Points (point, 3), in m, whose responses are returned instead of the array.
-        missing: Indices from 0, or a bool for each channel. By default the silent and NaN ones.
-        method: A label such as "kernel[ridge=0.1]", a `Method`, or a plain function.
+        spacing: The distance between the microphones of an even line, in m.
+        positions: The microphones' positions (channel, 3) in m, for any shape. Give either these
+            or `spacing`.
+        at: The points (point, 3), in m, whose responses are returned instead of the array.
+        missing: The channels to replace, as indices from 0 or as a bool for each channel. By
+            default they are those that are silent or hold NaN.
+        method: The method, as a label such as "kernel[ridge=0.1]", a `Method`, or a function.
         full: Whether to return the variance, the faults and the forecast too.
         correct: Whether to mend the measured channels' gain, delay, polarity and order.
         denoise: Whether to replace the measured channels by their estimates too.
-        match_energy: Without it the estimate has the least error, but is too quiet where unsure.
-        upsample: Divides a line's spacing, with virtual microphones.
-        speed_of_sound: In m/s.
-        device: "auto", "cpu" or "cuda".
+        match_energy: Whether to give the estimates their true level and decay. Otherwise they
+            have the least error, but are too quiet where the method is unsure.
+        upsample: The number by which virtual microphones divide a line's spacing.
+        speed_of_sound: The speed of sound, in m/s.
+        device: The device on which the method runs: "auto", "cpu" or "cuda".
 
     Returns:
         The responses (channel, time) or (point, time), or with `full` a `Repaired`. Measured
@@ -96,27 +94,9 @@ def interpolate(
     return repaired if full else repaired.rirs
 
 
-def plan_of(
-    measurement: Measurement,
-    at: ArrayLike | None,
-    *,
-    upsample: int = 1,
-    denoise: bool = False,
-    correct: bool = False,
-    first: int = 0,
-) -> RepairPlan:
-    """Inspects the array, and logs each fault with what will be done about it."""
-    places = all_places(measurement, at, upsample, denoise)
-    plan = RepairPlan(
-        measurement,
-        inspect_array(measurement),
-        places,
-        has_targets=at is not None,
-        upsample=upsample,
-        denoise=denoise,
-        correct=correct,
-        first=first,
-    )
+def plan_of(measurement: Measurement, at: ArrayLike | None, **options: Any) -> RepairPlan:
+    """Make a `RepairPlan` with its `options`, and log each fault with what is done about it."""
+    plan = RepairPlan(measurement, at, **options)
     for fault in plan.inspection.faults:
         numbered = fault.numbered(measurement.numbers)
         if fault.kind == "dead":
@@ -136,6 +116,7 @@ def repair_of(
     full: bool = False,
     quick_method: str = QUICK_METHOD,
 ) -> Repair:
+    """Find the method for a plan, and return the repair, which has not run yet."""
     if method == DEFAULT_METHOD and match_energy and plan.measurement.fs >= QUICK_FROM_HZ:
         method = quick_method
     registry = registry_with(plugins)
@@ -146,7 +127,11 @@ def repair_of(
 
 
 def _task_for(registry: Registry, plan: RepairPlan, method: MethodLike) -> str:
-    """An even line takes any method, but one that can use stated positions loses none of them."""
+    """Return the name of the task whose problem the method is given.
+
+    An even line takes any method. But if its stated positions stray from the line, a method that
+    can use them gets them as they are.
+    """
     geometry = plan.geometry
     if geometry.spacing is None or (plan.sources < 0).all():
         return "field"
@@ -156,50 +141,6 @@ def _task_for(registry: Registry, plan: RepairPlan, method: MethodLike) -> str:
             return "field"
         own = as_variant(registry, "interp", method)
         takes_positions = own.home or registry.find(own.method.name, "field", own.shipped)
-        if takes_positions and geometry.strays.max() > _ROUNDING:
+        if takes_positions and geometry.strays.max() > _ROUNDING_M:
             return "field"
     return "interp"
-
-
-def interpolate_file(
-    source: ArrayFile,
-    target: Path,
-    *,
-    at: Path | None,
-    missing: Channels | None,
-    method: str,
-    correct: bool,
-    denoise: bool,
-    match_energy: bool,
-    upsample: int,
-    picture: Path | None,
-    device: str,
-    plugins: Sequence[Path],
-) -> tuple[RepairPlan, Repaired]:
-    """As `interpolate`, but `missing` and messages number the channels as the file does."""
-    protect_inputs([source.path, source.positions, at, *plugins], [target, picture])
-    points = read_positions(at) if at else None
-    loaded, measurement = source.read(missing, in_place=at is not None)
-    plan = plan_of(
-        measurement, points, upsample=upsample, denoise=denoise, correct=correct, first=1
-    )
-    repair = repair_of(plan, method, device, plugins, match_energy=match_energy, full=True)
-    output = Output(
-        target,
-        loaded,
-        len(plan.places),
-        None if at else plan.geometry.spacing,
-        measurement.rirs[plan.exact],
-        plan.points[np.sort(plan.places)] if plan.geometry.stated else None,
-    )
-    output.check()
-    with progress_bar("Repairing") as progress:
-        repaired = repair.apply(progress)
-    output.write(repaired.rirs)
-    if picture:
-        from ...formats.pictures import new_figure, save_figure
-        from .plot import draw_repair
-
-        draw_repair(figure := new_figure(10, 7.5), plan, repaired)
-        save_figure(figure, picture)
-    return plan, repaired

@@ -1,4 +1,4 @@
-"""What the microphones around a point say of its response, short of the waveform."""
+"""What the microphones around a point tell of its response: its onset, energy and envelope."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,29 +8,41 @@ from scipy.ndimage import uniform_filter1d
 
 from ...acoustics import diffuse
 from ...acoustics.signals import delayed, ramp
+from ..inspection.direct_sound import fit_wavefront
 from ..inspection.time_frequency import TimeFrequencyGrid
-from ..inspection.wavefront import fit_wavefront
-from .blind_axes import blind_axes, projected, unseen_share
+from .blind_axes import blind_axes, projected
 from .noise_field import NoiseField
 
 DIRECT_BINS_UNTIL_S = 0.01
+"""The bins up to this time after the onset hold the direct sound."""
+
 SHARP_ENVELOPE_S, BROAD_ENVELOPE_S, BROADENS_BETWEEN_S = 0.0004, 0.002, (0.002, 0.004)
-"""Echoes come from all sides, so their times differ more between points than the direct sound's."""
+"""The envelope is smoothed over a short time at the onset, and over a longer time away from it.
+Echoes come from all sides, so their times differ more between points than the direct sound's."""
 
 NOISE_TAKES_OVER_BETWEEN_S = (0.001, 0.002)
+"""A stand-in fades from the direct sound to noise between these times from the onset."""
+
 NEARNESS_FADES_OVER_RADII, NEGLIGIBLE_NEARNESS = 4.0, 0.15
+"""Two points' energies become unrelated over this many times the farthest neighbour's distance. A
+neighbour with less than this share of the largest weight is left out."""
+
 QUIETEST_SHARE = 1e-16
+"""No bin is expected to hold less than this share of the loudest bin's energy."""
+
 DIFFUSE_SHARE_OF_AN_AXIS = 1 / 3
 """The mean squared cosine between a diffuse field's waves and any one direction."""
 
 _STEP_M = 0.001
+"""The step over which the slope of the wavefront is measured."""
 
 
 @dataclass(frozen=True)
 class ReferenceChannels:
-    """The usable channels, mended: `rirs` (channel, time) at `points[places]`.
+    """The usable channels with their faults undone, from which the others are estimated.
 
-    `points` (N, 3) also holds all points that may be wanted. `onsets` are in samples.
+    `rirs` (channel, time) were measured at `points[places]`. `points` (N, 3), in m, also holds all
+    points that may be wanted. `onsets` are in samples.
     """
 
     rirs: np.ndarray
@@ -51,11 +63,16 @@ class ReferenceChannels:
 
 
 class NeighbourStatistics:
-    """Of the points `reference.points[wanted]`. A `row` counts among those.
+    """What to expect at the points `reference.points[wanted]`. A `row` is an index among those.
 
-    `onsets` are the samples at which their direct sounds are due. `unexplained` (row, band) is the
-    share of a diffuse field that the microphones cannot predict there. The `aliasing_limits` (Hz)
-    are of the `feet`: the nearest points on the array's line or plane, if it is one.
+    Attributes:
+        points: The wanted points (row, 3), in m.
+        feet: The nearest points on the array's line or plane, or else the points themselves.
+        around: The positions (row, neighbour, 3) of each point's nearest microphones.
+        aliasing_limits: The spatial aliasing limit at each foot, in Hz.
+        onsets: The sample at which each point's direct sound is due.
+        grid: The time-frequency bins in which energies are given.
+        unexplained: The share (row, band) of a diffuse field that the microphones cannot predict.
     """
 
     def __init__(self, reference: ReferenceChannels, wanted: np.ndarray) -> None:
@@ -84,21 +101,20 @@ class NeighbourStatistics:
         return [(channel, weight) for channel, weight in pairs if weight]
 
     def unseen(self, row: int) -> np.ndarray:
-        """(band, time): the share of the energy that is lost between the foot and the point."""
+        """Return the share (band, time) of the energy that the foot does not tell of the point."""
+        # `sideways` is the mean squared sine of the sound's angle to the array's line or plane.
         sideways = np.full(len(self.grid.times), DIFFUSE_SHARE_OF_AN_AXIS)
-        sideways[self.grid.times <= 0] = max(self._direct_sideways[row], DIFFUSE_SHARE_OF_AN_AXIS)
+        direct = 1 - np.sum(self.towards_source[row] ** 2)
+        sideways[self.grid.times <= 0] = max(direct, DIFFUSE_SHARE_OF_AN_AXIS)
         offset = np.linalg.norm(self.points[row] - self.feet[row])
         wavenumbers = 2 * np.pi * self.grid.centres / self.reference.speed_of_sound
-        return unseen_share(np.outer(wavenumbers * offset, np.sqrt(sideways)))
-
-    @cached_property
-    def _direct_sideways(self) -> np.ndarray:
-        """At each foot, the squared sine of the direct sound's angle to the line or plane."""
-        return 1 - np.sum(self.towards_source**2, axis=1)
+        # The offset turns the phase by this RMS angle, and nothing tells in which direction.
+        radians = np.outer(wavenumbers * offset, np.sqrt(sideways))
+        return 1 - np.exp(-(radians**2))
 
     @cached_property
     def towards_source(self) -> np.ndarray:
-        """(row, 3): the direct sound's direction, less any part off the array's line or plane."""
+        """The direct sound's direction (row, 3), without any part off the line or plane."""
         blind = blind_axes(self.reference.positions)
         steps = _STEP_M * (np.eye(3) - blind.T @ blind)
         slopes = [
@@ -107,7 +123,7 @@ class NeighbourStatistics:
         return -np.transpose(slopes) / _STEP_M
 
     def energies(self, row: int) -> np.ndarray:
-        """(band, time): the energy to expect in each bin. Never 0."""
+        """Return the energy (band, time) to expect in each bin. It is never 0."""
         channels, weights = zip(*self._neighbours(row), strict=True)
         for channel in set(channels) - self._energies.keys():
             rir, onset = self.reference.rirs[channel], self.reference.onsets[channel]
@@ -120,14 +136,13 @@ class NeighbourStatistics:
         return total + QUIETEST_SHARE * np.max(total)
 
     def envelope(self, row: int) -> np.ndarray:
-        """The power to expect in each sample."""
+        """Return the power to expect in each sample."""
         rirs, fs = self.reference.rirs, self.reference.fs
         power, times = np.zeros(rirs.shape[1]), np.arange(rirs.shape[1])
         for channel, weight in self._neighbours(row):
             shift = round(self.onsets[row] - self.reference.onsets[channel])
-            power += weight * ((rirs[channel] - rirs[channel].mean()) ** 2).take(
-                times - shift, mode="clip"
-            )
+            own = (rirs[channel] - rirs[channel].mean()) ** 2
+            power += weight * own.take(times - shift, mode="clip")
         sharp, broad = (
             uniform_filter1d(power, max(round(seconds * fs), 3) | 1)
             for seconds in (SHARP_ENVELOPE_S, BROAD_ENVELOPE_S)
@@ -136,14 +151,14 @@ class NeighbourStatistics:
         return np.maximum(sharp + blend * (broad - sharp), 0)
 
     def stand_in(self, row: int) -> np.ndarray:
-        """A response that could be the point's: its neighbour's direct sound, and then noise."""
+        """Return a response that could be the point's: a neighbour's direct sound, then noise."""
         reference, channel = self.reference, self._nearest[row, 0]
         direct = delayed(reference.rirs[channel], self.onsets[row] - reference.onsets[channel])
         share, noise = self.noise_share(row), self.noise.at(self.points[row])
         return np.sqrt(1 - share) * direct + np.sqrt(share * self.envelope(row)) * noise
 
     def noise_share(self, row: int) -> np.ndarray:
-        """Of each sample of a stand-in: 0 in the direct sound, and 1 in the rest."""
+        """Return the share of noise in each sample of a stand-in, which is 0 at the onset."""
         after = (np.arange(self.grid.samples) - self.onsets[row]) / self.grid.fs
         return ramp(np.abs(after), *NOISE_TAKES_OVER_BETWEEN_S)
 
@@ -154,7 +169,7 @@ class NeighbourStatistics:
 
 
 def _nearness(points: np.ndarray, around: np.ndarray) -> np.ndarray:
-    """(point, neighbour): weights that sum to 1. On a line, those of linear interpolation."""
+    """Return weights (point, neighbour) that sum to 1. On a line they interpolate linearly."""
     among, across = diffuse.distances_around(points, around)
     scale = NEARNESS_FADES_OVER_RADII * across.max(axis=1)[:, None, None] + 1e-9
     weights = np.linalg.solve(np.exp(-among / scale), np.exp(-across[..., None] / scale))[..., 0]

@@ -7,11 +7,12 @@ _SEED = 0
 
 
 class NoiseField:
-    """A plane wave at each frequency of a long FFT, with a random direction and phase.
+    """Noise made of one plane wave at each frequency of a long FFT.
 
-    Any stretch of it mixes many of those, so it is Gaussian and has a diffuse field's coherence.
-    `directions` (frequency, 3) are those that the waves come from. The whole field may be moved to
-    an `origin` (3,), and turned about z by an `azimuth` in radians.
+    Each wave has a random direction and phase. Any stretch of the noise mixes many waves, so it is
+    Gaussian and has a diffuse field's coherence. `directions` (frequency, 3) are those that the
+    waves come from. The whole field may be moved to an `origin` (3,), and turned about z by an
+    `azimuth` in radians.
     """
 
     def __init__(
@@ -26,15 +27,16 @@ class NoiseField:
         frequencies, rng = fft.rfftfreq(self._size, 1 / fs), np.random.default_rng(_SEED)
         drawn = rng.standard_normal((len(frequencies), 3))
         drawn /= np.linalg.norm(drawn, axis=1, keepdims=True)
-        level = (drawn[:, 0] + 1j * drawn[:, 1]) * np.exp(1j * azimuth)
-        self.directions, self._origin = np.c_[level.real, level.imag, drawn[:, 2]], origin
+        horizontal = (drawn[:, 0] + 1j * drawn[:, 1]) * np.exp(1j * azimuth)
+        self.directions = np.c_[horizontal.real, horizontal.imag, drawn[:, 2]]
+        self._origin = origin
         self._phases = rng.uniform(0, 2 * np.pi, len(frequencies))
         self._wave_vectors = 2 * np.pi / speed_of_sound * frequencies[:, None] * self.directions
 
     def at(self, point: np.ndarray, gains: np.ndarray | float = 1.0) -> np.ndarray:
-        """The pressure (time,) at a point (3,) in m, of unit power.
+        """Return the pressure (time,) at a point (3,) in m. It has unit power.
 
-        With `gains` (channel, frequency) on the waves, it is what directional microphones hear.
+        With `gains` (channel, frequency) on the waves, return what directional microphones hear.
         """
         phases = (self._phases + self._wave_vectors @ (point - self._origin)).astype(np.float32)
         spectrum = (np.cos(phases) + 1j * np.sin(phases)) * gains

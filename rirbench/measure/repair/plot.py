@@ -1,29 +1,39 @@
 """The picture of a repair: the early sound before and after, and the decay curves."""
 
+from pathlib import Path
+
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ...acoustics.bands import octaves_of
 from ...acoustics.diffuse import nearest_few
 from ...acoustics.parameters import decay_curves
+from ...formats.pictures import new_figure, save_figure
 from .plan import RepairPlan
 from .repairing import Repaired
 
 _SHOWN_SAMPLES, _SAMPLES_BEFORE, _SAMPLES_AFTER = 300, 20, 60
+"""At least this many samples are shown, from before the first onset until after the last."""
+
 _MOST_CURVES, _PANELS = 6, 4
+"""The decays of up to this many responses are drawn, in up to this many octaves."""
+
+_COLOUR_QUANTILE = 0.99
+"""The colour scale ends at this quantile of the samples' magnitudes."""
 
 
-def draw_repair(figure: Figure, plan: RepairPlan, repaired: Repaired) -> None:
+def draw_repair(path: Path, plan: RepairPlan, repaired: Repaired) -> None:
+    figure = new_figure(10, 7.5)
     top, bottom = np.ravel(figure.subfigures(2, 1, squeeze=False, height_ratios=[3, 2]))
     _draw_early_sound(top.subplots(1, 2, sharex=True), plan, repaired.rirs)
     fs, samples = plan.measurement.fs, repaired.rirs.shape[1]
     centres = octaves_of(samples, fs)
-    # The top ones: that is where a decay can go wrong.
+    # The top octaves are shown, because that is where a decay can go wrong.
     if centres := centres[-_PANELS:]:
         panels = bottom.subplots(1, len(centres), sharey=True, squeeze=False)[0]
         _draw_decays(dict(zip(centres, panels, strict=True)), plan, repaired)
+    save_figure(figure, path)
 
 
 def _draw_early_sound(panels: list[Axes], plan: RepairPlan, after: np.ndarray) -> None:
@@ -32,7 +42,7 @@ def _draw_early_sound(panels: list[Axes], plan: RepairPlan, after: np.ndarray) -
     start = int(np.clip(onsets.min() - _SAMPLES_BEFORE, 0, after.shape[1] - 2))
     stop = min(max(start + _SHOWN_SAMPLES, int(onsets.max()) + _SAMPLES_AFTER), after.shape[1])
     before = np.nan_to_num(plan.measurement.rirs[:, start:stop], posinf=0, neginf=0)
-    limit = np.quantile(np.abs(before[found.heard]), 0.99) or np.abs(before).max()
+    limit = np.quantile(np.abs(before[found.heard]), _COLOUR_QUANTILE) or np.abs(before).max()
     images = {"Before": before, "After": after[:, start:stop]}
     for axes, (title, image) in zip(panels, images.items(), strict=True):
         extent = (1000 * start / fs, 1000 * stop / fs, len(image) + 0.5, 0.5)
@@ -47,7 +57,7 @@ def _draw_early_sound(panels: list[Axes], plan: RepairPlan, after: np.ndarray) -
 
 
 def _draw_decays(panels: dict[int, Axes], plan: RepairPlan, repaired: Repaired) -> None:
-    """Schroeder's curves, with the noise floor cut off as ISO 3382-1 asks."""
+    """Draw Schroeder's curves in each octave, with the noise floor cut off as ISO 3382-1 asks."""
     known, rows = plan.reference(), np.flatnonzero(plan.is_wanted)
     rows = rows if len(rows) else np.arange(len(repaired.rirs))
     rows = rows[np.unique(np.linspace(0, len(rows) - 1, _MOST_CURVES).astype(int))]

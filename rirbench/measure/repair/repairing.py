@@ -1,4 +1,4 @@
-"""Repairing a user's own measurement."""
+"""Carry out a plan: run the method, cross-validate it, and match the estimates' energy."""
 
 from dataclasses import dataclass, replace
 
@@ -19,21 +19,21 @@ from .neighbours import NeighbourStatistics, ReferenceChannels
 from .plan import RepairPlan
 
 SOLVING_SHARE = 0.7
-"""Of the time. The rest is the cross-validation's."""
+"""The method's share of the progress bar. The rest is the cross-validation's."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Repaired(InterpEstimate):
-    """What `interpolate` returns with `full`.
+    """The result of `interpolate` with `full`.
 
     Attributes:
-        rirs: (channel, time) or (point, time).
-        variance: That of each sample's error, in the same shape. It is 0 in measured channels, and
-            None only after `denoise` with a method that gives none.
-        note: What the method found.
-        missing: The channels of the input that were replaced, from 0.
-        faults: What `inspect` found.
-        forecast: None if no response was missing.
+        rirs: The responses, (channel, time) or (point, time).
+        variance: The variance of each sample's error, in the same shape. It is 0 in measured
+            channels, and None only after `denoise` with a method that gives none.
+        note: What the method found, in words.
+        missing: The channels of the input that were replaced, counted from 0.
+        faults: The faults that `inspect` found.
+        forecast: How good the estimates are expected to be, or None if no response was missing.
     """
 
     missing: list[int]
@@ -43,9 +43,10 @@ class Repaired(InterpEstimate):
 
 @dataclass(frozen=True)
 class Repair:
-    """How to repair. Unless it is `full`, there is no variance and no forecast.
+    """A plan with the method that carries it out.
 
-    It needs no `solver` if the plan needs no method.
+    Unless it is `full`, it gives no variance and no forecast. The `solver` is None if the plan
+    needs no method.
     """
 
     solver: Solver | None
@@ -65,6 +66,7 @@ class Repair:
         return self._with_estimates(copy, progress) if plan.needs_a_method else copy
 
     def _with_estimates(self, copy: Repaired, progress: Progress) -> Repaired:
+        """Fill in the estimated rows of `copy`, which holds the measured ones."""
         plan, reference = self.plan, self.plan.reference()
         rirs, variance, forecast = copy.rirs, copy.variance, None
         rows, cleaned = np.flatnonzero(plan.is_wanted), np.flatnonzero(plan.is_denoised)
@@ -111,7 +113,7 @@ class Repair:
     def cross_validate(
         self, neighbours: NeighbourStatistics, progress: Progress
     ) -> tuple[Expectation, np.ndarray, list[str]]:
-        """What to expect, the places that were hidden, and why none was if so."""
+        """Return what to expect, the places that were hidden, and the reason if none was."""
         try:
             expectation, held_out = cross_validate(
                 neighbours, lambda *job: self.solve(*job)[0], self.match_energy, progress
@@ -125,7 +127,7 @@ class Repair:
     def solve(
         self, known: ReferenceChannels, wanted: np.ndarray, progress: Progress
     ) -> tuple[np.ndarray, np.ndarray | None, str]:
-        """The method's estimate at the wanted places, its variance if any, and its note."""
+        """Return the method's estimate at the wanted places, its variance if any, and its note."""
         assert self.solver
         facts = {"fs": known.fs, "speed_of_sound": known.speed_of_sound}
         spacing = self.plan.geometry.spacing
