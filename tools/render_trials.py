@@ -22,8 +22,8 @@ from rirbench.acoustics.signals import in_decibels
 from rirbench.cli import main as command_line
 from rirbench.formats import downloads
 from rirbench.formats.hrtf import read_hrtf
+from rirbench.measure.rendering.accuracy import visible_part
 from rirbench.measure.rendering.harmonics import channels_of, harmonics
-from rirbench.measure.rendering.resolution import visible_part
 from rirbench.measure.repair.blind_axes import blind_axes
 from rirbench.scenes.measured import r3vival
 

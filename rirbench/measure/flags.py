@@ -1,4 +1,4 @@
-"""The options that several commands for measurements share."""
+"""The options that the commands for measurements share. Importing this module loads no numpy."""
 
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,11 @@ from ..errors import InputError
 from ..formats.choice import channel_numbers as channel_numbers
 
 speed_of_sound = click.option(
-    "--speed-of-sound", type=float, default=SPEED_OF_SOUND, show_default=True, help="In m/s."
+    "--speed-of-sound",
+    type=float,
+    default=SPEED_OF_SOUND,
+    show_default=True,
+    help="The speed of sound, in m/s.",
 )
 repair_method = together(
     click.option("--method", default="adaptive-kernel", show_default=True),
@@ -21,20 +25,19 @@ repair_method = together(
         help="Give each octave its true level and decay (the default), or the least error.",
     ),
 )
-READING = ("fs", "variable", "time_axis", "source_number", "channels")
 reading = together(
     click.option(
         "--source",
         "source_number",
         type=int,
         metavar="N",
-        help="Which source of a SOFA file or a folder that has several, counted from 1.",
+        help="Read this source, counted from 1, of a SOFA file or a folder that has several.",
     ),
-    list_option("--channels", metavar="1-6,9", help="Only these channels, counted from 1."),
+    list_option("--channels", metavar="1-6,9", help="Read only these channels, counted from 1."),
     click.option(
         "--fs", type=float, help="The sampling rate in Hz, if the file does not state it."
     ),
-    click.option("--variable", help="Which variable of a MAT or NPZ file, as in out.image."),
+    click.option("--variable", help="Read this variable of a MAT or NPZ file, as in out.image."),
     click.option(
         "--time-axis",
         type=click.Choice(["rows", "columns"]),
@@ -44,14 +47,15 @@ reading = together(
 
 
 def reading_options(values: dict[str, Any]) -> dict[str, Any]:
-    """Take the options of `reading` out of a command's `values`, as keywords of `read_array`."""
-    options = {name: values.pop(name) for name in READING}
-    source, channels = options.pop("source_number"), options.pop("channels")
+    """Remove the `reading` options from `values`, and return them as keywords of `read_array`."""
+    options = {name: values.pop(name) for name in ("fs", "variable", "time_axis")}
+    source, channels = values.pop("source_number"), values.pop("channels")
     chosen = channel_numbers("--channels", channels) if channels else None
     return options | {"source": source, "channels": chosen, "first": 1}
 
 
 def numbers(option: str, text: str | None, kind: type, count: int) -> tuple[Any, ...] | None:
+    """Parse an option's value as `count` numbers of that `kind`, with commas between them."""
     if text is None:
         return None
     try:
@@ -64,18 +68,20 @@ def numbers(option: str, text: str | None, kind: type, count: int) -> tuple[Any,
 
 
 def check_free(path: Path | None, overwrite: bool) -> None:
+    """Refuse an output path that exists, unless it may be overwritten."""
     if path is not None and path.exists() and not overwrite:
         raise InputError(f"'{path}' exists. Choose another name, or overwrite it with --force.")
 
 
 def plot(help_text: str) -> Decorator:
+    """Return the option `--plot [FILE]`, whose value is "" if it is given without a file."""
     return click.option(
         "--plot", is_flag=False, flag_value="", default=None, metavar="[FILE]", help=help_text
     )
 
 
 def picture_path(given: str | None, default: Path, overwrite: bool) -> Path | None:
-    """Where `--plot` draws, if it was given."""
+    """Return the checked path to which `--plot` draws, or None if the option was not given."""
     if given is None:
         return None
     from ..formats.pictures import check_picture_name

@@ -1,7 +1,4 @@
-"""`rirbench.read`.
-
-Bringing a second file to the rate of a measurement.
-"""
+"""Reading a user's files: `rirbench.read`, and resampling a sound to a measurement's rate."""
 
 import logging
 from collections.abc import Iterable
@@ -19,16 +16,19 @@ from ..formats.arrays import read_array
 from ..formats.stored_array import StoredArray, check_size
 from ..scenes.geometry import geometry_of_file
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True, eq=False)
 class Array:
     """The impulse responses of a microphone array, for one source.
 
     Attributes:
-        rirs: (channel, time), in float64. Integer audio has its full scale at 1.
+        rirs: The responses (channel, time), in float64. Integer audio has its full scale at 1.
         fs: The sampling rate, in Hz.
-        positions: (channel, 3), in m, or None if the file states neither them nor a spacing.
-            A line that has only a spacing lies along x, with the file's first channel at 0.
+        positions: The microphones' positions (channel, 3) in m, or None if the file states neither
+            positions nor a spacing. A line that has only a spacing lies along x, with the file's
+            first channel at 0.
     """
 
     rirs: np.ndarray
@@ -49,10 +49,10 @@ def read(
 
     Args:
         path: The file, a folder of audio files, or a MeshRIR folder.
-        source: Which source, counted from 0, where there are several.
-        channels: Which channels, counted from 0, in the order that they are to have.
+        source: The source to read, counted from 0, if the file has several.
+        channels: The channels to read, counted from 0, in the order that they are to have.
         fs: The sampling rate in Hz, for a file that states none.
-        variable: Which matrix of a MAT or NPZ file, as in "out.image".
+        variable: The matrix to read from a MAT or NPZ file, as in "out.image".
         time_axis: "rows" for a matrix that is time × channel, and "columns" for channel × time.
 
     Returns:
@@ -83,11 +83,12 @@ def read(
     return Array(loaded.samples, check_rate(loaded.rate), positions)
 
 
-log = logging.getLogger(__name__)
-
-
 def at_rate(signal: StoredArray, fs: float, noun: str, most_samples: int) -> np.ndarray:
-    """(channel, time). A file that states no rate has the measurement's. `noun` is its name."""
+    """Return the samples (channel, time) of `signal`, resampled to the measurement's `fs` Hz.
+
+    A file that states no rate is taken to have that one. Messages call the signal by its `noun`.
+    The result may end in some padding, and is refused if a channel would exceed `most_samples`.
+    """
     if signal.fs in (None, fs):
         return signal.samples
     from scipy.signal import resample
@@ -95,7 +96,7 @@ def at_rate(signal: StoredArray, fs: float, noun: str, most_samples: int) -> np.
     log.info("The %s was resampled from %g Hz to the measurement's %g Hz.", noun, signal.rate, fs)
     samples = signal.samples.shape[1]
     ratio = (Fraction(fs) / Fraction(check_rate(signal.rate))).limit_denominator(samples)
-    # A whole number of new samples, or the signal would be stretched.
+    # Pad to a length that has a whole number of new samples, or the signal would be stretched.
     blocks = samples // ratio.denominator + 1
     check_size(f"The resampled {noun}", blocks * ratio.numerator, most=most_samples)
     padded = np.pad(signal.samples, [(0, 0), (0, blocks * ratio.denominator - samples)])

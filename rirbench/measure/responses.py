@@ -1,4 +1,4 @@
-"""Whether signals are impulse responses, or a recording of some sound in a room.
+"""Checking that signals are impulse responses, and not a recording of some sound in a room.
 
 A response starts once, at all frequencies together, has no pitch, and dies away. A channel that
 breaks none of these rules is taken as a response. `tools/sweep_trials.py` counts the mistakes.
@@ -15,27 +15,35 @@ from ..acoustics.quantities import check_rate
 from ..acoustics.signals import dead_channels, excerpt, in_decibels
 from ..errors import InputError
 
-CHANNELS_ASKED = 7
+MOST_CHANNELS_TESTED = 7
 REFUSED_ABOVE_SHARE = 2 / 3
-"""Of the channels asked, so that a few that hum or hiss are outvoted."""
+"""More than this share of the tested channels must look like recordings, so that a few that hum or
+hiss are outvoted.
+"""
 
-TOLD_FROM_S = 0.2
-"""So short a stretch of noise could be the start of a long decay."""
+SHORTEST_TESTED_S = 0.2
+"""A shorter stretch of noise could be the start of a long decay, so it passes."""
 
 BLOCK_S = 0.01
 LOUD_FROM_SHARES = (0.4, 0.6)
-"""Of the peak's amplitude: over a quiet background, and over the loudest."""
+"""A block is loud from these shares of the peak's amplitude: the first over a quiet background, and
+the second over the loudest background.
+"""
 
 LOUD_FROM_BACKGROUND_RATIO = 1.7
-"""A block's peak over the median block's. Noise alone seldom reaches it."""
+"""Between those limits, a loud block's peak is this many times the median block's. Noise alone
+seldom reaches that.
+"""
 
 SLOWEST_DECAY_DB_PER_S = 6.0
-"""A T60 of 10 s."""
+"""No room decays more slowly than this, which is a T60 of 10 s."""
 
 LASTING_ABOVE_SIGMAS = 3.0
 RUMBLE_BELOW_HZ = 200.0
 RUMBLE_ABOVE_SHARE = 0.95
-"""Of the energy. A subwoofer's response may hardly rise above the room's rumble."""
+"""A signal with more than this share of its energy below `RUMBLE_BELOW_HZ` may stay loud, since a
+subwoofer's response may hardly rise above the room's rumble.
+"""
 
 SPECTRUM_S = 1.0
 MOST_SPECTRA = 10
@@ -45,39 +53,52 @@ BANDS = 24
 FEWEST_BINS_IN_BAND = 5
 NEW_ABOVE_DB = 10.0
 NEW_ENERGY_ABOVE_SHARE = 0.1
+"""Energy is new where its band is `NEW_ABOVE_DB` louder than at the start. A response has at most
+this share of new energy.
+"""
 
 PITCH_S = 0.25
 PITCHES_HZ = (80.0, 400.0)
-"""A higher note shows too, since its harmonics are among those of a pitch in this range."""
+"""The range of pitches that is searched. A higher note shows too, since its harmonics are among
+those of a pitch in this range.
+"""
 
 HARMONICS_SPAN_DB = 50.0
 RIPPLE_LIMIT_DB = 8.0
 PITCHED_ABOVE_RIPPLE_DB = {1300.0: 5.3, 3500.0: 3.5}
-"""For the spectrum up to each frequency in Hz: a voice's harmonics, and an instrument's."""
+"""The ripple that shows a pitch, in the spectrum up to each frequency in Hz. The first is for a
+voice's harmonics, and the second for an instrument's.
+"""
 
 IMPULSIVE_ABOVE_CREST = 8.0
-"""A peak over the deviation. Only a direct sound is so sharp."""
+"""Only a direct sound has a higher ratio of its peak to its RMS value."""
 
 FLUTTER_ABOVE_CREST = 5.0
 FLUTTER_BELOW_HZ = 140.0
-"""Flutter echoes have a pitch too, but are pulses, and walls are over 1.2 m apart."""
+"""Flutter echoes have a pitch too. But they are pulses, with a high crest factor, and their pitch
+is below this, since walls are over 1.2 m apart.
+"""
 
 HEARD_FROM_POWER_SHARE = 0.05
-HEARD_FROM_BACKGROUND_RATIO = 4.0
+BACKGROUND_QUANTILE, HEARD_FROM_BACKGROUND_RATIO = 0.25, 4.0
+"""A frame is searched for a pitch if it has that share of the loudest frame's power, and this many
+times the background's. The background is that quantile of the blocks' powers.
+"""
 
 
 def check_responses(rirs: np.ndarray, fs: float) -> None:
-    """Raise `InputError` if the live channels of `rirs` (channel, time) are no impulse responses.
+    """Raise `InputError` if the live channels of `rirs` (channel, time) are not impulse responses.
 
-    `fs` is in Hz. What cannot be told from a response passes, such as a clap or one drum beat.
+    `fs` is in Hz. A sound that cannot be told from a response passes, such as a clap or a drum
+    beat.
     """
     rirs, fs = np.atleast_2d(np.asarray(rirs, float)), check_rate(fs)
-    asked = list(islice(_live_channels(rirs), CHANNELS_ASKED))
+    tested = list(islice(_live_channels(rirs), MOST_CHANNELS_TESTED))
     signs = []
-    for count, channel in enumerate(asked, 1):
+    for count, channel in enumerate(tested, 1):
         if sign := _sign_of_recording(channel, fs):
             signs.append(sign)
-        elif len(signs) + len(asked) - count <= REFUSED_ABOVE_SHARE * len(asked):
+        elif len(signs) + len(tested) - count <= REFUSED_ABOVE_SHARE * len(tested):
             return
     if signs:
         raise InputError(
@@ -88,14 +109,15 @@ def check_responses(rirs: np.ndarray, fs: float) -> None:
 
 
 def _live_channels(rirs: np.ndarray) -> Iterator[np.ndarray]:
-    """From all over the array, since faults come in runs of channels."""
+    """Yield the live channels in a shuffled order, since faults come in runs of channels."""
     for row in np.random.default_rng(0).permutation(len(rirs)):
         if not dead_channels(rirs[[row]])[0]:
             yield rirs[row]
 
 
 def _sign_of_recording(signal: np.ndarray, fs: float) -> str | None:
-    if len(signal) < TOLD_FROM_S * fs:
+    """Return the reason why `signal` (time,) is not an impulse response, or else None."""
+    if len(signal) < SHORTEST_TESTED_S * fs:
         return None
     signal = signal - signal.mean()
     signal /= np.abs(signal).max()
@@ -107,29 +129,30 @@ def _sign_of_recording(signal: np.ndarray, fs: float) -> str | None:
     start, stop = loud[0] * size, (loud[-1] + 1) * size
     if _new_energy_share(signal[start:], fs) > NEW_ENERGY_ABOVE_SHARE:
         return "its frequencies come one after another, as in a sweep, speech or music"
-    if _lasts(signal[start:stop], fs):
+    if _stays_loud(signal[start:stop], fs):
         return (
             f"it is still loud after {(stop - start) / fs:.1f} s, as noise, a sweep, speech or "
             "music is, where a response dies away"
         )
-    background = np.quantile(np.mean(blocks**2, axis=1), 0.25)
+    background = np.quantile(np.mean(blocks**2, axis=1), BACKGROUND_QUANTILE)
     if _has_pitch(signal[start:], fs, background):
         return "it has a pitch, as a voice or an instrument has"
     return None
 
 
 def _loud_blocks(peaks: np.ndarray) -> np.ndarray:
+    """Return the indices of the loud blocks, given each block's peak amplitude."""
     lowest, highest = peaks.max() * np.array(LOUD_FROM_SHARES)
     is_loud = peaks >= np.clip(LOUD_FROM_BACKGROUND_RATIO * np.median(peaks), lowest, highest)
     # By themselves, the first and the last block hold a click, or a peak that has wrapped around.
-    is_loud[0] &= is_loud[1 : round(TOLD_FROM_S / BLOCK_S)].any()
+    is_loud[0] &= is_loud[1 : round(SHORTEST_TESTED_S / BLOCK_S)].any()
     is_loud[-1] = False
     return np.flatnonzero(is_loud)
 
 
-def _lasts(loud: np.ndarray, fs: float) -> bool:
-    """Whether its second or last third is louder than any room's decay allows, beyond chance."""
-    if len(loud) < TOLD_FROM_S * fs:
+def _stays_loud(loud: np.ndarray, fs: float) -> bool:
+    """Tell whether its second or last third is louder than any room's decay and chance allow."""
+    if len(loud) < SHORTEST_TESTED_S * fs:
         return False
     thirds = loud[: len(loud) // 3 * 3].reshape(3, -1)
     seconds = thirds.shape[1] / fs
@@ -150,13 +173,14 @@ def _lasts(loud: np.ndarray, fs: float) -> bool:
 
 
 def _frames(signal: np.ndarray, start: int, seconds: float, fs: float) -> np.ndarray:
+    """Return overlapping frames (frame, time) of that many `seconds`, from the sample `start`."""
     size = round(FRAME_S * fs)
     part = excerpt(signal, start, round(seconds * fs) + size)
     return sliding_window_view(part, size)[:: size // FRAMES_OVERLAP]
 
 
 def _new_energy_share(sound: np.ndarray, fs: float) -> float:
-    """The share in time-frequency bins that are far louder than their band was at the start."""
+    """Return the share of the energy in bins that are far louder than their band was at first."""
     frames = _frames(sound, -round(FRAME_S * fs / 2), SPECTRUM_S, fs)
     power = np.abs(fft.rfft(frames * np.hanning(frames.shape[1]))) ** 2
     edges = np.geomspace(1, power.shape[1], BANDS, endpoint=False) // FEWEST_BINS_IN_BAND
@@ -166,7 +190,7 @@ def _new_energy_share(sound: np.ndarray, fs: float) -> float:
 
 
 def _has_pitch(sound: np.ndarray, fs: float, background: float) -> bool:
-    """`background` is the power of any hum, whose pitch does not count."""
+    """Tell whether the sound begins with a pitch. A hum of the power `background` is ignored."""
     opening = sound[: round(PITCH_S * fs / 2)]
     crest = np.abs(opening).max() / np.sqrt(np.mean(opening**2))
     if crest > IMPULSIVE_ABOVE_CREST:
@@ -189,13 +213,13 @@ def _has_pitch(sound: np.ndarray, fs: float, background: float) -> bool:
 
 
 def _ripple(power: np.ndarray, frequencies: np.ndarray, lowest_pitch: float) -> float:
-    """The cepstral peak of spectra (frame, frequency), in dB, where it holds for a whole frame."""
+    """Return the highest cepstral peak of spectra (frame, frequency) that lasts a frame, in dB."""
     levels = in_decibels(power / power.max() + 10 ** (-HARMONICS_SPAN_DB / 10))
     step = frequencies[1] - frequencies[0]
     half_width = round(PITCHES_HZ[1] / step / 2)
     padded = np.pad(levels, [(0, 0), (half_width, half_width)], "reflect")
     envelope = sliding_window_view(padded, 2 * half_width + 1, axis=1).mean(axis=2)
-    # With the limit, the edges of one narrow band make no ripple.
+    # The limit keeps the edges of one narrow band from counting as ripple.
     ripple = np.clip(levels - envelope, -RIPPLE_LIMIT_DB, RIPPLE_LIMIT_DB)
     size = 4 * len(frequencies)
     periods = fft.rfftfreq(size, step)

@@ -1,1 +1,6 @@
-"""The room parameters of a user's responses, as a table and a plot."""
+"""The room parameters of a user's responses, as a table and a plot.
+
+`command` reads each file and calls `parameters`, which checks the responses and tabulates what
+`acoustics.parameters` computes for each octave. The command then prints the table, and `plot` draws
+it.
+"""

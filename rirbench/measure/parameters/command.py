@@ -1,3 +1,5 @@
+"""The command `rirbench parameters`."""
+
 import json
 import sys
 from pathlib import Path
@@ -13,9 +15,7 @@ from .. import flags
 _DECIMALS = {"edt": 3, "t20": 3, "t30": 3, "c50": 2, "c80": 2, "d50": 3, "drr": 2}
 
 
-@click.command(
-    "parameters",
-)
+@click.command("parameters")
 @click.argument("sources", metavar="IN...", type=PATH, nargs=-1, required=True)
 @command_line.as_json
 @flags.plot("Draw each parameter against frequency.  [default: parameters.png]")
@@ -27,25 +27,33 @@ def parameters_command(
     """Print EDT, T20, T30, C50, C80, D50 and the direct-to-reverberant ratio, as CSV.
 
     Each IN holds impulse responses: an audio, MAT, NPY, NPZ or SOFA file, or a folder. There is a
-    row for each channel and octave, and octave 0 is the whole band. Times are in s, D50 is a
-    share, and the rest are in dB. A figure that the decay cannot support is empty, with the reason.
-    Exits 2 if a file was refused, after the other files' rows.
+    row for each channel and octave, and the broadband row has the octave 0. Times are in s, D50 is
+    a share, and the rest are in dB. A value that the decay cannot support is left empty, with the
+    reason. If a file is refused, the other files' rows are printed and the exit status is 2.
     """
     import pandas as pd
 
+    from ...formats.arrays import read_array
     from ...formats.csv_text import table_as_csv
     from ...formats.output import protect_inputs
-    from .parameters import draw_parameters, parameters_of_file
+    from .parameters import parameters
 
     reading = flags.reading_options(options)
     picture = flags.picture_path(plot, Path("parameters.png"), force)
     protect_inputs(sources, [picture])
     tables = []
     for source in sources:
+        subject = ""  # A reader's own errors name the file already.
         try:
-            tables.append(parameters_of_file(source, reading))
+            loaded = read_array(source, **reading)
+            rate, subject = loaded.rate, f"'{source}': "
+            table = parameters(loaded.samples, rate)
         except (InputError, OSError) as error:
-            click.echo(f"Error: {error}", err=True)
+            click.echo(f"Error: {subject}{error}", err=True)
+            continue
+        table["channel"] = table.channel.map(dict(enumerate(loaded.numbers))) + 1
+        table.insert(0, "file", str(source))
+        tables.append(table)
     if tables:
         table = pd.concat(tables, ignore_index=True).round(_DECIMALS)
         if as_json:
@@ -54,6 +62,8 @@ def parameters_command(
         else:
             click.echo(table_as_csv(table), nl=False)
         if picture:
+            from .plot import draw_parameters
+
             draw_parameters(table, picture)
             click.echo(f"Drew '{picture}'.", err=True)
     sys.exit(0 if len(tables) == len(sources) else 2)

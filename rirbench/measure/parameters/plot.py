@@ -1,11 +1,13 @@
 """The picture of room parameters against frequency."""
 
+from pathlib import Path
+
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ...formats.pictures import new_figure
+from ...formats.pictures import new_figure, save_figure
+from .parameters import BROADBAND
 
 PANELS = {
     "edt": "EDT (s)",
@@ -17,13 +19,14 @@ PANELS = {
     "drr": "Direct to reverberant (dB)",
 }
 MOST_COLOURS = 10
-"""Matplotlib's cycle. More files are drawn as one."""
+"""The length of matplotlib's cycle of colours. More files than this are drawn as one."""
 
 LONGEST_LABEL = 36
 
 
-def parameter_figure(table: pd.DataFrame) -> Figure:
-    """`table` has a row for each `file`, `channel` and `octave`, and a column for each panel."""
+def draw_parameters(table: pd.DataFrame, picture: Path) -> None:
+    """Save a panel for each parameter of `table`, which also has `file`, `channel` and `octave`."""
+    table = table[table.octave != BROADBAND]
     figure, octaves = new_figure(12, 6), sorted(set(table.octave))
     *panels, key = figure.subplots(2, 4).flat
     files = {str(name): rows for name, rows in table.groupby("file", sort=False)}
@@ -54,10 +57,11 @@ def parameter_figure(table: pd.DataFrame) -> Figure:
     for text in legend.get_texts():
         text.set_parse_math(False)
     key.set_axis_off()
-    return figure
+    save_figure(figure, picture)
 
 
 def _draw_spread(axes: Axes, by_octave: pd.api.typing.SeriesGroupBy, colour: str) -> None:
+    """Draw each octave's median over the channels, and their range."""
     middle = by_octave.median()
     axes.vlines(middle.index, by_octave.min(), by_octave.max(), colour, alpha=0.3, linewidth=5)
     axes.plot(middle.index, middle, "o-", color=colour, markersize=4)

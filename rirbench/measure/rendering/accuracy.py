@@ -1,14 +1,23 @@
-"""At which frequencies a rendering is right."""
-
-from dataclasses import dataclass
+"""Which directions an array can resolve by its geometry, and so in which bands each order is right."""
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
+from ...acoustics import diffuse
+from ...scenes.arrays import sphere
 from ..repair.forecast import HOLDS_BELOW_DB, Forecast
+from .harmonics import channels_of, diffuse_covariance, harmonics
+
+NEAREST_MICROPHONES, DIRECTIONS_ON_A_CONE = 64, 8
 
 FREQUENCIES_HZ = 1000 * 2 ** (np.arange(-22, 27) / 6)
+"""The bands are found at these frequencies, a sixth of an octave apart."""
+
 LOWEST_HZ = (75, 310, 700)
-"""Of orders 1 to 3. Below these, a method that works in short frames blurs the wavelength."""
+"""Below these, orders 1 to 3 are never promised: a method's short frames blur the wavelength."""
+
+NARROWEST_BAND_RATIO = 2**0.5
+"""A band of less than half an octave is not promised."""
 
 BLIND_SPOTS = {
     "line": "The microphones lie on a line, which cannot tell the directions around it. Each wave "
@@ -20,26 +29,68 @@ BLIND_SPOTS = {
 Band = tuple[float, float]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Accuracy:
-    """What to expect of a rendering, at the worst place of a walk.
+def unknown_shares(
+    listener: np.ndarray,
+    microphones: np.ndarray,
+    frequencies: np.ndarray,
+    order: int,
+    speed_of_sound: float,
+    mismatch: float,
+) -> list[np.ndarray]:
+    """Return the covariance of what the microphones cannot predict of a diffuse field.
 
-    Attributes:
-        forecast: That of the pressure, as `interpolate` gives it.
-        orders: For each order from 0, the band in Hz in which its waveform is right, or None.
-        shape: "line", "plane" or "volume". For the first two, `orders` is only of what they can
-            tell: the mean over the directions around the line, or over the plane's two sides.
-        note: What the method found.
+    There is one array (frequency, 2n + 1, 2n + 1) for each order n from 1. It is the identity where
+    they predict nothing. `mismatch` is the share of a microphone's energy that is its own error.
     """
+    near = microphones[diffuse.nearest_few(listener[None], microphones, NEAREST_MICROPHONES)[0]]
+    among = diffuse.coherence(cdist(near, near), frequencies[:, None, None], speed_of_sound)
+    links = diffuse_covariance(near - listener, 2 * np.pi * frequencies / speed_of_sound, order)
+    known = links.mT @ np.linalg.solve(among + mismatch * np.eye(len(near)), links)
+    return [
+        np.eye(2 * n + 1) - (2 * n + 1) * known[:, channels_of(n), channels_of(n)]
+        for n in range(1, order + 1)
+    ]
 
-    forecast: Forecast
-    orders: list[Band | None]
-    shape: str
-    note: str
+
+def mean_share(covariance: np.ndarray) -> np.ndarray:
+    """Return the mean of a covariance's diagonal, (frequency,), over the channels of an order."""
+    return np.trace(covariance, axis1=1, axis2=2) / covariance.shape[-1]
+
+
+def lookalikes(along: np.ndarray, blind: np.ndarray) -> np.ndarray:
+    """Return the directions (..., direction, 3) that an array cannot tell from a given one.
+
+    The array has the `blind` axes (axis, 3): one for a plane, and two for a line. `along` (..., 3)
+    is the part of the given unit vector that lies along the array.
+    """
+    if not len(blind):
+        return along[..., None, :]
+    count = 2 if len(blind) == 1 else DIRECTIONS_ON_A_CONE
+    angles = 2 * np.pi * np.arange(count) / count
+    sideways = np.c_[np.cos(angles), np.sin(angles)][:, : len(blind)] @ blind
+    rest = np.sqrt(np.maximum(1 - np.sum(along**2, axis=-1), 0))
+    return along[..., None, :] + rest[..., None, None] * sideways
+
+
+def visible_part(blind: np.ndarray, order: int) -> np.ndarray:
+    """Return the projection (channel, channel) of each wave on the mean of its `lookalikes`."""
+    directions = sphere(4 * (order + 1) ** 2, 1)
+    alike = lookalikes(directions - directions @ blind.T @ blind, blind)
+    return np.linalg.lstsq(harmonics(directions, order), harmonics(alike, order).mean(axis=1))[0]
+
+
+def visible_share(unknown: np.ndarray, visible: np.ndarray, order: int) -> np.ndarray:
+    """Return the share (frequency,) of an order's `visible_part` that is `unknown`."""
+    part = visible[channels_of(order), channels_of(order)]
+    return (mean_share(part @ unknown) / mean_share(part[None])).clip(0, 1)
 
 
 def right_bands(errors: np.ndarray, forecast: Forecast, is_filled: bool) -> list[Band | None]:
-    """From the orders' least `errors` at `FREQUENCIES_HZ`. None is better than the pressure."""
+    """Return, for each order from 0, the widest band in Hz in which its waveform is right, or None.
+
+    `errors` (order, frequency) holds the least errors of the orders from 1, at `FREQUENCIES_HZ`. No
+    order is right at a higher frequency than the pressure is.
+    """
     top = forecast.holds_up_to
     bands: list[Band | None] = [(0.0, top) if top else None]
     # Noise in the place of what is unknown doubles the error.
@@ -50,5 +101,6 @@ def right_bands(errors: np.ndarray, forecast: Forecast, is_filled: bool) -> list
         if len(runs):
             start, stop = max(runs, key=lambda run: run[1] - run[0])
             low, high = (float(f"{FREQUENCIES_HZ[index]:.2g}") for index in (start, stop - 1))
-        bands.append((low, min(high, top)) if len(runs) and high >= 2**0.5 * low else None)
+        is_wide = len(runs) and high >= NARROWEST_BAND_RATIO * low
+        bands.append((low, min(high, top)) if is_wide else None)
     return bands

@@ -1,8 +1,12 @@
-"""Filters from Ambisonics to two ears, by magnitude least squares.
+"""Binaural decoding of Ambisonics, by magnitude least squares.
 
-Schörkhuber, Zaunschirm and Höldrich, "Binaural rendering of Ambisonic signals via magnitude least
-squares", DAGA 2018. Unlike there, each ear is scaled to keep the HRTF's level in a diffuse field.
+The method is that of Schörkhuber, Zaunschirm and Höldrich, "Binaural rendering of Ambisonic signals
+via magnitude least squares", DAGA 2018. Here each ear is also scaled to keep the HRTF's level in a
+diffuse field.
 """
+
+from os import PathLike
+from pathlib import Path
 
 import numpy as np
 from scipy import fft
@@ -13,24 +17,39 @@ from ...acoustics.positions import nearest
 from ...acoustics.quantities import check_rate
 from ...acoustics.signals import excerpts, ramp
 from ...errors import InputError
-from ...formats.hrtf import Hrtf
+from ...formats import downloads
+from ...formats.hrtf import Hrtf, read_hrtf
 from ...scenes.arrays import sphere
 from .harmonics import HIGHEST_ORDER, harmonics
 
 PHASE_FADES_BETWEEN_HZ = (1300.0, 1800.0)
-"""Above these, order 3 cannot give both the phase and the level, and only the level is heard."""
+"""The fit gives up the phase between these frequencies. Above them, order 3 cannot give both the
+phase and the level, and only the level is heard.
+"""
 
 FILTER_S, LATENCY_S = 0.016, 0.003
 
 DIRECTIONS, GAP_FROM_TO_DEGREES, WEIGHT_IN_A_GAP = 2000, (8.0, 16.0), 0.03
-"""Where nothing was measured, the nearest direction stands in, with little weight."""
+"""The filters are fitted in so many directions, each by the nearest measured one. Its weight falls
+from 1 to this as its distance grows between these angles.
+"""
 
 COVERED_WITHIN_DEGREES, LEAST_COVERED_SHARE, LEAST_KEPT_SHARE = 45.0, 0.6, 0.9
+"""An HRTF must come this near to this share of all directions, and have this share of its energy
+within the filters' length.
+"""
+
 ROUNDS = 3
+"""The number of fits at each frequency at which the phase is free."""
 
 
-def ear_filters(hrtf: Hrtf, fs: float) -> np.ndarray:
-    """(left and right, channel, time) at the rate `fs`, which delay the sound by `LATENCY_S`."""
+def ear_filters(file: str | PathLike[str] | None, fs: float) -> np.ndarray:
+    """Return the decoding filters (left and right, channel, time) at `fs` Hz for a SOFA file.
+
+    With no file, they are KEMAR's. They delay the sound by `LATENCY_S`.
+    """
+    path = downloads.fetch(downloads.KEMAR) if file is None else Path(file).expanduser()
+    hrtf, fs = read_hrtf(path), check_rate(fs)
     directions = sphere(DIRECTIONS, 1)
     chords, measured = nearest(directions, hrtf.directions)
     gaps = np.degrees(2 * np.arcsin(chords.clip(max=2) / 2))
@@ -55,13 +74,13 @@ def ear_filters(hrtf: Hrtf, fs: float) -> np.ndarray:
 
 
 def at_the_ears(ambisonics: np.ndarray, filters: np.ndarray) -> np.ndarray:
-    """(left and right, time), longer by the filters' length."""
+    """Return the binaural signals (left and right, time), longer by the filters' length."""
     pairs = zip(ambisonics, filters.swapaxes(0, 1), strict=True)
     return np.asarray(sum(oaconvolve(channel[None], pair, axes=1) for channel, pair in pairs))
 
 
 def _transfer_functions(hrtf: Hrtf, frequencies: np.ndarray) -> np.ndarray:
-    """(frequency, direction, ear), without the delay that all directions share."""
+    """Return the HRTF (frequency, direction, ear), without the delay that all directions share."""
     power = hrtf.hrirs**2
     # Each response is cut about its own peak, since a file may hold a delay for each.
     peaks, lead = power.argmax(axis=-1), round(LATENCY_S * hrtf.fs)
@@ -79,6 +98,7 @@ def _transfer_functions(hrtf: Hrtf, frequencies: np.ndarray) -> np.ndarray:
 
 
 def _check_head(hrtf: Hrtf, gaps: np.ndarray) -> None:
+    """Refuse an HRTF with swapped ears, or with too many wide `gaps`, which are in degrees."""
     check_rate(hrtf.fs)
     if np.mean(gaps < COVERED_WITHIN_DEGREES) < LEAST_COVERED_SHARE:
         raise InputError(

@@ -1,8 +1,9 @@
 """Giving the orders above 0 their true energy, where the method let them fade.
 
 In SN3D, the channels of each order together have the pressure's energy, whatever the directions.
-What they lack is taken from a stand-in: the pressure's direct sound, from its own direction, and
-then the field of noise that fills the pressure, in just the channels that the array cannot tell.
+What they lack is taken from a stand-in. It begins with the pressure's direct sound, from that
+sound's direction. It goes on with the noise field that fills the pressure, in just those channels
+that the array cannot resolve.
 """
 
 from functools import partial
@@ -13,30 +14,35 @@ from ...acoustics.signals import ramp
 from ..repair.energy import DOUBTFUL_ERROR, MOST_GAIN, Target, change_towards
 from ..repair.neighbours import NeighbourStatistics, ReferenceChannels
 from ..repair.noise_field import NoiseField
+from .accuracy import lookalikes, mean_share, visible_share
 from .harmonics import channels_of, harmonics
-from .resolution import lookalikes, mean_share, visible_share
 
 MOST_FILL_OVER_UNKNOWN = 2.0
-"""An order's energy wavers about the pressure's by chance, and is not filled for that."""
+"""The fill is at most this many times the unknown share of an order. The order's energy wavers
+about the pressure's by chance, and is not filled for that.
+"""
 
 MOST_OVER_PRESSURE, NEAR_FIELD_UNTIL_S = 4.0, 0.02
-"""A near source, or chance, gives an order more energy than the pressure. More is an error."""
+"""By chance, or from a near source up to this time after the onset, an order may have this many
+times the pressure's energy. More is an error.
+"""
 
 OUTER_FROM_SHARE = 0.45
+"""A microphone is well off the centre from this share of the farthest one's horizontal distance."""
 
 
 def noise_about(reference: ReferenceChannels) -> NoiseField:
-    """The repair's field, tied to the array, so that turning the room equals turning the head."""
+    """Return the repair's noise field, tied to the array so that it turns when the room does."""
     centre = reference.positions.mean(axis=0)
     across = (reference.positions - centre) @ [1, 1j, 0]
-    # The first that is well off the centre. Which is the farthest could turn on rounding.
+    # Take the first microphone well off the centre, since rounding could decide which is farthest.
     outer = across[np.argmax(np.abs(across) > OUTER_FROM_SHARE * np.abs(across).max())]
     samples, speed = reference.rirs.shape[1], reference.speed_of_sound
     return NoiseField(reference.fs, samples, speed, centre, float(np.angle(outer)))
 
 
 class Filler:
-    """For the listeners of `neighbours`. The array has `blind` axes, and that `visible` part."""
+    """The fill for the listeners of `neighbours`, by an array's `blind` axes and `visible` part."""
 
     def __init__(
         self, neighbours: NeighbourStatistics, order: int, blind: np.ndarray, visible: np.ndarray
@@ -49,9 +55,10 @@ class Filler:
     def fill(
         self, ambisonics: np.ndarray, row: int, doubts: np.ndarray, unknown: list[np.ndarray]
     ) -> None:
-        """In place, where the pressure is already matched, and was in those `doubts` (band, time).
+        """Fill one listener's higher orders in place. The pressure must be matched already.
 
-        `unknown` is as `unknown_shares` gives it, for the grid's bands.
+        `doubts` (band, time) is the pressure's `doubt`. `unknown` holds the `unknown_shares` in the
+        grid's bands.
         """
         neighbours, grid = self._neighbours, self._neighbours.grid
         onset, early_gain = neighbours.onsets[row], np.sqrt(1 - neighbours.noise_share(row))
@@ -75,7 +82,7 @@ class Filler:
         order: int,
         unknown: np.ndarray,
     ) -> Target:
-        """For an order that has its `own` energies (band, time), beside those of the `pressure`."""
+        """Return the target for an order whose energies (band, time) are `own`."""
         share = np.maximum(mean_share(unknown)[:, None], doubts)
         lacking = np.clip(pressure - own, 0, MOST_FILL_OVER_UNKNOWN * share * pressure)
         # What a line or a plane cannot tell is simply absent, and casts no doubt on the rest.
@@ -94,7 +101,7 @@ class Filler:
     def _stand_in(
         self, direct: np.ndarray, row: int, order: int, unknown: np.ndarray
     ) -> np.ndarray:
-        """The STFT (channel, frequency, frame) of one order."""
+        """Return the stand-in for one order, as an STFT (channel, frequency, frame)."""
         neighbours, grid = self._neighbours, self._neighbours.grid
         late_share = neighbours.noise_share(row)
         gains = self._of_direct_sound[row, channels_of(order)]

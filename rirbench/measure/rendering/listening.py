@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from scipy.signal import oaconvolve
@@ -11,8 +12,7 @@ from ...metrics.waveforms import nmse_pooled
 from ...scenes.arrays import ball
 from ...scenes.signals import FS, training_speech
 from ...scenes.simulators.furnished import furnished_room
-from .ears import at_the_ears
-from .render import ambisonics, filters_of
+from .render import binaural
 
 CENTRE, SOURCE = np.array([2.5, 2.2, 1.5]), (3.9, 3.7, 1.6)
 MICROPHONES, LISTENER = ball(32, 0.25, CENTRE), CENTRE + np.array([0.06, -0.04, 0.03])
@@ -30,22 +30,25 @@ log = logging.getLogger(__name__)
 
 
 def room_at(points: np.ndarray) -> np.ndarray:
-    """The true responses (point, time)."""
+    """Return the true responses (point, time) at the `points` (point, 3)."""
     return furnished_room((6, 5, 3), 0.4, SOURCE, points, fs=FS, samples=6400, facing=CENTRE)
 
 
 def ear_responses() -> Iterator[tuple[str, np.ndarray]]:
-    """The truth's (ear, time), and then each method's, with their names."""
-    filters, rirs = filters_of(None, FS), room_at(MICROPHONES)
-    where = {"positions": MICROPHONES, "listener": LISTENER}
-    true = ambisonics(rirs, FS, method=lambda x: room_at(x.targets), match_energy=False, **where)
-    yield "The truth", at_the_ears(true, filters)
+    """Yield a name and the binaural responses (ear, time): the truth's, and then each method's."""
+    at_listener = partial(
+        binaural, room_at(MICROPHONES), FS, positions=MICROPHONES, listener=LISTENER
+    )
+    yield "The truth", at_listener(method=lambda x: room_at(x.targets), match_energy=False)
     for method in METHODS:
-        yield method, at_the_ears(ambisonics(rirs, FS, method=method, **where), filters)
+        yield method, at_listener(method=method)
 
 
 def clips() -> list[tuple[str, str, np.ndarray, int]]:
-    """None, with a warning, if the speech or the HRTF cannot be downloaded."""
+    """Return each clip's name, caption, sound (ear, time) and sampling rate.
+
+    The list is empty, with a warning, if the speech or the HRTF cannot be downloaded.
+    """
     try:
         speech = training_speech(np.random.default_rng(0), SPEECH_S)
         responses = dict(ear_responses())

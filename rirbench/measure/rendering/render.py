@@ -1,49 +1,45 @@
 """`rirbench.ambisonics` and `rirbench.binaural`."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...acoustics.positions import as_points, check_targets
-from ...acoustics.quantities import SPEED_OF_SOUND, check_rate
+from ...acoustics.quantities import SPEED_OF_SOUND
 from ...core.solving import MethodLike
-from ...errors import InputError
-from ...formats import downloads
-from ...formats.hrtf import read_hrtf
 from ...scenes.geometry import geometry_of
-from ..inspection.measurement import Channels, Measurement, as_array, measurement_of
-from ..repair.interpolate import DEFAULT_METHOD, plan_of, repair_of
-from .accuracy import BLIND_SPOTS, Accuracy
+from ..inspection.measurement import Channels, as_array, measurement_of
+from ..repair.forecast import Forecast
+from ..repair.interpolate import DEFAULT_METHOD
+from .accuracy import Band
 from .ears import at_the_ears, ear_filters
-from .harmonics import HIGHEST_ORDER, turned
-from .renderer import Renderer
-
-QUICK_METHOD = "adaptive-kernel[quick=true,iterations=8]"
-"""Directions need more iterations than the repair's pressure does."""
+from .harmonics import HIGHEST_ORDER, check_yaw, turned
+from .renderer import Renderer, one_listener
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rendered(Accuracy):
-    """What `ambisonics` and `binaural` return with `full`.
+class Rendered:
+    """The result of `ambisonics` and `binaural` with `full`.
 
     Attributes:
-        rirs: (channel, time): the Ambisonic channels, or the left and the right ear.
-        forecast: That of the pressure, as `interpolate` gives it.
+        rirs: The responses (channel, time): the Ambisonic channels, or the left and the right ear.
+        forecast: The forecast for the pressure, as `interpolate` gives it.
         orders: For each order from 0, the band in Hz in which its waveform is right, or None.
-        shape: "line", "plane" or "volume". For the first two, `orders` is only of what they can
-            tell: the mean over the directions around the line, or over both sides.
-        note: What the method found.
+        shape: The array's shape: "line", "plane" or "volume". For the first two, `orders` covers
+            only what they can resolve: the mean over the directions around the line, or over the
+            plane's two sides.
+        note: The method's note on what it found.
     """
 
+    forecast: Forecast
+    orders: list[Band | None]
+    shape: str
+    note: str
     rirs: np.ndarray
 
 
@@ -68,17 +64,18 @@ def ambisonics(
     Args:
         rirs: The array's impulse responses, (channel, time).
         fs: The sampling rate, in Hz.
-        spacing: Between the microphones of an even line, in m. It runs along x from the origin.
-        positions: Or else those of any array, (channel, 3), in m, with z up.
-        listener: x, y and z in m. By default the array's centre.
-        order: From 0 to 3.
-        yaw: In degrees. The listener faces +x at 0, and +y at 90.
-        missing: Channels to leave out, from 0. The silent and NaN ones always are.
+        spacing: The spacing of an even line of microphones, in m. It runs along x from the origin.
+        positions: The microphones' positions (channel, 3) in m, with z up, in place of a spacing.
+        listener: The listener's x, y and z in m. The default is the array's centre.
+        order: The Ambisonic order, from 0 to 3.
+        yaw: The direction that the listener faces, in degrees: +x at 0, and +y at 90.
+        missing: The channels to leave out, counted from 0. The silent and NaN ones always are.
         method: Any method of `field`: a label, a `Method`, or a plain function.
-        match_energy: Without it the estimate has the least error, but is too quiet where unsure.
-        full: Whether to return the frequencies at which it is right too.
-        speed_of_sound: In m/s.
-        device: "auto", "cpu" or "cuda".
+        match_energy: Whether to give each octave its true level and decay. Otherwise the estimate
+            has the least error, but is too quiet where the method is unsure.
+        full: Whether to return the bands in which the waveform is right too.
+        speed_of_sound: The speed of sound, in m/s.
+        device: The device that the method runs on: "auto", "cpu" or "cuda".
 
     Returns:
         AmbiX responses ((order + 1)², time), in ACN order and SN3D scale, so that the first four
@@ -100,17 +97,20 @@ def ambisonics(
     measurement = measurement_of(array, fs, geometry, speed_of_sound, missing)
     check_yaw(yaw)
     listeners = one_listener(listener, measurement)
-    renderer = renderer_of(
+    renderer = Renderer(
         measurement, listeners, order, method, device, match_energy=match_energy, full=full
     )
-    (responses,) = renderer.responses()
-    responses, accuracy = turned(responses, yaw), renderer.accuracy
+    (responses,) = (turned(each, yaw) for each in renderer.responses())
     if full:
-        return Rendered(rirs=responses, **vars(accuracy))
-    for doubt in accuracy.forecast.doubts:
-        log.warning(doubt)
-    if order and accuracy.shape in BLIND_SPOTS:
-        log.warning(BLIND_SPOTS[accuracy.shape])
+        return Rendered(
+            rirs=responses,
+            forecast=renderer.forecast,
+            orders=renderer.orders,
+            shape=renderer.shape,
+            note=renderer.note,
+        )
+    for warning in filter(None, [*renderer.forecast.doubts, renderer.blind_spot]):
+        log.warning(warning)
     return responses
 
 
@@ -130,22 +130,23 @@ def binaural(
     speed_of_sound: float = SPEED_OF_SOUND,
     device: str = "auto",
 ) -> Any:
-    """Estimate the impulse responses at the two ears of a listener in or near a microphone array.
+    """Estimate the binaural impulse responses of a listener in or near a microphone array.
 
     Args:
         rirs: The array's impulse responses, (channel, time).
         fs: The sampling rate, in Hz.
-        spacing: Between the microphones of an even line, in m. It runs along x from the origin.
-        positions: Or else those of any array, (channel, 3), in m, with z up.
-        listener: The centre of the head: x, y and z in m. By default the array's centre.
-        yaw: In degrees. The listener faces +x at 0, and +y at 90.
-        hrtf: A SOFA file. By default KEMAR's, which is downloaded on first use.
-        missing: Channels to leave out, from 0. The silent and NaN ones always are.
+        spacing: The spacing of an even line of microphones, in m. It runs along x from the origin.
+        positions: The microphones' positions (channel, 3) in m, with z up, in place of a spacing.
+        listener: The centre of the head: x, y and z in m. The default is the array's centre.
+        yaw: The direction that the listener faces, in degrees: +x at 0, and +y at 90.
+        hrtf: A SOFA file with the HRTF. The default is KEMAR's, which is downloaded on first use.
+        missing: The channels to leave out, counted from 0. The silent and NaN ones always are.
         method: Any method of `field`: a label, a `Method`, or a plain function.
-        match_energy: Without it the estimate has the least error, but is too quiet where unsure.
-        full: Whether to return the frequencies at which it is right too.
-        speed_of_sound: In m/s.
-        device: "auto", "cpu" or "cuda".
+        match_energy: Whether to give each octave its true level and decay. Otherwise the estimate
+            has the least error, but is too quiet where the method is unsure.
+        full: Whether to return the bands in which the waveform is right too.
+        speed_of_sound: The speed of sound, in m/s.
+        device: The device that the method runs on: "auto", "cpu" or "cuda".
 
     Returns:
         The responses (left and right, time), 3 ms later and 16 ms longer than those given. With
@@ -163,7 +164,7 @@ def binaural(
         >>> bool(np.abs(left).max() > np.abs(right).max())
         True
     """
-    filters = filters_of(hrtf, fs)
+    filters = ear_filters(hrtf, fs)
     found = ambisonics(
         rirs,
         fs,
@@ -181,49 +182,3 @@ def binaural(
     if full:
         return replace(found, rirs=at_the_ears(found.rirs, filters))
     return at_the_ears(found, filters)
-
-
-def filters_of(hrtf: str | PathLike[str] | None, fs: float) -> np.ndarray:
-    path = downloads.fetch(downloads.KEMAR) if hrtf is None else Path(hrtf).expanduser()
-    return ear_filters(read_hrtf(path), check_rate(fs))
-
-
-def check_yaw(yaw: float) -> None:
-    if not isinstance(yaw, Real) or not np.isfinite(yaw):
-        raise InputError(f"The yaw is a number of degrees, not {yaw!r}.")
-
-
-def one_listener(listener: ArrayLike | None, measurement: Measurement) -> np.ndarray:
-    """(1, 3)."""
-    centre = measurement.geometry.positions.mean(axis=0)
-    points = as_points(centre if listener is None else listener, "The listener's coordinates")
-    if len(points) > 1:
-        raise InputError(f"The listener is one point of x, y and z, not {len(points)}.")
-    return points
-
-
-def renderer_of(
-    measurement: Measurement,
-    listeners: np.ndarray,
-    order: int,
-    method: MethodLike,
-    device: str,
-    plugins: Sequence[Path] = (),
-    *,
-    match_energy: bool,
-    full: bool,
-) -> Renderer:
-    if not isinstance(order, int | np.integer) or not 0 <= order <= HIGHEST_ORDER:
-        raise InputError(f"The order is a whole number from 0 to {HIGHEST_ORDER}, not {order!r}.")
-    check_targets(listeners, measurement.geometry.positions, "The listener's coordinates")
-    plan = plan_of(measurement, listeners)
-    repair = repair_of(
-        plan,
-        method,
-        device,
-        plugins,
-        match_energy=match_energy,
-        full=full,
-        quick_method=QUICK_METHOD,
-    )
-    return Renderer(repair, int(order))

@@ -1,7 +1,10 @@
+"""The command `rirbench deconvolve`."""
+
 from __future__ import annotations
 
 import json
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +15,10 @@ from ...core.command_line import PATH
 from .. import flags
 
 if TYPE_CHECKING:
-    from .deconvolution import Deconvolved
+    from .deconvolve import Deconvolved
 
 
-@click.command(
-    "deconvolve",
-)
+@click.command("deconvolve")
 @click.argument("source", metavar="RECORDING", type=PATH)
 @click.argument("target", metavar="OUT", type=PATH)
 @click.option(
@@ -25,14 +26,14 @@ if TYPE_CHECKING:
     type=PATH,
     metavar="FILE",
     required=True,
-    help="What was played, with all its repeats: a sweep, an MLS, noise or music.",
+    help="The sound that was played, with all its repeats: a sweep, an MLS, noise or music.",
 )
 @click.option(
     "--seconds",
     type=float,
     default=2.0,
     show_default=True,
-    help="How long the responses go on after the first onset.",
+    help="The length of the responses after the first onset.",
 )
 @command_line.as_json
 @flags.reading
@@ -51,12 +52,24 @@ def deconvolve_command(
 
     RECORDING and OUT are audio, MAT, NPY, NPZ or SOFA files, or folders. Channels count from 1.
     """
-    from .deconvolve import deconvolve_file
+    from ...acoustics.quantities import check_rate
+    from ...formats.arrays import read_array
+    from ...formats.output import Output, protect_inputs
+    from ..reading import at_rate
+    from .deconvolve import MOST_SAMPLES, deconvolve
 
     flags.check_free(target, force)
-    result, numbers = deconvolve_file(
-        source, target, sweep, seconds, flags.reading_options(options)
-    )
+    reading = flags.reading_options(options)
+    protect_inputs([source, sweep], [target])
+    loaded = read_array(source, **reading)
+    fs, numbers = check_rate(loaded.rate), [number + 1 for number in loaded.numbers]
+    # Responses are ratios, so the recording's units do not apply to them.
+    original = replace(loaded, full_scale=1.0)
+    output = Output(target, original, len(numbers), loaded.spacing, positions=loaded.positions)
+    output.check()
+    played = at_rate(read_array(sweep), fs, "sweep", MOST_SAMPLES)
+    result = deconvolve(loaded.samples, played, fs, seconds, full=True)
+    output.write(result.rirs)
     if as_json:
         click.echo(json.dumps(_for_scripts(result, numbers), indent=2))
     else:
@@ -66,6 +79,7 @@ def deconvolve_command(
 
 
 def _ratios(result: Deconvolved) -> list[float | None]:
+    """Return each channel's rounded peak-to-noise ratio in dB, or None for a silenced channel."""
     return [None if math.isnan(ratio) else round(ratio, 1) for ratio in result.peak_to_noise]
 
 

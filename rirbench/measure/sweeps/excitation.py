@@ -1,6 +1,7 @@
-"""The signal that was played, its band, and the two ways to take it out of a recording.
+"""Taking the sound that was played out of a recording, by division or by least squares.
 
-A response is indexed by its lag in samples. In a whole transform, negative lags lie at the end.
+An `Excitation` is that sound, and a `Take` is one recorded channel divided by it. A response is
+indexed by its lag in samples. In a whole transform, the negative lags lie at the end.
 """
 
 from functools import cached_property
@@ -8,46 +9,70 @@ from functools import cached_property
 import numpy as np
 from scipy import fft
 
+from ...acoustics.onsets import onsets_of
 from ...acoustics.signals import in_decibels
 
 SILENT_BELOW_ENERGY_SHARE = 1e-6
-"""So much of the excitation's energy may lie before its `start`, and after its `stop`."""
+"""This share of the excitation's energy may lie before its `start`, and after its `stop`."""
 
 SMOOTHING_HZ, SMOOTHING_SHARE = 4.0, 0.003
-"""The spectrum is averaged over the larger of these, to either side of a frequency."""
+"""The spectrum is averaged to either side of each frequency, over this width or this share of the
+frequency, whichever is larger.
+"""
 
 PLAYED_FROM_DB = -30.0
 BAND_EDGE_DB = -15.0
-"""Under a white or pink spectrum through the loudest frequency, and under the typical level."""
+"""Levels are relative to the envelope, a white or pink spectrum through the loudest frequency. The
+typical level is the median of those within 30 dB of the highest, and the band ends 15 dB under it.
+"""
 
 ERROR_AT_EDGE = 0.01
 """Regularisation takes this share of the amplitude at the band's edge, and ever more beyond."""
 
 LEAST_REGULARISATION = 1e-9
 ROUGH_REGULARISATION = 0.1
-"""Shares of the envelope, and of the smoothed power. The second fills a rough spectrum's nulls."""
+"""Within the band, the regularisation is the first share of the envelope. A rough spectrum also
+gets the second share of its smoothed power, which fills its nulls.
+"""
 
 ROUGH_ABOVE_DB = 1.0
-"""The bins' mean depth under the smoothed spectrum. One sweep has 0 dB, and noise 2.5 dB."""
+"""A spectrum is rough if its bins lie this far under the smoothed spectrum on average. One sweep
+has 0 dB, and noise has 2.5 dB.
+"""
 
 GAPS_ABOVE_DB = 15.0
-"""How far the band lies under a white or pink spectrum through its loudest frequency."""
+"""A rough spectrum has gaps if the envelope lies this far above it, on average over the band."""
 
 HALVES_ALIKE_WITHIN_SHARE = 0.2
+"""Two halves are alike if the first one's share of the power is on average this near to a half."""
+
 LOWEST_HZ = 10.0
 LEVEL_POINTS = 1000
 MOST_ITERATIONS = 60
 CONVERGED_BELOW_SHARE = 1e-6
-"""The residual of the normal equations, over their right side."""
+"""The fit stops when the residual of the normal equations is this share of their right side."""
+
+HEARD_FROM_DB = 20.0
+"""A response's peak stands this far above what comes before its onset. Noise reaches 15 dB."""
+
+ONSET_WITHIN_S = 0.25
+"""The onset is searched for within this time before the peak."""
+
+BEFORE_ONSET_S = (0.1, 0.05)
+"""The level before an onset is measured between these two times before it."""
 
 
 class Excitation:
-    """`sound` (time,) at `fs` Hz, made ready for recordings of `samples` samples.
+    """The `sound` (time,) that was played at `fs` Hz, prepared for recordings of `samples` samples.
 
-    It sounds for `duration` samples, from `start` to `stop`, and by each sample the share `played`
-    of its energy has passed. It covers the `band` (lowest, highest) in Hz. One that
-    `is_rough`, such as noise, music or a repeated sweep, has nulls within that band. Music
-    also `has_gaps`, which are wider.
+    Attributes:
+        start: The sample at which it begins to sound.
+        stop: The sample at which it has ended, `duration` samples later.
+        played: The share of its energy that has passed by each sample, (time,).
+        band: Its (lowest, highest) frequency, in Hz.
+        is_rough: Whether its spectrum has nulls within the band, as that of noise, music or a
+            repeated sweep has.
+        has_gaps: Whether it also has wider gaps, as that of music has.
     """
 
     def __init__(self, sound: np.ndarray, fs: float, samples: int) -> None:
@@ -82,11 +107,10 @@ class Excitation:
 
     def _smoothed(self, power: np.ndarray) -> np.ndarray:
         bins, total = np.arange(len(power)), np.r_[0, np.cumsum(power)]
-        half_width = np.maximum(SMOOTHING_HZ * self.size / self.fs, SMOOTHING_SHARE * bins).astype(
-            int
-        )
+        least_bins = SMOOTHING_HZ * self.size / self.fs
+        half_width = np.maximum(least_bins, SMOOTHING_SHARE * bins).astype(int)
         low, high = np.maximum(bins - half_width, 0), np.minimum(bins + half_width + 1, len(power))
-        # The running sum's rounding is the least that can be told from 0.
+        # The running sum cannot tell a power under its rounding error from 0, so that is the floor.
         return (total[high] - total[low] + np.spacing(total[-1])) / (high - low)
 
     @cached_property
@@ -96,15 +120,18 @@ class Excitation:
         return inverse.astype(np.complex64)
 
     def divided(self, recording: np.ndarray) -> np.ndarray:
-        """The response at every lag, by regularised division. Exact only if it is not rough."""
+        """Return the response at every lag, by regularised division.
+
+        It is exact only if the excitation is not rough.
+        """
         # Single precision is twice as fast, and its errors lie 130 dB down.
         spectrum = fft.rfft(recording.astype(np.float32), self.size)
         return fft.irfft(spectrum * self._inverse, self.size)
 
     def by_halves(self, recording: np.ndarray) -> list[np.ndarray]:
-        """Roughly the response at every lag to each half of the excitation alone.
+        """Return an approximate response at every lag to each half of the excitation alone.
 
-        The list is empty if the halves differ in their spectra, as music's do.
+        The list is empty if the halves differ in their spectra, as those of music do.
         """
         first = fft.rfft(np.where(self.played < 0.5, self.sound, 0), self.size)
         shares = (self._smoothed(np.abs(first) ** 2) / self.smooth)[self._inside]
@@ -115,7 +142,7 @@ class Excitation:
         return [fft.irfft(whitened * half.conj(), self.size) for half in halves]
 
     def fitted(self, recordings: np.ndarray, lags: np.ndarray) -> np.ndarray:
-        """The responses (channel, lag) on a run of `lags` that best explain the recordings.
+        """Return the responses (channel, lag) at consecutive `lags` that best explain `recordings`.
 
         A response of limited length has no detail as fine as a rough spectrum's nulls, so least
         squares bridges them. Its Toeplitz equations are solved by conjugate gradients.
@@ -148,3 +175,47 @@ class Excitation:
                 M=preconditioner,
             )[0]
         return rirs
+
+
+class Take:
+    """One channel `raw` (time,) of a recording, and its response to the excitation.
+
+    Attributes:
+        gain: The channel's peak-to-peak amplitude, by which it is divided.
+        whole: The response at every lag.
+        peak_at: The lag of the response's peak.
+        onset: The lag of its onset.
+        clearness: The level of the peak over what comes shortly before the onset, in dB.
+    """
+
+    def __init__(self, raw: np.ndarray, excitation: Excitation) -> None:
+        self.raw, self.excitation, self.gain = raw, excitation, np.ptp(raw)
+        self.whole = excitation.divided(self.recording)
+        self.peak_at = int(self.lag_of(np.abs(self.whole).argmax()))
+        self.onset, self.clearness = self.arrival(self.peak_at)
+
+    @property
+    def recording(self) -> np.ndarray:
+        """The channel with no offset and a level near 1, so that single precision cannot overflow."""
+        return (self.raw - self.raw.mean()) / self.gain
+
+    @property
+    def is_heard(self) -> bool:
+        return self.clearness >= HEARD_FROM_DB
+
+    def lag_of(self, index: np.ndarray | np.integer) -> np.ndarray:
+        """Return the lag of an index into `whole`."""
+        return np.where(index < len(self.raw), index, index - len(self.whole))
+
+    def between(self, start: int, stop: int) -> np.ndarray:
+        """Return the response from the lag `start` to `stop`."""
+        return np.take(self.whole, np.arange(start, stop), mode="wrap").astype(float)
+
+    def arrival(self, peak_at: int) -> tuple[int, float]:
+        """Return the onset and the clearness of the sound that peaks at that lag."""
+        fs = self.excitation.fs
+        start = peak_at - round(ONSET_WITHIN_S * fs)
+        rise = self.between(start, peak_at + 1)
+        onset = start + int(onsets_of(rise, fs))
+        before = self.between(*(onset - round(time * fs) for time in BEFORE_ONSET_S))
+        return onset, float(in_decibels(rise[-1] ** 2) - in_decibels(np.mean(before**2)))

@@ -1,66 +1,77 @@
-"""What goes wrong between playing a sound and recording it: clipping, another sound or clock."""
+"""Detecting what went wrong in a recording: clipping, another sound, repeats or another clock."""
 
 from itertools import pairwise
 
 import numpy as np
 from scipy import fft
 
-from .excitation import Excitation
-from .takes import HEARD_FROM_DB, Take
+from .excitation import HEARD_FROM_DB, Excitation, Take
 
 AT_LIMIT_FROM_SHARE, NEAR_LIMIT_FROM_SHARE = 1 - 1e-6, 0.99
-"""Of a recording's highest or lowest sample. Clipping puts more samples at it than near it."""
+"""A sample is at, or near, the limit from these shares of the channel's highest or lowest sample.
+Clipping puts more samples at the limit than near it.
+"""
 
 SURELY_CLIPPED_FROM_SAMPLES = 16
-"""Fewer at the limit must include two in a row, since an excitation may just be repeated."""
+"""Fewer samples at the limit must include two in a row, since the excitation may just repeat."""
 
 TWO_VALUED_FROM_ENERGY_SHARE = 0.99
+"""A signal with this share of its energy at the limits has only two values, and did not clip."""
 
 BANDS = 10
 LOWEST_BAND_HZ = 50.0
 BAND_HEARD_FROM_SHARE = 0.02
 BAND_HEARD_FROM_MEDIAN_RATIO = 6.0
-"""A band's peak over the highest band's, for each hertz, and over its own median."""
+"""A band is heard if its envelope's peak is that share of the highest band's, for each hertz, and
+this many times its own median.
+"""
 
 BAND_PEAKS_WITHIN_S = 0.25
 FEWEST_BANDS_TOGETHER = 2
 TOGETHER_FROM_SHARE = 0.6
+"""In a response, that many bands, and this share of those heard, peak that near to the onset."""
 
 REPEAT_FROM_SHARE = 0.5
-"""Of the peak's amplitude."""
+"""A repeat has at least this share of the peak's amplitude."""
 
 REPEAT_BEYOND_SHARE = 0.9
-"""Of the excitation's duration."""
+"""A repeat lies further from the peak than this share of the excitation's duration."""
 
 SWAPPED_ABOVE_DB = 10.0
+"""The two files are swapped if dividing them the other way round is this much clearer."""
 
 TIMED_FROM_HZ = 300.0
-"""Rooms and loudspeakers delay what is lower."""
+"""Lower frequencies are not timed, because rooms and loudspeakers delay them."""
 
 SWEEP_PARTS = 4
 ARRIVED_FROM_SHARE, RISE_PERIODS = 0.3, 1.27
-"""A band's envelope reaches that share of its peak so much before it, in 1 over its width."""
+"""A band arrives when its envelope reaches this share of its peak. An impulse's envelope does so
+this long before the impulse, in units of 1 over the bandwidth.
+"""
 
 SLIPS_ABOVE_S, SURELY_SLIPS_ABOVE_S = 0.001, 0.008
-"""From each part of a sweep to the next."""
+"""A slip is suspected, or certain, from these delays between one part of a sweep and the next."""
 
 SLIPS_TRIED = np.geomspace(0.5, 1.5, 23)
 SHARPER_ABOVE_RATIO = 1.6
-"""The peak with a slip undone, which is tried at those multiples, over the peak as it is."""
+"""A suspected slip is undone at those multiples. It is real if the peak grows by this factor."""
 
 COMPARED_S = 0.1
 ALIKE_FROM_CORRELATION = 0.25
 UNSHIFTED_FROM_SHARE = 0.7
-"""The responses to the two halves of a rough excitation: their correlation, over its highest."""
+"""The responses to the halves of a rough excitation are compared over that time. They have slipped
+if their normalised correlation peaks above 0.25, and is under this share of its peak at no shift.
+"""
 
 CLOCKS_WITHIN_SHARE = 5e-4
-"""With a larger difference, a rough excitation is not heard at all."""
+"""If two clocks differ by more than this share, a rough excitation is not heard at all."""
 
 FINE_STEPS = 8
+"""The correlation of the halves is interpolated to this many steps in a sample."""
 
 
 def clipped_samples(recording: np.ndarray) -> int:
-    """How many samples of `recording` (time,) were cut off at its highest or lowest value."""
+    """Count the samples of `recording` (time,) that were cut off at its highest or lowest value."""
     count, energy = 0, 0.0
     for side in (recording, -recording):
         if (limit := side.max()) <= 0:
@@ -77,7 +88,7 @@ def clipped_samples(recording: np.ndarray) -> int:
 
 
 def is_response(take: Take) -> bool:
-    """Whether it is heard, and most of its bands that are heard peak soon after its onset."""
+    """Tell whether the take is heard, and most of its audible bands peak near its onset."""
     if not take.is_heard:
         return False
     fs, (lowest, highest) = take.excitation.fs, take.excitation.band
@@ -99,7 +110,10 @@ def _has_peak(envelope: np.ndarray) -> bool:
 
 
 def _envelopes(signal: np.ndarray, edges: np.ndarray, fs: float) -> list[np.ndarray]:
-    """Of the bands between `edges` in Hz. Each spans the whole signal, in steps of its own."""
+    """Return the envelope of each band between the `edges`, which are in Hz.
+
+    Each envelope spans the whole signal, at a sampling rate of its own.
+    """
     spectrum, envelopes = fft.rfft(signal), []
     for low, high in pairwise(np.round(edges * len(signal) / fs).astype(int)):
         band = spectrum[low : high + 1]
@@ -109,7 +123,7 @@ def _envelopes(signal: np.ndarray, edges: np.ndarray, fs: float) -> list[np.ndar
 
 
 def repeats(take: Take) -> bool:
-    """Whether a second response, about as loud, lies as far off as the excitation is long."""
+    """Tell whether a second response, about as loud, lies an excitation's length away or more."""
     loud = take.lag_of(
         np.flatnonzero(np.abs(take.whole) >= REPEAT_FROM_SHARE * abs(take.whole[take.peak_at]))
     )
@@ -120,7 +134,7 @@ def repeats(take: Take) -> bool:
 
 
 def are_swapped(take: Take) -> bool:
-    """Whether the excitation is far more clearly a recording of the take than the reverse."""
+    """Tell whether the excitation is far more clearly a recording of the take than the reverse."""
     sound = take.excitation.sound
     reverse = Take(sound, Excitation(take.recording, take.excitation.fs, len(sound)))
     is_clearer = reverse.clearness > take.clearness + SWAPPED_ABOVE_DB
@@ -128,12 +142,12 @@ def are_swapped(take: Take) -> bool:
 
 
 def slip(take: Take) -> float:
-    """Seconds by which the recording falls behind during the excitation, or 0 if none is seen."""
+    """Return the seconds by which the recording falls behind during the excitation, or else 0."""
     return _slip_between_halves(take) if take.excitation.is_rough else _slip_between_bands(take)
 
 
 def _slip_between_bands(take: Take) -> float:
-    """A sweep plays its bands one after another, so a slip makes each arrive later, or sooner."""
+    """Find a sweep's slip. It plays its bands in turn, so a slip makes each later than the last."""
     sweep = take.excitation
     played = np.cumsum(sweep.power) / sweep.power.sum()
     first, last = np.interp([TIMED_FROM_HZ, sweep.band[1]], sweep.frequencies, played)
@@ -161,6 +175,7 @@ def _slip_between_bands(take: Take) -> float:
 
 
 def _slip_between_halves(take: Take) -> float:
+    """Find a rough excitation's slip, from the shift between the responses to its two halves."""
     sound = take.excitation
     if not (halves := sound.by_halves(take.recording)):
         return 0.0

@@ -8,8 +8,8 @@ import sofar
 
 import rirbench
 from rirbench import InputError, scenes
+from rirbench.measure.rendering.ears import ear_filters
 from rirbench.measure.rendering.harmonics import harmonics
-from rirbench.measure.rendering.render import filters_of
 
 DIRECTIONS = scenes.sphere(120, 1)
 SIDES = DIRECTIONS[:, 1:2] * [1, -1]
@@ -64,13 +64,13 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_a_head_gives_the_same_ears(form):
-    plain = filters_of(written(), 16_000)
-    np.testing.assert_allclose(filters_of(FORMS[form](), 16_000), plain, atol=1e-6)
+    plain = ear_filters(written(), 16_000)
+    np.testing.assert_allclose(ear_filters(FORMS[form](), 16_000), plain, atol=1e-6)
 
 
 @pytest.mark.parametrize("fs", [8000, 44_100, 96_000])
 def test_the_ears_keep_their_level_and_delay_at_any_rate(fs):
-    from_the_left = harmonics(np.array([0, 1, 0]), 3) @ filters_of(written(), fs)
+    from_the_left = harmonics(np.array([0, 1, 0]), 3) @ ear_filters(written(), fs)
     left, right = np.fft.rfft(from_the_left, fs)[:, 300]
     assert (abs(left), abs(right)) == pytest.approx((1.6, 0.4), abs=0.08)
     assert np.angle(left / right) / (2 * np.pi * 300) == pytest.approx(500e-6, abs=60e-6)

@@ -11,7 +11,7 @@ import soundfile
 import rirbench
 from rirbench import InputError
 from rirbench.formats.paths import Waypoints, read_path
-from rirbench.measure.rendering.walking import Walk
+from rirbench.measure.rendering.playback import Walk
 
 
 @pytest.fixture
