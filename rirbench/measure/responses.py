@@ -81,8 +81,8 @@ is below this, since walls are over 1.2 m apart.
 
 HEARD_FROM_POWER_SHARE = 0.05
 BACKGROUND_QUANTILE, HEARD_FROM_BACKGROUND_RATIO = 0.25, 4.0
-"""A frame is searched for a pitch if it has that share of the loudest frame's power, and this many
-times the background's. The background is that quantile of the blocks' powers.
+"""A frame is searched for a pitch if it has 5% of the loudest frame's power, and four times the
+background's. The background is the lower quartile of the blocks' powers.
 """
 
 

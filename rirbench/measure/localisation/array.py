@@ -1,6 +1,10 @@
-"""The direction around the whole circle, from what a method says of several pairs of an array."""
+"""The direction in one piece of a recording, from an `ssl` method's answers for microphone pairs.
 
-from dataclasses import dataclass
+A `Pair` gives the method's own answer. A `MicrophoneArray` combines the answers of several pairs on
+a grid of candidate directions, around the whole circle.
+"""
+
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -9,29 +13,79 @@ from numpy.typing import ArrayLike
 from ...acoustics.positions import check_positions
 from ...core.solving import Solver
 from ...errors import InputError, Unsupported
-from ...scenes.bearings import direction
-from ...tasks.ssl.problem import SslEstimate
+from ...scenes.bearings import aoa_of, direction
+from ...tasks.ssl.problem import SslEstimate, SslProblem
 from ...tasks.ssl.recordings import unheard_problem
-from .pair import Pair
 
+HIGHEST_M = 2.0
 MOST_PAIRS = 10
+
+USABLE_SPACINGS_M, BEST_SPACINGS_M = (0.0005, 1.0), (0.05, 0.25)
+OFF_SPACING_COST, PARALLEL_COST, SHARED_MICROPHONE_COST = 4.0, 0.5, 0.25
+"""A pair is chosen later for a spacing outside the best ones, for being parallel to a chosen pair,
+and for each microphone that it shares with one.
+"""
+
 _AZIMUTHS, _ELEVATIONS = np.arange(1.0, 360, 2), np.arange(1.0, 90, 2)
 _PRIOR = np.cos(np.radians(_ELEVATIONS))[:, None] * np.ones(len(_AZIMUTHS))
 _PRIOR /= _PRIOR.sum()
 
-_STRAY = 0.003
+NEAREST_RANGE_M, FARTHEST_RANGE_M, MOST_RANGES = 0.8, 3.0, 12
+"""The candidates lie at several ranges between these. A large array gets more, and farther ones."""
+
+AOA_DEVIATION_DEGREES, LEAST_AOA_SINE, ANGLE_DEVIATION_DEGREES = 3.0, 0.3, 6.0
+WRONG_AOA, WRONG_AZIMUTH, WRONG_ELEVATION = 0.001, 0.01, 0.1
+"""If a method gives no probabilities, each of its angles gets a Gaussian likelihood, plus a floor
+for being wrong. The AOA's deviation grows towards the pair's axis, as 1 over its sine.
+"""
+
+SUMS_TO_ONE_WITHIN = 0.01
+STRAY_CHANCE = 0.003
 """The chance that a pair's answer is nonsense, which limits its veto."""
 
-_INDEPENDENT = 2.0
+INDEPENDENT_PAIRS = 2.0
 """All pairs hear one voice in one room, so together they count as at most this many."""
 
-_DISSENT = 5.0
-"""A pair dissents if its log likelihood of the answer is this far below that of its own."""
+DISSENT_ABOVE_NATS, DISAGREE_ABOVE_SHARE = 5.0, 0.3
+"""A pair dissents if its log likelihood of the array's answer is 5 below that of its own. With no
+confidence to go by, the note reports it if over 30% of the pairs do.
+"""
 
-_CONFIDENT = 0.8
+RIGHT_WITHIN_DEGREES, CONFIDENT = 10.0, 0.8
+"""The confidence is the probability that both angles are within 10°. Under 0.8 there is a note."""
+
+NO_EXTENT_BELOW_M, LINE_BELOW_SHARE = 0.002, 0.05
+"""Seen from above, an array is a point if it is shorter than this. It is a line if it is narrower
+than this, or than this share of its length.
+"""
+
+
+class Pair:
+    """Two microphones, and the method that locates a source with them.
+
+    `facts` is the problem without its signals. `points` and `rows` are as in `MicrophoneArray`.
+    """
+
+    def __init__(self, solver: Solver, facts: SslProblem) -> None:
+        self._solver, self._facts = solver, facts
+        self.points, self.rows = np.array([[0, 0, 0], [facts.spacing, 0, 0]]), [0, 1]
+
+    def __call__(self, samples: np.ndarray, rows: list[int]) -> SslEstimate:
+        """Return the method's answer for two `rows` of the samples, or raise its `Unsupported`."""
+        try:
+            answer = self._solver.for_user(replace(self._facts, signals=samples[rows]))
+        except InputError as error:
+            if isinstance(error.__cause__, Unsupported):
+                raise error.__cause__ from None
+            raise
+        if answer.aoa is None and answer.tdoa is not None:
+            aoa = aoa_of(answer.tdoa, self._facts.spacing, self._facts.speed_of_sound)
+            answer = replace(answer, aoa=float(aoa))
+        return answer
 
 
 def check_array(positions: ArrayLike, channels: int) -> np.ndarray:
+    """Return the positions (channel, 3) in m, after checking that they are near the surface."""
     points = check_positions(positions, channels)
     lowest, highest = points[:, 2].argmin(), points[:, 2].argmax()
     if points[lowest, 2] < -1e-6:
@@ -39,39 +93,42 @@ def check_array(positions: ArrayLike, channels: int) -> np.ndarray:
             f"Microphone {lowest + 1} is {-points[lowest, 2]:g} m below the surface. The surface "
             "is z = 0, and z is each microphone's distance from it."
         )
-    if points[highest, 2] > 2:
+    if points[highest, 2] > HIGHEST_M:
         raise InputError(
             f"Microphone {highest + 1} is {points[highest, 2]:g} m from the surface, which is "
-            "z = 0. The limit is 2 m: give the positions in metres, not centimetres."
+            f"z = 0. The limit is {HIGHEST_M:g} m: give the positions in metres, not centimetres."
         )
     return np.c_[points[:, :2], points[:, 2].clip(0)]
 
 
 def choose_pairs(points: np.ndarray) -> list[tuple[int, int]]:
-    """Pairs of 5 to 25 cm first, and each unlike those before it in direction and microphones."""
+    """Choose well-spaced pairs, each unlike those before it in direction and in microphones."""
     pairs = np.array(list(combinations(range(len(points)), 2)))
     axes = points[pairs[:, 1]] - points[pairs[:, 0]]
     spacings = np.linalg.norm(axes, axis=1)
-    is_usable = (spacings >= 0.0005) & (spacings < 1)
+    least, most = USABLE_SPACINGS_M
+    is_usable = (spacings >= least) & (spacings < most)
     if not is_usable.any():
         raise InputError(
             f"The nearest two microphones are {spacings.min():.3g} m apart, and a pair must be "
-            "from 0.0005 to under 1 m. Give the positions in metres, not centimetres."
+            f"from {least:g} to under {most:g} m. Give the positions in metres, not centimetres."
         )
     axes /= spacings[:, None]
-    costs = np.abs(np.log(spacings / spacings.clip(0.05, 0.25))) * 4 - spacings.clip(max=0.25)
+    costs = OFF_SPACING_COST * np.abs(np.log(spacings / spacings.clip(*BEST_SPACINGS_M)))
+    costs -= spacings.clip(max=BEST_SPACINGS_M[1])
     costs[~is_usable] = np.inf
     chosen: list[tuple[int, int]] = []
     while len(chosen) < MOST_PAIRS and np.isfinite(costs[best := costs.argmin()]):
         chosen.append(tuple(pairs[best].tolist()))
-        costs += 0.5 * (axes @ axes[best]) ** 4 + 0.25 * np.isin(pairs, pairs[best]).sum(axis=1)
+        shared = np.isin(pairs, pairs[best]).sum(axis=1)
+        costs += PARALLEL_COST * (axes @ axes[best]) ** 4 + SHARED_MICROPHONE_COST * shared
         costs[best] = np.inf
     return chosen
 
 
 @dataclass(frozen=True)
 class _PairView:
-    """A pair, and its own angles (range, elevation, azimuth) to each of the array's candidates."""
+    """A pair, and the angles (range, elevation, azimuth) at which it sees the candidates."""
 
     rows: tuple[int, int]
     locate: Pair
@@ -80,19 +137,19 @@ class _PairView:
     aoas: np.ndarray
 
     def likelihood(self, answer: SslEstimate) -> np.ndarray:
-        """Over that of a pair that knows nothing."""
+        """Return each candidate's likelihood, relative to that from a pair that knows nothing."""
         if answer.map is not None and _is_probability(answer):
             rows, columns = answer.map.shape
             areas = np.diff(np.sin(np.linspace(0, np.pi / 2, rows + 1)))[:, None] / columns
             row = np.minimum(self.elevations * (rows / 90), rows - 1).astype(int)
             column = np.minimum(self.azimuths * (columns / 180), columns - 1).astype(int)
             return (10.0**answer.map / areas)[row, column]
-        # With no map to go by, each angle is taken as good to some degrees, or else wrong.
-        fit = np.ones_like(self.aoas)
+        fit, sines = np.ones_like(self.aoas), np.sin(np.radians(self.aoas)).clip(LEAST_AOA_SINE)
+        azimuth = answer.azimuth if answer.aoa is None else None
         for angles, angle, deviation, wrong in [
-            (self.aoas, answer.aoa, 3 / np.sin(np.radians(self.aoas)).clip(0.3), 0.001),
-            (self.azimuths, answer.azimuth if answer.aoa is None else None, 6, 0.01),
-            (self.elevations, answer.elevation, 6, 0.1),
+            (self.aoas, answer.aoa, AOA_DEVIATION_DEGREES / sines, WRONG_AOA),
+            (self.azimuths, azimuth, ANGLE_DEVIATION_DEGREES, WRONG_AZIMUTH),
+            (self.elevations, answer.elevation, ANGLE_DEVIATION_DEGREES, WRONG_ELEVATION),
         ]:
             if angle is not None:
                 fit *= np.exp(-0.5 * np.minimum(((angles - angle) / deviation) ** 2, 50)) + wrong
@@ -100,11 +157,11 @@ class _PairView:
 
 
 def _is_probability(answer: SslEstimate) -> bool:
-    """Whether the map is the log₁₀ of probabilities."""
+    """Tell whether the answer's map is the log₁₀ of probabilities."""
     return (
         answer.map is not None
         and answer.map.max() <= 0
-        and abs(np.sum(10.0**answer.map) - 1) < 0.01
+        and abs(np.sum(10.0**answer.map) - 1) < SUMS_TO_ONE_WITHIN
     )
 
 
@@ -113,8 +170,8 @@ def _azimuth_gaps(azimuth: float) -> np.ndarray:
 
 
 def _nearness(gaps: np.ndarray) -> np.ndarray:
-    """A box of 10° with soft sides, so that a sharp peak is not left at its edge."""
-    return np.exp(-np.minimum((gaps / 10) ** 4, 50))
+    """Weigh gaps in degrees by a box with soft sides, so that no sharp peak is left at its edge."""
+    return np.exp(-np.minimum((gaps / RIGHT_WITHIN_DEGREES) ** 4, 50))
 
 
 _NEAR_ROWS = _nearness(_ELEVATIONS[:, None] - _ELEVATIONS)
@@ -122,6 +179,7 @@ _NEAR_COLUMNS = _nearness(np.array([_azimuth_gaps(azimuth) for azimuth in _AZIMU
 
 
 def _likeliest(mass: np.ndarray) -> tuple[float, float]:
+    """Return the mean azimuth and elevation in the box that holds the most probability `mass`."""
     row, column = np.unravel_index((_NEAR_ROWS @ mass @ _NEAR_COLUMNS).argmax(), mass.shape)
     near = mass * np.outer(_NEAR_ROWS[row], _NEAR_COLUMNS[column])
     turn = np.average(_azimuth_gaps(float(_AZIMUTHS[column])), weights=near.sum(axis=0))
@@ -130,15 +188,17 @@ def _likeliest(mass: np.ndarray) -> tuple[float, float]:
 
 
 def _within(azimuth: float, elevation: float) -> np.ndarray:
-    """How much of each candidate's cell is within 10° in both angles."""
+    """Return the share of each candidate's cell that is near enough to count as this direction."""
     gaps = _ELEVATIONS - elevation, _azimuth_gaps(azimuth)
-    return np.outer(*(np.clip((10 - np.abs(gap)) / 2 + 0.5, 0, 1) for gap in gaps))
+    return np.outer(
+        *(np.clip((RIGHT_WITHIN_DEGREES - np.abs(gap)) / 2 + 0.5, 0, 1) for gap in gaps)
+    )
 
 
 class MicrophoneArray:
-    """The azimuth runs from +x towards +y, seen from under the array's centre.
+    """Microphones at `points` (channel, 3) in m, of which the chosen pairs use the `rows`.
 
-    `points` is (channel, 3) in m, of which it listens to the `rows`.
+    The azimuth runs from +x towards +y, seen from the surface under the array's centre.
     """
 
     def __init__(
@@ -147,7 +207,8 @@ class MicrophoneArray:
         points = points - points.mean(axis=0) * [1, 1, 0]
         # Pairs away from the centre see a near source under other angles.
         radius = np.linalg.norm(points[:, :2], axis=1).max()
-        ranges = np.geomspace(0.8, max(3, 3 * radius), min(3 + int(15 * radius), 12))
+        count = min(3 + int(15 * radius), MOST_RANGES)
+        ranges = np.geomspace(NEAREST_RANGE_M, max(FARTHEST_RANGE_M, 3 * radius), count)
         sources = ranges[:, None, None, None] * direction(_AZIMUTHS, _ELEVATIONS[:, None])
         self._views = []
         for rows in choose_pairs(points):
@@ -167,20 +228,20 @@ class MicrophoneArray:
             )
         self._speed, self._range = speed, float(np.median(ranges))
         self.points, self.rows = points, sorted({row for x in self._views for row in x.rows})
-        # Seen from above: the extents along the array's longest and shortest sides.
+        # Measure the array along its longest and its shortest side, as seen from above.
         axes = np.linalg.svd(points[:, :2], full_matrices=False)[2]
         length, width = np.ptp(points[:, :2] @ axes.T, axis=0)
-        self._is_upright = length < 0.002
-        is_line = width < max(0.002, 0.05 * length)
+        self._is_upright = length < NO_EXTENT_BELOW_M
+        is_line = width < max(NO_EXTENT_BELOW_M, LINE_BELOW_SHARE * length)
         self._line = float(np.degrees(np.arctan2(*axes[0, ::-1]))) if is_line else None
 
     def arrivals(self, source: SslEstimate) -> np.ndarray:
-        """(channel,) in s."""
+        """Return the times (channel,) in s that sound takes from the source's direction."""
         place = self._range * direction(source.azimuth or 0, source.elevation or 0)
         return np.linalg.norm(self.points - place, axis=1) / self._speed
 
     def _answers(self, samples: np.ndarray, rows: list[int]) -> list[tuple[_PairView, SslEstimate]]:
-        """Of the pairs among the `rows` that the method takes. If it takes none, it says why."""
+        """Return the answer of each pair among the `rows`. Raise if the method refuses all."""
         answers, refusals = [], list[Unsupported]()
         for view in self._views:
             try:
@@ -194,8 +255,8 @@ class MicrophoneArray:
 
     def __call__(self, samples: np.ndarray, rows: list[int]) -> SslEstimate:
         views, answers = zip(*self._answers(samples, rows), strict=True)
-        logs = np.log([view.likelihood(x) + _STRAY for view, x in zip(views, answers, strict=True)])
-        total = logs.mean(axis=0) * min(len(logs), _INDEPENDENT)
+        logs = np.log([x + STRAY_CHANCE for x in map(_PairView.likelihood, views, answers)])
+        total = logs.mean(axis=0) * min(len(logs), INDEPENDENT_PAIRS)
         mass = np.exp(total - total.max()).sum(axis=0) * _PRIOR
         mass /= mass.sum()
         azimuth, elevation = _likeliest(mass)
@@ -203,9 +264,10 @@ class MicrophoneArray:
         shortfalls = (
             logs.max(axis=(1, 2, 3)) - logs[:, *np.unravel_index(total.argmax(), total.shape)]
         )
-        dissent = np.mean(shortfalls > _DISSENT)
+        dissent = np.mean(shortfalls > DISSENT_ABOVE_NATS)
         confidence = min(float(np.sum(mass * within) * (1 - dissent) ** 3), 1.0)
         is_calibrated = all(_is_probability(x) and x.confidence is not None for x in answers)
+        is_unsure = confidence < CONFIDENT if is_calibrated else dissent > DISAGREE_ABOVE_SHARE
         notes = [answer.note for answer in answers if answer.note]
         note = None
         if self._is_upright:
@@ -215,12 +277,12 @@ class MicrophoneArray:
                 "Seen from above the microphones lie on one line, so the mirror direction, at an "
                 f"azimuth of {(2 * self._line - azimuth) % 360:.0f}°, is as likely."
             )
-        elif dissent > 0 and (confidence < _CONFIDENT if is_calibrated else dissent > 0.3):
+        elif dissent > 0 and is_unsure:
             note = (
                 "The pairs of microphones disagree. Unless several talk at once, check the "
                 "channels' positions, order and lags."
             )
-        elif is_calibrated and confidence < _CONFIDENT:
+        elif is_calibrated and is_unsure:
             note = max(notes, key=notes.count, default="The direction is uncertain.")
         return SslEstimate(
             azimuth=None if self._is_upright else azimuth,

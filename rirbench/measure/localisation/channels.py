@@ -1,33 +1,40 @@
-"""A look at the channels before each answer: faults are mended or left out, and named."""
+"""Checking the channels before each answer. Their faults are mended or left out, and named."""
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...acoustics.signals import delayed
+from ...core.registry import Plugins
+from ...core.solving import MethodLike, solver_for
 from ...errors import InputError, Unsupported
 from ...tasks.ssl.problem import SslEstimate
+from ...tasks.ssl.recordings import check_not_mono, check_pair, unheard_problem
 from ..inspection.faults import named
-from .array import MicrophoneArray
-from .pair import Pair
+from .array import MicrophoneArray, Pair, check_array
 from .wiring import Links, are_copies, are_merged, links_of, misfit, spectra_of
 
 log = logging.getLogger(__name__)
 
-LONGEST_DELAY = 0.1
-"""In s."""
+LONGEST_DELAY_S = 0.1
 
-_UNEQUAL, _IDLE = 6.0, 25.0
-"""In dB below the louder half of the channels."""
+USUAL_LEVEL_QUANTILE = 0.75
+UNEQUAL_ABOVE_DB, IDLE_ABOVE_DB = 6.0, 25.0
+"""A channel's gain is mended if it is 6 dB off the usual level, which is that of the louder half of
+the channels. At 25 dB under it, the channel may be idle.
+"""
 
-_LEAST_MISFIT = 0.003
-"""In m: what the phases of matched microphones, and the body that holds them, may add."""
+COPIES_ABOVE_COHERENCE = 0.98
+"""Only two channels that are this coherent at some frequency are tested for being copies."""
 
-_IN_DOUBT = 0.5
-"""The highest confidence where the channels may not be those that the geometry describes."""
+LEAST_MISFIT_M = 0.003
+"""The phases of matched microphones, and the body that holds them, may add this much misfit."""
+
+IN_DOUBT = 0.5
+"""The highest confidence if the channels may not be those that the geometry describes."""
 
 
 class Silence(Unsupported):
@@ -36,60 +43,93 @@ class Silence(Unsupported):
 
 @dataclass(frozen=True)
 class _Finding:
-    """No answer that comes with it is more confident than `most`."""
+    """A fault of the channels. No answer that comes with it has a confidence above `most`."""
 
     kind: str
     note: str
     most: float = 1.0
 
 
-def check_delays(delays: ArrayLike | None, channels: int) -> np.ndarray:
-    """(channel,) in s, the earliest at 0."""
+def _check_delays(delays: ArrayLike | None, channels: int) -> np.ndarray:
+    """Return the checked delays (channel,) in s, shifted so that the earliest is 0."""
     lags = np.zeros(channels) if delays is None else np.asarray(delays)
     if lags.shape != (channels,) or lags.dtype.kind not in "fiu" or not np.isfinite(lags).all():
         raise InputError(f"Give one delay in seconds for each of the {channels} channels.")
-    if np.ptp(lags) > LONGEST_DELAY:
+    if np.ptp(lags) > LONGEST_DELAY_S:
         raise InputError(
-            f"The delays differ by {np.ptp(lags):g} s, and the limit is {LONGEST_DELAY:g}. They "
+            f"The delays differ by {np.ptp(lags):g} s, and the limit is {LONGEST_DELAY_S:g}. They "
             "are in seconds: one sample at 16 kHz is 62.5e-6."
         )
     return lags - lags.min()
 
 
-@dataclass(frozen=True, kw_only=True)
 class Locator:
-    """It raises `Unsupported` for a piece that has no answer.
+    """A function that finds the direction in one piece of a recording.
 
-    `numbers` names the channels, and `delays` are their known lags in s. With `warns`, each kind of
-    fault is also logged once, for a track, whose rows have no notes.
+    Making one checks all that needs no pass through the sound. `numbers` are the channels' numbers
+    in messages, and `is_lossy` says whether a codec has touched them. With `warns`, each kind of
+    fault is also logged once, for a track, whose rows have no notes. The rest is as for `locate`.
     """
 
-    microphones: Pair | MicrophoneArray
-    numbers: Sequence[int]
-    delays: np.ndarray
-    fs: float
-    speed_of_sound: float
-    tolerance: float
-    is_lossy: bool
-    warns: bool
-    _warned: set[str] = field(default_factory=set)
+    def __init__(
+        self,
+        numbers: Sequence[int],
+        fs: float,
+        *,
+        spacing: float | None,
+        heights: Sequence[float] | None,
+        positions: ArrayLike | None,
+        delays: ArrayLike | None,
+        tolerance: float,
+        method: MethodLike,
+        speed_of_sound: float,
+        device: str = "cpu",
+        plugins: Plugins,
+        is_lossy: bool = False,
+        warns: bool = False,
+    ) -> None:
+        check_not_mono(len(numbers))
+        self.numbers, self.delays = numbers, _check_delays(delays, len(numbers))
+        self.fs, self.speed_of_sound, self.tolerance = fs, speed_of_sound, tolerance
+        self.is_lossy, self.warns, self._warned = is_lossy, warns, set[str]()
+        self.microphones: Pair | MicrophoneArray
+        if positions is not None:
+            if spacing is not None or heights is not None:
+                raise InputError(
+                    "Give either the positions, or the spacing and the heights, not both."
+                )
+            points = check_array(positions, len(numbers))
+            solver = solver_for("ssl", method, device, plugins)
+            self.microphones = MicrophoneArray(solver, points, fs, speed_of_sound, tolerance)
+        elif spacing is None:
+            raise InputError(
+                "Give the spacing and the heights of two microphones, or the positions."
+            )
+        else:
+            check_pair(len(numbers))
+            facts = unheard_problem(fs, spacing, heights, speed_of_sound, tolerance)
+            self.microphones = Pair(solver_for("ssl", method, device, plugins), facts)
 
     def __call__(self, samples: np.ndarray, but: Sequence[SslEstimate] = ()) -> SslEstimate:
-        """The source in (channel, time), `but` for those that are known."""
+        """Return the source in `samples` (channel, time), apart from the known ones in `but`.
+
+        Raise `Unsupported` if the piece has no answer.
+        """
         if (samples != samples[:, :1]).any(axis=1).sum() < 2:
             raise Silence("No part of the recording has sound in two microphones.")
         samples = self._simultaneous(samples)
-        gains, rows, findings = self._look(samples)
+        gains, rows, findings = self._inspect(samples)
         for finding in findings:
             self._warn(finding)
         if (gains != 1).any():
             samples = samples * gains[:, None].astype(samples.dtype)
         answer = self._behind(but, samples, rows) if but else self.microphones(samples, rows)
-        return _with(findings, answer)
+        return _with_findings(findings, answer)
 
     def _behind(
         self, known: Sequence[SslEstimate], samples: np.ndarray, rows: list[int]
     ) -> SslEstimate:
+        """Return the source that is left when the `known` ones are taken out."""
         if isinstance(self.microphones, Pair):
             raise Unsupported("A pair would take what is left of a known source for another.")
         from .overlap import Mixture
@@ -109,6 +149,7 @@ class Locator:
             log.warning("In one window or more: %s", finding.note)
 
     def _simultaneous(self, samples: np.ndarray) -> np.ndarray:
+        """Return the samples with the channels' known delays undone."""
         if not self.delays.any():
             return samples
         lags = self.delays * self.fs
@@ -125,19 +166,19 @@ class Locator:
     def _named(self, rows: ArrayLike) -> str:
         return named((self.numbers[row] for row in np.unique(rows)), "microphone")
 
-    def _look(self, samples: np.ndarray) -> tuple[np.ndarray, list[int], list[_Finding]]:
-        """The gains that mend the channels, the rows that are fit for use, and what was found."""
+    def _inspect(self, samples: np.ndarray) -> tuple[np.ndarray, list[int], list[_Finding]]:
+        """Return the gains that mend the channels, the usable rows, and the faults found."""
         spectra, frequencies = spectra_of(samples, self.fs)
         powers = np.mean(spectra.real**2 + spectra.imag**2, axis=(1, 2), dtype=float) + 1e-30
-        losses = 10 * np.log10(np.quantile(powers, 0.75, method="higher") / powers)
+        losses = 10 * np.log10(np.quantile(powers, USUAL_LEVEL_QUANTILE, method="higher") / powers)
         travel, rows = self.microphones.points / self.speed_of_sound, self.microphones.rows
         links = links_of(spectra, frequencies, travel, rows)
         gains, findings = np.ones(len(samples)), []
 
         # Idle channels may share their recorder's noise with each other.
-        has_loud = (losses[links.pairs] <= _IDLE).any(axis=1)
+        has_loud = (losses[links.pairs] <= IDLE_ABOVE_DB).any(axis=1)
         is_linked = np.isin(np.arange(len(samples)), links.pairs[links.share_sound & has_loud])
-        is_idle = ~is_linked & (losses > _IDLE)
+        is_idle = ~is_linked & (losses > IDLE_ABOVE_DB)
         is_idle[links.outsiders] = True
         if len(idle := np.flatnonzero(is_idle)):
             said = f"Nothing of the sound is heard by {self._named(idle)}"
@@ -145,28 +186,29 @@ class Locator:
                 self._warn(_Finding("idle", note := f"{said}, and a direction takes two."))
                 raise Silence(note)
             advice = "If a driver has shifted the channels, the direction is wrong"
-            findings.append(_Finding("idle", f"{said}. {advice}: see --channels.", _IN_DOUBT))
-        if len(weak := np.flatnonzero(is_linked & (np.abs(losses) > _UNEQUAL))):
+            findings.append(_Finding("idle", f"{said}. {advice}: see --channels.", IN_DOUBT))
+        if len(weak := np.flatnonzero(is_linked & (np.abs(losses) > UNEQUAL_ABOVE_DB))):
             gains[weak] = 10 ** (losses[weak] / 20)
             gain = f"{-losses[weak].mean():+.0f} dB"
             note = f"The gain of {self._named(weak)} is off by {gain}, which was undone."
-            if losses[weak].max() > _IDLE:
-                findings.append(_Finding("faint", f"{note} It may hold only crosstalk.", _IN_DOUBT))
+            if losses[weak].max() > IDLE_ABOVE_DB:
+                findings.append(_Finding("faint", f"{note} It may hold only crosstalk.", IN_DOUBT))
             else:
                 findings.append(_Finding("unequal", note))
 
-        suspects = links.pairs[(links.coherences > 0.98) & ~is_idle[links.pairs].any(axis=1)]
+        is_coherent = links.coherences > COPIES_ABOVE_COHERENCE
+        suspects = links.pairs[is_coherent & ~is_idle[links.pairs].any(axis=1)]
         if len(copies := [pair for pair in suspects if are_copies(samples[pair], self.fs)]):
             note = f"The channels of {self._named(copies)} are nearly identical"
             if len(rest := [row for row in rows if row not in np.ravel(copies)]) < 2:
                 mono = _Finding("copies", f"{note}, as in a mono recording saved as stereo.", 0)
                 return gains, rows, [*findings, mono]
             rows = rest
-            findings.append(_Finding("copies", f"{note}, and were left out.", _IN_DOUBT))
+            findings.append(_Finding("copies", f"{note}, and were left out.", IN_DOUBT))
 
         if self.is_lossy and any(are_merged(spectra[pair], frequencies) for pair in links.pairs):
             note = "The file's codec may have merged the channels' treble. Use the original."
-            findings.append(_Finding("merged", note, _IN_DOUBT))
+            findings.append(_Finding("merged", note, IN_DOUBT))
         if len(inverted := _inverted(links)):
             gains[inverted] *= -1
             spectra[inverted] *= -1
@@ -177,6 +219,7 @@ class Locator:
         return gains, rows, findings + self._lags(links)
 
     def _lags(self, links: Links) -> list[_Finding]:
+        """Return a finding if the lags between the channels fit no direction."""
         advice = "check the geometry and the channels' order, or give their --delays."
         if links.are_too_late.any():
             worst = np.argmax(np.abs(links.lags) * links.are_too_late)
@@ -187,14 +230,14 @@ class Locator:
             )
             return [_Finding("lags", f"{note}: {advice}", 0)]
         missed = misfit(links, self.microphones.points, self.speed_of_sound)
-        if missed > max(self.tolerance, _LEAST_MISFIT):
+        if missed > max(self.tolerance, LEAST_MISFIT_M):
             note = f"The lags between the channels miss every direction by {1000 * missed:.0f} mm"
-            return [_Finding("lags", f"{note}: {advice}", _IN_DOUBT)]
+            return [_Finding("lags", f"{note}: {advice}", IN_DOUBT)]
         return []
 
 
 def _inverted(links: Links) -> np.ndarray:
-    """Where the channels fall into two camps that oppose each other, the smaller one's rows."""
+    """Return the rows of the smaller group, if the channels form two of opposite polarity."""
     if not links.are_opposed.any():
         return np.empty(0, int)
     rows = np.unique(links.pairs[links.share_sound])
@@ -204,7 +247,8 @@ def _inverted(links: Links) -> np.ndarray:
     return min(rows[camps != camps[0]], rows[camps == camps[0]], key=len)
 
 
-def _with(findings: list[_Finding], answer: SslEstimate) -> SslEstimate:
+def _with_findings(findings: list[_Finding], answer: SslEstimate) -> SslEstimate:
+    """Return the answer with the findings in its note, and with the confidence that they allow."""
     if not findings:
         return answer
     most = min(finding.most for finding in findings)

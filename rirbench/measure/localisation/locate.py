@@ -10,20 +10,11 @@ from numpy.typing import ArrayLike
 from ...acoustics.quantities import SPEED_OF_SOUND
 from ...core.progress import Progress, no_progress
 from ...core.registry import Plugins
-from ...core.solving import MethodLike, solver_for
+from ...core.solving import MethodLike
 from ...errors import InputError, Unsupported
 from ...tasks.ssl.problem import TOLERANCE, SslEstimate
-from ...tasks.ssl.recordings import (
-    Recording,
-    as_recording,
-    check_not_mono,
-    check_pair,
-    check_sound,
-    unheard_problem,
-)
-from .array import MicrophoneArray, check_array
-from .channels import Locator, check_delays
-from .pair import Pair
+from ...tasks.ssl.recordings import Recording, as_recording, check_sound
+from .channels import Locator
 from .sources import find_sources
 from .tracking import COLUMNS, follow, windows_of
 
@@ -53,16 +44,17 @@ def locate(
     Args:
         signals: The recording, (microphone, time).
         fs: The sampling rate, in Hz.
-        spacing: Between two microphones, in m.
-        heights: Of those two above the surface, in m. Only "gcc-phat" does without.
-        positions: Or else those of any number (microphone, 3), in m. The surface is z = 0.
-        delays: Each channel's known lag, in s. By default they are taken as simultaneous.
+        spacing: The distance between two microphones, in m.
+        heights: The heights of those two above the surface, in m. Only "gcc-phat" does without.
+        positions: The positions (microphone, 3) of any number of microphones in m, in place of a
+            spacing and heights. The surface is z = 0.
+        delays: Each channel's known lag, in s. By default the channels are taken as simultaneous.
         tolerance: The typical error of the lengths, in m.
         method: Any method of `ssl`: a label, a `Method`, or a plain function.
-        speed_of_sound: In m/s.
-        device: "auto", "cpu" or "cuda".
+        speed_of_sound: The speed of sound, in m/s.
+        device: The device that the method runs on: "auto", "cpu" or "cuda".
         plugins: The paths of plugin files to load.
-        progress: Is called with the share of the work that is done, from 0 to 1.
+        progress: A function that is called with the share of the work that is done, from 0 to 1.
 
     Returns:
         An `SslEstimate`, whose `others` are any further sources. With a spacing, the azimuth is
@@ -77,7 +69,7 @@ def locate(
         True
     """
     recording = signals if isinstance(signals, Recording) else as_recording(signals, fs)
-    locator = locator_for(
+    locator = Locator(
         recording.numbers,
         recording.fs,
         spacing=spacing,
@@ -90,7 +82,6 @@ def locate(
         device=device,
         plugins=plugins,
         is_lossy=recording.is_lossy,
-        warns=False,
     )
     check_sound(recording)
     try:
@@ -123,18 +114,19 @@ def track(
     Args:
         signals: The recording, (microphone, time).
         fs: The sampling rate, in Hz.
-        spacing: Between two microphones, in m.
-        heights: Of those two above the surface, in m. Only "gcc-phat" does without.
-        positions: Or else those of any number (microphone, 3), in m. The surface is z = 0.
-        delays: Each channel's known lag, in s. By default they are taken as simultaneous.
-        window: Each one's length, in s.
-        hop: From one window to the next, in s. By default half a window.
+        spacing: The distance between two microphones, in m.
+        heights: The heights of those two above the surface, in m. Only "gcc-phat" does without.
+        positions: The positions (microphone, 3) of any number of microphones in m, in place of a
+            spacing and heights. The surface is z = 0.
+        delays: Each channel's known lag, in s. By default the channels are taken as simultaneous.
+        window: The length of each window, in s.
+        hop: The time from one window to the next, in s. The default is half a window.
         tolerance: The typical error of the lengths, in m.
         method: Any method of `ssl`: a label, a `Method`, or a plain function.
-        speed_of_sound: In m/s.
-        device: "auto", "cpu" or "cuda".
+        speed_of_sound: The speed of sound, in m/s.
+        device: The device that the method runs on: "auto", "cpu" or "cuda".
         plugins: The paths of plugin files to load.
-        progress: Is called with the share of the work that is done, from 0 to 1.
+        progress: A function that is called with the share of the work that is done, from 0 to 1.
 
     Returns:
         A DataFrame with the `time` of each window's centre in s, `azimuth` and `elevation` in
@@ -145,7 +137,7 @@ def track(
 
     recording = signals if isinstance(signals, Recording) else as_recording(signals, fs)
     windows = windows_of(recording, window, window / 2 if hop is None else hop, progress)
-    locator = locator_for(
+    locator = Locator(
         recording.numbers,
         recording.fs,
         spacing=spacing,
@@ -165,47 +157,3 @@ def track(
     if table.confidence.notna().any():
         table["confidence"] = table.confidence.fillna(0.0)
     return table if positions is None else table.drop(columns="aoa")
-
-
-def locator_for(
-    numbers: Sequence[int],
-    fs: float,
-    *,
-    spacing: float | None,
-    heights: Sequence[float] | None,
-    positions: ArrayLike | None,
-    delays: ArrayLike | None,
-    tolerance: float,
-    method: MethodLike,
-    speed_of_sound: float,
-    device: str = "cpu",
-    plugins: Plugins,
-    is_lossy: bool = False,
-    warns: bool,
-) -> Locator:
-    """For the channels of those `numbers`. It checks all that takes no pass through the sound."""
-    check_not_mono(len(numbers))
-    lags = check_delays(delays, len(numbers))
-    microphones: Pair | MicrophoneArray
-    if positions is not None:
-        if spacing is not None or heights is not None:
-            raise InputError("Give either the positions, or the spacing and the heights, not both.")
-        points = check_array(positions, len(numbers))
-        solver = solver_for("ssl", method, device, plugins)
-        microphones = MicrophoneArray(solver, points, fs, speed_of_sound, tolerance)
-    elif spacing is None:
-        raise InputError("Give the spacing and the heights of two microphones, or the positions.")
-    else:
-        check_pair(len(numbers))
-        facts = unheard_problem(fs, spacing, heights, speed_of_sound, tolerance)
-        microphones = Pair(solver_for("ssl", method, device, plugins), facts)
-    return Locator(
-        microphones=microphones,
-        numbers=numbers,
-        delays=lags,
-        fs=fs,
-        speed_of_sound=speed_of_sound,
-        tolerance=tolerance,
-        is_lossy=is_lossy,
-        warns=warns,
-    )

@@ -1,4 +1,4 @@
-"""A track over time."""
+"""The picture of a track over time."""
 
 import pandas as pd
 from matplotlib.figure import FigureBase
@@ -7,7 +7,10 @@ from ...tasks.ssl.figures import AZIMUTH_LABELS
 
 
 def draw_track(figure: FigureBase, track: pd.DataFrame, around: int) -> None:
-    """`around` is the span of the azimuth in degrees. Unsure windows are pale, and drawn first."""
+    """Draw each angle against time. Unsure windows are pale, and are drawn first.
+
+    `around` is the span of the azimuth in degrees: 180 for a pair, and 360 for an array.
+    """
     panels = {
         "azimuth": (AZIMUTH_LABELS[around].replace(", ", ",\n"), around),
         "elevation": ("Elevation (°)", 90),
@@ -34,6 +37,5 @@ def draw_track(figure: FigureBase, track: pd.DataFrame, around: int) -> None:
         axes.set(ylabel=label, ylim=(0, top), yticks=range(0, top + 1, top // 6))
     column[-1].set_xlabel("Time (s)")
     if has_confidence:
-        figure.colorbar(dots, ax=list(column), label="Confidence (%)", aspect=30).ax.set_ylim(
-            0, 100
-        )
+        bar = figure.colorbar(dots, ax=list(column), label="Confidence (%)", aspect=30)
+        bar.ax.set_ylim(0, 100)

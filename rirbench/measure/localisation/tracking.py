@@ -11,26 +11,28 @@ from ...tasks.ssl.recordings import SHORTEST_SECONDS, Recording
 from .channels import Locator, Silence
 
 MOST_WINDOWS = 1_000_000
-LONGEST_WINDOW = 600.0
+LONGEST_WINDOW_S, SHORTEST_HOP_S = 600.0, 0.001
 COLUMNS = ["time", "azimuth", "elevation", "confidence", "aoa"]
 
-_MOST_REFUSALS = 20
+MOST_REFUSALS = 20
 """A method that refuses this many windows before it answers one does not suit the recording."""
 
 Window = tuple[float, np.ndarray]
-"""The time of its centre in s, and its samples (channel, time)."""
+"""A window is the time of its centre in s, and its samples (channel, time)."""
 
 Row = dict[str, float | None]
 
 
 def _check_timing(window: float, hop: float) -> None:
-    if not SHORTEST_SECONDS <= window <= LONGEST_WINDOW:
+    if not SHORTEST_SECONDS <= window <= LONGEST_WINDOW_S:
         raise InputError(
             f"A window of {window:g} s is out of range: it is in seconds, "
-            f"{SHORTEST_SECONDS:g} to {LONGEST_WINDOW:g}."
+            f"{SHORTEST_SECONDS:g} to {LONGEST_WINDOW_S:g}."
         )
-    if not 0.001 <= hop < np.inf:
-        raise InputError(f"A hop of {hop:g} s is out of range: it is in seconds, 0.001 or more.")
+    if not SHORTEST_HOP_S <= hop < np.inf:
+        raise InputError(
+            f"A hop of {hop:g} s is out of range: it is in seconds, {SHORTEST_HOP_S:g} or more."
+        )
 
 
 def _too_short(seconds: float, window: float) -> InputError:
@@ -40,7 +42,7 @@ def _too_short(seconds: float, window: float) -> InputError:
 def windows_of(
     recording: Recording, window: float, hop: float, progress: Progress
 ) -> Iterator[Window]:
-    """The timing is checked at once, and the samples are read as they are asked for."""
+    """Return a recording's windows. The timing is checked at once, and each is read on demand."""
     _check_timing(window, hop)
     if (size := round(window * recording.fs)) > recording.length:
         raise _too_short(recording.length / recording.fs, window)
@@ -65,7 +67,7 @@ def live_windows(
     start: float,
     stop: float | None,
 ) -> Iterator[Window]:
-    """Each as soon as its last sample has come. Only what the next one needs is kept."""
+    """Yield each window of a stream once its last sample has come, keeping what the next needs."""
     _check_timing(window, hop)
     stop = np.inf if stop is None else stop
     if not 0 <= start <= stop - window:
@@ -89,7 +91,10 @@ def live_windows(
 
 
 def follow(windows: Iterable[Window], locate: Locator) -> Iterator[Row]:
-    """A window with no answer has no angles, and a confidence of 0 once another has had one."""
+    """Yield a row of `COLUMNS` for each window, and raise `InputError` if none has an answer.
+
+    A window with no answer has no angles, and a confidence of 0 once another has had a confidence.
+    """
     is_answered, refusals, silence = False, list[Unsupported](), None
     blank: Row = dict.fromkeys(COLUMNS)
     for time, samples in windows:
@@ -103,7 +108,7 @@ def follow(windows: Iterable[Window], locate: Locator) -> Iterator[Row]:
         except Unsupported as error:
             if not is_answered:
                 refusals.append(error)
-                if len(refusals) == _MOST_REFUSALS:
+                if len(refusals) == MOST_REFUSALS:
                     break
         yield blank | row | {"time": time}
     if not is_answered:

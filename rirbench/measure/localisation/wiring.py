@@ -1,4 +1,4 @@
-"""What the channels of a recording say of each other, whatever the source's direction."""
+"""Comparing a recording's channels with each other, in ways that need no known direction."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -6,28 +6,58 @@ from itertools import combinations
 import numpy as np
 from scipy import fft
 
-_FRAME_SECONDS, _MOST_FRAMES = 0.032, 200
-_LOWEST, _HIGHEST = 90.0, 8000.0
-"""In Hz."""
+FRAME_S, MOST_FRAMES = 0.032, 200
+LOWEST_HZ, HIGHEST_HZ = 90.0, 8000.0
 
-_STEPS_PER_SECOND = 64_000
-"""Of the cross-correlations."""
+LAGS_PER_S = 64_000
+"""The resolution of the cross-correlations."""
 
-_SHARED = 6.0
-"""A correlation of this many times what chance gives shows a sound that both channels hold."""
+SHARED_ABOVE_SIGMAS, PLAINLY_SHARED_ABOVE_SIGMAS = 6.0, 12.0
+"""Two channels hold the same sound if their correlation is so many times what chance gives."""
 
-_NEAREST_SOURCE = 0.4
-"""In m."""
+LAG_MARGIN_RATIO, LAG_MARGIN_S = 1.1, 4e-5
+"""A pair allows lags up to this multiple of the travel time between its two, plus this time."""
+
+TOO_LATE_ABOVE_RATIO = 2.0
+"""A lag is impossible if the correlation there is this many times that at any allowed lag."""
+
+BASS_BELOW_WAVELENGTHS, OPPOSED_BELOW_COHERENCE = 0.25, -0.1
+"""Any sound has a positive real coherence at microphones that are under a quarter of a wavelength
+apart. A lower value than this shows opposite polarities.
+"""
+
+FLAT_BELOW_SHARE = 0.02
+"""An array has no extent along an axis on which it has under this share of its greatest."""
+
+NEAREST_SOURCE_M = 0.4
+
+TREBLE_ABOVE_HZ, IN_PHASE_BELOW_SINE = 1000.0, 0.3
+MERGED_ABOVE_FRAMES_SHARE, MERGED_ABOVE_BINS_SHARE = 0.5, 0.4
+"""Two channels are merged if, in 40% of the treble's bins, the sine of their phase difference is
+under 0.3 in half of the frames.
+"""
+
+COPY_FRAME_S, MOST_COPY_FRAMES = 0.25, 40
+"""These frames are long enough to show the noise between the harmonics of a shared hum."""
+
+SPEECH_HZ, COPY_ABOVE_SQUARED_CORRELATION = (200.0, 3400.0), 0.99
+COPY_BELOW_RESIDUAL_SHARE, COPY_ABOVE_BINS_SHARE = 1e-3, 0.7
+"""A copy has a squared correlation of 0.99, and differs by under −30 dB in 70% of the speech band.
+"""
 
 
 @dataclass(frozen=True)
 class Links:
-    """How the `pairs` (pair, 2) of channels agree. The rest is (pair,).
+    """The agreement between pairs of channels. Each attribute but `pairs` has the shape (pair,).
 
-    `lags` is the time in s by which the second channel is late at the highest peak of their
-    correlation. `peaks` is that peak's height, and `within` and `troughs` are the extremes at the
-    lags that the spacing allows, all in standard deviations of chance. `bass` is the mean real
-    coherence where they are under a quarter of a wavelength apart, which any sound makes positive.
+    Attributes:
+        pairs: The rows of the two channels, (pair, 2).
+        coherences: The highest coherence at any frequency.
+        lags: The time in s by which the second channel is late, at the correlation's highest peak.
+        peaks: The height of that peak, in standard deviations of chance.
+        within: The highest correlation at the lags that the spacing allows, in the same unit.
+        troughs: The depth of the lowest correlation at those lags, in the same unit.
+        bass: The mean real coherence where the two are under a quarter of a wavelength apart.
     """
 
     pairs: np.ndarray
@@ -40,41 +70,44 @@ class Links:
 
     @property
     def share_sound(self) -> np.ndarray:
-        return np.maximum(self.peaks, self.troughs) > _SHARED
+        return np.maximum(self.peaks, self.troughs) > SHARED_ABOVE_SIGMAS
 
     @property
     def outsiders(self) -> np.ndarray:
         """The rows that share no sound with any other, where all others plainly share one."""
         rows = np.setdiff1d(self.pairs, self.pairs[self.share_sound])
-        among_rest = self.peaks[~np.isin(self.pairs, rows).any(axis=1)]
-        return rows if len(among_rest) and among_rest.min() > 2 * _SHARED else rows[:0]
+        rest = self.peaks[~np.isin(self.pairs, rows).any(axis=1)]
+        return rows if len(rest) and rest.min() > PLAINLY_SHARED_ABOVE_SIGMAS else rows[:0]
 
     @property
     def are_opposed(self) -> np.ndarray:
-        return self.share_sound & (self.troughs > self.peaks) & (self.bass < -0.1)
+        return (
+            self.share_sound & (self.troughs > self.peaks) & (self.bass < OPPOSED_BELOW_COHERENCE)
+        )
 
     @property
     def are_too_late(self) -> np.ndarray:
-        return self.share_sound & (self.peaks > 2 * np.maximum(self.within, self.troughs))
+        allowed = np.maximum(self.within, self.troughs)
+        return self.share_sound & (self.peaks > TOO_LATE_ABOVE_RATIO * allowed)
 
 
 def spectra_of(samples: np.ndarray, fs: float) -> tuple[np.ndarray, np.ndarray]:
-    """(channel, frame, bin) of frames from all over the piece, and the bins' frequencies."""
-    size = min(fft.next_fast_len(round(_FRAME_SECONDS * fs), real=True), samples.shape[1])
+    """Return spectra (channel, frame, bin) from all over the piece, and their frequencies."""
+    size = min(fft.next_fast_len(round(FRAME_S * fs), real=True), samples.shape[1])
     frames = samples[:, : samples.shape[1] // size * size].reshape(len(samples), -1, size)
-    frames = frames[:, :: -(-frames.shape[1] // _MOST_FRAMES)]
+    frames = frames[:, :: -(-frames.shape[1] // MOST_FRAMES)]
     frames = frames - frames.mean(axis=2, keepdims=True)
     frames = (frames / (np.abs(frames).max() or 1)).astype(np.float32, copy=False)
     frequencies = fft.rfftfreq(size, 1 / fs)
-    count = np.searchsorted(frequencies, _HIGHEST)
+    count = np.searchsorted(frequencies, HIGHEST_HZ)
     spectra = fft.rfft(frames * np.hanning(size).astype(np.float32))[..., :count]
-    return spectra * (frequencies[:count] >= _LOWEST), frequencies[:count]
+    return spectra * (frequencies[:count] >= LOWEST_HZ), frequencies[:count]
 
 
 def links_of(
     spectra: np.ndarray, frequencies: np.ndarray, travel: np.ndarray, rows: list[int]
 ) -> Links:
-    """Of all pairs among the `rows`. `travel` (channel, 3) is the positions over the sound's speed.
+    """Compare all pairs among the `rows`. `travel` (channel, 3) is the positions over c, in s.
 
     Every frame and bin counts alike, so that chance has one size whatever the sound.
     """
@@ -82,17 +115,17 @@ def links_of(
     phases = spectra[rows] / (np.abs(spectra[rows]) + 1e-30)
     products = phases.transpose(2, 0, 1).conj() @ phases.transpose(2, 1, 0)
     cross = products[:, *np.triu_indices(len(rows), 1)].T / spectra.shape[1]
-    size = fft.next_fast_len(round(_STEPS_PER_SECOND / frequencies[1]), real=True)
+    size = fft.next_fast_len(round(LAGS_PER_S / frequencies[1]), real=True)
     chance = np.sqrt(2 * len(frequencies) / spectra.shape[1])
     correlations = fft.irfft(cross, size, norm="forward") / chance
     lags = fft.fftfreq(size, frequencies[1])
     longest = np.linalg.norm(travel[pairs[:, 1]] - travel[pairs[:, 0]], axis=1)[:, None]
-    allowed = np.where(np.abs(lags) < 1.1 * longest + 4e-5, correlations, 0)
+    allowed = np.where(np.abs(lags) < LAG_MARGIN_RATIO * longest + LAG_MARGIN_S, correlations, 0)
     best = correlations.argmax(axis=1)
     before, peaks, after = (
         correlations[np.arange(len(pairs)), (best + step) % size] for step in (-1, 0, 1)
     )
-    is_low = (frequencies >= _LOWEST) & (frequencies * longest < 0.25)
+    is_low = (frequencies >= LOWEST_HZ) & (frequencies * longest < BASS_BELOW_WAVELENGTHS)
     return Links(
         pairs=pairs,
         coherences=np.abs(cross).max(axis=1),
@@ -105,17 +138,18 @@ def links_of(
 
 
 def misfit(links: Links, points: np.ndarray, speed_of_sound: float) -> float:
-    """By how many metres the arrivals at the `points` typically miss the best wave, or 0.
+    """Return the distance in m by which the arrivals at the `points` typically miss the best wave.
 
-    A late channel shifts all of its pairs alike. What they do not share, as when each hears another
-    talker, is chance, and is taken off.
+    It is 0 if there are too few microphones to tell, or if some share no sound. A late channel
+    shifts all of its pairs alike. What the pairs do not share, as when each hears another talker,
+    is chance, and is subtracted.
     """
     rows = np.unique(links.pairs)
     differences = (links.pairs[:, [1]] == rows) * 1.0 - (links.pairs[:, [0]] == rows)
     paths, places = links.lags * speed_of_sound, points[rows] - points[rows].mean(axis=0)
     # An array that is flat, or a line, has fewer slopes to fit.
     planes, extents, _ = np.linalg.svd(places, full_matrices=False)
-    planes = planes[:, extents > 0.02 * extents[0]]
+    planes = planes[:, extents > FLAT_BELOW_SHARE * extents[0]]
     if (spare := len(rows) - 1 - planes.shape[1]) < 1 or not links.share_sound.all():
         return 0.0
     arrivals = differences.T @ paths / len(rows)
@@ -123,36 +157,36 @@ def misfit(links: Links, points: np.ndarray, speed_of_sound: float) -> float:
     along = planes @ (planes.T @ arrivals)
     bulge = (np.sum(places**2, axis=1) - along**2) / 2
     bulge -= bulge.mean() + planes @ (planes.T @ bulge)
-    curvature = np.clip(bulge @ arrivals / (bulge @ bulge + 1e-30), 0, 1 / _NEAREST_SOURCE)
+    curvature = np.clip(bulge @ arrivals / (bulge @ bulge + 1e-30), 0, 1 / NEAREST_SOURCE_M)
     left = np.sum((arrivals - along - curvature * bulge) ** 2) / spare
     return float(np.sqrt(max(left - chance, 0)))
 
 
 def are_merged(spectra: np.ndarray, frequencies: np.ndarray) -> bool:
-    """Whether two channels are in phase, or opposed, in much of the treble.
+    """Tell whether two channels are in phase, or opposed, in much of the treble.
 
     A codec short of bits keeps only their levels there. A clean source straight ahead looks alike.
     """
-    cross = (spectra[0] * spectra[1].conj())[:, frequencies > 1000]
-    is_real = np.mean(np.abs(cross.imag) < 0.3 * np.abs(cross), axis=0) > 0.5
-    return bool(is_real.sum() > 0.4 * len(is_real))
+    cross = (spectra[0] * spectra[1].conj())[:, frequencies > TREBLE_ABOVE_HZ]
+    is_in_phase = np.abs(cross.imag) < IN_PHASE_BELOW_SINE * np.abs(cross)
+    is_merged = is_in_phase.mean(axis=0) > MERGED_ABOVE_FRAMES_SHARE
+    return bool(is_merged.sum() > MERGED_ABOVE_BINS_SHARE * len(is_merged))
 
 
 def are_copies(samples: np.ndarray, fs: float) -> bool:
-    """Whether one channel is the other, at some gain, to 30 dB at most frequencies of speech.
-
-    The frames are long enough to show the noise between the harmonics of a hum that both share.
-    """
-    size = min(fft.next_fast_len(round(fs / 4), real=True), samples.shape[1])
-    frames = samples[:, : min(samples.shape[1] // size, 40) * size].reshape(2, -1, size)
+    """Tell whether one of the two channels in `samples` is the other, at some gain."""
+    size = min(fft.next_fast_len(round(COPY_FRAME_S * fs), real=True), samples.shape[1])
+    frames = samples[:, : min(samples.shape[1] // size, MOST_COPY_FRAMES) * size].reshape(
+        2, -1, size
+    )
     frames = frames - frames.mean(axis=(1, 2), keepdims=True, dtype=float)
     products = np.einsum("aft,bft->ab", frames, frames)
-    if not products[0, 1] ** 2 > 0.99 * products[0, 0] * products[1, 1]:
+    if not products[0, 1] ** 2 > COPY_ABOVE_SQUARED_CORRELATION * products[0, 0] * products[1, 1]:
         return False
     frequencies = fft.rfftfreq(size, 1 / fs)
-    first, second = fft.rfft(frames * np.hanning(size))[
-        ..., (frequencies > 200) & (frequencies < 3400)
-    ]
+    is_speech = (frequencies > SPEECH_HZ[0]) & (frequencies < SPEECH_HZ[1])
+    first, second = fft.rfft(frames * np.hanning(size))[..., is_speech]
     rest = second - first * products[0, 1] / products[0, 0]
     left, whole = (np.sum(np.abs(spectra) ** 2, axis=0) for spectra in (rest, second))
-    return bool(len(left) and np.mean(left < 1e-3 * whole) > 0.7)
+    is_copied = left < COPY_BELOW_RESIDUAL_SHARE * whole
+    return bool(len(is_copied) and is_copied.mean() > COPY_ABOVE_BINS_SHARE)

@@ -1,4 +1,4 @@
-"""Which directions an array can resolve by its geometry, and so in which bands each order is right."""
+"""The directions that an array's geometry resolves, and the bands in which each order is right."""
 
 import numpy as np
 from scipy.spatial.distance import cdist

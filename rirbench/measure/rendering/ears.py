@@ -30,13 +30,13 @@ phase and the level, and only the level is heard.
 FILTER_S, LATENCY_S = 0.016, 0.003
 
 DIRECTIONS, GAP_FROM_TO_DEGREES, WEIGHT_IN_A_GAP = 2000, (8.0, 16.0), 0.03
-"""The filters are fitted in so many directions, each by the nearest measured one. Its weight falls
-from 1 to this as its distance grows between these angles.
+"""The filters are fitted in 2000 directions, each by the nearest measured one. Where that is 8° to
+16° away, the direction's weight falls from 1 to 0.03.
 """
 
 COVERED_WITHIN_DEGREES, LEAST_COVERED_SHARE, LEAST_KEPT_SHARE = 45.0, 0.6, 0.9
-"""An HRTF must come this near to this share of all directions, and have this share of its energy
-within the filters' length.
+"""An HRTF must come within 45° of 60% of all directions, and have 90% of its energy within the
+filters' length.
 """
 
 ROUNDS = 3

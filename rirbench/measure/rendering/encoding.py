@@ -23,10 +23,10 @@ CUBE = np.indices((4, 4, 4)).reshape(3, -1).T - 1.5
 """A cube's points (64, 3), in steps of a lattice. Order 3 needs four points along each axis."""
 
 TOP_HZ, PHASE_PER_STEP = 20_000.0, 2.2
-"""The finest step spans this many radians at that frequency, or at a lower Nyquist frequency."""
+"""The finest step spans 2.2 radians at 20 kHz, or at the Nyquist frequency if that is lower."""
 
 COARSEST_STEP_M, LARGEST_RATIO = 0.06, 4.0
-"""Long waves hardly change across a small cube, so the steps grow to this, by at most this ratio.
+"""Long waves hardly change across a small cube, so the steps grow to 6 cm, at most fourfold each.
 """
 
 KNOTS_IN_AN_OCTAVE, KNOTS_THAT_SHARE_A_NOISE = 16, 17
@@ -95,7 +95,7 @@ def _stretch(listeners: np.ndarray, rows: range, steps: np.ndarray) -> Stretch:
 
 
 class Encoder:
-    """The encoder for cubes with those `steps` in m, and responses like those of the `reference`."""
+    """The encoder for cubes with those `steps` in m, and responses like the `reference` ones."""
 
     def __init__(self, steps: np.ndarray, order: int, reference: ReferenceChannels) -> None:
         fs, samples, speed = reference.fs, reference.rirs.shape[1], reference.speed_of_sound

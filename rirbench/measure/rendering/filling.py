@@ -23,8 +23,8 @@ about the pressure's by chance, and is not filled for that.
 """
 
 MOST_OVER_PRESSURE, NEAR_FIELD_UNTIL_S = 4.0, 0.02
-"""By chance, or from a near source up to this time after the onset, an order may have this many
-times the pressure's energy. More is an error.
+"""Chance, or a near source in the first 20 ms, may give an order up to four times the pressure's
+energy. More is an error.
 """
 
 OUTER_FROM_SHARE = 0.45

@@ -25,8 +25,8 @@ MOST_SAMPLES = 30_000_000
 
 SILENT_BELOW_ENERGY_SHARE = 1e-6
 ALIKE_FROM_CORRELATION = 0.9999
-"""Each channel of a sweep's file must have under that share of the loudest one's energy, or this
-correlation with it. Dither may keep two copies from being equal.
+"""Each channel of a sweep's file must be silent beside the loudest, or correlate this well with it.
+Dither may keep two copies from being equal.
 """
 
 SPOILT_ABOVE_CLIPPED_SHARE = 0.001
@@ -54,8 +54,8 @@ LAST_SHARE = 0.25
 
 STILL_FALLING_DB = 1.0
 RINGS_ABOVE_ENERGY_SHARE = 1e-4
-"""The room still rings if that last share is so much quieter than the one before it, and has more
-than this share of the energy.
+"""The room still rings if the last quarter of the responses is 1 dB quieter than the one before it,
+and has more than this share of their energy.
 """
 
 RINGING_PERIODS = 4

@@ -196,7 +196,7 @@ class Take:
 
     @property
     def recording(self) -> np.ndarray:
-        """The channel with no offset and a level near 1, so that single precision cannot overflow."""
+        """The channel with no offset and a level near 1, so that float32 cannot overflow."""
         return (self.raw - self.raw.mean()) / self.gain
 
     @property

@@ -22,14 +22,14 @@ BANDS = 10
 LOWEST_BAND_HZ = 50.0
 BAND_HEARD_FROM_SHARE = 0.02
 BAND_HEARD_FROM_MEDIAN_RATIO = 6.0
-"""A band is heard if its envelope's peak is that share of the highest band's, for each hertz, and
-this many times its own median.
+"""A band is heard if its envelope's peak, for each hertz, is 2% of the highest band's, and is six
+times the envelope's own median.
 """
 
 BAND_PEAKS_WITHIN_S = 0.25
 FEWEST_BANDS_TOGETHER = 2
 TOGETHER_FROM_SHARE = 0.6
-"""In a response, that many bands, and this share of those heard, peak that near to the onset."""
+"""In a response, at least two bands, and 60% of those heard, peak within 0.25 s of the onset."""
 
 REPEAT_FROM_SHARE = 0.5
 """A repeat has at least this share of the peak's amplitude."""
@@ -45,8 +45,8 @@ TIMED_FROM_HZ = 300.0
 
 SWEEP_PARTS = 4
 ARRIVED_FROM_SHARE, RISE_PERIODS = 0.3, 1.27
-"""A band arrives when its envelope reaches this share of its peak. An impulse's envelope does so
-this long before the impulse, in units of 1 over the bandwidth.
+"""A band arrives when its envelope reaches 30% of its peak. An impulse's envelope does so before
+the impulse, by 1.27 over the bandwidth.
 """
 
 SLIPS_ABOVE_S, SURELY_SLIPS_ABOVE_S = 0.001, 0.008
@@ -54,13 +54,13 @@ SLIPS_ABOVE_S, SURELY_SLIPS_ABOVE_S = 0.001, 0.008
 
 SLIPS_TRIED = np.geomspace(0.5, 1.5, 23)
 SHARPER_ABOVE_RATIO = 1.6
-"""A suspected slip is undone at those multiples. It is real if the peak grows by this factor."""
+"""A suspected slip is real if undoing one of `SLIPS_TRIED` times it raises the peak so much."""
 
 COMPARED_S = 0.1
 ALIKE_FROM_CORRELATION = 0.25
 UNSHIFTED_FROM_SHARE = 0.7
-"""The responses to the halves of a rough excitation are compared over that time. They have slipped
-if their normalised correlation peaks above 0.25, and is under this share of its peak at no shift.
+"""The responses to the two halves of a rough excitation are compared over 0.1 s. They have slipped
+if their normalised correlation peaks above 0.25, and at no shift is under 70% of its peak.
 """
 
 CLOCKS_WITHIN_SHARE = 5e-4
