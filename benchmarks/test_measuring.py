@@ -23,7 +23,7 @@ def responses(channels, seconds):
 
 
 def with_pyrato(rirs, fs):
-    """The same octaves and figures, but for the direct-to-reverberant ratio, which it lacks."""
+    """Compute the same octaves and parameters, but for the DRR, which pyrato lacks."""
     whole, centres = pyfar.Signal(rirs, fs), rirbench.acoustics.OCTAVES
     with warnings.catch_warnings(action="ignore"):
         bands = pyfar.dsp.filter.fractional_octave_bands(
@@ -47,7 +47,7 @@ def with_pyfar(recording, sweep, fs):
 
 
 def take(channels):
-    """A recording of 12 s, and its sweep of 10 s."""
+    """Return a recording of 12 s, and its sweep of 10 s."""
     sweep = signal.chirp(np.arange(10 * FS) / FS, 30, 10, 20_000, "log", phi=-90)
     heard = signal.fftconvolve(responses(channels, 1), sweep[None], axes=1)
     return np.pad(heard, [(0, 0), (1000, FS - 999)]), sweep

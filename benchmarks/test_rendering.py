@@ -1,4 +1,4 @@
-"""The whole of `rirbench render`, standing and walking, and how it grows."""
+"""The speed of `rirbench render`, for a listener who stands or walks, and how it grows."""
 
 from functools import partial
 

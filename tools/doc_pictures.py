@@ -1,4 +1,4 @@
-"""Draws the pictures in docs/images that no other tool does."""
+"""Draw the pictures in docs/images that no other tool draws."""
 
 from pathlib import Path
 
@@ -44,7 +44,7 @@ def tasks() -> None:
 
 
 def aliasing() -> None:
-    """Every second microphone of a line is missing, so those that are left are 8 cm apart."""
+    """Draw the error on a line that lacks every second microphone, leaving them 8 cm apart."""
     figure, fs, xyz = new_figure(9, 3.2), 16_000, scenes.line(33, 0.04, (2.5, 2, 1.4))
     truth = scenes.furnished_room((6, 5, 3), 0.5, (4.5, 3.2, 1.5), xyz, fs=fs, samples=4000)
     given = rirbench.FieldProblem(rirs=truth[::2], positions=xyz[::2], targets=xyz[1::2], fs=fs)

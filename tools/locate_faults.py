@@ -1,4 +1,4 @@
-"""Measures `locate` on crowds, bad wiring and a live stream, for the figures in docs/locate.md.
+"""Measure `locate` on crowds, bad wiring and a live stream, for the results in docs/locate.md.
 
     python tools/locate_faults.py crowds    four microphones, and up to three talkers at once
     python tools/locate_faults.py wiring    faults of the channels, and false alarms
@@ -31,7 +31,7 @@ from rirbench.scenes import FS
 def ring_room(
     size: int, number: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, Iterator[Talker]]:
-    """A level ring of 3 to 8 cm radius, 1 to 10 cm above a table or a furnished room's floor."""
+    """Draw a level ring of 3 to 8 cm radius, 1 to 10 cm above a table or a floor, and talkers."""
     ring = rng.uniform(0.03, 0.08) * scenes.direction(
         rng.uniform(0, 360) + np.arange(size) * 360 / size, 0
     )
@@ -55,7 +55,7 @@ def ring_room(
 
 
 def crowd(count: int, split: str, number: int) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
-    """The recording of 3 s by four microphones, their positions, and the talkers' bearings."""
+    """Return a recording of 3 s by four microphones, their positions, and the talkers' bearings."""
     rng = np.random.default_rng(seed_from("crowds", split, count, number))
     ring, draw = ring_room(4, number, rng)
     while not are_apart(talkers := [next(draw) for _ in range(count)]):
@@ -68,7 +68,7 @@ def crowd(count: int, split: str, number: int) -> tuple[np.ndarray, np.ndarray, 
     return with_noise(mixed, rng), ring, [bearing for bearing, _ in talkers]
 
 
-def crowd_figures(answer: rirbench.SslEstimate, truths: list[np.ndarray]) -> dict[str, Any]:
+def crowd_results(answer: rirbench.SslEstimate, truths: list[np.ndarray]) -> dict[str, Any]:
     sources = (answer, *answer.others)
     found = [(source.azimuth, source.elevation) for source in sources]
     is_near = np.array([errors(found, truth).max(axis=1) < 10 for truth in truths])
@@ -92,7 +92,7 @@ def crowds(split: str, rooms: int) -> None:
     for count, title in enumerate(["One talker", "Two", "Three"], start=1):
         made = (crowd(count, split, number) for number in range(rooms))
         columns[title] = percent(
-            [crowd_figures(rirbench.locate(x, FS, positions=ring), y) for x, ring, y in made]
+            [crowd_results(rirbench.locate(x, FS, positions=ring), y) for x, ring, y in made]
         )
     print(pd.DataFrame(columns).to_markdown(floatfmt=".0f"))
 
@@ -118,7 +118,7 @@ _NAMES = ("is heard by", "inverted", "identical", "The gain", "--delays")
 
 
 def wiring(split: str, rooms: int) -> None:
-    """Each cell: named, confident and right, confident and wrong."""
+    """Print how often each fault is named, and the answer confident and right, or wrong."""
     columns = {}
     for size in (4, 6):
         rows: dict[str, list[dict[str, bool]]] = {name: [] for name in FAULTS}
@@ -146,7 +146,7 @@ def wiring(split: str, rooms: int) -> None:
 
 
 def live(split: str, seconds: int) -> None:
-    """Of four microphones, fed in real time."""
+    """Print how late the rows of a track come, for four microphones that are fed in real time."""
     heard, ring, _ = crowd(1, split, 0)
     soundfile.write(buffer := io.BytesIO(), heard.T / np.abs(heard).max(), FS, format="WAV")
     header, samples = buffer.getvalue()[:40] + b"\xff" * 4, buffer.getvalue()[44:]

@@ -1,4 +1,4 @@
-"""Measures `locate` and `track` on simulated meetings, for the figures in docs/locate.md.
+"""Measure `locate` and `track` on simulated meetings, for the results in docs/locate.md.
 
     python tools/locate_trials.py talkers    two who take turns, one alone, and the track
     python tools/locate_trials.py arrays     3 to 8 microphones, beside pyroomacoustics
@@ -33,10 +33,10 @@ from rirbench.scenes import FS, signals
 
 SNR = 20
 Talker = tuple[np.ndarray, np.ndarray]
-"""The azimuth and elevation, and the responses (microphone, time)."""
+"""A talker is an azimuth and an elevation, and the responses (microphone, time)."""
 
 Room = tuple[dict[str, Any], Callable[[], Talker]]
-"""The geometry as `locate` takes it, and what draws a talker."""
+"""A room is the geometry as `locate` takes it, and a function that draws a talker."""
 
 
 def speech(split: Any, reader: int, seconds: float, rng: np.random.Generator) -> np.ndarray:
@@ -55,7 +55,7 @@ def angles(pair: np.ndarray, source: np.ndarray) -> np.ndarray:
 
 
 def angles_around(table: scenes.Table) -> np.ndarray:
-    """The talker's azimuth and elevation, as an array gives them."""
+    """Return the talker's azimuth and elevation, in the frame that an array uses."""
     x, y, z = table.source - table.microphones.mean(axis=0) * [1, 1, 0]
     return np.degrees([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])
 
@@ -66,7 +66,7 @@ def are_apart(talkers: list[Talker]) -> bool:
 
 
 def on_a_floor(rng: np.random.Generator) -> Room:
-    """As in the suite `surface`."""
+    """Draw a pair near a floor, as in the suite `surface`."""
     scene = scenes.draw_scene(rng, scenes.Ranges())
 
     def talker() -> Talker:
@@ -78,7 +78,7 @@ def on_a_floor(rng: np.random.Generator) -> Room:
 
 
 def at_a_table(rng: np.random.Generator) -> Room:
-    """A pair 10 cm apart and 3 to 15 cm high, tilted by up to 25°."""
+    """Draw a pair on a table, 10 cm apart and 3 to 15 cm high, tilted by up to 25°."""
     heights = rng.uniform(0.03, 0.11) + rng.permutation([0, rng.uniform(0, 0.04)])
     table = scenes.draw_table(rng, scenes.microphones_in_frame(0.1, heights))
 
@@ -90,7 +90,7 @@ def at_a_table(rng: np.random.Generator) -> Room:
 
 
 def errors(answers: Any, truth: np.ndarray) -> np.ndarray:
-    """(..., 2): of the azimuth, around the circle, and of the elevation."""
+    """Return the errors (..., 2) of the azimuth, around the circle, and of the elevation."""
     return np.abs((np.array(answers, float) - truth + 180) % 360 - 180)
 
 
@@ -115,7 +115,7 @@ def meeting(room: Room, split: str, rng: np.random.Generator) -> dict[str, float
     for row in track.itertuples():
         span = slice(round((row.time - 0.5) * FS), round((row.time + 0.5) * FS))
         energies = np.bincount(who[span], power[span], 2) / FS
-        if energies.max() > 0.1:  # A tenth of the speech's mean power.
+        if energies.max() > 0.1:  # That is a tenth of the speech's mean power.
             truths = [x[0] for x, energy in zip((first, second), energies, strict=True) if energy]
             hits.append(min(errors([row.azimuth, row.elevation], x).max() for x in truths) < 10)
             sure.append(row.confidence >= 0.8)
@@ -140,7 +140,7 @@ def talkers(split: str, count: int) -> None:
 
 
 def rival(name: str, heard: np.ndarray, points: np.ndarray) -> tuple[float, float]:
-    """On a grid of 2° over the half space, from 500 to 7000 Hz."""
+    """Locate with pyroomacoustics, on a grid of 2° over the half space, from 500 to 7000 Hz."""
     finder = pra.doa.algorithms[name](
         (points - points.mean(axis=0)).T,
         FS,
@@ -156,7 +156,7 @@ def rival(name: str, heard: np.ndarray, points: np.ndarray) -> tuple[float, floa
 
 
 def arrays(split: str, count: int, rivals: bool = True) -> None:
-    """Rings of 4 to 10 cm radius, 1 to 12 cm high; in half of them the heights differ."""
+    """Compare methods on rings of 4 to 10 cm radius, 1 to 12 cm high. Half have uneven heights."""
     rows = []
     for number in range(count):
         rng, size = np.random.default_rng(seed_from("arrays", split, number)), 3 + number % 6
@@ -192,7 +192,7 @@ def arrays(split: str, count: int, rivals: bool = True) -> None:
 
 
 def hour(split: str, minutes: int) -> None:
-    """At 48 kHz, with someone talking in half of it."""
+    """Time a long recording at 48 kHz, in half of which someone talks."""
     rng = np.random.default_rng(seed_from("hour", split))
     facts, draw = at_a_table(rng)
     turns = [scenes.record(speech(split, n, 5, rng), draw()[1]) for n in range(6)]
@@ -218,7 +218,7 @@ def hour(split: str, minutes: int) -> None:
 
 
 def run_chosen(**trials: tuple[Callable[[str, int], None], int]) -> None:
-    """The one that the command line names. Each comes with its default count."""
+    """Run the trial that the command line names. Each is a function and its default count."""
     parser = argparse.ArgumentParser()
     parser.add_argument("trial", choices=trials)
     parser.add_argument("--split", choices=["test", "validation"], default="test")

@@ -1,4 +1,4 @@
-"""The figures of docs/render.md. `measured`, `ears` and `walks` need the downloaded data.
+"""Print the results in docs/render.md. `measured`, `ears` and `walks` need the downloaded data.
 
 python tools/render_trials.py waves|rooms|promises|measured|ears|walks
 """
@@ -28,7 +28,7 @@ from rirbench.measure.repair.blind_axes import blind_axes
 from rirbench.scenes.measured import r3vival
 
 Field = Callable[[np.ndarray], np.ndarray]
-"""The responses (point, time) at points (point, 3)."""
+"""A function that returns the responses (point, time) at points (point, 3)."""
 
 FS, OCTAVES = 16_000, (125, 250, 500, 1000, 2000, 4000)
 METHODS = ("kernel", "adaptive-kernel")
@@ -42,7 +42,10 @@ ARRAYS = {
 
 
 def point_source(place: np.ndarray, fs: int, samples: int) -> Field:
-    """A pulse from 100 Hz to nearly the Nyquist frequency, of unit gain at the origin at 30 ms."""
+    """Return the field of a pulse from 100 Hz to nearly the Nyquist frequency.
+
+    It reaches the origin at 30 ms, with unit gain.
+    """
     hertz, away = fft.rfftfreq(samples, 1 / fs), np.linalg.norm(place)
     band = (1 - np.exp(-((hertz / 100) ** 2))) * np.cos(
         np.pi * np.clip(hertz / fs * 10 - 4.5, 0, 0.5)
@@ -57,7 +60,7 @@ def point_source(place: np.ndarray, fs: int, samples: int) -> Field:
 
 
 def true_ambisonics(field: Field, fs: int, microphones: np.ndarray, at: np.ndarray) -> np.ndarray:
-    """By a method that returns the truth."""
+    """Return the Ambisonics that `render` makes from a method that returns the truth."""
     return rirbench.ambisonics(
         field(microphones),
         fs,
@@ -75,7 +78,7 @@ def order_energies(ambisonics: np.ndarray, low: float, high: float, fs: int = FS
 
 
 def closed_form_errors(place: np.ndarray) -> np.ndarray:
-    """Each order's worst error in dB, at any frequency from 300 Hz to 16 kHz."""
+    """Return each order's worst error in dB, at any frequency from 300 Hz to 16 kHz."""
     fs, samples = 48_000, 4800
     field, hertz = point_source(place, fs, samples), fft.rfftfreq(samples, 1 / fs)
     used = (hertz >= 300) & (hertz <= 16_000)
@@ -102,7 +105,7 @@ def waves() -> pd.DataFrame:
 
 
 def furnished(seed: int, array: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """What imperfect microphones about the origin measure, a listener, and the truth there."""
+    """Return an imperfect array's responses in a room, a listener, and the true Ambisonics."""
     rng, microphones = np.random.default_rng([25, seed]), ARRAYS[array]
     size, t60 = rng.uniform([4, 4, 2.6], [8, 7, 3.5]), rng.uniform(0.3, 0.55)
     centre = source = rng.uniform(1.2, size - 1.2)
@@ -121,7 +124,7 @@ def furnished(seed: int, array: str) -> tuple[np.ndarray, np.ndarray, np.ndarray
 
 
 def rooms(count: int = 10) -> pd.DataFrame:
-    """Over the rooms: the mean least error, and the worst octave's level and T20 with the fill."""
+    """Tabulate the least error, and the errors of the level and T20 with the fill, over rooms."""
     rows = []
     for seed in range(count):
         measured, listener, true = furnished(seed, "ball")
@@ -148,12 +151,12 @@ def rooms(count: int = 10) -> pd.DataFrame:
                 ]
     table = pd.DataFrame(rows, columns=["method", "order", "octave", "error", "level", "t20 %"])
     table = table.astype({"error": float})
-    figures = table.groupby(["method", "order", "octave"]).agg(["mean", "max"])
-    return figures.drop(columns=("error", "max"))
+    results = table.groupby(["method", "order", "octave"]).agg(["mean", "max"])
+    return results.drop(columns=("error", "max"))
 
 
 def _t20(ambisonics: np.ndarray, octave: int) -> np.ndarray:
-    """Of each order's channels together, from the backward integral."""
+    """Return the T20 of each order's channels together, from the backward integral."""
     power, times = acoustics.octave_filtered(ambisonics, FS, octave)[0] ** 2, []
     for order in range(4):
         left = np.cumsum(power[channels_of(order)].sum(axis=0)[::-1])[::-1]
@@ -164,7 +167,7 @@ def _t20(ambisonics: np.ndarray, octave: int) -> np.ndarray:
 
 
 def promises(count: int = 4) -> pd.DataFrame:
-    """In each promised band: the error over it, and in its worst half octave at either end."""
+    """Tabulate the error over each promised band, and in the worse half octave at its ends."""
     rows = []
     for array, microphones in ARRAYS.items():
         visible = visible_part(blind_axes(microphones), 3).T
@@ -193,7 +196,7 @@ def promises(count: int = 4) -> pd.DataFrame:
 
 
 def direct_sound_of(panels: int, angle: int, method: str) -> tuple[float, float]:
-    """The error of its intensity vector in degrees, and that vector's length, up to 8 kHz."""
+    """Return the error in degrees, and the length, of the direct sound's intensity up to 8 kHz."""
     array = rirbench.read(downloads.fetch(r3vival.file(panels, angle)), channels=range(6))
     rirs = array.rirs[:, : round(0.2 * array.fs)]
     w, y, z, x = rirbench.ambisonics(
@@ -219,7 +222,7 @@ def measured() -> pd.DataFrame:
 
 
 def interaural(ears: np.ndarray, fs: float) -> np.ndarray:
-    """The right ear's delay below 1.2 kHz in µs, and then its level in each octave in dB."""
+    """Return the interaural delay below 1.2 kHz in µs, then each octave's level ratio in dB."""
     left, right = fft.rfft(ears, round(fs))
     hertz, lags = np.arange(len(left)), np.arange(-1000, 1001)
     low = (hertz > 100) & (hertz < 1200)
@@ -230,7 +233,10 @@ def interaural(ears: np.ndarray, fs: float) -> np.ndarray:
 
 
 def ear_errors(method: str | None, fs: int = FS) -> Iterator[np.ndarray]:
-    """Against the HRTF's own, for plane waves from 12 level directions. None returns the truth."""
+    """Yield the errors of the `interaural` cues for plane waves from 12 horizontal directions.
+
+    The reference is the HRTF itself. A `method` of None returns the true field.
+    """
     hrtf, microphones = read_hrtf(downloads.fetch(downloads.KEMAR)), ARRAYS["ball"]
     for azimuth in range(0, 360, 30):
         direction = scenes.direction(azimuth, 0)
@@ -256,14 +262,14 @@ def ears() -> pd.DataFrame:
 
 
 def splatter(heard: np.ndarray, fs: float, tone: float) -> float:
-    """The share of the energy that lies more than 100 Hz from the tone, in dB."""
+    """Return the share of the energy that lies more than 100 Hz from the tone, in dB."""
     power = np.abs(fft.rfft(heard * np.hanning(heard.shape[1]))) ** 2
     is_far = np.abs(fft.rfftfreq(heard.shape[1], 1 / fs) - tone) > 100
     return float(in_decibels(power[:, is_far].sum() / power.sum()))
 
 
 def walks() -> pd.DataFrame:
-    """Over 0.4 m of the ball while turning half round: slowly, and then in half a second."""
+    """Tabulate the `splatter` of a walk of 0.4 m with half a turn, in 6 s and in half a second."""
     rows, tones = {}, (500, 2000, 6000)
     with tempfile.TemporaryDirectory() as scratch:
         room, sound, path, out = (Path(scratch, x) for x in ("r.npz", "s.wav", "p.csv", "o.wav"))
@@ -282,7 +288,7 @@ def walks() -> pd.DataFrame:
 
 
 def _near(heard: np.ndarray, tone: float) -> np.ndarray:
-    """Within an octave below the tone and half of one above, which parts it from the others."""
+    """Keep the band from an octave below the tone to half an octave above, without other tones."""
     faded = heard * np.hanning(heard.shape[1]) ** 0.5
     ratio = fft.rfftfreq(heard.shape[1], 1 / FS) / tone
     return fft.irfft(fft.rfft(faded) * ((ratio > 0.5) & (ratio < 2**0.5)))

@@ -1,7 +1,7 @@
-"""Sounds, rooms and odd responses for `sweep_trials.py` and the tests.
+"""Sounds, rooms and unusual responses for `sweep_trials.py` and the tests.
 
-A sound is a function of (rate, generator). An odd response is one of (responses, rate, generator),
-and some use no more of the responses than their shape.
+A sound is a function of a sampling rate and a generator. An unusual response, or an edit, is a
+function of responses (channel, time), a rate and a generator. Some use only the responses' shape.
 """
 
 from collections.abc import Callable
@@ -41,7 +41,7 @@ def decaying_noise(
 
 
 def with_noise(signals: np.ndarray, level: float, rng: Generator) -> np.ndarray:
-    """`level` is the noise's deviation."""
+    """Add white noise whose standard deviation is `level`."""
     return signals + level * rng.standard_normal(signals.shape)
 
 
@@ -54,7 +54,7 @@ def band_limited(signals: np.ndarray, low: float, high: float, fs: float) -> np.
 
 
 def sweep(seconds: float, fs: float, law: str = "log", low: float = 30.0) -> np.ndarray:
-    """From `low` Hz to 0.45 of the rate, with short fades."""
+    """Return a sweep from `low` Hz to 0.45 of the sampling rate, with short fades."""
     times = np.arange(round(seconds * fs)) / fs
     chirp = signal.chirp(times, low, seconds, 0.45 * fs, law, phi=-90)
     return chirp * signal.windows.tukey(len(times), 0.02)
@@ -65,6 +65,7 @@ def maximum_length_sequence(seconds: float, fs: float) -> np.ndarray:
 
 
 def _between(rng: Generator, low: float, high: float) -> float:
+    """Draw a number that is uniform on a logarithmic scale."""
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
@@ -73,7 +74,7 @@ def _any_sweep(law: str, shortest: float, longest: float, fs: float, rng: Genera
 
 
 def _noise(shortest: float, longest: float, fs: float, rng: Generator) -> np.ndarray:
-    """White or pink."""
+    """Return white or pink noise that lasts between those two times, in s."""
     spectrum = np.fft.rfft(rng.standard_normal(round(_between(rng, shortest, longest) * fs)))
     frequencies = np.linspace(0, fs / 2, len(spectrum))
     return np.fft.irfft(spectrum / np.maximum(frequencies, 30) ** rng.choice([0, 0.5]))
@@ -90,14 +91,14 @@ def speech(split: str, fs: float, rng: Generator, seconds: float | None = None) 
 
 
 def word(split: str, fs: float, rng: Generator) -> np.ndarray:
-    """0.3 to 0.6 s around the loudest sound of a clip."""
+    """Return 0.3 to 0.6 s of speech, around the loudest sound of a clip."""
     clip, half = speech(split, fs, rng, 1.5), round(rng.uniform(0.15, 0.3) * fs)
     part = np.pad(clip, half)[np.abs(clip).argmax() :][: 2 * half]
     return part * signal.windows.tukey(len(part), 0.1)
 
 
 def _note(fs: float, rng: Generator, ring: float | None = None) -> np.ndarray:
-    """A plucked string, whose higher partials die sooner."""
+    """Return the note of a plucked string, whose higher partials die sooner."""
     pitch, times = _between(rng, 80, 700), np.arange(round(1.5 * fs)) / fs
     orders = np.arange(1, min(0.45 * fs // pitch, 20) + 1)[:, None]
     t60 = (ring or rng.uniform(0.7, 4)) / np.sqrt(orders)
@@ -113,7 +114,7 @@ def _drum(fs: float, rng: Generator) -> np.ndarray:
 
 
 def _tune(voice: Callable[[float, Generator], np.ndarray], fs: float, rng: Generator) -> np.ndarray:
-    """8 to 16 beats of three sounds, with accents of 8 dB."""
+    """Return 8 to 16 beats of three sounds of that `voice`, with accents of 8 dB."""
     sounds, beat = [voice(fs, rng) for _ in range(3)], round(rng.uniform(0.15, 0.6) * fs)
     beats = int(rng.integers(8, 17))
     tune = np.zeros(beats * beat + len(sounds[0]))
@@ -140,7 +141,7 @@ SOUNDS: dict[str, Callable[[float, Generator], np.ndarray]] = {
 
 
 def recording(sound: np.ndarray, rirs: np.ndarray, fs: float, rng: Generator) -> np.ndarray:
-    """Often with silence before and after it, and with noise 30 to 70 dB under its peak."""
+    """Play the sound in the room, often between silences, with noise 30 to 70 dB under its peak."""
     before, after = (round(rng.choice([0, 0.3, 3]) * fs) for _ in range(2))
     heard = np.pad(played(sound, rirs), [(0, 0), (before, after)])
     return with_noise(heard, np.abs(heard).max() * 10 ** -rng.uniform(1.5, 3.5), rng)
@@ -151,7 +152,7 @@ def _peaks(rirs: np.ndarray) -> np.ndarray:
 
 
 def _first(rirs: np.ndarray) -> int:
-    """Where the direct sound is, roughly."""
+    """Return roughly the sample at which the direct sound arrives."""
     return int(np.argmax(np.abs(rirs / _peaks(rirs)).max(axis=0) > 0.3))
 
 
@@ -179,14 +180,14 @@ def _humming(rirs: np.ndarray, fs: float, rng: Generator) -> np.ndarray:
 
 
 def _late(rirs: np.ndarray, fs: float, rng: Generator) -> np.ndarray:
-    """With a click at time 0, in half of the cases."""
+    """Add seconds of latency, and in half of the cases a click at time 0."""
     late = np.pad(rirs / _peaks(rirs), [(0, 0), (round(rng.uniform(0.5, 5) * fs), 0)])
     late[:, 0] = rng.choice([0, 0.8])
     return with_noise(late, 1e-3, rng)
 
 
 def _with_harmonics(rirs: np.ndarray, fs: float, rng: Generator) -> np.ndarray:
-    """As an inverse filter leaves them, from a loudspeaker with up to 15% of distortion."""
+    """Add the harmonics that an inverse filter leaves, from up to 15% of distortion."""
     tone = sweep(rng.uniform(1, 5), fs)
     inverse = tone[::-1] * (0.45 * fs / 30) ** -np.linspace(0, 1, len(tone))
     return played(inverse, played(tone + rng.uniform(0.05, 0.3) * (tone**2 + tone**3), rirs))
@@ -198,7 +199,7 @@ def _blocked(rirs: np.ndarray, fs: float, rng: Generator) -> np.ndarray:
 
 
 def _fluttering(rirs: np.ndarray, fs: float, rng: Generator) -> np.ndarray:
-    """The direct sound again every 8 to 120 ms, between walls that lose 0.3 to 2 dB."""
+    """Repeat the direct sound every 8 to 120 ms, as between walls that lose 0.3 to 2 dB."""
     period, direct = round(_between(rng, 0.008, 0.12) * fs), _gated(0.002, 0.003, rirs, fs, rng)
     train = np.zeros(rirs.shape[1])
     train[period::period] = rng.uniform(0.8, 0.96) ** np.arange(1, len(train[::period]))
@@ -257,7 +258,7 @@ EXCITATIONS: dict[str, Callable[[float, Generator], np.ndarray]] = {
 def measurement(
     sound: np.ndarray, rirs: np.ndarray, latency: int, rng: Generator, harmonic: float = 0.05
 ) -> np.ndarray:
-    """Through a loudspeaker with that second harmonic, late, and with noise 60 dB under the sound.
+    """Record the sound `latency` samples late, with that second harmonic and noise 60 dB down.
 
     The harmonic is made at twice the rate, since in air none folds back from the Nyquist frequency.
     """
@@ -269,7 +270,7 @@ def measurement(
 def error_within(
     band: tuple[float, float], found: np.ndarray, true: np.ndarray, fs: float
 ) -> float:
-    """The worst channel's error over its energy, in dB, between two frequencies in Hz."""
+    """Return the worst channel's error over its energy in dB, within a `band` in Hz."""
     size = 2 * max(found.shape[1], true.shape[1])
     frequencies = np.fft.rfftfreq(size, 1 / fs)
     used = (frequencies >= band[0]) & (frequencies <= band[1])
@@ -287,26 +288,26 @@ def _high_passed(rirs: np.ndarray, fs: float, rng: Generator) -> np.ndarray:
 
 
 def _resampled(rirs: np.ndarray, fs: float, rng: Generator) -> np.ndarray:
-    """With a fraction of a sample's delay, which rings through the padding as resampling does."""
+    """Pad, and delay by part of a sample, which rings through the padding as resampling does."""
     padded = _padded(rirs, fs, rng)
     return signal.resample(padded, 3 * padded.shape[1], axis=1)[:, 1::3]
 
 
 def _faded(rirs: np.ndarray, fs: float, rng: Generator) -> np.ndarray:
-    """Over the last 10 to 50%, by a cosine or a line."""
+    """Fade out the last 10 to 50%, by a cosine or a line."""
     fade = np.clip(np.linspace(1, 0, rirs.shape[1]) / rng.uniform(0.1, 0.5), 0, 1)
     return rirs * (fade if rng.integers(2) else np.sin(np.pi / 2 * fade) ** 2)
 
 
 def _noise_gated(rirs: np.ndarray, fs: float, rng: Generator) -> np.ndarray:
-    """40 dB down from where the level has first fallen by 30 to 60 dB."""
+    """Lower the level by 40 dB from where it has first fallen by 30 to 60 dB."""
     level = np.sqrt(np.convolve(rirs[0] ** 2, np.ones(200) / 200, "same"))
     is_shut = np.maximum.accumulate(level < level.max() * 10 ** -rng.uniform(1.5, 3))
     return rirs * np.where(is_shut, 0.01, 1)
 
 
 def _wrapped_harmonic(rirs: np.ndarray, fs: float, rng: Generator) -> np.ndarray:
-    """As a circular deconvolution leaves it."""
+    """Append a harmonic, as a circular deconvolution leaves it."""
     return np.c_[rirs, 0.05 * rirs[:, : round(rng.uniform(0.1, 0.5) * fs)]]
 
 

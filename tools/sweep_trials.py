@@ -1,8 +1,8 @@
-"""Print the figures of docs/measuring.md.
+"""Print the results in docs/measuring.md.
 
     python tools/sweep_trials.py refusals|round_trips|agreement|endings [--trials N] [--sets A,B]
 
-The thresholds were shaped on kth, estick and r3vival, with the `train` readers and other seeds.
+The thresholds were tuned on kth, estick and r3vival, with the `train` readers and other seeds.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from rirbench.acoustics import octave_filtered, onset
 from rirbench.measure.responses import check_responses
 
 SEED = 10_000
-FIGURES = ["edt", "t20", "t30", "c50", "c80", "d50"]
+PARAMETERS = ["edt", "t20", "t30", "c50", "c80", "d50"]
 
 
 def is_refused(signals: np.ndarray, fs: float) -> bool:
@@ -35,12 +35,13 @@ def is_refused(signals: np.ndarray, fs: float) -> bool:
 def some_channels(
     files: list[str], trial: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, float]:
-    """One channel in every other trial, and five in the rest."""
+    """Return measured responses and their rate: one channel in even trials, and five in odd."""
     rirs, fs = scenes.measured(files[trial // 2 % len(files)])
     return rirs[rng.permutation(len(rirs))[: 5 if trial % 2 else 1]], fs
 
 
 def refusals(options: argparse.Namespace) -> pd.DataFrame:
+    """Count how often each kind of recording, and of response, is refused as a recording."""
     files, rows = scenes.room_files(*options.sets), {}
     sounds = scenes.SOUNDS | {
         "speech, 1 to 6 s": partial(scenes.speech, "test"),
@@ -67,7 +68,7 @@ def refusals(options: argparse.Namespace) -> pd.DataFrame:
 def round_trip(
     name: str, excitation: str, seed: int, harmonic: float = 0.05
 ) -> tuple[np.ndarray, rirbench.Deconvolved]:
-    """Two channels of a measured room, 5 to 500 ms late, and what comes back of them."""
+    """Return two channels of a measured room, 5 to 500 ms late, and their deconvolution."""
     rng = np.random.default_rng([SEED, seed])
     rirs, fs = scenes.measured(name)
     rirs, sound = rirs[rng.permutation(len(rirs))[:2]], scenes.EXCITATIONS[excitation](fs, rng)
@@ -82,7 +83,7 @@ def some_files(name: str, count: int) -> list[str]:
 
 
 def round_trips(options: argparse.Namespace) -> pd.DataFrame:
-    """The worst channel's error in the band, in dB, over up to six files of each set."""
+    """Tabulate the worst channel's error within the band in dB, over up to six files a set."""
     rows: dict[tuple[str, str], dict[str, float]] = {}
     for excitation, harmonic, name in product(scenes.EXCITATIONS, (0.05, 0), options.sets):
         trips = (
@@ -95,7 +96,10 @@ def round_trips(options: argparse.Namespace) -> pd.DataFrame:
 
 
 def pyrato_parameters(rir: np.ndarray, fs: float, octave: int) -> list[float]:
-    """`FIGURES`, from Lundeby's truncation with Chu's subtraction of the noise. NaN if it fails."""
+    """Return pyrato's `PARAMETERS`, or NaN if it fails.
+
+    It uses Lundeby's truncation, with Chu's subtraction of the noise.
+    """
     import pyfar
     import pyrato
 
@@ -111,37 +115,39 @@ def pyrato_parameters(rir: np.ndarray, fs: float, octave: int) -> list[float]:
             values += [read.clarity(curve, 1000 * delay + limit) for limit in (50, 80)]
             values.append(read.definition(curve, 1000 * delay + 50))
         except ValueError:
-            return [np.nan] * len(FIGURES)
+            return [np.nan] * len(PARAMETERS)
     return [float(np.ravel(value)[0]) for value in values]
 
 
 def differences(file: str, seed: int) -> pd.DataFrame:
-    """Our figures after a sweep less pyrato's of the original: times in percent, the rest in dB.
+    """Return our parameters after a sweep, minus pyrato's for the original response.
 
-    There is a row for each channel and each octave within the sweep's band.
+    Times are in percent, and the rest in dB. There is a row for each channel and each octave within
+    the sweep's band.
     """
     true, back = round_trip(file, "exponential sweep, 5 s", seed)
-    table = rirbench.parameters(back.rirs, back.fs).set_index(["channel", "octave"])[FIGURES]
+    table = rirbench.parameters(back.rirs, back.fs).set_index(["channel", "octave"])[PARAMETERS]
     octaves = table.index.get_level_values("octave")
     table = table[(octaves > 0) & (octaves * np.sqrt(2) < back.band[1])]
     theirs = np.array([pyrato_parameters(true[row], back.fs, x) for row, x in table.index])
     found = table - theirs
-    found[FIGURES[:3]] *= 100 / theirs[:, :3]
+    found[PARAMETERS[:3]] *= 100 / theirs[:, :3]
     found["d50"] = 10 * np.log10(table.d50 / theirs[:, -1])
     return found
 
 
 def agreement(options: argparse.Namespace) -> pd.DataFrame:
+    """Count, for each set and parameter, the octaves in which we agree with pyrato."""
     rows = {}
     for name in options.sets:
         files = some_files(name, options.trials)
         found = pd.concat([differences(file, seed) for seed, file in enumerate(files)]).abs()
-        for figure in FIGURES:
-            given = found[figure].dropna()
-            rows[name, figure] = {
+        for parameter in PARAMETERS:
+            given, limit = found[parameter].dropna(), 5 if parameter in PARAMETERS[:3] else 0.5
+            rows[name, parameter] = {
                 "octaves": len(found),
                 "both give": len(given),
-                "within 5% or 0.5 dB": np.sum(given <= (5 if figure in FIGURES[:3] else 0.5)),
+                "within 5% or 0.5 dB": np.sum(given <= limit),
                 "median": given.median(),
                 "worst": given.max(),
             }
@@ -149,7 +155,7 @@ def agreement(options: argparse.Namespace) -> pd.DataFrame:
 
 
 def endings(options: argparse.Namespace) -> pd.DataFrame:
-    """T20 and T30 of noisy exponential decays after each edit, against the clean decays."""
+    """Compare T20 and T30 of noisy exponential decays after each edit with the clean decays'."""
     rows, fs = {}, 16_000
     for kind, (name, edit) in enumerate(scenes.EDITS.items()):
         errors = []

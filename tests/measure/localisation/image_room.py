@@ -19,7 +19,7 @@ def noise(*shape, seed=0):
 
 
 def heard(azimuth, elevation, sound=None, *, microphones=PAIR, floor=0.85, walls=0.4):
-    """In a room of 6 × 5 × 3 m, with one reflection or none along each axis."""
+    """Record a sound in a room of 6 × 5 × 3 m, with one reflection or none along each axis."""
     sound = noise(3 * FS // 2, seed=azimuth) if sound is None else sound
     source, responses = 1.7 * direction(azimuth, elevation), np.zeros((len(microphones), 700))
     planes = [

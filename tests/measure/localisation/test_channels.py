@@ -20,7 +20,7 @@ def noisy(recording):
 
 
 def late(recording, lags):
-    """By whole samples."""
+    """Delay the channels by whole samples."""
     return np.array([np.roll(row, lag) for row, lag in zip(recording, lags, strict=True)])
 
 

@@ -21,7 +21,7 @@ from rirbench.tasks.ssl.figures import draw_case
 
 @pytest.fixture(scope="module")
 def turns():
-    """From 40° for 3 s, a pause of 2 s, and from 130° for 2 s."""
+    """Return a recording of sound from 40° for 3 s, a pause of 2 s, and from 130° for 2 s."""
     parts = [heard(40, 25, bursts(3)), np.zeros((2, 2 * FS)), 0.7 * heard(130, 35, bursts(2, 1))]
     return np.concatenate(parts, axis=1) + 0.003 * noise(2, 7 * FS)
 
@@ -93,7 +93,7 @@ def test_both_talkers_are_found_and_one_is_not_doubled(turns):
 
 
 def syllables(seed):
-    """Bursts of about 0.15 s at random times, each in a band of its own."""
+    """Return bursts of about 0.15 s at random times, each in a band of its own."""
     rng, sound = np.random.default_rng(seed), np.zeros(3 * FS)
     for start in rng.integers(len(sound) - 2400, size=25):
         band = butter(2, rng.uniform(200, 4000) + np.array([0, 3500]), "band", fs=FS, output="sos")

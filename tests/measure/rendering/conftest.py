@@ -14,7 +14,7 @@ def trials(root):
 
 @pytest.fixture(scope="session")
 def room():
-    """The responses at points about the origin, for 0.25 s at 8 kHz."""
+    """Return a function that gives the responses at points about the origin: 0.25 s at 8 kHz."""
     centre = np.array([2.5, 2, 1.4])
     return lambda points: scenes.furnished_room(
         (6, 4.5, 3), 0.3, (4, 3.2, 1.7), centre + points, fs=8000, samples=2000, facing=centre

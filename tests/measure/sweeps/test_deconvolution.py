@@ -21,7 +21,7 @@ def scenes(sweep_trials):
 
 @pytest.fixture
 def room(scenes):
-    """(3, time): direct sounds at `ARRIVALS`, and a decay of 0.3 s that has ended."""
+    """Return responses (3, time) with direct sounds at `ARRIVALS`, and a whole decay of 0.3 s."""
     tails = 0.05 * scenes.decaying_noise(0.3, 0.6, FS, np.random.default_rng(0), channels=3)
     tails[:, 0] = 1
     return np.array([np.pad(x, (at, 40 - at)) for x, at in zip(tails, ARRIVALS, strict=True)])
