@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from repair_scenes import SHAPES, Scene, furnished, measured_part, octahedron, ring
 
-from rirbench.measure.repair.blind_axes import blind_axes
+from rirbench.acoustics.diffuse import blind_axes
 
 PLACES = ["dead channel", "between", "beside", "beyond"]
 

@@ -1,4 +1,7 @@
-"""A diffuse field: sound from all directions alike. Positions are (N, 3), in m."""
+"""What an array can predict of a diffuse field, which has sound from all directions alike.
+
+Positions are (N, 3), in m.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,6 +11,9 @@ NEIGHBOURS = 14
 
 MISMATCH_SHARE = 0.003
 """This share of a microphone's energy is its own: errors of gain and position, and noise."""
+
+FLAT_BELOW_GAPS = 0.25
+"""An array that spreads less than this along an axis, in its usual gaps, is blind along it."""
 
 UNEXPLAINED_AT_LIMIT = 0.25
 """At the aliasing limit, the microphones leave this share of the field unexplained."""
@@ -73,3 +79,20 @@ def aliasing_limits(points: np.ndarray, around: np.ndarray, speed_of_sound: floa
     rising = np.maximum.accumulate(np.log(unexplained), axis=1)
     limit, logs = np.log(UNEXPLAINED_AT_LIMIT), np.log(_SEARCHED_HZ)
     return np.exp([np.interp(limit, row, logs) for row in rising])
+
+
+def blind_axes(microphones: np.ndarray) -> np.ndarray:
+    """Return the axes (axis, 3) along which the array cannot tell how the field changes.
+
+    A line has two, a plane has one, and a volume none.
+    """
+    if len(microphones) < 2:
+        return np.eye(3)
+    variances, axes = np.linalg.eigh(np.cov(microphones.T, bias=True))
+    return axes.T[variances < (FLAT_BELOW_GAPS * usual_gap(microphones)) ** 2]
+
+
+def projected(points: np.ndarray, microphones: np.ndarray) -> np.ndarray:
+    """Return the points (N, 3) moved onto the microphones' line or plane, if they have one."""
+    axes = blind_axes(microphones)
+    return points - (points - microphones.mean(axis=0)) @ axes.T @ axes

@@ -2,8 +2,8 @@
 
 import io
 import math
-import warnings
 import tokenize
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from ..acoustics.quantities import SPEED_OF_SOUND
-from ..core.command_line import Decorator, list_option, together
+from ..core.command_line import PATH, Decorator, list_option, together
 from ..errors import InputError
-from ..formats.choice import channel_numbers as channel_numbers
+from ..formats.choice import channel_numbers
 
 speed_of_sound = click.option(
     "--speed-of-sound",
@@ -25,6 +25,21 @@ repair_method = together(
         help="Give each octave its true level and decay (the default), or the least error.",
     ),
 )
+geometry = together(
+    click.option(
+        "--spacing",
+        type=float,
+        help="The distance in m between neighbouring channels of the file, on an even line.",
+    ),
+    click.option(
+        "--positions",
+        type=PATH,
+        metavar="FILE",
+        help="A table of each channel's x, y and z in m, for any other shape. "
+        "A SOFA file states its own.",
+    ),
+)
+
 reading = together(
     click.option(
         "--source",

@@ -20,25 +20,9 @@ if TYPE_CHECKING:
     from .measurement import Measurement
 
 
-geometry = command_line.together(
-    click.option(
-        "--spacing",
-        type=float,
-        help="The distance in m between neighbouring channels of the file, on an even line.",
-    ),
-    click.option(
-        "--positions",
-        type=PATH,
-        metavar="FILE",
-        help="A table of each channel's x, y and z in m, for any other shape. "
-        "A SOFA file states its own.",
-    ),
-)
-
-
 @click.command("inspect")
 @click.argument("sources", metavar="IN...", type=PATH, nargs=-1, required=True)
-@geometry
+@flags.geometry
 @command_line.as_json
 @flags.reading
 @flags.speed_of_sound
@@ -55,12 +39,13 @@ def inspect_command(
 
     Each IN is an audio, MAT, NPY, NPZ or SOFA file, or a folder. Channels count from 1.
     """
-    from .inspect import ArrayFile, inspect_array
+    from .inspect import inspect_array
+    from .measurement import read_measurement
 
     reading, reports, is_several = flags.reading_options(options), [], len(sources) > 1
     for source in sources:
         try:
-            measurement = ArrayFile(source, spacing, positions, speed_of_sound, reading).read()[1]
+            _, measurement = read_measurement(source, reading, spacing, positions, speed_of_sound)
             found = inspect_array(measurement)
         except (InputError, OSError) as error:
             click.echo(f"{source}: Error: {error}" if is_several else f"Error: {error}", err=True)

@@ -25,8 +25,7 @@ NOISE_CREST_BELOW = 7.0
 hardly decays either, but it keeps its peak."""
 
 NOISY_ABOVE_DB = 6.0
-"""A channel is noisy if its floor is this far above the others', beyond what its gain explains.
-Healthy arrays seldom reach this, and less is too weak as evidence."""
+"""A channel is noisy if its floor is this far above the others', beyond what its gain explains."""
 
 MATTERS_ABOVE_OTHERS_DB, MATTERS_BELOW_PEAK_DB = 10.0, 70.0
 """A floor does harm only if it is this far above the others', and this near to its own peak."""
@@ -135,7 +134,7 @@ def _floors(rirs: np.ndarray, onsets: np.ndarray, peaks: np.ndarray) -> Iterator
 
 CLIPPED_ABOVE_DB = 6.0
 """A peak without a flat top is clipped if it is this far below its neighbours', after the
-allowances below. Healthy arrays seldom reach this, and less is too weak as evidence."""
+allowances below."""
 
 TIED_WITHIN_SHARE, NEARLY_TIED_WITHIN_SHARE = 4e-5, 0.03
 """A sample ties, or nearly ties, with the peak if it lies within this share of it. Near ties count
@@ -225,8 +224,7 @@ SAME_WITHIN_SHARE = 1e-3
 and sign. The self-noise of two microphones differs by more."""
 
 DUPLICATE_ABOVE_NATS = 10.0
-"""Twins are copies if their neighbours predict one of them this much worse than expected. Healthy
-arrays seldom reach this, and less is too weak as evidence."""
+"""Twins are copies if their neighbours predict one of them this much worse than expected."""
 
 WHOLE_INTERFACE_FROM_PAIRS = 3
 """From this many sets of twins, the first of each is taken as the original, because a run of copies

@@ -2,23 +2,19 @@
 
 import logging
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...acoustics.onsets import onsets_of
 from ...acoustics.quantities import SPEED_OF_SOUND
-from ...formats.arrays import read_array
-from ...formats.stored_array import StoredArray
-from ...scenes.geometry import geometry_of, geometry_of_file
+from ...scenes.geometry import geometry_of
 from ..responses import check_responses
 from .confirmation import Mending
 from .damage import clipped_channels, noisy_channels, originals_of, steady_channels
 from .direct_sound import Arrivals, find_arrivals
 from .faults import Fault, Inspection, Kind, fault_of
-from .measurement import Channels, Measurement, as_array, measurement_of
+from .measurement import Measurement, as_array, measurement_of
 from .openness import is_open
 from .prediction import Predictor, flat_spectra
 from .reverberation import Reverberation, find_gains
@@ -71,32 +67,6 @@ def inspect(
     for sentence in found.untested:
         log.warning(sentence)
     return found.faults
-
-
-@dataclass(frozen=True)
-class ArrayFile:
-    """A measurement on disk, with what the user said of it. `reading` is for `read_array`."""
-
-    path: Path
-    spacing: float | None
-    positions: Path | None
-    speed_of_sound: float
-    reading: dict[str, Any]
-
-    def read(
-        self, missing: Channels | None = None, *, in_place: bool = False
-    ) -> tuple[StoredArray, Measurement]:
-        """Return the file's contents and its measurement, whose channels count from 1.
-
-        With `in_place`, the file's own coordinates are kept even where a spacing was given.
-        """
-        loaded = read_array(self.path, **self.reading)
-        rirs = as_array(loaded.samples)
-        geometry = geometry_of_file(loaded, self.spacing, self.positions)
-        if in_place and not geometry.stated and loaded.positions is not None:
-            geometry = geometry_of_file(loaded)
-        numbers, speed = np.add(loaded.numbers, 1), self.speed_of_sound
-        return loaded, measurement_of(rirs, loaded.rate, geometry, speed, missing, numbers)
 
 
 @dataclass(frozen=True)

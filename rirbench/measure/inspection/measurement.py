@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +11,9 @@ from numpy.typing import ArrayLike
 from ...acoustics.quantities import check_rate, check_speed
 from ...acoustics.signals import as_responses, dead_channels
 from ...errors import InputError
-from ...formats.stored_array import check_size
-from ...scenes.geometry import Geometry
+from ...formats.arrays import read_array
+from ...formats.stored_array import StoredArray, check_size
+from ...scenes.geometry import Geometry, geometry_of_file
 from .faults import channel_list, named
 
 Channels = Sequence[int] | np.ndarray
@@ -81,6 +84,29 @@ def measurement_of(
         missing=lacking | dead,
         numbers=numbers,
     )
+
+
+def read_measurement(
+    path: Path,
+    reading: dict[str, Any],
+    spacing: float | None,
+    positions: Path | None,
+    speed_of_sound: float,
+    missing: Channels | None = None,
+    *,
+    in_place: bool = False,
+) -> tuple[StoredArray, Measurement]:
+    """Return a file's contents and its measurement, whose channels count from 1.
+
+    `reading` has the keywords of `read_array`. With `in_place`, the file's own coordinates are kept
+    even where a spacing was given.
+    """
+    loaded = read_array(path, **reading)
+    rirs, geometry = as_array(loaded.samples), geometry_of_file(loaded, spacing, positions)
+    if in_place and not geometry.stated and loaded.positions is not None:
+        geometry = geometry_of_file(loaded)
+    numbers = np.add(loaded.numbers, 1)
+    return loaded, measurement_of(rirs, loaded.rate, geometry, speed_of_sound, missing, numbers)
 
 
 def _as_mask(missing: Channels, numbers: np.ndarray) -> np.ndarray:

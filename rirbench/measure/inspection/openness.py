@@ -12,8 +12,7 @@ from .prediction import Predictor, correlations
 from .wiring import Wiring
 
 NOT_OPEN_ABOVE_SHARE = 0.3
-"""The array is not open if its squared gradient is too large by this share. Healthy arrays seldom
-reach this, and less is too weak as evidence."""
+"""The array is not open if its squared gradient is too large by this share."""
 
 MOST_RADIANS_APART = 1.0
 """Neighbours are compared only in the bands where k times their distance is less than this."""

@@ -40,7 +40,7 @@ differs from place to place, so levels vary more in a shorter one."""
 
 COLOURED_ABOVE_SIGMAS = 4.0
 """A channel is coloured if two of its octaves differ by this many standard deviations, against its
-neighbours'. Healthy arrays seldom reach this, and less is too weak as evidence."""
+neighbours'."""
 
 COLOUR_FROM_HZ, COLOUR_NEIGHBOURS = 250.0, 6
 """Colour is judged from this frequency, against this many neighbours. Below it, a room's modes

@@ -22,8 +22,7 @@ from .wiring import Wiring, clusters_of, common_orders
 
 FAULT_ABOVE_NATS = 10.0
 """An inversion, a delay or a move is a fault if undoing it adds this much to the likelihood of the
-reverberation and the direct sound. Healthy arrays seldom reach this, and less is too weak as
-evidence."""
+reverberation and the direct sound."""
 
 MOVE_FAULTS, ORDER_FAULTS, UNSEEN_LAG_FAULTS = 1.5, 3.0, 3.0
 """It counts for this many faults to move or remove one channel, to change the whole order, and to

@@ -12,8 +12,8 @@ import click
 from ...core import command_line
 from ...core.command_line import PATH, list_option
 from ...errors import InputError
+from ...formats.choice import channel_numbers
 from .. import flags
-from ..inspection.command import geometry
 
 if TYPE_CHECKING:
     import numpy as np
@@ -27,7 +27,7 @@ PEAK_DB = -1.0
 @click.command("render")
 @click.argument("source", metavar="IN", type=PATH)
 @click.argument("target", metavar="OUT", type=PATH)
-@geometry
+@flags.geometry
 @click.option(
     "--listener", metavar="X,Y,Z", help="Where to listen, in m.  [default: the array's centre]"
 )
@@ -91,20 +91,22 @@ def render_command(
     from ...formats.audio import CONTAINERS
     from ...formats.output import Output, protect_inputs
     from ...formats.paths import read_path
-    from ..inspection.inspect import ArrayFile
+    from ..inspection.measurement import read_measurement
     from .ears import at_the_ears, ear_filters
     from .harmonics import HIGHEST_ORDER, check_yaw, turned
     from .playback import read_dry_sound, walk_of
     from .renderer import Renderer, one_listener
 
     # Every file is read and checked before the method runs, which may take minutes.
-    array = ArrayFile(source, spacing, positions, speed_of_sound, flags.reading_options(options))
+    reading = flags.reading_options(options)
     point = flags.numbers("--listener", listener, float, 3)
-    left_out = flags.channel_numbers("--missing", missing) if missing else None
+    left_out = channel_numbers("--missing", missing) if missing else None
     protect_inputs([source, positions, hrtf, sound, path, *options["plugins"]], [target])
     check_yaw(yaw or 0.0)
     waypoints = read_path(path, yaw) if path else None
-    loaded, measurement = array.read(left_out, in_place=True)
+    loaded, measurement = read_measurement(
+        source, reading, spacing, positions, speed_of_sound, left_out, in_place=True
+    )
     order = HIGHEST_ORDER if order is None else order
     encoded = (order + 1) ** 2
     channels = 2 if binaural else encoded

@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...acoustics import diffuse
+from ...acoustics.diffuse import blind_axes
 from ...acoustics.positions import as_points, as_text, check_targets, nearest
 from ...core.progress import Progress, no_progress, stage
 from ...core.solving import MethodLike
 from ...errors import InputError
 from ...formats.stored_array import check_size
 from ..inspection.measurement import Measurement
-from ..repair.blind_axes import blind_axes
 from ..repair.energy import doubt, match_energy
 from ..repair.expectation import Expectation
-from ..repair.forecast import Forecast, are_too_far, forecast_of
+from ..repair.forecast import Forecast, are_too_far
 from ..repair.interpolate import plan_of, repair_of
 from ..repair.neighbours import NeighbourStatistics
 from . import accuracy
@@ -172,18 +172,8 @@ class Renderer:
         return shares
 
     def _cross_validate(self, progress: Progress) -> None:
-        plan = self._repair.plan
-        self._expectation, held_out, doubts = self._repair.cross_validate(
-            self._neighbours, progress
-        )
-        self.forecast = forecast_of(
-            self._neighbours,
-            self._expectation,
-            np.arange(len(self._places)),
-            plan.channels_at(held_out),
-            plan.inspection.reverberation,
-            plan.doubts + doubts,
-        )
+        self._expectation, forecast_for = self._repair.cross_validate(self._neighbours, progress)
+        self.forecast = forecast_for(np.arange(len(self._places)))
 
     def _refuse_far_listeners(self) -> None:
         microphones = self._reference.positions

@@ -12,8 +12,8 @@ import click
 
 from ...core import command_line
 from ...core.command_line import COUNT, PATH, list_option
+from ...formats.choice import channel_numbers
 from .. import flags
-from ..inspection.command import geometry
 
 if TYPE_CHECKING:
     from .forecast import Forecast
@@ -27,7 +27,7 @@ _BETTER_FROM_RATIO = 2
 @click.command("interpolate")
 @click.argument("source", metavar="IN", type=PATH)
 @click.argument("target", metavar="OUT", type=PATH)
-@geometry
+@flags.geometry
 @click.option(
     "--at", type=PATH, metavar="FILE", help="Write the responses at these points, not the array."
 )
@@ -81,16 +81,18 @@ def interpolate_command(
     from ...core.progress_bars import progress_bar
     from ...formats.output import Output, protect_inputs
     from ...formats.positions import read_positions
-    from ..inspection.inspect import ArrayFile
+    from ..inspection.measurement import read_measurement
     from .interpolate import plan_of, repair_of
 
     flags.check_free(target, force)
-    file = ArrayFile(source, spacing, positions, speed_of_sound, flags.reading_options(options))
-    numbers = flags.channel_numbers("--missing", missing) if missing else None
+    reading = flags.reading_options(options)
+    numbers = channel_numbers("--missing", missing) if missing else None
     picture = flags.picture_path(plot, target.absolute().with_suffix(".png"), force)
     protect_inputs([source, positions, at, *plugins], [target, picture])
     points = read_positions(at) if at else None
-    loaded, measurement = file.read(numbers, in_place=at is not None)
+    loaded, measurement = read_measurement(
+        source, reading, spacing, positions, speed_of_sound, numbers, in_place=at is not None
+    )
     # The options that remain are --correct, --denoise and --upsample.
     plan = plan_of(measurement, points, first=1, **options)
     repair = repair_of(plan, method, device, plugins, match_energy=match_energy, full=True)

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ...acoustics import diffuse
+from ...acoustics.diffuse import blind_axes, projected
 from ...acoustics.signals import delayed, ramp
 from ..inspection.direct_sound import fit_wavefront
 from ..inspection.time_frequency import TimeFrequencyGrid
-from .blind_axes import blind_axes, projected
 from .noise_field import NoiseField
 
 DIRECT_BINS_UNTIL_S = 0.01

@@ -1,5 +1,6 @@
 """Carry out a plan: run the method, cross-validate it, and match the estimates' energy."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -83,7 +84,7 @@ class Repair:
         if is_validated:
             neighbours = NeighbourStatistics(reference, plan.places[rows])
             validating = stage(progress, SOLVING_SHARE, 1)
-            expectation, held_out, doubts = self.cross_validate(neighbours, validating)
+            expectation, forecast_for = self.cross_validate(neighbours, validating)
             for index, row in enumerate(rows):
                 expected = expectation.tempered(
                     neighbours, index, None if stated is None else stated[index]
@@ -95,14 +96,7 @@ class Repair:
                 if variance is not None:
                     variance[row] = expectation.variance(neighbours, index, expected)
             if self.full:
-                forecast = forecast_of(
-                    neighbours,
-                    expectation,
-                    rows,
-                    plan.channels_at(held_out),
-                    plan.inspection.reverberation,
-                    plan.doubts + doubts,
-                )
+                forecast = forecast_for(rows)
         for row in asked[(plan.factors[asked] != 1) | (plan.lags[asked] != 0)]:
             factor, lag = plan.factors[row], plan.lags[row]
             rirs[row] = factor * delayed(rirs[row], lag)
@@ -112,17 +106,21 @@ class Repair:
 
     def cross_validate(
         self, neighbours: NeighbourStatistics, progress: Progress
-    ) -> tuple[Expectation, np.ndarray, list[str]]:
-        """Return what to expect, the places that were hidden, and the reason if none was."""
+    ) -> tuple[Expectation, Callable[[np.ndarray], Forecast]]:
+        """Return what to expect, and a function that makes the forecast for the output's rows."""
         try:
-            expectation, held_out = cross_validate(
+            expectation, places = cross_validate(
                 neighbours, lambda *job: self.solve(*job)[0], self.match_energy, progress
             )
+            doubts = [] if len(places) else ["There are too few channels to hold any out."]
         except InputError as refusal:
-            doubt = f"The method refused the cross-validation: {refusal}"
-            return Expectation(self.match_energy), np.zeros(0, int), [doubt]
-        doubts = [] if len(held_out) else ["There are too few channels to hold any out."]
-        return expectation, held_out, doubts
+            expectation, places = Expectation(self.match_energy), np.zeros(0, int)
+            doubts = [f"The method refused the cross-validation: {refusal}"]
+        held_out, doubts = self.plan.channels_at(places), self.plan.doubts + doubts
+        seconds = self.plan.inspection.reverberation
+        return expectation, lambda rows: forecast_of(
+            neighbours, expectation, rows, held_out, seconds, doubts
+        )
 
     def solve(
         self, known: ReferenceChannels, wanted: np.ndarray, progress: Progress
