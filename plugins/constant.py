@@ -1,10 +1,10 @@
-"""The chance row of `ssl`."""
+"""The chance-level baseline of the `ssl` task."""
 
 from rirbench import Method, SslEstimate, SslProblem, hookimpl
 
 
 def constant(problem: SslProblem) -> SslEstimate:
-    """The medians of the training scenes."""
+    """Return the median answer of the training scenes, whatever the recording holds."""
     return SslEstimate(azimuth=90.0, elevation=29.0, aoa=90.0, tdoa=0.0, itdoa=0.0, tdoe=0.00039)
 
 

@@ -20,30 +20,38 @@ BIBTEX = """@inproceedings{ueno2018,
 }"""
 
 MATRIX_ENTRIES = 1_000_000
-"""How many are held at once, which bounds the memory."""
+"""The number of matrix entries that are held at once, which bounds the memory."""
 
 _MOST_AT_ONCE, _LINE_PART, _OTHER_PART = 256, 72, 56
-"""An array of more microphones is solved in overlapping parts, so that time grows linearly."""
+"""The most microphones to solve at once, and the number in a part of a line or of another array.
+
+A larger array is solved in overlapping parts, so that the time grows linearly with its size.
+"""
 
 Ridge = Annotated[float, Field(gt=0)]
 
 MeanOfPart = Callable[[np.ndarray, np.ndarray, np.ndarray], Iterator[tuple[slice, np.ndarray]]]
-"""Takes the microphones and then the targets in samples, the spectra (bin, microphone), and each
-bin's half waves in a sample. Yields runs of bins, with the targets' spectra (bin, target)."""
+"""A function that estimates the targets' spectra in one part of an array.
+
+It takes the positions of the microphones and then the targets in samples, the microphones' spectra
+(bin, microphone), and each bin's frequency in half cycles per sample. It yields slices of bins,
+each with the targets' spectra (bin, target).
+"""
 
 
 def kernel(
     problem: FieldProblem, *, ridge: Ridge = 0.01, progress: Progress = no_progress
 ) -> np.ndarray:
-    """At each frequency, the posterior mean of a field whose covariance is sin(kr)/(kr).
+    """Return the posterior mean, at each frequency, of a field whose covariance is sin(kr)/(kr).
 
     Args:
-        ridge: The regularisation: the power of noise, as a share of the field's.
+        ridge: The regularisation, which is the assumed noise power as a fraction of the field's.
     """
     return regress(problem, partial(_diffuse_mean, ridge=ridge), progress)
 
 
 def regress(problem: FieldProblem, mean_of: MeanOfPart, progress: Progress) -> np.ndarray:
+    """Return the responses (target, time), applying `mean_of` to each part of the array."""
     from .parts import is_line
 
     per_metre, count = problem.fs / problem.speed_of_sound, len(problem.rirs)
@@ -58,7 +66,7 @@ def regress(problem: FieldProblem, mean_of: MeanOfPart, progress: Progress) -> n
 def kernel_on_a_line(
     problem: InterpProblem, *, ridge: Ridge = 0.01, progress: Progress = no_progress
 ) -> np.ndarray:
-    """The missing channels count towards the size of the array and of its parts."""
+    """Run `kernel` on a line array, whose size and parts include the missing channels."""
     step, kept = problem.spacing * problem.fs / problem.speed_of_sound, problem.observed
     points, count = np.arange(len(kept))[:, None] * step, int(kept.sum())
     if len(kept) > _MOST_AT_ONCE // 2:
@@ -76,7 +84,7 @@ def _solve(
     mean_of: MeanOfPart,
     progress: Progress,
 ) -> np.ndarray:
-    """In parts of `count` microphones. Lengths are in samples.
+    """Return the responses (target, time), in parts of `count` microphones. Lengths are in samples.
 
     The `margin` keeps a wave that crosses the array from wrapping around in time.
     """
@@ -98,7 +106,7 @@ def _diffuse_mean(
     points: np.ndarray, spectra: np.ndarray, half_waves: np.ndarray, ridge: float
 ) -> Iterator[tuple[slice, np.ndarray]]:
     count = spectra.shape[1]
-    # On a line or a grid, few distances differ.
+    # A line or a grid has few distinct distances, so each is evaluated only once.
     distances, index = np.unique(
         np.linalg.norm(points[:, None] - points[:count], axis=2).round(9), return_inverse=True
     )

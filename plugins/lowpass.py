@@ -1,4 +1,4 @@
-"""What Pezzoli et al. (2022) call linear interpolation: a low-pass in wavenumber."""
+"""A low-pass filter in wavenumber, which Pezzoli et al. (2022) call linear interpolation."""
 
 import numpy as np
 

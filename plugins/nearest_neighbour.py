@@ -1,4 +1,4 @@
-"""The simplest method of `field`."""
+"""The simplest method of the `field` task, which copies the nearest microphone."""
 
 import numpy as np
 
@@ -6,8 +6,12 @@ from rirbench import FieldProblem, Method, acoustics, hookimpl
 
 
 def nearest_neighbour(problem: FieldProblem) -> np.ndarray:
-    """Of microphones that are equally near, as on a grid, the first in x, y and z is taken."""
-    # Rounding would otherwise decide, and differently on each machine. This nudge is far larger.
+    """Give each target the response of the nearest microphone.
+
+    Where several are equally near, as on a grid, the one with the lowest x, then y, then z wins.
+    """
+    # The nudge is far larger than rounding errors, which would break ties differently on each
+    # machine.
     nudged = problem.targets - 1e-7 * np.array([1, 0.1, 0.01])
     return problem.rirs[acoustics.nearest(nudged, problem.positions)[1]]
 

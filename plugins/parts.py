@@ -1,4 +1,4 @@
-"""Cutting a large array into overlapping parts, so that time grows only as its size does."""
+"""The division of a large array into overlapping parts, so that time grows linearly with size."""
 
 from dataclasses import dataclass
 
@@ -7,27 +7,34 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 CORE = 0.4
-"""Some part holds all the microphones about a target, to this share of a part's radius."""
+"""Some part holds every microphone within this fraction of a part's radius of a target."""
 
 SLACK = 1.3
 """An array of up to this many times a part's size stays whole, since parts overlap."""
 
 LEAST_CLOSENESS = 0.6
-"""A part has a say in a target if it holds this much as many neighbours as the best part does."""
+"""A part contributes to a target if it is at least this fraction as close as the best part.
+
+A part's closeness counts the target's neighbours that it holds, weighting the nearest most.
+"""
 
 MOST_TARGETS = 512
+"""The most targets that a part has after `Part.split`, which bounds the memory."""
 
 
 @dataclass(frozen=True)
 class Part:
-    """Indices of microphones and of targets, and each target's weight among the parts with it."""
+    """The indices of a part's microphones and targets, and the part's weight for each target.
+
+    A target's weights sum to 1 over the parts that hold it.
+    """
 
     microphones: np.ndarray
     targets: np.ndarray
     weights: np.ndarray
 
     def split(self, kinds: np.ndarray | None = None) -> list["Part"]:
-        """One part for each kind of its targets, or more where memory needs it."""
+        """Return a part for each kind of target, split further to at most `MOST_TARGETS` each."""
         kinds = np.zeros(len(self.targets)) if kinds is None else kinds
         groups = [np.flatnonzero(kinds == kind) for kind in np.unique(kinds)]
         return [
@@ -38,13 +45,13 @@ class Part:
 
 
 def is_line(points: np.ndarray) -> bool:
-    """Whether the points lie along a line, as nearly as a measured one does."""
+    """Return whether the points lie on a line, allowing for the errors of measured positions."""
     spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
     return bool(spreads[1:].sum() <= 0.02 * spreads[0])
 
 
 def cut(microphones: np.ndarray, targets: np.ndarray, size: int) -> list[Part]:
-    """Few parts, each of the `size` microphones nearest to one of them."""
+    """Cover the targets with few parts, each of the `size` microphones nearest to its centre."""
     if SLACK * size >= len(microphones):
         return [Part(np.arange(len(microphones)), np.arange(len(targets)), np.ones(len(targets)))]
     tree = KDTree(microphones)
@@ -55,7 +62,7 @@ def cut(microphones: np.ndarray, targets: np.ndarray, size: int) -> list[Part]:
     serves = _near_best(held, 1).sign()
     served_by = serves.T.tocsr()
     is_open, chosen = np.ones(len(targets)), []
-    # From the rim inwards, since the targets there have the least choice.
+    # Work from the rim inwards, since the targets at the rim have the fewest parts to choose from.
     for target in np.argsort(-np.linalg.norm(targets - microphones.mean(axis=0), axis=1)):
         if is_open[target]:
             options = serves[[target]].indices
@@ -81,7 +88,7 @@ def _incidence(indices: np.ndarray, values: np.ndarray, columns: int) -> sparse.
 
 
 def _near_best(matrix: sparse.csr_array, share: float) -> sparse.csr_array:
-    """By how much each entry exceeds `share` of its row's largest. The others are dropped."""
+    """Return how far each entry, over its row's largest, exceeds `share`. Drop those below it."""
     matrix = matrix.tocsr()
     largest = np.repeat(matrix.max(axis=1).toarray().ravel(), np.diff(matrix.indptr))
     matrix.data = np.maximum(matrix.data / largest - share + 1e-6, 0)

@@ -13,14 +13,17 @@ from rirbench import Unsupported
 FS = 16_000
 BLOCK_SECONDS = 6.0
 EMPTY = 1e-5
-"""A band this far below the loud ones holds only what resampling or rounding left there."""
+"""A band with under this fraction of the loud bands' power is empty.
+
+It holds only what resampling or rounding left there.
+"""
 
 _CHUNK = 32
 _LOWER_RATES = (4000, 6000, 8000, 11_025, 12_000)
 
 
 def spectra_in_blocks(signals: np.ndarray, fs: float, size: int, hop: int) -> Iterator[np.ndarray]:
-    """(2, frame, bin) at 16 kHz, a few seconds at a time, which bounds the memory."""
+    """Yield spectra (2, frame, bin) at 16 kHz, a few seconds at a time to bound the memory."""
     scale = max(float(signals.max()), -float(signals.min())) or 1.0
     found = False
     for block in np.array_split(signals, np.ceil(signals.shape[1] / fs / BLOCK_SECONDS), axis=1):
@@ -41,7 +44,11 @@ def spectra_in_blocks(signals: np.ndarray, fs: float, size: int, hop: int) -> It
 
 
 def _frames_with_sound(block: np.ndarray, size: int, hop: int) -> np.ndarray:
-    """Their first samples. The edge of digital silence is a click at zero lag, so it is avoided."""
+    """Return the first sample of each frame that has sound in both channels.
+
+    Frames that touch digital silence are left out if possible, since its edge is a click at zero
+    lag.
+    """
     chunks = block[:, : block.shape[1] // _CHUNK * _CHUNK].reshape(2, -1, _CHUNK)
     sounding = np.r_[0, np.cumsum((chunks != chunks[..., :1]).any(axis=2).all(axis=0))]
     starts = np.arange(0, block.shape[1] - size + 1, hop)
@@ -51,7 +58,11 @@ def _frames_with_sound(block: np.ndarray, size: int, hop: int) -> np.ndarray:
 
 
 def occupied_bins(spectra: np.ndarray, fs: float) -> np.ndarray:
-    """Which bins hold sound. Above the first empty band past the peak there are only its images."""
+    """Return a mask (bin,) of the bins that hold sound.
+
+    Bins above the first empty band past the spectral peak are excluded, since they hold only
+    spectral images.
+    """
     power = uniform_filter1d(
         np.mean(spectra.real**2 + spectra.imag**2, axis=(0, 1), dtype=float), 9
     )
@@ -62,10 +73,11 @@ def occupied_bins(spectra: np.ndarray, fs: float) -> np.ndarray:
 
 
 def _highest_frequency(spectra: np.ndarray, fs: float) -> float:
-    """Half of the lowest rate that the recording has been through.
+    """Return the highest usable frequency in Hz, about half the lowest rate the recording has had.
 
-    Resampling upward leaves a fading mirror image above that frequency, whose phase gives a wrong
-    delay. The image shows in that its ripple, from frame to frame, is the same as its original's.
+    Upsampling leaves a fading mirror image of the spectrum above the old Nyquist frequency, and its
+    phase gives a wrong delay. The image is recognised by its ripple from frame to frame, which
+    matches that of the band that it mirrors.
     """
     per_hertz = 2 * (spectra.shape[-1] - 1) / FS
     offsets = np.arange(round(60 * per_hertz), round(330 * per_hertz))
@@ -75,5 +87,5 @@ def _highest_frequency(spectra: np.ndarray, fs: float) -> float:
         levels = np.log(np.abs(spectra[0, :200, [above, fold - above]]) + 1e-12)
         ripple = np.diff(np.diff(levels, axis=1), axis=2).reshape(2, -1)
         if rate < fs and ripple[0] @ ripple[1] > 0.4 * np.prod(np.linalg.norm(ripple, axis=1)):
-            return 0.46 * rate  # Just below the fold lie the aliases of the way down.
+            return 0.46 * rate  # Downsampling left aliases just below the old Nyquist frequency.
     return fs / 2

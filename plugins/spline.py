@@ -6,7 +6,10 @@ from rirbench import InterpProblem, Method, hookimpl
 
 
 def spline(problem: InterpProblem) -> np.ndarray:
-    """Natural splines with the end values held: other end conditions swing far more."""
+    """Interpolate each sample with a natural cubic spline, and hold the end values.
+
+    Other end conditions overshoot far more.
+    """
     from scipy.interpolate import CubicSpline
 
     kept = np.flatnonzero(problem.observed)

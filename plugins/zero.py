@@ -1,4 +1,4 @@
-"""The chance rows of `interp` and `field`."""
+"""The baselines of the `interp` and `field` tasks that estimate silence."""
 
 import numpy as np
 

@@ -1,7 +1,8 @@
-"""Self-calibration: each microphone's gain and position, and the speed of sound.
+"""Self-calibration of each microphone's gain and position, and of the speed of sound.
 
-The other microphones predict the pressure at each one, and its gradient. What they miss, regressed
-on those, is a Newton step for that microphone's gain and displacement. Lengths are in samples.
+The other microphones predict the pressure and its gradient at each microphone. Regressing the
+prediction error on these gives a Newton step for that microphone's gain and displacement. Lengths
+are in samples.
 """
 
 from dataclasses import dataclass, replace
@@ -19,45 +20,61 @@ from .posterior import power
 FEWEST_MICROPHONES = 4
 
 PATH = 34.0
-"""In m: it listens until the sound has come this much further than the direct sound."""
+"""Calibration uses sound that has come up to this many metres further than the direct sound."""
 
 LEAST_PER_METRE = 24
-"""A higher rate is divided down to about this many samples a metre, or 8 kHz. At shorter waves an
-error of 1 cm is too much of a period for a Newton step."""
+"""Responses are downsampled to about this many samples per metre, which is 8 kHz.
+
+At shorter wavelengths, an error of 1 cm is too much of a period for a Newton step.
+"""
 
 MOST_STEPS, DAMPING, SETTLED = 5, 0.8, 0.03
-"""It stops once a step changes the pressure at a quarter of the rate by less than `SETTLED`."""
+"""The most Newton steps, the fraction of each that is taken, and the threshold of convergence.
+
+Calibration stops once a step changes the pressure, at a quarter of the sampling rate, by a fraction
+of less than `SETTLED`.
+"""
 
 ITERATIONS, FRAMES_IN_A_GROUP = 2, 4
 
 GAIN_FEIGNED, PLACE_FEIGNED_M, SCALE_FEIGNED = 0.05, 0.002, 0.003
-"""What the model lacks can feign errors this large in one group of frames. Only those that all
-groups agree on count for more."""
+"""The errors of gain, position (m) and scale that an imperfect model can mimic in one group.
+
+Larger errors are believed only if all groups of frames agree on them.
+"""
 
 QUIETEST = 1e-3
-"""This share of the mean power counts as noise, so that silence tells nothing."""
+"""This fraction of the mean power counts as noise, so that silent frames carry no evidence."""
 
 USUAL_SCALE = 0.01
-"""The deviation of the speed of sound from the stated one, as a share. It is 6 °C."""
+"""The prior standard deviation of the speed of sound, as a fraction. It corresponds to 6 °C."""
 
 SCALE_FROM = 0.2
-"""Below this share of the band, the near field of a stand would pass for slower sound."""
+"""The speed of sound is estimated only above this fraction of the band.
+
+At lower frequencies, the near field of a microphone stand would look like slower sound.
+"""
 
 BROKEN_ABOVE, MOST_TRIES = 5.0, 3
-"""A channel that the others still miss by this many times the usual power is left as it is."""
+"""The misfit, over the median, above which a channel counts as broken, and the most attempts.
+
+A broken channel is left uncorrected, and the others are calibrated again without it.
+"""
 
 LEAST_EVIDENCE = 4.0
-"""The logarithm of the Bayes factor by which errors of one kind must beat none at all."""
+"""The log Bayes factor, against no errors, that errors of one kind need in order to be accepted."""
 
 GAIN_MATTERS_DB, PLACE_MATTERS_M, SCALE_MATTERS = 0.7, 0.003, 0.012
+"""The errors of gain (dB), position (m) and speed (a fraction) above which the user is told."""
 
 
 @dataclass(frozen=True)
 class Errors:
-    """The microphones are at `stated` × `scale` + `moves` (microphone, 3), and have those `gains`.
+    """The errors that calibration found.
 
-    Of the `scale`, the part `speed` is the stated speed of sound over the true one. It holds for
-    the targets too.
+    The microphones are at `stated` × `scale` + `moves`, of shape (microphone, 3), and have the
+    amplitude `gains` (microphone,). `speed` is the part of `scale` that is due to the speed of
+    sound: the stated speed over the true one. It applies to the targets too.
     """
 
     stated: np.ndarray
@@ -71,14 +88,14 @@ class Errors:
         return self.stated * self.scale + self.moves
 
     def of_targets(self, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Their places and gains. A target at a microphone is that microphone."""
+        """Return the targets' positions and gains. One at a microphone takes that microphone's."""
         gaps, nearest = KDTree(self.stated).query(targets)
         is_one = gaps <= SAME_PLACE
         places = np.where(is_one[:, None], self.places[nearest], targets * self.speed)
         return places, np.where(is_one, self.gains[nearest], 1)
 
     def note(self, per_metre: float) -> str:
-        """A sentence on those that matter, or nothing."""
+        """Return a sentence on the errors that are large enough to matter, or an empty string."""
         gain = float(np.std(20 * np.log10(self.gains)))
         place = float(np.sqrt(np.mean(np.sum(self.moves**2, axis=1)))) / per_metre
         speed, pace = abs(1 / self.speed - 1), "slower" if self.speed > 1 else "faster"
@@ -93,10 +110,11 @@ class Errors:
 
 @dataclass
 class _Likelihood:
-    """The gradient `slope` (microphone, 4) and the `curvature` (microphone, 4, 4) of its logarithm.
+    """The local shape of the log likelihood of the errors.
 
-    They are for the log of the gain and the three displacements. The two of `scale` are for that.
-    `misfits` (microphone,) is the power that the others miss, over what the model expects.
+    `slope` (microphone, 4) and `curvature` (microphone, 4, 4) are with respect to the log gain and
+    the three displacements. `scale` holds the slope and the curvature for the array's scale.
+    `misfits` (microphone,) is the power of the leave-one-out error, over what the model expects.
     """
 
     slope: np.ndarray
@@ -108,7 +126,7 @@ class _Likelihood:
 def find_errors(
     rirs: np.ndarray, microphones: np.ndarray, start: int, per_metre: float, device: str
 ) -> Errors | None:
-    """None where no error is significant. `start` is the first loud sample."""
+    """Return the errors, or None if none is significant. `start` is the first loud sample."""
     factor = max(int(per_metre / LEAST_PER_METRE), 1)
     lead = factor * (int(1.5 * per_metre / factor) + 64)
     early = rirs[:, max(start - lead, 0) : start + int(PATH * per_metre)]
@@ -126,7 +144,7 @@ def find_errors(
             gains[usable], moves[usable] = found.gains, found.moves * factor
             is_any = found.scale != 1 or (gains != 1).any() or moves.any()
             return replace(found, stated=microphones, gains=gains, moves=moves) if is_any else None
-        # It has misled its neighbours too, so the others start again without it.
+        # A broken channel has misled its neighbours too, so start again without it.
         usable[usable] = misfits <= max(BROKEN_ABOVE * np.median(misfits), misfits.max() / 2)
     return None
 
@@ -134,7 +152,7 @@ def find_errors(
 def _calibrated(
     rirs: np.ndarray, stated: np.ndarray, start: int, per_metre: float, device: str
 ) -> tuple[Errors, np.ndarray]:
-    """With the misfits that were left before the last step."""
+    """Return the errors, and the misfits (microphone,) from before the last step."""
     errors = Errors(stated, np.ones(len(rirs)), np.zeros_like(stated))
     for _ in range(MOST_STEPS):
         corrected = (rirs / errors.gains[:, None]).astype(np.float32)
@@ -147,7 +165,7 @@ def _calibrated(
 
 
 def _improved(errors: Errors, likelihood: _Likelihood, per_metre: float) -> Errors:
-    """One step towards the most probable errors, under priors whose widths are learned."""
+    """Take one step towards the most probable errors, under priors whose widths are learned."""
     logs, stated = np.log(errors.gains), errors.stated
     curvatures = likelihood.curvature[:, 0, 0]
     factors = 1 + likelihood.slope[:, 0] / (curvatures + 1e-9)
@@ -160,7 +178,7 @@ def _improved(errors: Errors, likelihood: _Likelihood, per_metre: float) -> Erro
     now, slopes = ((x[:, None] @ axes)[:, 0] for x in (errors.moves, pulls))
     best, width = _most_probable(now, slopes, curvatures.clip(0), 0.05 * per_metre)
     moves = errors.moves + DAMPING * ((axes @ best[..., None])[..., 0] - errors.moves)
-    # No sound tells where the array is as a whole, and its size has a figure of its own.
+    # Sound cannot show a shift of the whole array, and its scale is estimated separately.
     moves -= moves.mean(axis=0)
     moves -= stated * np.sum(moves * stated) / np.sum(stated**2)
 
@@ -177,7 +195,10 @@ def _improved(errors: Errors, likelihood: _Likelihood, per_metre: float) -> Erro
 def _most_probable(
     values: np.ndarray, slopes: np.ndarray, curvatures: np.ndarray, widest: float
 ) -> tuple[np.ndarray, float]:
-    """Under the normal prior of the greatest evidence, whose deviation is given too."""
+    """Return the most probable values, and the standard deviation of their prior.
+
+    The prior is the zero-mean normal distribution with the greatest evidence.
+    """
     totals = slopes + curvatures * values
     variances = (widest * np.geomspace(0.01, 1, 40)) ** 2
     seen = 1 + np.outer(variances, curvatures)
@@ -225,7 +246,7 @@ def _of_part(solver: PartSolver, rirs: np.ndarray) -> _Likelihood:
         rows = torch.view_as_real(columns).permute(1, 3, 4, 0, 2, 5).flatten(3)
         normal = (rows[:, :, :-1] @ rows.mT).double().cpu().numpy()
         sums += np.linalg.solve(np.eye(len(feigned)) + normal[..., :-1] * feigned**2, normal).sum(0)
-        if len(axes) == 3:  # On a line or a plane, another speed is only another direction.
+        if len(axes) == 3:  # On a line or a plane, a change of speed looks like one of direction.
             outwards = (predicted[..., 1:] * weights.new_tensor(solver.grid.along)).sum(dim=-1)
             both = torch.stack([misses * weights, outwards @ precision]) * outwards.conj()
             of_groups = (

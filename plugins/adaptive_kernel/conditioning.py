@@ -11,7 +11,7 @@ _ORDER = 64
 
 
 def sharpening_filter(rirs: np.ndarray) -> np.ndarray:
-    """A minimum-phase filter that halves the mean spectrum's peaks in dB, and so their ringing."""
+    """Return a minimum-phase filter that halves the mean spectrum's peaks in dB, to cut ringing."""
     size = fft.next_fast_len(2 * max(rirs.shape[1], _ORDER), real=True)
     magnitude = np.sqrt(sum(np.abs(fft.rfft(rir, size)) ** 2 for rir in rirs))
     correlation = fft.irfft(magnitude, size)[: _ORDER + 1] * np.exp(
@@ -31,7 +31,10 @@ def _delay(rir: np.ndarray, samples: float) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Conditioning:
-    """One filter for all channels, and the removal of a skew between those of parity ±0.5."""
+    """A filter for all channels, and the removal of a skew between odd and even channels.
+
+    `skew` is in samples. A channel's `parity` is ±0.5, or 0 where it is unknown.
+    """
 
     taps: np.ndarray
     skew: float = 0.0

@@ -1,4 +1,4 @@
-"""Finding single echoes, each a copy of one pulse from a point, and refining them off the grid."""
+"""The search for single echoes, each a copy of one pulse from a point, and their refinement."""
 
 from dataclasses import dataclass
 
@@ -12,27 +12,30 @@ from .geometry import directions, paths, spreading
 from .pulses import FINE, Pulses, single
 
 GRID_STEP = 0.5
-"""Between two directions of the search, the delays differ by this many samples (RMS)."""
+"""The RMS difference in delay between neighbouring directions of the search, in samples."""
 
 CAUTION_SIGMAS, DROP_BELOW_SIGMAS = 2.0, 1.6
-"""An echo is added only if it passes its bound by the first over the number of microphones."""
+"""The margin for adding an echo and the amplitude for dropping one, in standard deviations.
+
+A new echo must exceed its threshold by `CAUTION_SIGMAS` over the number of microphones.
+"""
 
 OVERFIT = 0.4
-"""How much the level of what is unexplained is raised for the echoes' crowding."""
+"""How strongly the residual's level is raised where crowded echoes have fitted some noise."""
 
 APART, TOGETHER = 2.0, 0.4
-"""In samples: new echoes are this far apart, and two that come this close are one."""
+"""New echoes are at least `APART` samples apart, and two within `TOGETHER` samples are merged."""
 
 SHRINKAGE, DAMPING, LONGEST_STEP, GRADIENT_STEPS = 2.0, 0.05, 0.5, 2
 
 LEVEL_WIDTH = 16
-"""Samples over which the level of what is unexplained is smoothed."""
+"""The number of samples over which the residual's level is smoothed."""
 
 QUIETEST = 3e-4
-"""That level is at least this share of the strongest echo."""
+"""The floor of the residual's level, as a fraction of the strongest echo's amplitude."""
 
 BLOCK = 8
-"""Samples over which the search holds the curvature fixed."""
+"""The number of samples over which the search holds the wavefront's curvature fixed."""
 
 
 def search_grid(points: np.ndarray) -> np.ndarray:
@@ -41,7 +44,7 @@ def search_grid(points: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Echoes:
-    """Each one's time at the array's centre, cosines (echo, axis) and amplitude."""
+    """Each echo's time at the array's centre, direction cosines (echo, axis) and amplitude."""
 
     times: np.ndarray
     cosines: np.ndarray
@@ -49,10 +52,11 @@ class Echoes:
 
 
 class EchoFit:
-    """`points` are (microphone, axis) about their mean. No echo comes before the time `first`.
+    """A set of echoes that is fitted to the responses, one round at a time.
 
-    Every echo left the source at `emission`, so its time gives its curvature. One is added where it
-    stands `add_above` deviations over what is unexplained.
+    `points` (microphone, axis) are the positions relative to their mean. No echo arrives before the
+    time `first`. Every echo left the source at `emission`, so its time of arrival gives its
+    curvature. An echo is added where it stands `add_above` standard deviations above the residual.
     """
 
     def __init__(
@@ -68,7 +72,7 @@ class EchoFit:
         self.clock = starts[0] + np.arange(len(starts) * BLOCK * 2) / 2
         self.deviation = np.zeros(len(self.clock))
         self._floor, self._sizes = 0.0, torch.empty(len(starts), len(self._grid), 2 * BLOCK)
-        # For each block, direction and microphone, where its samples start, in quarters of one.
+        # This holds where each block starts, for each direction and microphone, in quarter samples.
         self._rows = np.empty((len(starts), len(self._grid), len(points)), np.int32)
         for rows, start in zip(self._rows, starts.tolist(), strict=True):
             delays = paths(self._grid, 1 / max(float(start + BLOCK / 2 - emission), 1), self.points)
@@ -79,24 +83,24 @@ class EchoFit:
         return single(1 / np.maximum(times - self.emission, 1))[:, None]
 
     def bends(self, points: np.ndarray) -> np.ndarray:
-        """(echo, point): how much later each arrives, for an emission one sample later."""
+        """Return the extra delay (echo, point) that an emission one sample later would cause."""
         curvatures = self.curvatures(self.echoes.times)
         delays = paths(single(self.echoes.cosines), curvatures, single(points))
         sideways = np.sum(single(points) ** 2, axis=1) - delays**2
         return 0.5 * curvatures**2 * sideways * spreading(delays, curvatures)
 
     def crowding(self) -> np.ndarray:
-        """At each time of `clock`, the echoes' parameters as a share of the measured samples."""
+        """Return the number of echo parameters per measured sample, at each time of `clock`."""
         counts = np.histogram(self.echoes.times, len(self.clock), self.clock[[0, -1]])[0]
         parameters = 2 + min(len(self.extents), 2)
         return gaussian_filter1d(2.0 * counts, 2 * LEVEL_WIDTH) * parameters / len(self.points)
 
     def deviations(self) -> np.ndarray:
-        """Of each echo's amplitude."""
+        """Return the standard deviation of each echo's amplitude."""
         return np.interp(self.echoes.times, self.clock, self.deviation)
 
     def improve(self, *, add: bool = True) -> None:
-        """One round: drop weak echoes, add the peaks of what is unexplained, and refine all."""
+        """Run one round: drop weak echoes, add the residual's peaks, and refine all the echoes."""
         found = self._peaks()
         kept = self._survivors()
         self.echoes = kept
@@ -113,7 +117,7 @@ class EchoFit:
         self.residual = self.pulses.rirs - self.pulses.sound(spikes)
 
     def _beams(self) -> np.ndarray:
-        """(block, direction, half sample): the amplitude that an echo there would have."""
+        """Return the amplitude that an echo would have at each (block, direction, half sample)."""
         quarters = self.pulses.match(self.residual)[:: FINE // 4] / self.pulses.strength()[0]
         runs = torch.from_numpy(quarters).unfold(0, 4 * BLOCK, 1)[:, ::2].contiguous()
         rows = torch.from_numpy(self._rows).flatten(0, 1)
@@ -122,13 +126,13 @@ class EchoFit:
         return beams.numpy().reshape(*self._rows.shape[:2], -1)
 
     def _peaks(self) -> Echoes:
-        """Also measures the `deviation` of what is unexplained."""
+        """Return the residual's peaks as new echoes, and update its standard `deviation`."""
         beams = self._beams()
         sizes = torch.abs(torch.from_numpy(beams), out=self._sizes)
         largest = sizes.amax(dim=1).ravel().numpy()
         self._floor = self._floor or QUIETEST * float(largest.max())
         level = gaussian_filter1d(sizes.square_().mean(dim=1).ravel().numpy(), 2 * LEVEL_WIDTH)
-        # The echoes have taken some of the noise with them.
+        # The echoes have fitted some of the noise, so the residual understates it.
         self.deviation = np.sqrt(level) / np.maximum(1 - OVERFIT * self.crowding(), 0.2)
         self.deviation += self._floor + 1e-12
         # A peak beside one twice as high may be its side lobe.
@@ -146,7 +150,7 @@ class EchoFit:
         return _without(peaks, self._pairs(peaks, APART)[1])
 
     def _pairs(self, echoes: Echoes, distance: float) -> tuple[np.ndarray, np.ndarray]:
-        """The stronger and the weaker of each two echoes whose delays are that close."""
+        """Return the indices of the stronger and the weaker echo of each pair within `distance`."""
         tree = KDTree(np.c_[echoes.times, echoes.cosines * self.extents], balanced_tree=False)
         one, other = tree.query_pairs(distance, output_type="ndarray").T
         is_stronger = np.abs(echoes.amplitudes[one]) >= np.abs(echoes.amplitudes[other])
@@ -161,7 +165,7 @@ class EchoFit:
         return _without(echoes, weaker)
 
     def _arrivals(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """(echo, microphone): places and fractions on the fine grid, and the 1/r law."""
+        """Return fine-grid indices, their fractions and the 1/r gains, each (echo, microphone)."""
         curvatures = self.curvatures(self.echoes.times)
         delays = paths(single(self.echoes.cosines), curvatures, self.points)
         places, fractions = self.pulses.places(self.echoes.times[:, None] + delays)
@@ -172,7 +176,7 @@ class EchoFit:
         return self.pulses.spikes(places, sizes * (1 - fractions), sizes * fractions)
 
     def _refine(self) -> None:
-        """A damped Gauss-Newton step in all amplitudes, times and cosines, and in the emission.
+        """Take a damped Gauss-Newton step in all amplitudes, times and cosines, and the emission.
 
         Conjugate gradients solve for it, preconditioned with each echo's own block.
         """
@@ -182,7 +186,8 @@ class EchoFit:
         places, fractions, gains = self._arrivals()
         sizes = single(amplitudes[:, None]) * gains
 
-        # (echo, parameter, microphone): how the time and the cosines move each spike, by its size.
+        # The slopes (echo, parameter, microphone) say how the time and the cosines move each spike,
+        # weighted by its amplitude.
         slopes = np.concatenate([sizes[:, None], -self.points.T * (gains * sizes)[:, None]], axis=1)
         if rank == 3:  # The cosines are then a unit vector, which can only turn.
             cosines = single(echoes.cosines)
@@ -191,7 +196,8 @@ class EchoFit:
         damping = energy * (DAMPING * sharpness * amplitudes**2 + 4 * deviations**2)[:, None]
         damping = damping * np.r_[1, self.extents**2]
         inverses = np.linalg.inv(scale * slopes @ slopes.mT + damping[..., None] * np.eye(rank + 1))
-        # The emission bends every wavefront. Only what no echo can do alone is put down to it.
+        # The time of emission bends every wavefront. It is credited only with the changes that no
+        # echo's own parameters can mimic.
         bends = self.bends(self.points) * sizes
         mimicry = scale * (inverses @ (slopes @ bends[..., None]))[..., 0]
         bends -= (single(mimicry[:, None]) @ slopes)[:, 0]

@@ -1,4 +1,4 @@
-"""The early sound as single echoes, and the trial that tells how far to search for them."""
+"""A model of the early sound as single echoes, and a trial that decides how far to search."""
 
 from dataclasses import dataclass, replace
 
@@ -14,37 +14,51 @@ from .pulses import Pulses
 
 MICROPHONES_IN_A_PART = 64
 SMALLEST_SPREAD = 2.0
-"""In samples. A smaller array fits any sound with a few echoes, so that the fit proves nothing."""
+"""The smallest standard deviation of the positions, in samples, at which echoes are searched for.
+
+A few echoes fit any sound on a smaller array, so the fit would prove nothing.
+"""
 
 TRIAL_ROUNDS = 5
 MOST_LEFT, NOTHING_LEFT = 0.04, 1e-3
-"""The trial may leave this share of the first reflections' energy, or this of all."""
+"""The largest residuals that pass the trial.
+
+`MOST_LEFT` is a fraction of the first reflections' energy, and `NOTHING_LEFT` of all energy.
+"""
 
 MOST_LEFT_OFF_A_LINE = 0.008
-"""Other arrays tell more directions apart, so there the frames alone do better on rough echoes."""
+"""The stricter value of `MOST_LEFT` for an array that is not a line.
+
+Such an array resolves more directions, so the frames alone do better on rough echoes.
+"""
 
 DOUBT, DOUBT_POWER = 4.2, 4
-"""An echo of this many deviations is as likely false as true."""
+"""An echo whose amplitude is `DOUBT` standard deviations is as likely to be false as true."""
 
 INFLATION = 2.0
-"""What is left of the fit understates the error, by this power of the share of samples free."""
+"""The exponent of the correction for overfitting.
+
+The residual understates the error by this power of the fraction of samples that the echoes'
+parameters leave free.
+"""
 
 BEND_ERROR = 0.01
-"""In samples: how far the array can misjudge the sag of the direct sound."""
+"""The error with which the array measures the sag of the direct wavefront, in samples."""
 
 _MOST_DELAYS = 30_000_000
-"""The search keeps one for each block, direction and microphone."""
+"""The most delays that the search stores. It needs one for each block, direction and microphone."""
 
 _FINE = 16
 _LEAD = 32
-"""Samples of the pulse that come before its time."""
+"""The number of samples of the pulse that precede its time of arrival."""
 
 
 @dataclass(frozen=True)
 class Effort:
-    """Echoes have come `least_path` to `path` m further than the direct sound.
+    """The extent of a search for echoes.
 
-    `rounds` are for each iteration.
+    It covers echoes that have travelled `least_path` to `path` metres further than the direct
+    sound, and runs `rounds` rounds for each of the method's iterations.
     """
 
     least_path: float
@@ -54,7 +68,7 @@ class Effort:
 
 
 CLEAN, ROUGH = Effort(-np.inf, 44, 2.85, 4), Effort(0.5, 18, 3.5, 2)
-"""For echoes that are copies of the direct sound, and for those of real rooms.
+"""The efforts for echoes that are copies of the direct sound, and for those of real rooms.
 
 A real loudspeaker's direct sound changes along the array, which only the frames can follow.
 """
@@ -64,9 +78,10 @@ TRIAL = replace(CLEAN, path=7)
 
 @dataclass(frozen=True)
 class EarlySound:
-    """The echoes' sum and its error variance (point, time) in `span`: microphones, then targets.
+    """The echoes' sum and its error variance, each (point, time), over the samples in `span`.
 
-    `inflation` is how much larger the error of the rest is than it seems, once they are taken out.
+    The points are the microphones, then the targets. `inflation` is the factor by which the
+    variance of the remaining sound is underestimated once the echoes are subtracted.
     """
 
     span: slice
@@ -84,7 +99,7 @@ def find_early_sound(
     per_metre: float,
     iterations: int,
 ) -> EarlySound | None:
-    """None for an array that is too small to tell echoes apart."""
+    """Return the early echoes, or None if the array is too small to tell them apart."""
     if Axes.of(microphones).along(microphones)[:, 0].std() < SMALLEST_SPREAD:
         return None
     points, arrivals = np.r_[microphones, targets], wavefront.times(microphones)
@@ -111,7 +126,7 @@ def find_early_sound(
 def _passes_trial(
     rirs: np.ndarray, microphones: np.ndarray, wavefront: Wavefront, per_metre: float
 ) -> bool:
-    """Whether the first reflections are copies of the direct sound."""
+    """Return whether the first reflections are copies of the direct sound."""
     trial = _Search(rirs, microphones, wavefront, per_metre, TRIAL)
     arrivals = wavefront.times(microphones)
     left = trial.run(TRIAL_ROUNDS).left_over(arrivals)
@@ -123,7 +138,7 @@ def _passes_trial(
 
 
 class _Search:
-    """In one part of the array."""
+    """The search for echoes in one part of the array."""
 
     def __init__(
         self,
@@ -158,18 +173,19 @@ class _Search:
         return self
 
     def left_over(self, arrivals: np.ndarray) -> float:
-        """The share of the first reflections' energy that the echoes do not explain.
+        """Return the fraction of the first reflections' energy that the echoes do not explain.
 
         It allows for what so many parameters would fit by chance.
         """
         fit, usable = self.fit, max(self.fit.pulses.samples - 16, 1)
         freedom = 1 - np.interp(np.arange(usable), fit.clock, fit.crowding())
-        # Without the band's ends: offsets and aliases say nothing about the walls.
+        # The gradient removes the band's ends, whose offsets and aliases say nothing about the
+        # walls.
         left, whole = (
             np.gradient(rirs, axis=1)[:, :usable] ** 2 for rirs in (fit.residual, fit.pulses.rirs)
         )
         left /= np.maximum(freedom, 0.1) ** 2
-        if left.sum() < NOTHING_LEFT * whole.sum():  # As where there are no reflections.
+        if left.sum() < NOTHING_LEFT * whole.sum():  # This happens if there are no reflections.
             return 0.0
         is_later = np.arange(usable) + self.origin > arrivals[:, None] + 8
         left, whole = (np.sum(power * is_later, axis=0).cumsum() + 1e-30 for power in (left, whole))
@@ -182,7 +198,7 @@ class _Search:
         return np.maximum(1 - crowding, 0.4) ** -INFLATION
 
     def render(self, points: np.ndarray, span: slice) -> tuple[np.ndarray, np.ndarray]:
-        """The echoes' sum (point, time), and the energy that their uncertain times take from it."""
+        """Return the echoes' sum and the variance from their timing, each (point, time)."""
         fit, echoes = self.fit, self.fit.echoes
         along, curvatures = self.axes.along(points), fit.curvatures(echoes.times)
         delays, offsets = either_side(echoes.cosines, curvatures, along, self.axes.beside(points))
@@ -217,7 +233,7 @@ class _Search:
 
 
 def _boxes(times: np.ndarray, widths: np.ndarray, areas: np.ndarray, size: int) -> np.ndarray:
-    """The spectrum of boxes that last from `times` − `widths` to `times` + `widths`."""
+    """Return the spectrum of rectangular pulses that each span `times` ± `widths`."""
     widths = np.maximum(widths, 0.5 / _FINE)
     edges = np.clip(np.r_[times - widths, times + widths] * _FINE + 0.5, 0, size * _FINE - 2)
     whole, heights = edges.astype(int), np.r_[areas, -areas] / np.tile(2 * widths * _FINE, 2)

@@ -1,4 +1,4 @@
-"""The direct sound's wavefront, which tells the time of emission and the hardware's skew."""
+"""The direct sound's wavefront, which gives the time of emission and the hardware's skew."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from .geometry import Axes, directions, either_side, paths, spreading, usual_gap
 
 FEWEST_MICROPHONES = 3
 RANGE_PRIOR = 2.0
-"""The weight of a guess at the source's range, for an array that spreads one sample."""
+"""The weight of the prior on the source's range, for an array whose spread is one sample."""
 
 _HALF_WINDOW = 12
 _UPSAMPLING = 16
@@ -41,14 +41,14 @@ class Wavefront:
         return self.time + self._either_side(points)[0][0]
 
     def towards_source(self, point: np.ndarray) -> np.ndarray:
-        """The direction (3,), without the part that a line or a plane cannot tell."""
+        """Return the direction (3,) of the source, less any part that the array cannot resolve."""
         along = self.axes.along(point[None])
         nearness = spreading(paths(self.cosines, self.curvature, along), self.curvature)
         cosines = (self.cosines - self.curvature * along[0]) * nearness
         return cosines / max(np.linalg.norm(cosines), 1) @ self.axes.vectors
 
     def offsets(self, points: np.ndarray) -> np.ndarray:
-        """How much earlier or later than `times` it may come, off the array's line or plane."""
+        """Return how far from `times` the wave may arrive, off the array's line or plane."""
         return self._either_side(points)[1][0]
 
     def _either_side(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -56,7 +56,7 @@ class Wavefront:
         return either_side(self.cosines[None], self.curvature, along, beside)
 
     def amplitudes(self, points: np.ndarray, near: np.ndarray) -> np.ndarray:
-        """With the loudspeaker's directivity, smoothed over the microphones of index `near`."""
+        """Return the amplitudes (point,), with the directivity smoothed over microphones `near`."""
         reach = 1.2 * usual_gap(self.points[near])
         distances = np.linalg.norm(points[:, None] - self.points[near], axis=2)
         nearness = np.exp(-0.5 * (distances / reach) ** 2) + 1e-12
@@ -65,11 +65,14 @@ class Wavefront:
 
 
 class _Fit:
-    """Values are the time at the centre, the log of the curvature, the skew, and the cosines."""
+    """A fit of a spherical wavefront to times of arrival.
+
+    Its `values` are the time at the centre, the log curvature, the skew and the direction cosines.
+    """
 
     def __init__(self, points: np.ndarray, parity: np.ndarray) -> None:
         self.points, self.parity = points, parity
-        # A small array would take its microphones' errors for curvature, so there a guess decides.
+        # A small array would mistake position errors for curvature, so there the prior decides.
         spread = points[:, 0].std() + 0.1
         self.usual, self.trust = -np.log(max(8 * spread, 80)), RANGE_PRIOR / spread
 
@@ -105,7 +108,7 @@ class _Fit:
 
 
 def _snippets(rirs: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Spectra of a short window about each channel's time, aligned to a fraction of a sample."""
+    """Return the spectra of a short window about each channel's time, aligned within a sample."""
     offsets = np.arange(-_HALF_WINDOW, _HALF_WINDOW + 1)
     whole = np.round(times).astype(int)
     index = whole[:, None] + offsets
@@ -116,7 +119,7 @@ def _snippets(rirs: np.ndarray, times: np.ndarray) -> np.ndarray:
 
 
 def _residual_delays(snippets: np.ndarray) -> np.ndarray:
-    """Each channel's lag behind the others, within two samples."""
+    """Return each channel's lag behind the others in samples, searching up to ±2."""
     size = 4 * _HALF_WINDOW * _UPSAMPLING
     lags = np.arange(-2 * _UPSAMPLING, 2 * _UPSAMPLING + 1)
     correlation = fft.irfft(snippets * (snippets.sum(axis=0) - snippets).conj(), size)
@@ -127,7 +130,10 @@ def _residual_delays(snippets: np.ndarray) -> np.ndarray:
 
 
 def find_wavefront(rirs: np.ndarray, points: np.ndarray, parity: np.ndarray) -> Wavefront | None:
-    """None if the first arrivals form no wavefront. `parity` is ±0.5, or 0 where unknown."""
+    """Return the direct sound's wavefront, or None if the first arrivals form none.
+
+    `parity` is +0.5 for odd channels and −0.5 for even ones, or 0 where it is unknown.
+    """
     if len(rirs) < FEWEST_MICROPHONES:
         return None
     magnitude, axes = np.abs(rirs), Axes.of(points)

@@ -1,4 +1,4 @@
-"""One part of the array, frame by frame: which waves to expect when, and joining the frames."""
+"""The solver for one part of the array, which models each short frame with its own waves."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,44 +18,56 @@ from .waves import Grid, Waves
 
 HOPS_IN_A_FRAME = 4
 QUICK_HOPS_IN_A_FRAME, QUICK_FEWEST_IN_A_GROUP, QUICK_MOST_IN_A_GROUP = 2, 2, 128
-"""At high rates a frame is so short that fewer frames, in larger groups, do almost as well."""
+"""The settings of `quick`. At high rates, fewer frames in larger groups do almost as well."""
 
 CROSSINGS_IN_A_FRAME = 1.8
 SHORTEST_FRAME, LONGEST_FRAME = 48, 512
 
 SPARSE_PATH, MOST_FRAMES_IN_A_GROUP = 17.0, 32
-"""Echoes thicken as the square of time, and so do the groups of frames that share their powers.
+"""The path in m that sets the growth of the groups of frames, and their largest size.
 
-A group is one frame where sound has come this many metres further than the direct sound.
+The frames of a group share their waves' powers. Echo density grows as the square of time, and so
+does the size of a group. It is one frame where sound has travelled `SPARSE_PATH` further than the
+direct sound.
 """
 
 USUAL_DISTANCE = 2.0
-"""In m: that of a source that was not found."""
+"""The distance in m that is assumed for a source whose wavefront was not found."""
 
 SAG_STEP, STAGES_IN_AN_OCTAVE = 0.2, 3
-"""The waves get a new radius when their sag has changed by this many samples, but not too often."""
+"""The waves get a new radius when their sag has changed by `SAG_STEP` samples.
+
+This happens at most `STAGES_IN_AN_OCTAVE` times for each doubling of the radius.
+"""
 
 LINE_PART, OTHER_PART = (48, 16, 32), (64, 20, 64)
 """The width of a part in samples, and the fewest and the most microphones that it may have."""
 
 COARSER, FEWEST_IN_A_GROUP = 0.5, 4
-"""With clean echoes out, half the directions and radii and a quarter of the groups do as well."""
+"""The settings of a coarse scene, such as one whose clean echoes have been subtracted.
+
+Half the directions and radii, and a quarter of the groups, then do as well.
+"""
 
 SAME_PLACE = 0.01
-"""A target this many samples from a microphone is that microphone, mismatch and all."""
+"""A target within this many samples of a microphone is that microphone, including its mismatch."""
 
 _MATRIX_ENTRIES = {"cpu": 300_000, "cuda": 20_000_000}
-"""How many are worked on at once: a processor's cache, or a fraction of a GPU's memory."""
+"""The number of matrix entries in a batch, which fits a CPU's cache or part of a GPU's memory."""
 
 
 def parts_of(microphones: np.ndarray, targets: np.ndarray) -> list[Part]:
-    """Sound is sparse only in short frames, and a frame must outlast the crossing of a part."""
+    """Divide the array into parts that are small enough for short frames.
+
+    Sound is sparse only in short frames, and a frame must last longer than a wave takes to cross a
+    part.
+    """
     width, fewest, most = LINE_PART if is_line(microphones) else OTHER_PART
     within = KDTree(microphones).query_ball_point(microphones, width / 2, return_length=True)
     size = int(np.clip(np.quantile(within, 0.75), fewest, most))
     parts = []
     for part in cut(microphones, targets, size):
-        # Far targets need long frames, which must not cost the near ones anything.
+        # Far targets need long frames, so they are solved apart from the near ones.
         centre = microphones[part.microphones].mean(axis=0)
         radius = max(np.linalg.norm(microphones[part.microphones] - centre, axis=1).max(), 8)
         distances = np.linalg.norm(targets[part.targets] - centre, axis=1)
@@ -64,7 +76,7 @@ def parts_of(microphones: np.ndarray, targets: np.ndarray) -> list[Part]:
 
 
 def in_groups(spectra: Tensor, size: int) -> Tensor:
-    """(bin, group, frame, microphone). The last group is filled up by repeating its frames."""
+    """Return spectra (bin, group, frame, microphone), repeating frames to fill the last group."""
     index = np.arange(spectra.shape[1])
     if odd := len(index) % size:
         index = np.r_[index[:-odd], np.resize(index[-odd:], size)]
@@ -73,10 +85,10 @@ def in_groups(spectra: Tensor, size: int) -> Tensor:
 
 @dataclass(frozen=True)
 class Scene:
-    """What holds for all parts. Lengths and times are in samples.
+    """The facts that all parts of the array share. Lengths and times are in samples.
 
-    `start` is the first loud sample. `noise` is the sensors' power at even steps of frequency,
-    before conditioning. It `is_coarse` where fewer directions and radii will do.
+    `start` is the first loud sample. `noise` is the sensors' noise power at evenly spaced
+    frequencies, before conditioning. `is_coarse` says that fewer directions and radii will do.
     """
 
     microphones: np.ndarray
@@ -119,7 +131,7 @@ class PartSolver:
     def solve(
         self, rirs: np.ndarray, iterations: int, progress: Progress
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and the variance (target, time), from the part's microphones."""
+        """Return the mean and the variance, each (target, time), from the part's microphones."""
         spectra, times = self.analysed(rirs)
         (bins, count, _), samples, lead = spectra.shape, rirs.shape[1], -times[0]
         mean = spectra.new_empty(len(self.rows), count, bins)
@@ -128,7 +140,7 @@ class PartSolver:
             for run, size in self._batches(frames, times):
                 mean[:, run], variance[run] = self._batch(model, spectra[:, run], size, iterations)
                 progress(run.stop / count)
-            del model  # Before the next is built.
+            del model  # Free its memory before the next model is built.
         estimate = torch.istft(
             mean.mT, self.frame, self.hop, window=self.window, length=lead + samples
         )[:, lead:]
@@ -138,7 +150,7 @@ class PartSolver:
         )
 
     def analysed(self, rirs: np.ndarray) -> tuple[Tensor, np.ndarray]:
-        """The spectra (bin, frame, microphone), and the frames' times."""
+        """Return the spectra (bin, frame, microphone) and the frames' times in samples."""
         # The frames are laid from the first loud sample, so that latency changes nothing.
         lead = -self.scene.start % self.hop
         padded = self.window.new_tensor(np.pad(rirs, [(0, 0), (lead, 0)]))
@@ -153,7 +165,7 @@ class PartSolver:
         return spectra.permute(1, 2, 0).contiguous(), np.arange(spectra.shape[2]) * self.hop - lead
 
     def models(self, times: np.ndarray) -> Iterator[tuple[range, Model]]:
-        """Runs of frames, and their model, which takes the memory of the one before."""
+        """Yield ranges of frames, each with a model that overwrites the previous one's memory."""
         room = self.window.new_empty(len(self.noise) * (len(self.grid.shares) + 1) * self.known**2)
         for frames, waves in self._stages(times):
             yield frames, Model(waves, self.noise, room)
@@ -161,7 +173,7 @@ class PartSolver:
     def _batch(
         self, model: Model, spectra: Tensor, size: int, iterations: int
     ) -> tuple[Tensor, Tensor]:
-        """The targets' mean (target, frame, bin) and variance (frame, target)."""
+        """Return the targets' mean (target, frame, bin) and variance (frame, target)."""
         length, groups = spectra.shape[1], in_groups(spectra, size)
         mean, variance = model.posterior(model.learn(groups, iterations))
         # A group's variance is shared out among its frames by their levels.
@@ -174,7 +186,7 @@ class PartSolver:
         return np.maximum(times - self.arrival - self.frame / 4, 0)
 
     def _stages(self, times: np.ndarray) -> Iterator[tuple[range, Waves]]:
-        """Runs of frames, and their waves. A later echo has come further, so it is flatter."""
+        """Yield ranges of frames with their waves. Later echoes travel further and are flatter."""
         scene, radii = self.scene, self.distance + self._ages(times)
         front = scene.wavefront if scene.direct else None
         has_direct = (times < self.arrival + self.frame) & bool(front)
@@ -201,7 +213,7 @@ class PartSolver:
             first = frames.stop
 
     def _batches(self, frames: range, times: np.ndarray) -> Iterator[tuple[slice, int]]:
-        """Runs of frames, and how many of them make a group. Late sound changes slowly."""
+        """Yield slices of frames, each with its group size. Late sound allows larger groups."""
         sizes = (self._ages(times) / (SPARSE_PATH * self.scene.per_metre)) ** 2
         fewest, largest = 1, MOST_FRAMES_IN_A_GROUP
         if self.scene.quick:
@@ -211,7 +223,7 @@ class PartSolver:
         most = max(_MATRIX_ENTRIES[self.window.device.type] // entries, 12)
         first = frames.start
         while first < frames.stop:
-            # Up to where the size has doubled.
+            # A batch ends where the group size has doubled.
             left = int(np.sum(sizes[first : frames.stop] < 2 * sizes[first]))
             size = int(sizes[first + left // 2])
             groups = min(-(-left // size), most, max(256 // size, 1))

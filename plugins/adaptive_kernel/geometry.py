@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 THINNEST = 0.05
-"""An array that spreads less than this along an axis is flat: no wave's phase shows it."""
+"""An array that spreads less than this many samples along an axis is flat: no phase shows it."""
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,11 @@ class Axes:
         return cls(points.mean(axis=0), vectors.T[::-1][: max(np.sum(variances > THINNEST**2), 1)])
 
     def along(self, points: np.ndarray) -> np.ndarray:
-        """(point, axis)."""
+        """Return the points' coordinates (point, axis) along the array's axes."""
         return (points - self.centre) @ self.vectors.T
 
     def beside(self, points: np.ndarray) -> np.ndarray:
-        """Each point's distance from the array's line or plane, or 0 if it is too small to tell."""
+        """Return each point's distance from the array's line or plane, or 0 if it is negligible."""
         distances = np.linalg.norm(points - self.centre - self.along(points) @ self.vectors, axis=1)
         return np.where(distances > 3 * THINNEST, distances, 0)
 
@@ -38,9 +38,9 @@ class Axes:
 def standard_pose(
     microphones: np.ndarray, targets: np.ndarray, loudness: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The points in coordinates that do not depend on where the array stands or how it is turned.
+    """Return the points in coordinates that do not depend on the array's position or rotation.
 
-    The channels' `loudness` settles which way up a symmetric array is.
+    The channels' `loudness` decides the orientation of a symmetric array.
     """
     axes = Axes.of(microphones)
     along = axes.along(microphones)
@@ -55,7 +55,7 @@ def standard_pose(
 
 
 def directions(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Cosines with each axis (direction, axis), and each direction's share of the sphere.
+    """Return direction cosines (direction, axis), and each direction's share of the sphere.
 
     `counts` says how many cosines to tell apart along each axis. A line cannot tell the directions
     on one cone apart, nor a plane its two sides, so those are one direction here.
@@ -82,7 +82,7 @@ def directions(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def paths(cosines: np.ndarray, curvature: np.ndarray | float, points: np.ndarray) -> np.ndarray:
-    """(..., point): how much further than the centre each point is from a source.
+    """Return how much further each point is from a source than the centre is, as (..., point).
 
     The source is 1 / `curvature` away, in the direction `cosines` (..., axis). This form stays
     exact as the curvature goes to 0.
@@ -94,9 +94,9 @@ def paths(cosines: np.ndarray, curvature: np.ndarray | float, points: np.ndarray
 def either_side(
     cosines: np.ndarray, curvature: np.ndarray | float, along: np.ndarray, beside: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`paths` to points that lie `beside` the array's line or plane, as a middle ± an offset.
+    """Return `paths` to points `beside` the array's line or plane, as a middle and an offset.
 
-    The array cannot tell on which side of it a source is.
+    The array cannot tell on which side a source is, so the path is the middle ± the offset.
     """
     if not beside.any():
         middle = paths(cosines, curvature, along)
@@ -109,12 +109,12 @@ def either_side(
 
 
 def spreading(extra_paths: np.ndarray, curvature: np.ndarray | float) -> np.ndarray:
-    """The 1/r law's amplitudes, relative to the centre's, and bounded near the source."""
+    """Return the 1/r law's amplitudes relative to the centre's, bounded near the source."""
     return 1 / np.maximum(1 + curvature * extra_paths, 0.1)
 
 
 def usual_gap(points: np.ndarray) -> float:
-    """The mean distance from a microphone to its two nearest neighbours."""
+    """Return the mean distance from a microphone to its two nearest neighbours."""
     if len(points) < 2:
         return 1.0
     return float(KDTree(points).query(points, [2, min(3, len(points))])[0].mean()) + 1e-6

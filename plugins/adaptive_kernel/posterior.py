@@ -1,6 +1,6 @@
-"""Learning the waves' powers by marginal likelihood, and the posterior that they give.
+"""The waves' powers, learned by marginal likelihood, and the posterior that they give.
 
-Spectra are (bin, group, frame, point). The frames of a group share their powers.
+Spectra have shape (bin, group, frame, point). The frames of a group share their powers.
 """
 
 from dataclasses import dataclass
@@ -13,7 +13,10 @@ from torch import Tensor
 from .waves import LEAKAGE, Waves
 
 SHAPE_SMOOTHING = 0.6
-"""Across this share of the band the directions stay alike: a true one stays put, aliases move."""
+"""The fraction of the band over which the distribution of directions is smoothed.
+
+A true direction is the same at all frequencies, while its spatial aliases move.
+"""
 
 LEVEL_SMOOTHING, MISMATCH_SMOOTHING = 0.1, 0.1
 STARTING_MISMATCH, LEAST_MISMATCH = 0.04, 3e-5
@@ -21,7 +24,7 @@ STEP = 1.4
 """Each update is raised to this power, which saves a third of the iterations."""
 
 DRAWS = 2
-"""Fields drawn from each group's model, whose errors give the variance."""
+"""The number of random fields drawn from each group's model, whose errors give the variance."""
 
 _TINY = 1e-12
 
@@ -42,7 +45,7 @@ def _diagonal(matrices: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class Fit:
-    """The `measured` spectra and the `noise` over their `level`, and what was learned from them."""
+    """The `measured` spectra and `noise`, normalised by `level`, and the powers fitted to them."""
 
     level: Tensor
     measured: Tensor
@@ -53,9 +56,9 @@ class Fit:
 
 
 class Model:
-    """One part of the array: a sum of waves, each channel's own mismatch, and sensor noise.
+    """A model of one part of the array: a sum of waves, each channel's mismatch, and sensor noise.
 
-    `noise` is a power for each bin, and `room` is memory for the waves' covariances.
+    `noise` is the power in each bin, and `room` is a buffer for the waves' covariances.
     """
 
     def __init__(self, waves: Waves, noise: Tensor, room: Tensor) -> None:
@@ -74,7 +77,7 @@ class Model:
         )
 
     def learn(self, spectra: Tensor, iterations: int) -> Fit:
-        # At unit level in every bin and group, so that single precision is enough.
+        # Normalise every bin and group, so that single precision is enough.
         level = self._level @ power(spectra).mean(dim=(-1, -2)) + self._noise / 100 + 1e-20
         measured, noise = spectra * level.rsqrt()[..., None, None], self._noise / level
         sound = (1 - noise).clamp(min=0.1)
@@ -87,9 +90,10 @@ class Model:
         )
 
     def leave_one_out(self, fit: Fit) -> tuple[Tensor, Tensor]:
-        """At each microphone, what the others fail to predict, and what they do predict.
+        """Return each microphone's error when the others predict it, and their prediction.
 
-        The second has one more axis: the pressure, and its gradient along each of the waves' axes.
+        The prediction has one more axis, for the pressure and its gradient along each of the waves'
+        axes.
         """
         misses = fit.measured @ fit.precision / _diagonal(fit.precision)[:, :, None]
         weights, pressure = misses * _diagonal(fit.precision)[:, :, None], fit.measured - misses
@@ -104,7 +108,10 @@ class Model:
         return misses, torch.stack(predicted, dim=-1)
 
     def posterior(self, fit: Fit) -> tuple[Tensor, Tensor]:
-        """Mean (bin, frame, point) and variance (bin, group, point): microphones, then targets."""
+        """Return the mean (bin, frame, point) and the variance (bin, group, point).
+
+        The points are the microphones, then the targets.
+        """
         level, measured, noise, powers, mismatch, precision = vars(fit).values()
         weights, errors, at_targets = self._predict(measured, precision, powers, mismatch + noise)
         variance = errors + mismatch[..., None]
@@ -120,13 +127,16 @@ class Model:
 
     @cached_property
     def _steering(self) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
-        """To the microphones, back from them, to the targets, and the power that those miss."""
+        """The steering to the microphones, its adjoint, that to the targets, and the power lost."""
         there, on, unseen = self._waves.steering(self._frame, str(self._noise.device))
         return there, there.mH.resolve_conj().contiguous(), on, unseen
 
     @cached_property
     def _draws(self) -> list[Tensor]:
-        """Of the waves and of white noise. Every group has the same, however they are batched."""
+        """Random draws of the waves and of white noise.
+
+        Every group uses the same ones, so that batching does not change the result.
+        """
         generator, bins = torch.Generator().manual_seed(0), len(self._noise)
         shapes = [(len(LEAKAGE), bins, 1, DRAWS, len(self._shares)), (bins, 1, DRAWS, self._known)]
         draws = [torch.randn(shape, dtype=torch.complex64, generator=generator) for shape in shapes]
@@ -136,7 +146,7 @@ class Model:
         return (powers / 2 @ self._covariances).unflatten(-1, (self._known, self._known))
 
     def _precision(self, powers: Tensor, white: Tensor) -> Tensor:
-        """Of the spectra as rows, which makes it the transpose of the usual one."""
+        """Return the inverse covariance, transposed because the spectra are row vectors."""
         packed = self._packed(powers)
         white = white + self._least * (powers @ self._strengths) + 1e-8
         _diagonal(packed).add_(white[..., None] / 2)
@@ -168,7 +178,7 @@ class Model:
     def _predict(
         self, measured: Tensor, precision: Tensor, powers: Tensor, white: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """The microphones' weights, and the targets' error power and mean.
+        """Return the microphones' weights, and the targets' error power and mean.
 
         The error is that of predicting drawn fields, which costs as little as a few more frames.
         """
@@ -189,7 +199,7 @@ class Model:
         targets = to_targets.shape[-1]
         predicted = weights.new_zeros(*weights.shape[:3], targets)
         for shift, share in enumerate(shares):
-            # The same product of three matrices, in whichever order is cheaper.
+            # Both branches multiply the same three matrices, in whichever order is cheaper.
             if targets * known < frames * (targets + known):
                 reached = share * to_targets[shift : shift + bins, None].mT
                 across = steer(reached, from_microphones.mT, shift).mT
@@ -209,6 +219,6 @@ def _unpacked(packed: Tensor) -> Tensor:
 
 
 def _ratio(smoother: Tensor, found: Tensor, expected: Tensor) -> Tensor:
-    """The ratio of two arrays (bin, ...), each smoothed across frequency."""
+    """Return the ratio of two arrays (bin, ...), after smoothing each across frequency."""
     above, below = ((smoother @ values.flatten(1)).add_(_TINY) for values in (found, expected))
     return above.div_(below).view(found.shape)

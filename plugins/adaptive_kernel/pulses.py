@@ -6,14 +6,14 @@ from scipy import fft
 from scipy.linalg import solve_toeplitz
 
 FINE = 8
-"""Steps in a sample, between which times are interpolated linearly."""
+"""The number of fine-grid steps in a sample. Times between steps are interpolated linearly."""
 
 RIDGE = 0.03
-"""What is left unexplained counts as a diffuse field, plus this much white noise."""
+"""The residual is modelled as a diffuse field plus white noise of this relative power."""
 
 _ORDER = 24
 _LAGS = np.arange(-8, 32)
-"""Where the pulse may differ from the minimum-phase one that it starts as."""
+"""The lags, in samples, at which the pulse may depart from its minimum-phase starting shape."""
 
 
 def single(values: np.ndarray) -> np.ndarray:
@@ -21,10 +21,11 @@ def single(values: np.ndarray) -> np.ndarray:
 
 
 class Pulses:
-    """Holds the responses (microphone, time), which must begin with room for the pulses' lead.
+    """The measured responses (microphone, time) and the pulse that is fitted to them.
 
-    Errors are weighed as the inverse of a diffuse field's covariance. That keeps the low
-    frequencies, which all microphones share, from drowning those that tell directions apart.
+    The responses must begin early enough to hold the start of the first pulse. Errors are weighted
+    by the inverse of a diffuse field's covariance. That keeps the low frequencies, which all
+    microphones share, from drowning those that tell directions apart.
     """
 
     def __init__(self, rirs: np.ndarray, points: np.ndarray, margin: int) -> None:
@@ -55,18 +56,18 @@ class Pulses:
         self._gains = np.einsum("fij,fij->f", self._weights, diffuse)
 
     def strength(self) -> tuple[float, float]:
-        """The weighed energy of one wave of unit amplitude, and its mean squared frequency."""
+        """Return the weighted energy of a unit wave, and its mean squared angular frequency."""
         energies = np.abs(self.spectrum) ** 2 * self._gains
         return float(energies.mean()), float(energies @ self._squared / energies.sum())
 
     def places(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Times (wave, microphone) as indices into the fine grid, and the fractions left over."""
+        """Convert times (wave, microphone) to fine-grid indices and fractions of a step."""
         steps = np.clip(times * FINE, 0, self.size * FINE - 2)
         whole = steps.astype(int)
         return whole + np.arange(self.channels) * self.size * FINE, single(steps - whole)
 
     def spikes(self, places: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        """The spectra of impulses of those sizes at `places` and one step later."""
+        """Return the spectra of impulses of size `before` at `places`, and `after` a step later."""
         grid, index = (
             torch.zeros(self.channels * self.size * FINE),
             torch.from_numpy(places.ravel()),
@@ -80,13 +81,13 @@ class Pulses:
         return fft.irfft(spikes * self.spectrum)
 
     def match(self, rirs: np.ndarray) -> np.ndarray:
-        """The weighed correlation of responses with the pulse, on the fine grid, flattened."""
+        """Return the responses' weighted correlation with the pulse, on the flattened fine grid."""
         weighed = fft.irfft(self._weigh(fft.rfft(rirs * self._taper))) * self._taper
         spectra = fft.rfft(weighed) * (self.spectrum.conj() * self._undroop * FINE)
         return fft.irfft(spectra, self.size * FINE).ravel()
 
     def reshape(self, spikes: np.ndarray) -> None:
-        """Fit the pulse to the responses, with the spikes as they are."""
+        """Fit the pulse's shape to the responses, holding the spikes fixed."""
         left = fft.rfft((self.rirs - self.sound(spikes)) * self._taper**2)
         weighed = self._weigh(spikes).conj()
         own = fft.irfft(np.sum(weighed * spikes, axis=0).real)[: len(_LAGS)].astype(float)

@@ -1,4 +1,4 @@
-"""`adaptive-kernel`: the steps from the microphones' responses to the targets'."""
+"""The steps of `adaptive-kernel`, from the microphones' responses to the targets'."""
 
 from typing import Annotated, NamedTuple
 
@@ -24,7 +24,7 @@ from .geometry import standard_pose
 from .noise import noise_spectrum
 
 CAUTION = 1.3
-"""Powers that were learned from the microphones fit them better than they fit the targets."""
+"""The factor on the variance, since learned powers fit the microphones better than the targets."""
 
 QUICK_NOISE_SAMPLES = 8192
 
@@ -56,7 +56,7 @@ def on_a_line(
     device: str = "cpu",
     progress: Progress = no_progress,
 ) -> InterpEstimate:
-    """As `anywhere`, and the channels' numbers can show a skew between the odd and the even."""
+    """Run `anywhere` on a line array, where a skew between odd and even channels can be found."""
     channels = np.arange(len(problem.rirs))
     points = np.outer(channels * problem.spacing, [1, 0, 0])
     field = FieldProblem(
@@ -85,17 +85,21 @@ def anywhere(
     device: str = "cpu",
     progress: Progress = no_progress,
 ) -> FieldEstimate:
-    """The switches turn parts of the model off, to show what each is worth.
+    """Estimate the responses and their variance. Each switch shows what a part of the model adds.
 
     Args:
-        iterations: How often the waves' powers are updated. 0 also ends the search for echoes.
-        curved: Whether wavefronts are curved by their distance, rather than plane.
+        iterations: The number of updates of the waves' powers. 0 also turns off the search for
+            echoes.
+        curved: Whether wavefronts are curved by the distance they have travelled, rather than
+            plane.
         direct: Whether the direct sound's measured wavefront is one of the waves.
-        echoes: Whether the early echoes are found one by one.
-        sharpen: Whether the loudspeaker's ringing is filtered out while it works.
+        echoes: Whether the early echoes are found and modelled one by one.
+        sharpen: Whether the loudspeaker's ringing is filtered out first, and restored at the end.
         denoise: Whether the microphones' noise is estimated and removed.
-        calibrate: Whether it corrects the microphones' gains and places, and the speed of sound.
-        quick: Halves the frames and the iterations, which costs little from 32 kHz up.
+        calibrate: Whether the microphones' gains and positions and the speed of sound are
+            corrected.
+        quick: Whether to halve the numbers of frames and iterations, which costs little accuracy
+            from 32 kHz up.
     """
     parity = np.zeros(len(problem.positions) + len(problem.targets))
     switches = Switches(iterations, curved, direct, echoes, sharpen, denoise, calibrate, quick)
@@ -106,7 +110,7 @@ def anywhere(
 def _solve(
     problem: FieldProblem, parity: np.ndarray, switches: Switches, device: str, progress: Progress
 ) -> FieldEstimate:
-    """`parity` is the microphones', then the targets'."""
+    """Return the estimate. `parity` holds the values of the microphones, then of the targets."""
     iterations, curved, direct, echoes, sharpen, denoise, calibrate, quick = switches
     shape, known = (len(problem.targets), problem.rirs.shape[1]), len(problem.positions)
     all_rirs, all_variance = np.zeros(shape), np.zeros(shape)
@@ -136,7 +140,7 @@ def _solve(
 
     levels, note = np.full(len(targets), scale), ""
     errors = find_errors(rirs, microphones, start, per_metre, device) if calibrate else None
-    # What has no wavefront even then is no room's response, and its errors mean nothing.
+    # Data with no wavefront even after calibration is no room response, so ignore its errors.
     if errors and (front := find_wavefront(raw / errors.gains[:, None], errors.places, own_parity)):
         targets, gains = errors.of_targets(targets)
         microphones, wavefront = errors.places, front

@@ -11,24 +11,25 @@ from .geometry import Axes, directions, either_side, spreading
 DIRECTIONS_PER_SAMPLE = 1.5
 FEWEST_COSINES = (48, 12, 12)
 MOST_DIRECTIONS = (128, 500, 500)
-"""For a line, a plane and a volume."""
+"""The most directions for a line, a plane and a volume."""
 
 DIRECT_SHARE = 0.5
-"""The direct wave's starting power, where all others together have 1."""
+"""The direct wave's initial power, relative to that of all other waves together."""
 
 BLUR = 0.4
-"""The deviation of a wave's direction, in steps of the grid."""
+"""The standard deviation of a wave's direction, in steps of the grid."""
 
 LEAKAGE = (1 / 6, 2 / 3, 1 / 6)
-"""A bin under Hann's window holds these shares of the frequency below, its own, and that above."""
+"""The shares of a bin's power that a Hann window takes from the bins below, at and above it."""
 
 
 @dataclass(frozen=True)
 class Waves:
-    """`delays`, `amplitudes`, `blurs` and `offsets` are (wave, point), and `shares` (wave,).
+    """A set of waves, and how each reaches the points of a part.
 
-    The first `known` points are the microphones. At the others a delay may be uncertain: by a
-    normal deviation (`blurs`), and by up to ± `offsets` off the array's line or plane. At the
+    `delays`, `amplitudes`, `blurs` and `offsets` have shape (wave, point), and `shares` (wave,).
+    The first `known` points are the microphones. At the others a delay may be uncertain, with the
+    standard deviation `blurs`, and by up to ± `offsets` off the array's line or plane. At the
     microphones, the gradient of a delay is `bends` (microphone, axis) − `cosines` (wave, axis).
     """
 
@@ -58,10 +59,11 @@ class Waves:
         )
 
     def covariances(self, frame: int, room: Tensor) -> Tensor:
-        """(bin, wave, microphone²) at unit power, as the sum of the real and imaginary parts.
+        """Return each wave's covariance at unit power, as (bin, wave, microphone²).
 
-        One is symmetric and the other antisymmetric, so the sum holds both in half the space.
-        It is written into `room`, since fresh memory of this size costs as much as the work.
+        The real part is symmetric and the imaginary part antisymmetric, so their sum holds both in
+        half the space. It is written into the buffer `room`, since allocating this much memory
+        takes as long as the computation.
         """
         device = str(room.device)
         delays, amplitudes = (
@@ -76,9 +78,10 @@ class Waves:
         return table
 
     def steering(self, frame: int, device: str) -> tuple[Tensor, Tensor, Tensor | None]:
-        """(bin, wave, point) at the microphones and at the targets, with a bin beyond each end.
+        """Return the steering vectors (bin, wave, point) of the microphones and of the targets.
 
-        Last comes the power that a wave has at each target beyond that, or None if there is none.
+        They have one extra bin at each end. The third result is the power of each wave at each
+        target that the vectors leave out, or None if they leave out nothing.
         """
         frequencies = 2 * np.pi / frame * torch.arange(-1.0, frame // 2 + 2, device=device)
         frequencies = frequencies[:, None, None]
@@ -112,7 +115,7 @@ def _tensor(values: np.ndarray, device: str) -> Tensor:
 
 
 class Grid:
-    """The directions that suit a part. `points` are its `known` microphones, then its targets."""
+    """The grid of directions for a part. `points` are its `known` microphones, then its targets."""
 
     def __init__(self, points: np.ndarray, known: int, fineness: float) -> None:
         axes = Axes.of(points[:known])
@@ -132,7 +135,7 @@ class Grid:
         ) > 1:
             counts = np.maximum(counts * 0.98 / excess ** (1 / min(rank, 2)), 3)
         self.cosines, self.shares = grid
-        # Each direction stands for a cell of them, whose waves part ways beyond the array.
+        # Each direction stands for a cell of directions, whose waves diverge beyond the array.
         beyond = np.maximum(np.abs(self.along) - 0.65 * (high - low), 0)
         steps = 2 / (counts - 1)
         self._blurs = BLUR * np.linalg.norm(
@@ -140,7 +143,7 @@ class Grid:
         )
 
     def waves(self, curvature: float) -> Waves:
-        """From points that all lie 1 / `curvature` from the centre."""
+        """Return the waves from sources that all lie 1 / `curvature` samples from the centre."""
         delays, offsets = either_side(self.cosines, curvature, self.along, self.beside)
         return Waves(
             self.known,

@@ -15,7 +15,7 @@ SCALES = 4
 
 
 def _rise(x: np.ndarray) -> np.ndarray:
-    """From 0 to 1 as x goes from 0 to 1, with rise(x)² + rise(1 − x)² = 1."""
+    """Rise smoothly from 0 to 1 as x goes from 0 to 1, with rise(x)² + rise(1 − x)² = 1."""
     x = np.clip(x, 0, 1)
     return np.sin(np.pi / 2 * (x * x) ** 2 * (35 + x * (-84 + x * (70 - 20 * x))))
 
@@ -34,7 +34,7 @@ class Element:
 
     @property
     def norm(self) -> float:
-        """The deviation of the coefficients of a spectrum of white noise with deviation 1."""
+        """The coefficients' standard deviation for a white spectrum of standard deviation 1."""
         return float(np.linalg.norm(self.window) / np.sqrt(np.prod(self.size)))
 
     def analyse(self, spectrum: np.ndarray) -> np.ndarray:
@@ -49,7 +49,7 @@ class Element:
 
 
 def to_spectrum(image: np.ndarray) -> np.ndarray:
-    """(wavenumber, frequency) of (channel, time), with wavenumber 0 in the middle."""
+    """Transform (channel, time) to (wavenumber, frequency), with wavenumber 0 in the middle."""
     return fft.fftshift(fft.rfft2(image, norm="ortho"), axes=0)
 
 
@@ -58,7 +58,7 @@ def to_image(spectrum: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
 
 
 def shearlets(shape: tuple[int, int], slowest: float = np.inf) -> Iterator[Element]:
-    """The low-pass element and 4 + 8 + 16 + 32 directional ones, for an image (channel, time).
+    """Yield the low-pass and 4 + 8 + 16 + 32 directional elements for an image (channel, time).
 
     `slowest` is the longest delay of a wave from one channel to the next, in samples. Elements
     that lie wholly beyond it are left out.
@@ -66,7 +66,7 @@ def shearlets(shape: tuple[int, int], slowest: float = np.inf) -> Iterator[Eleme
     wavenumber = 2 * fft.fftshift(fft.fftfreq(shape[0])).astype(np.float32)[:, None]
     frequency = 2 * fft.rfftfreq(shape[1]).astype(np.float32)
     radius = np.maximum(np.abs(wavenumber), frequency)
-    # The slope in one cone and its inverse in the other, joined into one angle of period 4.
+    # The angle joins the slope in one cone to its inverse in the other, and has period 4.
     with np.errstate(divide="ignore", invalid="ignore"):
         in_cone = np.abs(wavenumber) <= frequency
         angle = np.nan_to_num(np.where(in_cone, wavenumber / frequency, 2 - frequency / wavenumber))
@@ -74,7 +74,7 @@ def shearlets(shape: tuple[int, int], slowest: float = np.inf) -> Iterator[Eleme
     edges = [4.0 ** (scale - SCALES) for scale in range(SCALES)]
     yield from _cropped(_rise(2 - radius / edges[0]), propagates)
     for scale, edge in enumerate(edges):
-        # Nothing of this scale lies above 8 edges, which spares most of the work.
+        # This scale is 0 above 8 times its edge frequency, which spares most of the work.
         columns = slice(np.searchsorted(frequency, 8 * edge) + 1)
         ring = _rise(radius[:, columns] / edge - 1) * _rise(2 - radius[:, columns] / (4 * edge))
         count = 4 * 2**scale

@@ -20,11 +20,12 @@ def cs(
     threshold: Annotated[float, Field(gt=0, le=1)] = 0.05,
     progress: Progress = no_progress,
 ) -> np.ndarray:
-    """Iterative soft thresholding in the shearlet frame.
+    """Fill the missing channels by iterative soft thresholding in the shearlet frame.
 
     Args:
-        iterations: How many times it thresholds.
-        threshold: The first one, as a share of the largest coefficient. It falls a hundredfold.
+        iterations: The number of thresholding iterations.
+        threshold: The initial threshold, as a fraction of the largest shearlet coefficient. It
+            falls a hundredfold over the iterations.
     """
     channels, samples = problem.rirs.shape
     scale = np.abs(problem.rirs).max()

@@ -48,7 +48,7 @@ def rirbench_methods() -> list[Method]:
             tuned_on=tuned_on,
             citation="Pezzoli et al., Sensors 22(7), 2022",
             bibtex=BIBTEX,
-            # Another processor's rounding acts like another seed: see docs/checking.md.
+            # Another processor's rounding acts like another seed: see docs/publishing.md.
             tolerances={"nmse": 1.5, "nmse_missing": 1.5},
         )
         for name, summary, recipe, tuned_on in VARIANTS

@@ -1,4 +1,4 @@
-"""Fitting the network to the kept channels. `dp-paper` and `dp` differ only in their recipe."""
+"""The fit of the network to the kept channels. `dp-paper` and `dp` differ only in settings."""
 
 import math
 from collections.abc import Callable
@@ -22,12 +22,12 @@ INPUT_DEVIATION = 0.1
 LEARNING_RATE = 0.01
 _FADE = 32
 MOST_SAMPLES = 1_000_000
-"""Channels × time, with which memory and time grow."""
+"""The largest number of channels × samples that is accepted, since memory and time grow with it."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class FitSettings:
-    """`jitter` is the deviation of the noise added to the input at each step."""
+    """The settings of a fit. `jitter` is the standard deviation of each step's input noise."""
 
     widths: tuple[int, ...]
     inputs: int
@@ -72,10 +72,10 @@ def dp_paper(
     device: str,
     progress: Progress,
 ) -> np.ndarray:
-    """With the paper's network and schedule.
+    """Fit the deep prior with the paper's network and schedule.
 
     Args:
-        steps: Of the optimiser.
+        steps: The number of optimiser steps.
     """
     return restore(problem, replace(PAPER, steps=steps), rng, device, progress)
 
@@ -88,10 +88,10 @@ def dp(
     device: str,
     progress: Progress,
 ) -> np.ndarray:
-    """With a smaller network, in segments of time.
+    """Fit the deep prior with a smaller network, in segments of time.
 
     Args:
-        steps: Of the optimiser, for each segment. Quiet ones get fewer.
+        steps: The number of optimiser steps for each segment of time. Quiet segments get fewer.
     """
     return restore(problem, replace(TUNED, steps=steps), rng, device, progress)
 
@@ -103,7 +103,7 @@ def restore(
     device: str,
     progress: Progress,
 ) -> np.ndarray:
-    """(channel, time), with the kept channels as they were given."""
+    """Return the responses (channel, time), with the kept channels unchanged."""
     if problem.rirs.size > MOST_SAMPLES:
         raise Unsupported(
             f"The deep prior takes up to {MOST_SAMPLES:,} samples, not {problem.rirs.size:,}."
@@ -136,10 +136,10 @@ def restore(
 
 
 def _segments(kept: np.ndarray, recipe: FitSettings) -> list[tuple[slice, int]]:
-    """The spans of time that get a fit each, and their steps.
+    """Return the spans of time that are fitted separately, each with its number of steps.
 
-    One small network cannot hold a long response. Each sample then lies in two segments, whose
-    errors partly cancel, and quiet segments get fewer steps.
+    One small network cannot represent a long response, so that is cut into segments. Each sample
+    lies in two segments, whose errors partly cancel, and quiet segments get fewer steps.
     """
     if recipe.segment is None or kept.shape[1] <= 2 * recipe.segment:
         return [(slice(None), recipe.steps)]
@@ -162,7 +162,7 @@ def _fit(
     device: str,
     progress: Progress,
 ) -> np.ndarray:
-    """The running average of the outputs (channel, time), fitted to (kept channel, time)."""
+    """Fit `target` (kept channel, time). Return the outputs' running average (channel, time)."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(int(rng.integers(2**63)))
         network = MultiResUNet(recipe.inputs, recipe.widths)

@@ -23,7 +23,7 @@ class Layer(nn.Module):
         self._convolve = partial(conv2d, **shape)
 
     def convolve(self, image: Tensor, first: int = 0) -> Tensor:
-        """The share of the convolution from the inputs that start at channel `first`."""
+        """Convolve `image` with the weights of the input channels that start at `first`."""
         return self._convolve(image, self.weight[:, first : first + image.shape[1]])
 
     def activate(self, convolved: Tensor) -> Tensor:
@@ -44,10 +44,10 @@ class MultiResBlock(nn.Module):
         self.shortcut = Layer(inputs, width, 1)
 
     def forward(self, image: Tensor, coarse: Tensor | None = None) -> Tensor:
-        """`coarse` is enlarged, and joined to `image` as further channels.
+        """Apply the block to `image`, joined with the upsampled `coarse` as further channels.
 
-        The joined image would be the network's largest, so its two parts are convolved apart, and
-        the 1 × 1 convolution comes before the enlarging.
+        The joined image would be the network's largest, so its two parts are convolved separately,
+        and the 1 × 1 convolution comes before the upsampling.
         """
         first, shortcut = self.first.convolve(image), self.shortcut.convolve(image)
         if coarse is not None:
@@ -61,7 +61,7 @@ class MultiResBlock(nn.Module):
 
 
 class ResidualPath(nn.Module):
-    """What stands in for a U-Net's skip connection."""
+    """The pair of convolutions that replaces a U-Net's skip connection."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -73,7 +73,7 @@ class ResidualPath(nn.Module):
 
 
 class MultiResUNet(nn.Module):
-    """Maps (1, inputs, height, width) to (1, 1, height, width), with one level for each width."""
+    """A U-Net from (1, inputs, height, width) to (1, 1, height, width), with a level per width."""
 
     def __init__(self, inputs: int, widths: Sequence[int]) -> None:
         super().__init__()

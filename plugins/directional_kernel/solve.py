@@ -14,10 +14,13 @@ from ..adaptive_kernel.first_arrival import Wavefront, find_wavefront
 from ..kernel import MATRIX_ENTRIES, Ridge, regress
 
 BETAS, SHARES = (2, 6, 16, 50, 200), (0.3, 0.6, 0.85, 1)
-"""The density's concentration, and its share of the power. The rest is diffuse."""
+"""The candidate concentrations of the density, and shares of the power that are not diffuse."""
 
 OCTAVES, BINS_IN_AN_OCTAVE = 5, 24
-"""Below so many octaves all is one band. So many of a band's bins choose its weighting."""
+"""The number of octave bands, and about how many bins of a band choose its weighting.
+
+All frequencies below those octaves form one more band.
+"""
 
 Weighting = tuple[float, float]
 
@@ -29,12 +32,13 @@ def solve(
     ridge: Ridge = 0.01,
     progress: Progress = no_progress,
 ) -> np.ndarray:
-    """Kernel ridge regression, with the waves weighted towards the source.
+    """Estimate the field by kernel ridge regression, with the waves weighted towards the source.
 
     Args:
-        beta: How tightly they gather about its direction, at all frequencies and with no diffuse
-            part, as in the paper. By default each octave chooses by cross-validation.
-        ridge: The regularisation: the power of noise, as a share of the field's.
+        beta: The concentration of the waves about the source's direction. A given value applies at
+            all frequencies and with no diffuse part, as in the paper. By default it is chosen in
+            each octave by cross-validation.
+        ridge: The regularisation, which is the assumed noise power as a fraction of the field's.
     """
     points = problem.positions * problem.fs / problem.speed_of_sound
     front = find_wavefront(problem.rirs, points, np.zeros(len(points)))
@@ -44,13 +48,19 @@ def solve(
 
 
 def covariance(across: np.ndarray, ahead: np.ndarray, beta: float) -> np.ndarray:
-    """Between two points, from the phases k |r₁ − r₂| and k η·(r₁ − r₂). η points to the source."""
+    """Return the covariance of the field at two points r₁ and r₂.
+
+    `across` is the phase k |r₁ − r₂| and `ahead` is k η·(r₁ − r₂), where η points to the source.
+    """
     root = np.sqrt(across**2 - 2j * beta * ahead - beta**2)
     return np.sinc(root / np.pi) / np.sinc(1j * beta / np.pi)
 
 
 class _Pairs:
-    """Those of `points` with the first `count`. On a line or a grid, few of them differ."""
+    """The pairs of each of `points` with each of the first `count`, which are the microphones.
+
+    A line or a grid has few distinct offsets, so each is evaluated only once.
+    """
 
     def __init__(self, points: np.ndarray, count: int, towards: np.ndarray) -> None:
         offsets = points[:, None] - points[:count]
@@ -58,7 +68,7 @@ class _Pairs:
         self._lengths, self.index = np.unique(both.round(9), return_inverse=True)
 
     def covariances(self, half_waves: np.ndarray, beta: float) -> np.ndarray:
-        """(bin, point, microphone)."""
+        """Return the covariances (bin, point, microphone) for the concentration `beta`."""
         phases = np.pi * half_waves[:, None] * self._lengths
         values = (
             covariance(phases.real, phases.imag, beta) if beta else np.sinc(phases.real / np.pi)
@@ -99,7 +109,7 @@ def _best(
     half_waves: np.ndarray,
     ridge: float,
 ) -> Weighting:
-    """That which predicts each microphone best from the others."""
+    """Return the weighting that best predicts each microphone from the others."""
     kernels = {beta: among.covariances(half_waves, beta) for beta in {0, *dict(weightings)}}
 
     def error(weighting: Weighting) -> float:

@@ -1,4 +1,4 @@
-"""Why an answer is not confident, in words."""
+"""The sentences that explain why an answer has a low confidence."""
 
 import numpy as np
 
@@ -8,10 +8,10 @@ from .search import Posterior
 
 CONFIDENT = 0.8
 _NARROW = 4000.0
-"""In Hz."""
+"""A sound that occupies less than this bandwidth, in Hz, counts as narrowband."""
 
 _STEEP = 0.4
-"""The pair's horizontal extent over its spacing."""
+"""A pair is nearly upright if its horizontal extent is under this fraction of its spacing."""
 
 
 def likely_cause(posterior: Posterior, features: np.ndarray, levelness: float) -> str:

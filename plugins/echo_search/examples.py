@@ -16,19 +16,20 @@ ROOMS = {
     rooms.in_the_open: 0.05,
 }
 SOURCES_IN_A_ROOM = (0.66, 0.28, 0.06)
-"""The probabilities of one, two and three."""
+"""The probabilities that a room has one, two and three sources."""
 
 RECORDINGS_IN_A_ROOM = 5
 NO_SOURCE_SHARE = 0.03
 
 LOUDER_BY_DB = 2.5
-"""A talker who is this much louder is e times as likely to be the one that is asked for."""
+"""A talker who is this many dB louder is e times as likely to be taken as the true source."""
 
 
 def examples(seed: int, shard: int, count: int) -> dict[str, np.ndarray]:
-    """Of `count` rooms. Each recording has its `features`, `geometry` and `kind`.
+    """Return the examples from `count` rooms, as arrays with a row for each recording.
 
-    Its `places` (3, 3) are those of three sources, which `shares` weigh as answers.
+    A recording has `features`, a `geometry` and a `kind`. Its `places` (3, 3) locate three sources,
+    and `shares` (3,) gives the probability that each is the answer.
     """
     rng, made = training_rng("echo-search", seed, shard), []
     for _ in range(count):
@@ -62,7 +63,7 @@ def examples(seed: int, shard: int, count: int) -> dict[str, np.ndarray]:
 
 
 def _place_of(source: np.ndarray, pair: np.ndarray) -> list[float | None]:
-    """The azimuth, the elevation and the logarithm of the range."""
+    """Return the source's azimuth and elevation in degrees, and the log of its range in m."""
     truth = bearing_of(pair, source, SPEED_OF_SOUND)
     distance = np.linalg.norm(source - pair.mean(axis=0) * [1, 1, 0])
     return [truth.azimuth, truth.elevation, np.log(distance)]

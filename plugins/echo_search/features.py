@@ -1,4 +1,4 @@
-"""What a recording says at each frequency, averaged over time in several ways."""
+"""The features of a recording at each frequency, averaged over time with several weightings."""
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
@@ -11,10 +11,10 @@ EQUAL, POWER, AUDIBLE, ONSETS, WIDE, QUIET = range(WEIGHTINGS := 6)
 
 
 def _weightings(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Weights (weighting, frame, bin), and the noise floor (bin,).
+    """Return the weights (weighting, frame, bin) and the noise floor (bin,).
 
-    They are: equal, by power, by SNR, by onsets (which precede their reverberation), by the SNR of
-    a wide band (which finds weak fricatives), and by quiet (which finds what sounds steadily).
+    The six weightings are uniform, by power, by SNR, by onsets (which precede their reverberation),
+    by broadband SNR (which finds weak fricatives), and by quietness (which finds steady sounds).
     """
     padded = np.pad(power, [(2, 1), (1, 1)], mode="edge")
     local = padded[1:-2] + padded[2:-1] + padded[3:]
@@ -35,11 +35,12 @@ def _weightings(power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def features_of(signals: np.ndarray, fs: float) -> np.ndarray:
-    """(5 × weighting + 2, bin).
+    """Return the features (5 × weighting + 2, bin) of a recording.
 
-    For each weighting: the log of its total, then its means of the level difference, the real and
-    the imaginary part of the cross-spectrum (all three over the power), and the log power. Last
-    come the log noise floor, and whether the band holds sound.
+    Five groups of rows each have a row per weighting. They hold the log of the total weight, then
+    the weighted means of the channels' power difference, of the real and the imaginary part of the
+    cross-spectrum (all three over the power), and of the log power. The last two rows are the log
+    noise floor and whether the bin holds sound.
     """
     blocks, frames, activities = [], [], []
     for spectra in spectra_in_blocks(signals, fs, FRAME, HOP):
@@ -47,7 +48,7 @@ def features_of(signals: np.ndarray, fs: float) -> np.ndarray:
         # The channels' gains are unknown, so they are made equal.
         balance = np.float32((first.sum(dtype=float) + 1e-30) / (second.sum(dtype=float) + 1e-30))
         second *= balance
-        # Each block at its own level, and with a floor where rounding begins.
+        # Each block is normalised by its own power, with a floor where rounding errors begin.
         level = np.mean(first + second) + 1e-30
         power = (first + second) / level + 1e-8
         weights, floor = _weightings(power)
@@ -59,11 +60,11 @@ def features_of(signals: np.ndarray, fs: float) -> np.ndarray:
         blocks.append(np.concatenate([*sums, extras], dtype=float))
         frames.append(len(power))
         activities.append(weights[AUDIBLE].mean() + 1e-6)
-    # A block in which little stands above the floor hardly counts beside one in which much does.
+    # Blocks are weighted by how much of them stands above the noise floor.
     counts = (np.array(activities, float) / max(activities)) ** 2
     count, summed = counts @ frames, np.tensordot(counts, blocks, 1)
     totals, *moments = summed[:-2].reshape(5, WEIGHTINGS, BINS)
-    # Long recordings look like the longest that the network was trained on.
+    # Long recordings are made to look like the longest that the network was trained on.
     shrink = min(BLOCK_SECONDS * FS / HOP / count, 1)
     means = [moment / (totals + 1e-3) for moment in moments[:3]]
     log_power = (moments[3] + 1e-3 * moments[3][EQUAL] / count) / (totals + 1e-3)
@@ -73,7 +74,7 @@ def features_of(signals: np.ndarray, fs: float) -> np.ndarray:
 
 
 def sounding_bins(features: np.ndarray) -> np.ndarray:
-    """Those in which something swells above the floor, or reaches both microphones alike."""
+    """Return a mask of the bins that rise above the noise floor or are coherent across the pair."""
     totals, _, real, imaginary, _ = features[:-2].reshape(5, WEIGHTINGS, BINS)
     swells = uniform_filter1d(np.exp(totals[AUDIBLE] - totals[EQUAL]), 5) > 0.08
     is_shared = uniform_filter1d(np.hypot(real[POWER], imaginary[POWER]), 5) > 0.4

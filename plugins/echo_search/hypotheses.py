@@ -1,4 +1,4 @@
-"""An even sample of all that may be true: the source's place, and the errors of the geometry.
+"""A quasi-random sample of hypotheses, each a source position and a set of errors in the geometry.
 
 Many hypotheses give nearly the same delays. They share a cell, which the network scores once.
 """
@@ -22,7 +22,7 @@ from .places import (
 )
 
 Geometry = tuple[float, float, float, float]
-"""The horizontal spacing and both heights in m, then samples per metre."""
+"""The pair's horizontal spacing and both heights in m, then the number of samples per metre."""
 
 TIGHT, WITHIN_TOLERANCE, SWAPPED, MISMEASURED = range(4)
 _COUNTS, _PRIORS = (2**16, 2**16, 2**14, 2**15), (0.3, 0.685, 0.005, 0.01)
@@ -31,27 +31,34 @@ SPARSER = 8
 _FINER = (0.5, 1.0, 1.0)
 
 _SHARED, _OWN, _SPACING = 1.0, 0.4, 0.4
-"""Deviations in tolerances: of both heights together, of each besides, and of the spacing."""
+"""The standard deviations of the geometry's errors, as multiples of the tolerance.
+
+They are for the error that both heights share, for each height's own, and for the spacing's.
+"""
 
 _RANGE, _RANGE_SPREAD = 2.3, 0.33
-"""The median range overhead in m, and the deviation of the range's logarithm."""
+"""The median range of a source overhead in m, and the standard deviation of the log range."""
 
 _UPWARD = 0.7
-"""Most training sources are low, so the scores favour short echoes. This power of the elevation's
-sine makes up for that."""
+"""The prior is weighted by this power of the sine of the elevation.
+
+Most training sources are low, so the scores favour short echo delays. This makes up for that.
+"""
 
 _RULER = 0.003
 
 _SPEED = 0.01
-"""The deviation of the speed of sound, as a share: 6 °C."""
+"""The standard deviation of the speed of sound, as a fraction. It corresponds to 6 °C."""
 
 
 @dataclass(frozen=True)
 class Sample:
-    """`places` is (hypothesis, 3), `angles` is (2, hypothesis), the rest (hypothesis,).
+    """The sample of hypotheses.
 
-    `favours` weigh the answer, which keeps closer to the stated geometry than the confidence does.
-    `is_sparse` marks one in `SPARSER`, which are an even sample too.
+    `places` has shape (hypothesis, 3), `angles` (2, hypothesis), and the rest (hypothesis,).
+    `favours` are weights for the answer alone, which therefore keeps closer to the stated geometry
+    than the confidence does. `is_sparse` marks one hypothesis in `SPARSER`, and those cover the
+    space evenly too.
     """
 
     places: Tensor
@@ -64,10 +71,11 @@ class Sample:
 
 @dataclass(frozen=True)
 class Cells:
-    """`delays` is (cell, 3) in samples, and `tdoas` holds their distinct TDOAs.
+    """The cells into which the hypotheses' delays are rounded.
 
-    `exact` (3, hypothesis) has the delays before they were rounded to cells.
-    `of_sample` is each hypothesis's cell, and `tdoa_of_cell` each cell's place in `tdoas`.
+    `delays` (cell, 3) is in samples, and `tdoas` holds the distinct TDOAs. `exact` (3, hypothesis)
+    holds the delays before rounding. `of_sample` is each hypothesis's cell, and `tdoa_of_cell` is
+    each cell's index into `tdoas`.
     """
 
     delays: Tensor
@@ -80,11 +88,11 @@ class Cells:
 
 @cache
 def _draw() -> tuple[Sample, Tensor, Tensor]:
-    """Also each source's coordinates, and four errors of unit deviation with logistic tails."""
+    """Return the sample, its sources' coordinates, and unit logistic errors (4, hypothesis)."""
     engine = torch.quasirandom.SobolEngine(7, scramble=True, seed=0)
     shares = torch.cat([engine.reset().draw(count) for count in _COUNTS]).clamp(1e-6, 1 - 1e-6)
     places = place_at(shares[:, :3])
-    # Training took any range. In rooms a low source is mostly a far one.
+    # Training used all ranges, but in rooms a low source is usually a distant one.
     typical = np.log(_RANGE) - 0.3 * places[:, 1].deg2rad().sin().clamp(min=0.1).log()
     deviates = shares[:, 2:].T.contiguous().logit() * 3**0.5 / np.pi
     places[:, 2] = (typical + _RANGE_SPREAD * deviates[0]).clamp(*np.log([NEAREST, FARTHEST]))
@@ -114,14 +122,15 @@ def cells_of(geometry: Geometry, tolerance: float) -> Cells:
     across, first, second, per_metre = geometry
     spacing = np.hypot(across, second - first) + _SPACING * tolerance * errors[0]
     middle = (first + second) / 2 + np.hypot(_SHARED, _OWN / 2**0.5) * tolerance * errors[1]
-    # Only a ruler's error is mostly small. A doubt beyond that gets its plain spread back.
+    # Errors are peaked at 0 only up to a ruler's precision. Any tolerance beyond that gets the
+    # plain logistic spread.
     peaked = errors[1, : _COUNTS[TIGHT]]
     plain = peaked.sign() * (2 * peaked.abs()).sqrt()
     middle[: _COUNTS[TIGHT]] += max(tolerance - _RULER, 0) * _SHARED * (plain - peaked)
     rise = second - first + 2**0.5 * _OWN * tolerance * errors[2]
     swapped, wrong = slice(-sum(_COUNTS[SWAPPED:]), -_COUNTS[-1]), slice(-_COUNTS[-1], None)
     rise[swapped] *= -1
-    # Measured from the wrong place, or in the wrong unit: any factor up to about 3.
+    # Heights from the wrong surface, or in the wrong unit, are off by a factor of up to about 3.
     factor = torch.exp(0.6 * errors[1, wrong].clamp(-2, 2))
     middle[wrong] = ((first + second) / 2 * factor).clamp(max=1.0)
     rise[wrong] = (second - first) * factor.sqrt() + 0.15 * spacing[wrong] * errors[2, wrong]
@@ -148,5 +157,5 @@ def cells_of(geometry: Geometry, tolerance: float) -> Cells:
 
 @cache
 def luck() -> np.ndarray:
-    """A fixed draw from (0, 1] for each cell or hypothesis."""
+    """Return a fixed random number in (0, 1] for each cell or hypothesis."""
     return 1 - np.random.default_rng(0).random(sum(_COUNTS))

@@ -1,4 +1,4 @@
-"""The loss: the likelihood of what each recording truly holds, among all that it might."""
+"""The training loss, which is the negative log probability of the truth among all candidates."""
 
 import math
 
@@ -30,9 +30,10 @@ _DEVIATIONS = torch.tensor(
         (0.015, 0.03, 0.2),
     ]
 )
-"""Of the samples about the truth, in shares of the azimuth, the elevation and the tilt.
+"""The standard deviations of each group of samples about the truth.
 
-The last are about another source, which the network must weigh against the true one.
+They are fractions of the ranges of azimuth, elevation and tilt. The last group lies about another
+source, which the network must weigh against the true one.
 """
 
 _TILT_SHARE_OF_SPACING, _SCALE_ERROR, _BLUR_IN_CELLS = 0.06, 0.03, 0.4
@@ -40,9 +41,9 @@ _ROUGH_WEIGHT = 0.3
 
 
 def _drawn(batch: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
-    """The features, the geometry, and the places (batch, 2, 3) of the true source and another.
+    """Return the features, geometry and places (batch, 2, 3) of the true source and another.
 
-    The microphones of the first half are swapped.
+    The microphones are swapped in the first half of the batch.
     """
     features, geometry, places = (
         batch[name].float() for name in ("features", "geometry", "places")
@@ -57,9 +58,10 @@ def _drawn(batch: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _sample_shares(places: Tensor) -> tuple[Tensor, Tensor]:
-    """Points (batch, sample, 3) of a cube that wraps around, the truth first, and their density.
+    """Return points (batch, sample, 3) in a periodic unit cube, the truth first, and their density.
 
-    They serve the normalising integral, so most lie where the likelihood may be high.
+    They are importance samples for the normalising integral, so most lie where the likelihood may
+    be high.
     """
     count, groups = len(places), len(_DEVIATIONS)
     centres = torch.cat([shares_of(places), torch.rand(count, 1, 1).expand(-1, 2, -1)], dim=-1)
@@ -79,7 +81,7 @@ def _sample_shares(places: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _candidates(geometry: Tensor, sources: Tensor) -> tuple[Tensor, Tensor]:
-    """Delays (batch, candidate, 3), the true ones first, and the log of each one's prior weight.
+    """Return candidate delays (batch, candidate, 3), the truth first, and their log prior weights.
 
     The pair's tilt is taken as poorly known, so that the scores of two geometries compare.
     """
@@ -91,7 +93,7 @@ def _candidates(geometry: Tensor, sources: Tensor) -> tuple[Tensor, Tensor]:
     tilts = _TILT_SHARE_OF_SPACING * spacing_of(geometry) * torch.tan(3.0 * (shares[..., 2] - 0.5))
     axes[2] += tilts - tilts[:, :1]
     axes[:2] *= 1 + _SCALE_ERROR * torch.randn_like(axes[:2]) * (torch.arange(axes.shape[2]) > 0)
-    # A little blur, so that no peak can fall between the points of the search.
+    # A little blur keeps peaks from falling between the points of the search.
     axes += _BLUR_IN_CELLS * (torch.rand_like(axes) - 0.5) * cell_sizes(geometry)
     return from_axes(axes), -density.log()
 

@@ -1,4 +1,4 @@
-"""How well some delays explain a recording: learned cross-correlations, read at those delays.
+"""The network, which scores candidate delays by reading learned cross-correlations at them.
 
 A source's direct path and echo give the two spectra a comb each, and the cross-spectrum a few
 delays. The network decides how much each frequency counts towards each correlation. It is told
@@ -14,18 +14,23 @@ OVERSAMPLING = 4
 
 _DIRECT = 4
 CROSS_LAGS = [(0, 0)] * _DIRECT + [(-1, 1), (-1, 0), (0, 1)] * 2
+"""The lags at which the cross-correlations are read.
+
+Each is the TDOA plus these multiples of the echo's delay in microphone 1 and in microphone 2.
+"""
+
 CROSS_LAGS += [(1, 0), (0, -1), (1, 1), (-1, -1), (1, -1), (-2, 0), (0, 2)]
 """Each is the TDOA plus these multiples of the echo's delay in microphone 1 and in microphone 2."""
 
 COMB_LAGS = [(1, 0), (0, 1)] * 2 + [(2, 0), (0, 2), (1, -1)]
-"""The same without the TDOA, for the ripple of the spectra."""
+"""The lags at which the spectra's comb ripple is read. They are as above, without the TDOA."""
 
 _PHASORS = WEIGHTINGS + 1
 _WIDTH, _CONTEXT, _HIDDEN = 64, 16, 64
 
 
 def read_between(table: Tensor, lags: Tensor) -> Tensor:
-    """Quadratic interpolation at lags in samples, along the last axis, which wraps around."""
+    """Interpolate `table` quadratically at `lags` in samples, along its last, periodic axis."""
     nearest = (lags * OVERSAMPLING).round()
     offset, index = lags * OVERSAMPLING - nearest, nearest.long()
     index = torch.cat([index - 1, index, index + 1], dim=-1) & (table.shape[-1] - 1)
@@ -35,7 +40,7 @@ def read_between(table: Tensor, lags: Tensor) -> Tensor:
 
 
 def _bin_inputs(features: Tensor, diffuse: Tensor, smoothing: Tensor) -> Tensor:
-    """(batch, feature, bin): levels, coherences, and phase features that tell no direction."""
+    """Return levels, coherences and phase features (batch, feature, bin) that show no direction."""
     totals, balance, real, imaginary, power, rest = features.split(WEIGHTINGS, dim=1)
     floor, occupied = rest.split(1, dim=1)
     frequency = torch.linspace(0, 1, BINS, device=floor.device).expand_as(floor)
@@ -43,8 +48,8 @@ def _bin_inputs(features: Tensor, diffuse: Tensor, smoothing: Tensor) -> Tensor:
     inputs = [totals / 3, 2 * balance, 2 * torch.hypot(real, imaginary) - 1, 2 * real * diffuse]
     inputs += [power - envelope, (envelope - floor) / 3, floor / 6 + 1, occupied, diffuse]
     inputs += [2 * frequency - 1, torch.log(frequency + 0.01) / 2 + 0.5]
-    # Whether the weightings hear one source, whether the phase runs smoothly, and whether the two
-    # channels are one.
+    # These show whether the weightings hear the same source, whether the phase is smooth, and
+    # whether the two channels are identical.
     for other in (QUIET, POWER):
         inputs.append(2 * (real * real[:, [other]] + imaginary * imaginary[:, [other]]) - 0.5)
     steps = [(part - part.roll(1, dims=2))[:, [POWER, ONSETS]] for part in (real, imaginary)]
@@ -66,7 +71,7 @@ class _AlongFrequency(nn.Linear):
 
 
 class _Neighbours(nn.Module):
-    """Mixes each bin with two others at a distance, and with the mean of all."""
+    """A layer that mixes each bin with the two at `distance` from it, and with the mean of all."""
 
     def __init__(self, distance: int) -> None:
         super().__init__()
@@ -79,7 +84,7 @@ class _Neighbours(nn.Module):
 
 
 class _Scorer(nn.Module):
-    """A small network of each candidate's readings, which the recording's context shifts."""
+    """A small network that scores each candidate's readings, given the recording's context."""
 
     def __init__(self, inputs: int, hidden: int, outputs: int) -> None:
         super().__init__()
@@ -95,9 +100,9 @@ class _Scorer(nn.Module):
 
 
 class EchoNetwork(nn.Module):
-    """Delays are in samples, and so is the pair's `spacing` (batch,).
+    """The network that scores delays. They and the pair's `spacing` (batch,) are in samples.
 
-    The scores are log likelihoods, up to a constant that all of one recording's share.
+    The scores are log likelihoods, up to a constant for each recording.
     """
 
     lags: Tensor
@@ -124,7 +129,7 @@ class EchoNetwork(nn.Module):
     def correlate(
         self, features: Tensor, spacing: Tensor, bfloat16: bool = False
     ) -> tuple[Tensor, Tensor]:
-        """Correlations (batch, head, lag), and a summary of the recording (batch, context)."""
+        """Return correlations (batch, head, lag) and the recording's summary (batch, context)."""
         frequency = torch.linspace(0, 1, BINS, device=features.device)
         diffuse = torch.sinc(frequency * spacing[:, None, None])
         real, imaginary = features.split(WEIGHTINGS, dim=1)[2:4]
@@ -151,7 +156,7 @@ class EchoNetwork(nn.Module):
     def score_direct(
         self, correlations: Tensor, context: Tensor, tdoas: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Of TDOAs (batch, candidate): with any echo or none, and with none."""
+        """Score the TDOAs (batch, candidate) twice: whatever the echo, and assuming no echo."""
         readings = read_between(correlations[:, :_DIRECT], tdoas[:, None].expand(-1, _DIRECT, -1))
         rough, change = self.direct(readings.mT, context).unbind(-1)
         return rough, rough + change
@@ -159,7 +164,7 @@ class EchoNetwork(nn.Module):
     def score_echo(
         self, correlations: Tensor, context: Tensor, delays: Tensor, rough: Tensor
     ) -> Tensor:
-        """Of the TDOA and each microphone's echo delay, (batch, candidate, 3)."""
+        """Score `delays` (batch, candidate, 3): the TDOA and each microphone's echo delay."""
         readings = read_between(correlations, self.lags @ delays.mT)
         _, first, second = delays.unbind(-1)
         sizes = [
@@ -170,5 +175,5 @@ class EchoNetwork(nn.Module):
         return rough + self.echo(inputs, context)[..., 0]
 
     def score_nothing(self, context: Tensor) -> Tensor:
-        """Of there being no source, (batch,)."""
+        """Return the score (batch,) of the hypothesis that there is no source."""
         return 3 * self.nothing(context)[:, 0]

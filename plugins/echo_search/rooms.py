@@ -12,14 +12,17 @@ from .scope import HEIGHTS, SPACINGS
 
 SAMPLES = 4096
 WALL_GAP = (0.03, 0.6)
-"""In m."""
+"""The range of distances from the pair to a nearby wall, in m."""
 
 _LEVEL = np.eye(3)
 
 
 @dataclass(frozen=True)
 class TrainingRoom:
-    """The `sources` (source, 3) have the responses `early` + `tails`, each (source, 2, time)."""
+    """A simulated room, whose `sources` (source, 3) have the responses `early` + `tails`.
+
+    Both parts have shape (source, 2, time).
+    """
 
     pair: np.ndarray
     sources: np.ndarray
@@ -29,7 +32,7 @@ class TrainingRoom:
 
 
 def pick(rng: np.random.Generator, *choices: tuple[float, scenes.Range]) -> scenes.Range:
-    """One of the ranges, each of which comes with its probability."""
+    """Draw one range from `choices`, which are pairs of a probability and a range."""
     return choices[rng.choice(len(choices), p=[share for share, _ in choices])][1]
 
 
@@ -38,12 +41,12 @@ def _log_uniform(rng: np.random.Generator, *choices: tuple[float, scenes.Range])
 
 
 def _walls_nearby(rng: np.random.Generator) -> range:
-    """The axes across which a wall is near: none, one, or both in a corner."""
+    """Draw the axes along which a wall is near: none, one, or both in a corner."""
     return range(rng.choice(3, p=[0.8, 0.15, 0.05]))
 
 
 def _low_pair(rng: np.random.Generator) -> np.ndarray:
-    """Mostly low and level, as in a device, and turned at random."""
+    """Draw a pair (2, 3) that is turned at random, and usually low and level as in a device."""
     spacing = _log_uniform(rng, (0.65, (0.04, 0.13)), (0.35, SPACINGS))
     lowest = _log_uniform(
         rng, (0.06, (HEIGHTS[0], 0.015)), (0.72, (0.015, 0.12)), (0.22, (0.1, 0.3))
@@ -55,7 +58,7 @@ def _low_pair(rng: np.random.Generator) -> np.ndarray:
 
 
 def _away(rng: np.random.Generator) -> np.ndarray:
-    """From the pair's foot to a source in any direction above the surface, 0.6 to 5 m away."""
+    """Draw the vector from under the pair to a source above the surface, 0.6 to 5 m away."""
     elevation = np.degrees(np.arcsin(rng.uniform(0.05, 1)))
     return scenes.direction(rng.uniform(0, 360), elevation) * _log_uniform(rng, (1, (0.6, 5)))
 
@@ -63,7 +66,10 @@ def _away(rng: np.random.Generator) -> np.ndarray:
 def _away_within(
     rng: np.random.Generator, foot: np.ndarray, size: np.ndarray, turn: np.ndarray = _LEVEL
 ) -> np.ndarray:
-    """The same, within a room. `turn` takes rows from the surface's frame to the room's."""
+    """Draw as `_away` does, but keep the source inside a room.
+
+    `turn` rotates row vectors from the surface's frame to the room's.
+    """
     while True:
         source = foot + (away := _away(rng)) @ turn
         if (source > [0.3, 0.3, 0]).all() and (source < size - 0.2).all():
@@ -71,14 +77,14 @@ def _away_within(
 
 
 def _reflections(rng: np.random.Generator) -> np.ndarray:
-    """(2, 1): the amplitude of each microphone's echo over its direct sound's."""
+    """Draw the amplitude (2, 1) of each microphone's echo, relative to its direct sound."""
     strength = rng.uniform(*pick(rng, (0.75, (0.9, 1)), (0.25, (0.5, 0.9))))
     # No real microphone hears two directions quite alike.
     return strength * 10 ** (rng.normal(0, 0.5, (2, 1)) / 20)
 
 
 def on_a_floor(rng: np.random.Generator, count: int) -> TrainingRoom:
-    """From pyroomacoustics, with the pair in any orientation."""
+    """Simulate a room with pyroomacoustics, with the pair above its floor in any orientation."""
     ranges = scenes.Ranges(
         spacing=_log_uniform(rng, (0.55, (0.08, 0.125)), (0.45, SPACINGS)),
         heights=pick(rng, (0.85, (0.02, 0.3)), (0.05, (0.005, 0.1)), (0.1, (0.1, HEIGHTS[1]))),
@@ -104,7 +110,7 @@ def on_a_floor(rng: np.random.Generator, count: int) -> TrainingRoom:
 
 
 def at_a_table(rng: np.random.Generator, count: int) -> TrainingRoom:
-    """The table may be endless, or absent."""
+    """Simulate a pair at a table, which may also be infinite or absent."""
     table = replace(
         scenes.draw_table(rng, _low_pair(rng), pick(rng, (0.2, (0.1, 0.3)), (0.8, (0.25, 0.9)))),
         reflection=rng.uniform(*pick(rng, (0.72, (0.85, 1)), (0.16, (0.4, 0.85)), (0.12, (0, 0)))),
@@ -129,11 +135,11 @@ def at_a_table(rng: np.random.Generator, count: int) -> TrainingRoom:
 
 
 def furnished(rng: np.random.Generator, count: int) -> TrainingRoom:
-    """On the room's floor, or at an endless plane within it, with a coloured loudspeaker.
+    """Simulate a furnished room with a coloured loudspeaker, and a pair on its floor or a plane.
 
-    Such a plane adds to each microphone what its mirror image would hear. It is mostly tilted: at
-    a level one, the ceiling's echo always comes from above the source, and the network learns to
-    make up for that.
+    The plane is infinite, and adds to each microphone what its mirror image would hear. It is
+    usually tilted. With a level plane the ceiling's echo always comes from above the source, and
+    the network would learn to compensate for that.
     """
     size, pair = rng.uniform([3.5, 3.5, 2.4], [10, 8, 4]), _low_pair(rng)
     foot, turn = rng.uniform(1, size - 1), _LEVEL
@@ -155,14 +161,14 @@ def furnished(rng: np.random.Generator, count: int) -> TrainingRoom:
             size, t60, source, points, fs=FS, samples=SAMPLES, rng=seed, facing=facing
         )
         heard.append(rirs if is_on_the_floor else rirs[:2] + reflections * rirs[2:])
-    # The late sound is apart, so that each recording can have more or less of it.
+    # The late sound is kept separate, so that each recording can have more or less of it.
     arrivals = np.linalg.norm(sources, axis=1) / SPEED_OF_SOUND
     is_late = (np.arange(SAMPLES) / FS > arrivals[:, None] + 0.02)[:, None]
     return TrainingRoom(pair, sources, heard * ~is_late, heard * is_late)
 
 
 def in_the_open(rng: np.random.Generator, count: int) -> TrainingRoom:
-    """The direct sound and the surface's echo, with a diffuse tail that is mostly faint."""
+    """Simulate the direct sound and the surface's echo, with a usually faint diffuse tail."""
     pair, sources = _low_pair(rng), np.array([_away(rng) for _ in range(count)])
     distances = np.linalg.norm(sources[:, None, None] - [pair, pair * MIRROR], axis=-1)[..., None]
     waves = np.sinc(np.arange(SAMPLES) - 64 - distances * FS / SPEED_OF_SOUND) / distances

@@ -27,11 +27,13 @@ RIGHT_WITHIN = 10.0
 _MOST_CELLS, _MOST_EXACT = 3000, 1200
 
 _WITHOUT_ECHO = 0.1
-"""How far a source with no echo counts towards the answer, as one of the sample's `favours`."""
+"""The weight in the answer of a source with no echo, on the scale of the sample's `favours`."""
 
 _TEMPERING = 0.35
-"""The answer takes this power of the likelihood. It then lies in the middle of a broad peak, rather
-than on its ripple."""
+"""The likelihood is raised to this power for the answer.
+
+The answer then lies in the middle of a broad peak, rather than on its ripple.
+"""
 
 _TELLING = 12.0
 """A likelihood this many times the mean gives one hypothesis a probability of about 0.0001."""
@@ -45,10 +47,11 @@ _AZIMUTHS, _ELEVATIONS = (np.arange(_PIXEL / 2, top, _PIXEL) for top in (180, 90
 
 @dataclass(frozen=True, kw_only=True)
 class Posterior:
-    """The answer in degrees, its echoes' delays (2,) in samples, and probabilities.
+    """The answer in degrees, its echo delays (2,) in samples, and probabilities.
 
-    `confidence` and each `sure_of_` are those of being within 10°. The next four are those of the
-    causes of doubt. `map` is (elevation, azimuth), and sums to 1.
+    `confidence` and each `sure_of_` field are the probabilities of being within 10°, or 20° for
+    `sure_of_aoa`. The next four fields are the probabilities of the causes of doubt. `map` has
+    shape (elevation, azimuth), and sums to 1.
     """
 
     azimuth: float
@@ -67,13 +70,13 @@ class Posterior:
 
 
 def _nearness(gaps: np.ndarray) -> np.ndarray:
-    """A box with soft sides, so that a sharp peak is not left at its edge."""
+    """Weight gaps in degrees by a soft-sided box, so that no sharp peak is left at its edge."""
     return np.exp(-np.minimum(np.square(np.square(gaps / RIGHT_WITHIN)), 30))
 
 
 @cache
 def _pixels() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each hypothesis's pixel of the map, and the nearness of its rows and of its columns."""
+    """Return each hypothesis's pixel, and the nearness matrices of the map's rows and columns."""
     column, row = (sample().angles / _PIXEL).astype(int)
     row, column = row.clip(max=len(_ELEVATIONS) - 1), column.clip(max=len(_AZIMUTHS) - 1)
     rows, columns = (_nearness(grid[:, None] - grid) for grid in (_ELEVATIONS, _AZIMUTHS))
@@ -85,7 +88,10 @@ def _as_map(pixels: np.ndarray, mass: np.ndarray) -> np.ndarray:
 
 
 def _draw_by(worth: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Priority sampling: some indices, the worthiest for sure, and how many each stands for."""
+    """Draw about `most` indices by priority sampling, and return how many each stands for too.
+
+    Those of the highest `worth` are always drawn.
+    """
     priority, threshold = worth / luck()[: len(worth)], 1e-4 * worth.max()
     if len(worth) > most:
         threshold = max(threshold, np.partition(priority, -most)[-most])
@@ -96,10 +102,10 @@ def _draw_by(worth: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
 def _likelihoods(
     network: EchoNetwork, heard: tuple[Tensor, Tensor], cells: Cells
 ) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
-    """Of each cell with an echo and with none, and of no source, over that of all together.
+    """Return the normalised likelihoods of each cell with an echo and without, and of no source.
 
-    Only some cells are scored with an echo, and the last array says how many each stands for,
-    which is a factor in the first.
+    Only some cells are scored with an echo. The fourth result says how many cells each stands for,
+    and the first already includes that factor.
     """
     tdoas = torch.from_numpy(cells.tdoas).float()[None]
     rough, bare = network.score_direct(*heard, tdoas)
@@ -122,7 +128,7 @@ def _likelihoods(
 
 
 def _worth_summing(cells: Cells, likelihoods: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Some hypotheses, and their priors. Where each one matters little, a few stand for all."""
+    """Return the hypotheses to sum over, and their priors. A few stand for the unlikely ones."""
     hypotheses, top = sample(), likelihoods.max()
     grades = (likelihoods > 1e-5 * top).astype(np.int8) + (likelihoods > _TELLING)
     grades = grades[cells.of_sample]
@@ -137,7 +143,7 @@ def _votes(
     likelihoods: np.ndarray,
     counts: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Some hypotheses of the likely cells, and their shares when scored at their exact delays.
+    """Return some hypotheses of the likely cells, and their weights at their exact delays.
 
     A cell is too coarse for the azimuth of a steep pair, or of a source nearly in line with one.
     """
@@ -161,7 +167,10 @@ def _centre(values: np.ndarray, mass: np.ndarray) -> float:
 def search(
     network: EchoNetwork, features: Tensor, geometry: Geometry, tolerance: float
 ) -> Posterior:
-    """For one recording. `tolerance` is the deviation of the stated lengths, in m."""
+    """Return the posterior of one recording.
+
+    `tolerance` is the standard deviation of the stated lengths, in m.
+    """
     cells, spacing = cells_of(geometry, tolerance), spacing_of(torch.tensor(geometry))
     heard = network.correlate(features[None], spacing[None])
     with_echo, without, no_source, counts = _likelihoods(network, heard, cells)

@@ -1,4 +1,4 @@
-"""Running `echo-search`."""
+"""The functions that load and run `echo-search`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,17 +22,20 @@ from .search import search
 SHIPPED = Path(__file__).with_name("echo-search.safetensors")
 
 LATEST_ECHO = 0.006
-"""Seconds, or a height of 1 m. Further from what it was trained on, its answers go wrong."""
+"""The longest echo delay that is accepted, in seconds. It corresponds to a height of 1 m.
+
+The network's answers go wrong further from what it was trained on.
+"""
 
 _UPRIGHT = 0.01
-"""The pair's horizontal extent over its spacing."""
+"""A pair is upright if its horizontal extent is under this fraction of its spacing."""
 
 _POOLS = ThreadpoolController()
 
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """The products are small, and torch's and NumPy's threads would spin in each other's way."""
+    """Use one thread: the products are small, and torch's and NumPy's threads would compete."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -43,10 +46,10 @@ def _one_thread() -> Iterator[None]:
 
 
 def load(*, weights: Path = SHIPPED) -> EchoNetwork:
-    """The trained network.
+    """Load the trained network.
 
     Args:
-        weights: A file that `rirbench train` wrote. By default the shipped one.
+        weights: A weights file that `rirbench train` wrote. The default is the method's own.
     """
     network = EchoNetwork()
     try:

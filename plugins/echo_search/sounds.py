@@ -1,4 +1,4 @@
-"""Training recordings: what is played into a room, and what spoils it on the way to a file."""
+"""The training recordings: the sounds played into a room, and the noise and faults added."""
 
 import numpy as np
 from scipy import fft
@@ -32,7 +32,7 @@ def _band(samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _harmonics(count: int, pitch: float, rng: np.random.Generator) -> np.ndarray:
-    """A steady tone, with one harmonic or many, and perhaps only the odd ones."""
+    """Draw a steady tone with one harmonic or many, and sometimes only the odd ones."""
     top = pitch if rng.random() < 0.2 else rng.uniform(max(pitch, 500), 7900)
     orders = np.arange(1, max(top // pitch, 1) + 1, rng.integers(1, 3)).astype(int)
     spectrum = np.zeros(4097, complex)
@@ -43,13 +43,13 @@ def _harmonics(count: int, pitch: float, rng: np.random.Generator) -> np.ndarray
 
 
 def _hum(count: int, rng: np.random.Generator) -> np.ndarray:
-    """(2, time): the mains, which reach both channels at once."""
+    """Draw mains hum (2, time), which reaches both channels with no delay."""
     gains = np.array([[1], [1 if rng.random() < 0.5 else rng.uniform(0.3, 1)]])
     return (gains * _harmonics(count, rng.choice([50, 60, 100, 120]), rng)).astype(np.float32)
 
 
 def _speech(rng: np.random.Generator, seconds: float) -> np.ndarray:
-    """Half of it is played a little faster or slower, which makes new voices of the few."""
+    """Draw speech. Half of the draws are played a little faster or slower, to make more voices."""
     speech = training_speech(rng, seconds).astype(np.float32)
     if rng.random() < 0.5:
         return speech
@@ -59,11 +59,11 @@ def _speech(rng: np.random.Generator, seconds: float) -> np.ndarray:
 
 
 def _emitted(rng: np.random.Generator) -> tuple[np.ndarray, bool]:
-    """The source's sound, and whether it is steady."""
+    """Draw the source's signal, and return it with whether it is steady."""
     seconds = rng.choice([rng.uniform(0.1, 1), 1, rng.triangular(1, 1, 6.5)], p=[0.05, 0.3, 0.65])
     if (kind := rng.random()) < 0.82:
         speech = _speech(rng, seconds)
-        if seconds == 1 and rng.random() < 0.25:  # A window that the talker fills only in part.
+        if seconds == 1 and rng.random() < 0.25:  # The talker fills only part of this window.
             speech[: rng.integers(FS * 2 // 3)] = 0
         return speech, False
     count = int(min(seconds, 2) * FS)
@@ -87,7 +87,7 @@ def _noise(count: int, spacing: float, rng: np.random.Generator) -> np.ndarray:
 
 
 def _stored(heard: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Now and then, after a low-pass filter or a lower sampling rate."""
+    """Return the recording, occasionally after a low-pass filter or a lower sampling rate."""
     if (kind := rng.random()) < 0.04:
         cutoff = rng.uniform(3300, 7000)
         knots = np.array([cutoff, cutoff + 500])
@@ -101,7 +101,7 @@ def _stored(heard: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def recording(
     responses: np.ndarray, spacing: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, list[float]]:
-    """(2, time) from the `responses` (source, 2, time), and each talker's level in dB.
+    """Return a recording (2, time) from `responses` (source, 2, time), and talkers' levels in dB.
 
     The first source is the loudest. Each other one is a talker, a fan, or silent.
     """
@@ -136,7 +136,10 @@ def recording(
 def recording_of_nothing(
     responses: np.ndarray, tail: np.ndarray, spacing: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """(2, time) with no direction in it: noise, hum, reverberation, or one channel twice."""
+    """Return a recording (2, time) of noise, hum, reverberation or one channel twice.
+
+    None of these has a direction.
+    """
     emitted, _ = _emitted(rng)
     noise = _noise(len(emitted), spacing, rng)
     if (kind := rng.random()) < 0.35:

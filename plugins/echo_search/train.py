@@ -1,4 +1,4 @@
-"""`rirbench train echo-search`."""
+"""The training that `rirbench train echo-search` runs."""
 
 from pathlib import Path
 from typing import Annotated
@@ -21,7 +21,10 @@ ROOMS_IN_A_SHARD = 250
 
 
 def _validate(network: EchoNetwork, held_out: dict[str, Tensor]) -> dict[str, float]:
-    """Of the loudest source in each recording. Those with none count as wrong."""
+    """Return the accuracy for each recording's loudest source, and the mean confidence.
+
+    A recording with no source counts as wrong.
+    """
     rows = []
     parts = (held_out[name] for name in ("features", "geometry", "places", "kind"))
     for features, geometry, places, kind in zip(*parts, strict=True):
@@ -43,7 +46,11 @@ def train(
     device: str,
     progress: Progress,
 ) -> str:
-    """`bfloat16` saves a quarter of the time where the processor has it, and else is far slower."""
+    """Train the network on `scenes` simulated rooms, and save its weights in `out`.
+
+    `bfloat16` saves a quarter of the time on a processor that supports it, and is far slower on
+    others.
+    """
     recipe = {"scenes": scenes, "epochs": epochs, "seed": seed, "bfloat16": bfloat16}
     settings = recipe | {"batch": 64, "rate": 4e-3, "decay": 0.02, "muon": True}
     fetch_training_speech()

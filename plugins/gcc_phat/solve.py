@@ -1,4 +1,4 @@
-"""Equation 4 of the MIRAGE paper, on a grid of half a degree."""
+"""GCC-PHAT as in equation 4 of the MIRAGE paper, on a grid of half a degree."""
 
 import numpy as np
 
@@ -10,11 +10,11 @@ FRAME = 1024
 
 
 def gcc_phat(problem: SslProblem, *, pooled: bool = False) -> SslEstimate:
-    """The angle of arrival at which the phase transform peaks.
+    """Return the angle of arrival at which the PHAT-weighted cross-correlation peaks.
 
     Args:
-        pooled: Whether to sum the cross-spectrum over time first, which is better in white noise
-            and worse in reverberation.
+        pooled: Whether to sum the cross-spectrum over time before the phase transform, which is
+            better in white noise and worse in reverberation.
     """
     phases = np.zeros(FRAME // 2 + 1, complex)
     for spectra in spectra_in_blocks(problem.signals, problem.fs, FRAME, FRAME // 2):

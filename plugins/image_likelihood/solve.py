@@ -13,21 +13,22 @@ from ..spectra import FS, occupied_bins, spectra_in_blocks
 FRAME = 256
 _AZIMUTHS, _ELEVATIONS = np.arange(1.0, 180, 2), np.arange(1.0, 90, 2)[:, None]
 _SOURCES = 2.5 * direction(_AZIMUTHS, _ELEVATIONS)
-"""(elevation, azimuth, 3), in m."""
+"""The candidate positions of the source (elevation, azimuth, 3), in m."""
 
 _ENVELOPE_HZ = 600.0
-"""What is smoother than this is taken for the source's spectrum, and the rest for the echo's."""
+"""The width in Hz of the smoothing that separates the source's spectrum from the echo's ripple."""
 
 _HALF_WEIGHT_SNR = 6.0
 
 _INDEPENDENT = 60
-"""How many independent bins the mean log likelihood is taken to stand for."""
+"""The number of independent bins that the mean log likelihood is taken to stand for."""
 
 
 def _covariances(problem: SslProblem) -> np.ndarray:
-    """(5, bin): each bin's weight, and that times both powers and the cross-spectrum's two parts.
+    """Return (5, bin): a weight, and the weighted two powers and two parts of the cross-spectrum.
 
-    A frame counts where it stands above the noise and where it rises, ahead of its reverberation.
+    A frame counts most where it stands above the noise and at onsets, which precede their
+    reverberation.
     """
     sums = np.zeros((5, FRAME // 2 + 1))
     for spectra in spectra_in_blocks(problem.signals, problem.fs, FRAME, FRAME // 4):
@@ -49,7 +50,7 @@ def _covariances(problem: SslProblem) -> np.ndarray:
 def _model(
     spacing: float, heights: tuple[float, ...], speed: float, reflection: float, noise: float
 ) -> np.ndarray:
-    """(direction, 5 × bin): the log likelihood is its product with the covariances.
+    """Return the matrix (direction, 5 × bin) that maps the covariances to log likelihoods.
 
     Under a wave `a` and white noise, it is aᴴRa / (noise (noise + |a|²)) − log(noise + |a|²).
     """
@@ -68,11 +69,12 @@ def _model(
 def image_likelihood(
     problem: SslProblem, *, reflection: float = 0.6, noise: float = 0.35
 ) -> SslEstimate:
-    """The direction with the most likelihood around it.
+    """Return the direction whose neighbourhood holds the most probability.
 
     Args:
-        reflection: The echo's amplitude, over the direct sound's.
-        noise: The relative power of what is neither wave.
+        reflection: The assumed amplitude of the surface's echo, relative to the direct sound.
+        noise: The assumed power of noise and reverberation, relative to the direct sound and its
+            echo together.
     """
     if problem.heights is None:
         raise Unsupported("image-likelihood needs the heights of the microphones.")
@@ -81,7 +83,7 @@ def image_likelihood(
     facts = (problem.spacing, tuple(problem.heights), problem.speed_of_sound)
     scores = _model(*facts, reflection, noise) @ _covariances(problem).ravel().astype(np.float32)
     scores = _INDEPENDENT * (scores - scores.max()).reshape(_SOURCES.shape[:2])
-    # The direction with the most probability around it, under an even prior over the hemisphere.
+    # Smoothing sums the probability near each direction. The prior is uniform over the hemisphere.
     nearby = gaussian_filter(np.exp(scores) * np.cos(np.radians(_ELEVATIONS)), 2)
     pair = microphones_in_frame(problem.spacing, problem.heights)
     best = bearing_of(pair, _SOURCES.reshape(-1, 3)[nearby.argmax()], problem.speed_of_sound)

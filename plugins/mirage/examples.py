@@ -20,11 +20,11 @@ def _heard(responses: np.ndarray, noisy: bool, rng: np.random.Generator) -> np.n
 
 
 def examples(rooms: Path, noisy: bool, view: int) -> dict[str, np.ndarray]:
-    """`features` (scene, 1534) and `delays` (scene, 3). Each view has new signals."""
+    """Return `features` (scene, 1534) and `delays` (scene, 3). Each `view` draws new signals."""
     rng = training_rng("mirage examples", rooms.name, noisy, view)
     with np.load(rooms) as shard:
         responses, delays = shard["responses"].astype(np.float32), shard["delays"]
-    # The ray-traced part has random signs, so flipping it gives as likely a room for free.
+    # The ray-traced part has random signs, so negating it gives another, equally likely room.
     signs = np.array([[(-1) ** view], [(-1) ** (view + view // 2)]], np.float32)
     rows = [features(_heard(images + signs * rays, noisy, rng), FS) for images, rays in responses]
     return {"features": np.array(rows, np.float16), "delays": delays}

@@ -1,4 +1,4 @@
-"""The paper's equation 9, with its misprint mended: the IPD's denominator is M1/|M1|."""
+"""The features of the paper's equation 9. Its misprint is fixed: the IPD divides by M1/|M1|."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ FEATURES = LEVELS + 2 * PHASES
 
 
 def features(signals: np.ndarray, fs: float) -> np.ndarray:
-    """The ILD, then the IPD's real and imaginary parts, each 0 in a band that holds no sound."""
+    """Return the ILD, then the IPD's real and imaginary parts. All are 0 in bins with no sound."""
     bins = FRAME // 2 + 1
     levels, phases, frames = np.zeros(bins), np.zeros(bins, complex), np.zeros(bins)
     for spectra in spectra_in_blocks(signals, fs, FRAME, FRAME // 2):

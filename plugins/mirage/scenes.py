@@ -6,11 +6,11 @@ from rirbench import scenes
 from rirbench.scenes import delays, training_rng
 
 KEPT_SAMPLES = 2560
-"""160 ms of each response."""
+"""The number of samples that are kept of each response, which is 160 ms."""
 
 
 def rooms(seed: int, shard: int, count: int) -> dict[str, np.ndarray]:
-    """`responses` (scene, part, microphone, time), and `delays` (scene, 3) in seconds."""
+    """Return `responses` (scene, part, microphone, time), and `delays` (scene, 3) in seconds."""
     rng = training_rng("mirage", seed, shard)
     responses = np.zeros((count, 2, 2, KEPT_SAMPLES), np.float16)
     targets: list[np.ndarray] = []

@@ -1,4 +1,4 @@
-"""Running MIRAGE. Four matrix products need no torch."""
+"""The functions that load and run MIRAGE. Its four matrix products do not need torch."""
 
 from pathlib import Path
 
@@ -16,29 +16,29 @@ Weights = dict[str, np.ndarray]
 _HERE = Path(__file__).parent
 
 SPACING, HEIGHTS = 0.10, (0.02, 0.30)
-"""What the networks were trained on."""
+"""The spacing and the range of heights that the networks were trained on, in m."""
 
 
 def load_clean(*, weights: Path = _HERE / "mirage.safetensors") -> Weights:
-    """The trained network.
+    """Load the network that was trained on white noise.
 
     Args:
-        weights: A file that `rirbench train` wrote. By default the shipped one.
+        weights: A weights file that `rirbench train` wrote. The default is the method's own.
     """
     return {name: value.astype(np.float32) for name, value in load_file(weights).items()}
 
 
 def load_noisy(*, weights: Path = _HERE / "mirage-noisy.safetensors") -> Weights:
-    """The trained network.
+    """Load the network that was trained on noisy speech.
 
     Args:
-        weights: A file that `rirbench train` wrote. By default the shipped one.
+        weights: A weights file that `rirbench train` wrote. The default is the method's own.
     """
     return load_clean(weights=weights)
 
 
 def predict(weights: Weights, inputs: np.ndarray) -> np.ndarray:
-    """TDOA, iTDOA and TDOE in seconds, (..., 3)."""
+    """Return the TDOA, iTDOA and TDOE in seconds, as (..., 3)."""
     for layer in range(4):
         inputs = np.maximum(inputs, 0) if layer else inputs
         inputs = inputs @ weights[f"{layer}.weight"].T + weights[f"{layer}.bias"]

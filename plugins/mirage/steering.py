@@ -17,7 +17,10 @@ def _directions() -> np.ndarray:
 def steered_response(
     delays: np.ndarray, deviations: np.ndarray, microphones: np.ndarray, speed_of_sound: float
 ) -> np.ndarray:
-    """(elevation, azimuth): a sum of Gaussians about TDOA, iTDOA and TDOE, for a far source."""
+    """Return a map (elevation, azimuth) that sums Gaussians about the TDOA, iTDOA and TDOE.
+
+    The source is assumed to be in the far field.
+    """
     first, second = microphones
     baselines = np.array([second - first, (second - first) * MIRROR, first * MIRROR - first])
     predicted = -_directions() @ baselines.T / speed_of_sound
@@ -25,6 +28,6 @@ def steered_response(
 
 
 def peak(response: np.ndarray) -> tuple[float, float]:
-    """Azimuth and elevation in degrees."""
+    """Return the azimuth and elevation of the response's maximum, in degrees."""
     row, column = np.unravel_index(response.argmax(), response.shape)
     return float(AZIMUTHS[column]), float(ELEVATIONS[row])

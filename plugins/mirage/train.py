@@ -1,4 +1,4 @@
-"""`rirbench train mirage` and `mirage-noisy`."""
+"""The training that `rirbench train` runs for `mirage` and `mirage-noisy`."""
 
 from itertools import pairwise
 from pathlib import Path
@@ -68,7 +68,7 @@ def train_noisy(
 
 
 class _Network(nn.ModuleList):
-    """The paper's: hidden layers of 500, 300 and 50, each with a ReLU and dropout."""
+    """The paper's network, with hidden layers of 500, 300 and 50 units, ReLUs and dropout."""
 
     def __init__(self) -> None:
         super().__init__(nn.Linear(a, b) for a, b in pairwise([FEATURES, 500, 300, 50, 3]))

@@ -1,4 +1,4 @@
-"""Fitting the network to the known microphones, under the wave equation."""
+"""The fit of the network to the known microphones, under the wave equation."""
 
 import math
 from typing import Annotated
@@ -17,13 +17,19 @@ WIDTH, LAYERS = 128, 3
 BATCH, COLLOCATION = 512, 256
 RATE = 3e-3
 NEARBY = 1.5
-"""In samples: how far from the microphones and targets the equation is enforced."""
+"""The standard deviation, in samples, of the collocation points about microphones and targets."""
 
 OVERSAMPLING = 4
-"""Fitted only at whole samples, the network would be free above the Nyquist frequency."""
+"""The factor by which the responses are upsampled for the fit.
+
+A network that was fitted only at whole samples would be unconstrained above the Nyquist frequency.
+"""
 
 SEGMENT, OVERLAP, MOST_SEGMENTS = 96, 32, 64
-"""One network holds only so many samples, so a longer response gets several."""
+"""The length and the overlap of the segments in samples, and the most segments that are allowed.
+
+One network can represent only a short span, so each segment gets its own.
+"""
 
 
 def pinn(
@@ -35,10 +41,10 @@ def pinn(
     device: str = "cpu",
     progress: Progress = no_progress,
 ) -> np.ndarray:
-    """A network of sines for each segment of time.
+    """Fit a network of sines to each segment of time, and evaluate it at the targets.
 
     Args:
-        steps: Of the optimiser, for each segment.
+        steps: The number of optimiser steps for each segment of time.
         physics: The weight of the wave equation in the loss. 0 leaves it out.
     """
     samples = problem.rirs.shape[1]
@@ -73,7 +79,7 @@ def pinn(
 
 
 def _grid(positions: Tensor, samples: int, oversampling: int = 1) -> Tensor:
-    """(position × time, 4), with time 0 in the middle."""
+    """Return the points (position × time, 4) of space and time, with time 0 in the middle."""
     times = torch.arange(samples * oversampling).to(positions) / oversampling - samples / 2
     return torch.cat(
         [positions.repeat_interleave(len(times), 0), times.repeat(len(positions))[:, None]], 1
@@ -83,7 +89,10 @@ def _grid(positions: Tensor, samples: int, oversampling: int = 1) -> Tensor:
 def _fit(
     rirs: Tensor, known: Tensor, wanted: Tensor, steps: int, physics: float, progress: Progress
 ) -> Tensor:
-    """(target, time) from oversampled `rirs` of unit power. All draws are made on the CPU."""
+    """Fit oversampled `rirs` of unit power, and return the responses (target, time).
+
+    All random numbers are drawn on the CPU.
+    """
     network = SineNetwork(WIDTH, LAYERS).to(rirs.device)
     optimiser = torch.optim.Adam(network.parameters(), RATE, betas=(0.9, 0.99), fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(

@@ -6,17 +6,20 @@ import torch
 from torch import Tensor, nn
 
 BAND, GAIN = 0.5, 0.5
-"""The share of the band that the first layer starts in, since the next ones add harmonics; and
-the size of the hidden weights, which keeps the network nearly linear at first."""
+"""The fraction of the band that the first layer starts in, and the scale of the hidden weights.
+
+The first layer needs only part of the band, since later layers add harmonics. Small hidden weights
+keep the network nearly linear at first.
+"""
 
 
 class SineNetwork(nn.Module):
-    """The first layer starts as plane waves from all directions."""
+    """A network of sines, whose first layer starts as plane waves from all directions."""
 
     def __init__(self, width: int, layers: int) -> None:
         super().__init__()
         self.layers = [nn.Linear(inputs, width) for inputs in [4] + [width] * (layers - 1)]
-        self.sines = nn.ModuleList(self.layers)  # So that torch finds their weights.
+        self.sines = nn.ModuleList(self.layers)  # This registers their weights with torch.
         self.exit = nn.Linear(width, 1)
         first, *hidden = self.layers
         directions = nn.functional.normalize(torch.randn(width, 3), dim=1)
@@ -33,14 +36,17 @@ class SineNetwork(nn.Module):
             self.exit.bias.zero_()
 
     def forward(self, points: Tensor) -> Tensor:
-        """The pressure (point,) at (point, 4)."""
+        """Return the pressure (point,) at `points` (point, 4)."""
         for layer in self.layers:
             points = layer(points).sin()
         return self.exit(points)[:, 0]
 
     def residual(self, points: Tensor) -> Tensor:
-        """∇²p − ∂²p/∂t², carried through the layers beside the gradient, which autograd would
-        find again for each axis."""
+        """Return the wave equation's residual ∇²p − ∂²p/∂t² at `points` (point, 4).
+
+        It is carried through the layers with the gradient, which autograd would compute again for
+        each axis.
+        """
         signs = points.new_tensor([1, 1, 1, -1])[:, None, None]
         first, *hidden = self.layers
         phases, slopes = first(points), first.weight.T[:, None]

@@ -1,4 +1,4 @@
-"""The lasso by FISTA at each frequency, with its penalty chosen by cross-validation.
+"""A lasso fit of plane waves at each frequency, solved by FISTA, with a cross-validated penalty.
 
 Lengths are in samples of travel.
 """
@@ -14,11 +14,11 @@ from torch import Tensor
 from rirbench import FieldProblem, Progress, no_progress, stage
 
 PENALTIES = (0.003, 0.01, 0.03, 0.1, 0.3)
-"""As shares of the largest correlation of a wave with the microphones."""
+"""The candidate penalties, as fractions of a wave's largest correlation with the microphones."""
 
 FOLDS, BINS_IN_A_TRIAL, OCTAVES = 8, 8, 5
 _MATRIX_ENTRIES = 250_000
-"""How many are worked on at once: as many as stay in the processor's cache."""
+"""The number of matrix entries in a batch, chosen to fit in the processor's cache."""
 
 
 @torch.inference_mode()
@@ -30,13 +30,13 @@ def plane_waves(
     penalty: Annotated[float, Field(gt=0, lt=1)] | None = None,
     progress: Progress = no_progress,
 ) -> np.ndarray:
-    """A sparse fit of plane waves at each frequency.
+    """Fit a sparse sum of plane waves at each frequency, and evaluate it at the targets.
 
     Args:
-        directions: How many waves are spread over the sphere.
-        iterations: Of the solver, FISTA.
-        penalty: The weight of the L1 norm, as a share of a wave's largest correlation with the
-            microphones. By default it is cross-validated.
+        directions: The number of plane waves, whose directions are spread over the sphere.
+        iterations: The number of iterations of the lasso solver, FISTA.
+        penalty: The weight of the L1 norm, as a fraction of the largest correlation of a wave with
+            the microphones. By default it is chosen in each octave by cross-validation.
     """
     centre, per_metre = problem.positions.mean(axis=0), problem.fs / problem.speed_of_sound
     known, wanted = (
@@ -44,7 +44,7 @@ def plane_waves(
     )
     heard, asked = _delays(known, wanted, directions)
     samples, scale = problem.rirs.shape[1], np.abs(problem.rirs).max() or 1.0
-    # Padded, so that what a wave needs to cross the array does not wrap around.
+    # The padding keeps a wave that crosses the array from wrapping around in time.
     size = fft.next_fast_len(samples + int(heard.abs().max() + asked.abs().max()) + 1, real=True)
     spectra = torch.from_numpy(fft.rfft(problem.rirs / scale, size).T.astype(np.complex64))
     turns = -2 * torch.pi * torch.fft.rfftfreq(size)
@@ -62,7 +62,10 @@ def plane_waves(
 
 
 def _delays(known: np.ndarray, wanted: np.ndarray, count: int) -> tuple[Tensor, Tensor]:
-    """(wave, point) for both. Directions that no point tells apart are one wave."""
+    """Return the delays (wave, point) at the microphones and at the targets, in samples.
+
+    Directions that the points cannot tell apart share one wave.
+    """
     points = np.r_[known, wanted]
     _, extents, axes = np.linalg.svd(np.r_[points, np.zeros((3, 3))], full_matrices=False)
     rank = max(int(np.sum(extents > 1e-4 * extents[0])), 1)
@@ -72,21 +75,24 @@ def _delays(known: np.ndarray, wanted: np.ndarray, count: int) -> tuple[Tensor, 
     flat = np.sqrt(1 - height**2)
     units = np.c_[flat * np.cos(around), flat * np.sin(around), height] @ axes
     if rank == 1:
-        # Four waves to each step of the line's resolution at the highest frequency.
+        # Use four waves for each step of the line's resolution at the highest frequency.
         cosines = np.linspace(-1, 1, min(count, int(4 * np.ptp(points @ axes[0])) + 16))
         units = np.outer(cosines, axes[0])
     return torch.tensor(units @ known.T).float(), torch.tensor(units @ wanted.T).float()
 
 
 def _steering(turns: Tensor, delays: Tensor) -> Tensor:
-    """(bin, wave, point)."""
+    """Return the steering vectors (bin, wave, point)."""
     phases = turns[:, None, None] * delays
     return torch.polar(torch.ones_like(phases), phases)
 
 
 def _lasso(waves: Tensor, spectra: Tensor, used: Tensor, shares: Tensor, iterations: int) -> Tensor:
-    """Amplitudes (bin, fit, wave). Each fit has its microphones `used` (fit, microphone), and its
-    penalty in `shares` (bin or 1, fit)."""
+    """Return the waves' amplitudes (bin, fit, wave) for several fits at once.
+
+    `used` (fit, microphone) marks each fit's microphones, and `shares` (bin or 1, fit) holds its
+    penalty.
+    """
     adjoint = waves.mH.resolve_conj().contiguous()
     step = 1 / torch.linalg.eigvalsh(adjoint @ waves)[:, -1, None, None]
     measured, weights = spectra[:, None], used * step
@@ -104,7 +110,7 @@ def _lasso(waves: Tensor, spectra: Tensor, used: Tensor, shares: Tensor, iterati
 def _cross_validated(
     spectra: Tensor, turns: Tensor, delays: Tensor, iterations: int, progress: Progress
 ) -> Tensor:
-    """Each bin's penalty: the one that best predicts hidden microphones in its octave."""
+    """Return each bin's penalty, which is the one that best predicts its octave's held-out data."""
     count = spectra.shape[1]
     folds = min(FOLDS, count)
     hidden = (torch.arange(count) % folds == torch.arange(folds)[:, None]).float()

@@ -1,4 +1,4 @@
-"""A trained interpolator. It is also the docs' example of a network of one's own."""
+"""A trained interpolator, which also serves as a template for training other networks."""
 
 from pathlib import Path
 

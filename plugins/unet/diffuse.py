@@ -5,13 +5,14 @@ from torch import Tensor
 
 RIDGE = 0.01
 _MARGIN = 64
-"""Zeros that keep a wave from wrapping around in time."""
+"""The number of zeros that are appended to keep a wave from wrapping around in time."""
 
 
 class DiffuseKernel:
-    """For a batch of lines: `observed` is (batch, channel), and `steps` their spacings in samples.
+    """The diffuse-field interpolation of a batch of line arrays.
 
-    `doubt` (batch, channel) is the share of a white, diffuse field's amplitude that it misses.
+    `observed` (batch, channel) marks the kept channels, and `steps` (batch,) holds the spacings in
+    samples. `doubt` (batch, channel) is the relative RMS error for a white, diffuse field.
     """
 
     def __init__(self, observed: Tensor, steps: Tensor, samples: int) -> None:
@@ -31,7 +32,7 @@ class DiffuseKernel:
 
     @torch.autocast("cpu", enabled=False)
     def __call__(self, fields: Tensor) -> Tensor:
-        """All channels (batch, channel, time), from the observed ones alone."""
+        """Estimate all channels (batch, channel, time) from the observed ones alone."""
         spectra = []
         for field, (kept, weights) in zip(fields, self._maps, strict=True):
             known = torch.view_as_real(torch.fft.rfft(field[kept], self._size))

@@ -12,7 +12,7 @@ SAMPLES = 192
 USUAL_STEPS = (0.4, 1.5)
 
 KINDS = {"furnished": 0.55, "ideal": 0.2, "made up": 0.25}
-"""The shares of the patches. Made-up fields hold what no room of ours does."""
+"""The fraction of the patches of each kind. Made-up fields cover what the simulated rooms lack."""
 
 _COLOURED = {"furnished": 0.4, "ideal": 0.4, "made up": 0.9}
 
@@ -24,7 +24,7 @@ _DIFFUSE_WAVES = 48
 
 
 def examples(seed: int, shard: int, count: int) -> dict[str, np.ndarray]:
-    """`fields` (count, channel, time), each with an RMS of 1, and their `steps`."""
+    """Return `fields` (count, channel, time) of unit RMS, and their spacings `steps` in samples."""
     rng = training_rng("unet", seed, shard)
     steps = [
         _log_uniform(rng, *(USUAL_STEPS if rng.random() < 0.85 else ALL_STEPS))
@@ -51,9 +51,9 @@ def _patch(rng: np.random.Generator, step: float) -> np.ndarray:
 
 
 def _room(rng: np.random.Generator, step: float, is_furnished: bool) -> np.ndarray:
-    """The spectra of a shoebox's direct sound, or of some of its echoes."""
+    """Draw the spectra (channel, frequency) of a shoebox's direct sound or some of its echoes."""
     fs = max(rng.uniform(7000, 14_000), step * SPEED_OF_SOUND / 0.05)
-    # Of two rooms the one with the nearer source, as measurements mostly have it near.
+    # Of two rooms, take the one with the nearer source, as most measurements have a near one.
     rooms = [random_room(rng, line(CHANNELS, step * SPEED_OF_SOUND / fs)) for _ in range(2)]
     room = min(rooms, key=lambda room: room.distances.mean())
     later = rng.uniform(-60, -5) if rng.random() < 0.45 else 600 * rng.random() ** 2
@@ -63,7 +63,7 @@ def _room(rng: np.random.Generator, step: float, is_furnished: bool) -> np.ndarr
 
 
 def _furnished(rng: np.random.Generator, room: Room, fs: float, samples: int) -> np.ndarray:
-    """A fifth of the loudspeakers radiate all around."""
+    """Simulate the room with furniture. A fifth of the loudspeakers are omnidirectional."""
     centre = room.microphones.mean(axis=0)
     return furnished_room(
         room.size,
@@ -79,7 +79,7 @@ def _furnished(rng: np.random.Generator, room: Room, fs: float, samples: int) ->
 
 
 def _made_up(rng: np.random.Generator, step: float) -> np.ndarray:
-    """The spectra of spherical waves, from sparse to dense, over a diffuse part."""
+    """Draw the spectra of a few or many spherical waves, usually with a diffuse field added."""
     along = (step * (np.arange(CHANNELS) - CHANNELS / 2))[:, None]
     count = round(_log_uniform(rng, 2, 60))
     ranges = CHANNELS * step * _log_uniform(rng, 0.3, 20) * np.exp(rng.normal(0, 0.5, count))
@@ -104,7 +104,10 @@ def _made_up(rng: np.random.Generator, step: float) -> np.ndarray:
 
 
 def _sum_of_waves(delays: np.ndarray, gains: np.ndarray, spectra: np.ndarray) -> np.ndarray:
-    """(channel, frequency), from delays and gains (channel, wave) and spectra (frequency, wave)."""
+    """Return the summed spectra (channel, frequency) of waves.
+
+    `delays` and `gains` have shape (channel, wave), and `spectra` has shape (frequency, wave).
+    """
     phases = -2 * np.pi * _FREQUENCIES[:, None, None] * delays.astype(np.float32)
     real, imaginary = (part(phases) * gains.astype(np.float32) for part in (np.cos, np.sin))
     signals = spectra.astype(np.complex64)[..., None].view(np.float32)
@@ -114,7 +117,7 @@ def _sum_of_waves(delays: np.ndarray, gains: np.ndarray, spectra: np.ndarray) ->
 
 
 def _colour(rng: np.random.Generator) -> np.ndarray:
-    """A loudspeaker and a converter: a tilt, resonances and a band, with the least phase."""
+    """Draw a minimum-phase loudspeaker and converter, with a tilt, resonances and band limits."""
     frequencies = _FREQUENCIES + 0.004
     level = rng.uniform(-0.8, 0.3) * np.log(frequencies)
     level = level + rng.uniform(0, 0.6) * _smooth(rng, 12, len(frequencies), 1)[:, 0]
@@ -125,13 +128,13 @@ def _colour(rng: np.random.Generator) -> np.ndarray:
 
 
 def _mismatch(rng: np.random.Generator) -> np.ndarray:
-    """(channel, frequency): microphones that differ in gain and place."""
+    """Draw the responses (channel, frequency) of microphones that differ in gain and position."""
     gain, delay = rng.standard_normal((2, CHANNELS, 1)) * rng.random((2, 1, 1)) ** 2
     return np.exp(0.12 * gain - 2j * np.pi * _FREQUENCIES * 0.12 * delay)
 
 
 def _smooth(rng: np.random.Generator, knots: int, length: int, count: int) -> np.ndarray:
-    """(length, count) random curves with a deviation of about 1."""
+    """Draw smooth random curves (length, count) with a standard deviation of about 1."""
     curves = make_interp_spline(np.linspace(0, 1, knots), rng.standard_normal((knots, count)))
     return curves(np.linspace(0, 1, length))
 

@@ -1,4 +1,4 @@
-"""U-Nets in a row, each followed by a step back to the measured channels."""
+"""A cascade of U-Nets, each followed by a step that restores agreement with the kept channels."""
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +10,7 @@ from .spectra import BINS, HOP, LocalSpectra
 STAGES, WIDTH = 5, 80
 
 CHANNELS, ALL_STEPS = 48, (0.1, 6.0)
-"""It is trained on patches of this many microphones, whose spacing is within these samples."""
+"""The number of microphones in a training patch, and the range of their spacings in samples."""
 
 
 def _pointwise(inputs: int, outputs: int) -> nn.Conv2d:
@@ -33,7 +33,7 @@ class GatedBlock(nn.Module):
 
 
 class UNet(nn.Module):
-    """From the levels of the local spectra to two gains for each bin."""
+    """A U-Net that maps the levels of the local spectra to two gains for each bin."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -45,14 +45,20 @@ class UNet(nn.Module):
             parameter.data *= 0.1
 
     def forward(self, levels: Tensor, facts: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        """Images are (batch, feature, row, column). `memory` passes from one U-Net to the next."""
+        """Return the gains, and the `memory` for the next U-Net.
+
+        All images have shape (batch, feature, row, column).
+        """
         fine = self.encoder(self.entry(levels) + self.facts(facts) + memory)
         fine = self.decoder(fine + interpolate(self.middle(self.down(fine)), size=fine.shape[2:]))
         return self.exit(_normalised(fine)), fine
 
 
 class Interpolator(nn.Module):
-    """Fields are (batch, channel, time). It ignores what is not observed, and a field's gain."""
+    """The whole network, for fields (batch, channel, time).
+
+    It ignores the channels that are not observed, and does not depend on a field's overall gain.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -79,7 +85,7 @@ class Interpolator(nn.Module):
 
 
 def local_level(fields: Tensor) -> Tensor:
-    """The RMS over 40 channels and 24 samples, no lower than 25 dB below that of the whole."""
+    """Return the RMS over 40 channels and 24 samples, floored at 25 dB below the whole field's."""
     power = avg_pool2d(fields.square()[:, None], HOP)
     power = avg_pool2d(power, (5, 3), stride=1, padding=(2, 1), count_include_pad=False)
     power = power + 0.003 * power.mean(dim=(2, 3), keepdim=True) + 1e-20
@@ -87,7 +93,7 @@ def local_level(fields: Tensor) -> Tensor:
 
 
 def _facts(kernel: DiffuseKernel) -> Tensor:
-    """(batch, fact, row, 1): the kept channels, how well the others are known, the spacing."""
+    """Return the mask, the kernel's `doubt` and the log spacing, as (batch, fact, row, 1)."""
     kept, doubt = (part.float().unflatten(1, (-1, HOP)) for part in (kernel.observed, kernel.doubt))
     steps = kernel.steps.log()[:, None, None].expand(-1, kept.shape[1], 1)
     return pad(torch.cat([kept, 2 * doubt, steps], dim=2).mT, (0, 1))[..., None]

@@ -1,4 +1,4 @@
-"""Running the network over overlapping patches of an array."""
+"""The functions that load the network and run it over overlapping patches of an array."""
 
 from pathlib import Path
 
@@ -18,10 +18,10 @@ CHANNEL_HOP = 32
 
 
 def load(*, weights: Path = WEIGHTS, device: str) -> Interpolator:
-    """The trained network.
+    """Load the trained network.
 
     Args:
-        weights: A file that `rirbench train` wrote. By default the shipped one.
+        weights: A weights file that `rirbench train` wrote. The default is the method's own.
     """
     network = Interpolator()
     network.load_state_dict(load_file(weights))
@@ -31,7 +31,7 @@ def load(*, weights: Path = WEIGHTS, device: str) -> Interpolator:
 def solve(
     problem: InterpProblem, *, state: Interpolator, device: str, progress: Progress
 ) -> np.ndarray:
-    """(channel, time), with the kept channels as they were given."""
+    """Return the responses (channel, time), with the kept channels unchanged."""
     step = problem.spacing * problem.fs / problem.speed_of_sound
     if not ALL_STEPS[0] <= step <= ALL_STEPS[1]:
         raise Unsupported(
@@ -67,7 +67,7 @@ def _restore(
     device: str,
     progress: Progress,
 ) -> np.ndarray:
-    """The mean of the answers for these channels and for their mirror image."""
+    """Return the mean of the network's estimates for these channels and for their mirror image."""
     length = min(SAMPLES, rirs.shape[1])
     kept = torch.tensor(np.array([observed, observed[::-1]]), device=device)
     kernel = DiffuseKernel(kept, torch.full([2], step, device=device), length)
@@ -86,6 +86,6 @@ def _restore(
 
 
 def _spans(total: int, size: int, hop: int) -> list[slice]:
-    """Evenly spread, at most `hop` apart, from the start to the end."""
+    """Return evenly spread slices of length `size` that cover `total`, at most `hop` apart."""
     starts = np.linspace(0, total - size, -(-(total - size) // hop) + 1).round().astype(int)
     return [slice(start, start + size) for start in starts]

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import conv2d, conv_transpose2d
 
 WINDOW, HOP = (32, 16), 8
-"""In channels and samples. A field's two sizes are multiples of the hop."""
+"""The window's size in (channels, samples), and the hop, which must divide a field's sizes."""
 
 BINS = WINDOW[0] * WINDOW[1] // 2
 _HOPS = (WINDOW[0] // HOP, WINDOW[1] // HOP)
@@ -15,10 +15,10 @@ _PADDING = (_HOPS[0] // 2, _HOPS[1] // 2)
 
 
 class LocalSpectra(nn.Module):
-    """Between (batch, channel, time) and (batch, row, column, cosine or sine, bin).
+    """The transform between (batch, channel, time) and (batch, row, column, cosine or sine, bin).
 
-    It is a convolution over tiles of one hop squared. `synthesise` undoes `analyse`, except within
-    a hop of the first and the last channel, which it makes a little weaker.
+    It is a convolution over square tiles whose side is one hop. `synthesise` undoes `analyse`,
+    except within a hop of the first and the last channel, which it attenuates a little.
     """
 
     atoms: Tensor
@@ -48,6 +48,6 @@ class LocalSpectra(nn.Module):
 
 
 def _tiles(fields: Tensor) -> Tensor:
-    """(batch, place in the tile, row, column), with the places last in memory."""
+    """Cut fields into tiles (batch, place in the tile, row, column), with places last in memory."""
     split = fields.unflatten(2, (-1, HOP)).unflatten(1, (-1, HOP))
     return split.transpose(2, 3).flatten(3).permute(0, 3, 1, 2)

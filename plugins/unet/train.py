@@ -1,4 +1,4 @@
-"""`rirbench train unet`."""
+"""The training that `rirbench train` runs for this method."""
 
 from pathlib import Path
 from typing import Annotated
@@ -17,7 +17,7 @@ from .network import CHANNELS, Interpolator, local_level
 
 SHARD, BATCH = 200, 8
 GOOD_ENOUGH = 0.004
-"""An error of −24 dB, below which an example teaches less and less."""
+"""A floor on the relative error in the loss, −24 dB, below which an example counts ever less."""
 
 
 def train(
@@ -31,7 +31,11 @@ def train(
     device: str,
     progress: Progress,
 ) -> str:
-    """`bfloat16` saves a third of the time where the processor has it, and else is far slower."""
+    """Train the network on `patches` simulated fields, and save its weights in `out`.
+
+    `bfloat16` saves a third of the time on a processor that supports it, and is far slower on
+    others.
+    """
     recipe = {"patches": patches, "epochs": epochs, "seed": seed, "bfloat16": bfloat16}
     settings = recipe | {"batch": BATCH, "rate": 0.002, "decay": 0.03}
     shards = max(patches // SHARD, 2)
@@ -45,7 +49,7 @@ def train(
     network = Interpolator().to(device)
 
     def errors(chosen: Tensor) -> Tensor:
-        """(2, example): those of `kernel` and of the network in dB, under new masks."""
+        """Return the errors (2, example) of `kernel` and of the network in dB, under new masks."""
         truth = fields[chosen].float()
         truth = (truth.flip(1) if torch.rand(()) < 0.5 else truth).to(device)
         kept, wanted = torch.stack([_mask() for _ in chosen], dim=1).to(device)
@@ -53,7 +57,8 @@ def train(
         start = kernel(truth)
         with torch.autocast("cpu", enabled=bfloat16):
             estimate = network(truth * kept[..., None], kernel, start)
-        # Halfway between weighing by energy, as the scores do, and weighing all times alike.
+        # This is halfway between weighting by energy, as the scores do, and weighting all times
+        # alike.
         weight = wanted[..., None] / local_level(start)
         error = ((torch.stack([start, estimate]) - truth).square() * weight).sum(dim=(2, 3))
         return 10 * torch.log10(error / (truth.square() * weight).sum(dim=(1, 2)) + GOOD_ENOUGH)
@@ -71,7 +76,7 @@ def train(
 
 
 def _mask() -> Tensor:
-    """(2, channel): the kept channels and the wanted ones, of an array that may be shorter."""
+    """Draw masks (2, channel) of the kept and the wanted channels. The array may be short."""
     rng = np.random.default_rng(int(torch.randint(2**62, ())))
     count = CHANNELS if rng.random() < 0.8 else int(rng.integers(4, CHANNELS))
     kind, block = rng.random(), int(rng.integers(2, min(count, 7)))
