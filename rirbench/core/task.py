@@ -15,18 +15,37 @@ if TYPE_CHECKING:
     from .suite import CaseSettings
 
 CORE = "core"
-"""Among the names of suites, it stands for those of `Task.core`, unless a user's has that name."""
+"""The name that stands for all suites of `Task.core`, unless a user's suite has that name."""
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A figure in a table, and how it comes from the cases' scores.
+    """A number in a table, and how it comes from the cases' scores.
 
     By default it is the mean of the score of the same name, with a Student-t interval. Any other
-    statistic is a function of means, and gets a bootstrap interval: `terms` takes one array
-    (cases,) for each of `scores` and returns the arrays to average, and `combine` takes their
-    means. Raise `version` whenever the score of the same name changes its meaning. Give a metric
-    that is added later a higher `edition`, so that older published results show as not scored.
+    statistic is written as a function of means, with `terms` and `combine`. It gets a bootstrap
+    interval or, if its one term is true or false, a Wilson interval.
+
+    Attributes:
+        name: The name by which commands know it.
+        label: Its name in a table's heading.
+        unit: Its unit, such as "dB".
+        better: Which values win. With "neither" it has no rank.
+        decimals: The number of decimals that tables show.
+        scores: The scores that it reads, by default the one of its own name.
+        terms: A function that takes an array (case,) for each score, and returns the arrays to
+            average.
+        combine: A function that takes the mean of each term, and returns the metric.
+        version: Raise it whenever the score of the same name changes its meaning.
+        description: A sentence or two that explain it in reports.
+        edition: Give a metric that is added later a higher one, so that older published results
+            show as not scored.
+        statistic: What `combine` computes. A "share" is linear in one term that is true or false,
+            and is compared by a t-test. A "conditional" one is over only the cases where its last
+            term is true, and has no rank. Any other is a "function". If it is None, the kind is
+            worked out from `terms` and `combine`.
+        series_label: The label of the series of octaves or spans to which it belongs. By default,
+            `x_500hz` or `x_early` takes the label of the metric `x`, or else "x".
     """
 
     name: str
@@ -40,9 +59,12 @@ class Metric:
     version: int = 1
     description: str = ""
     edition: int = 1
+    statistic: Literal["share", "conditional", "function"] | None = None
+    series_label: str = ""
 
     @property
     def inputs(self) -> list[str]:
+        """The names of the scores that it reads."""
         return list(self.scores) or [self.name]
 
     @property
@@ -65,7 +87,7 @@ class Adapter:
 
 @dataclass(frozen=True, kw_only=True)
 class Core:
-    """The suites that a paper should report. The overall figure is their mean of `metric`."""
+    """The suites that a paper should report. The overall result is their mean of `metric`."""
 
     metric: str
     simulated: Sequence[str] = ()
@@ -83,38 +105,39 @@ class Task:
     All fields from `tolerances` on are optional.
 
     Attributes:
-        name: What commands call it.
-        title: A line for reports.
-        settings: A subclass of `CaseSettings`.
-        problem: A frozen dataclass of arrays, numbers and text.
-        estimate: The same.
-        check: Takes the problem and whatever a method returned. It returns an estimate, or raises
-            `InvalidEstimate`.
-        score: Takes (problem, truth, estimate), and returns a dict of numbers. A change to its code
-            scores the stored estimates again.
+        name: The name by which commands know the task.
+        title: One line that names the task in reports.
+        settings: The subclass of `CaseSettings` that builds its cases.
+        problem: The class of what a method gets: a frozen dataclass of arrays, numbers and text.
+        estimate: The class of what a method returns, which is such a dataclass too.
+        check: A function that takes the problem and whatever a method returned. It returns an
+            estimate, or raises `InvalidEstimate`.
+        score: A function that takes (problem, truth, estimate), and returns a dict of numbers.
+            After a change to its code, the stored estimates are scored again.
         metrics: The `Metric` of each table that can be shown.
-        rank: The metrics that rank, unless a suite names others.
-        default_suite: The one that runs if none is named.
-        chance: The method of the chance row.
-        tolerances: By how much each score may worsen before `check` fails, or move before the
-            recheck notices.
-        description: A paragraph for reports.
+        rank: The names of the metrics that rank, unless a suite names others.
+        default_suite: The suite that runs if none is named.
+        chance: The name of the method in the chance row.
+        tolerances: The amount by which each score may worsen before `check` fails, or move before
+            the recheck notices.
+        description: A paragraph that explains the task in reports.
         misses: The scores that a failed case counts as. Without them, a failure leaves the method
             unranked.
         version: Raise it to make every earlier result stale. A change to what a case holds is
             noticed without it.
-        training_cases: Takes a seed and options, and yields (problem, truth). Its option `like`
-            gets the settings of a suite's cases.
-        draw: Takes (matplotlib figure or subfigure, problem, truth, estimate), for reports and
-            `plot`. It may return a caption.
-        data_suite: Turns the path of `--data` into the keys of a suite. Its keywords become options
-            of `run`, converted by their annotations.
-        data_options: The help for each of those keywords.
-        libraries: Those that its scenes depend on, whose versions are recorded.
-        adapters: Each `Adapter` lets its methods answer another task.
-        core: Its `Core` suites.
-        rescale: Takes (problem, truth, factor), for `verify`.
-        starter: The source that `rirbench new` starts from.
+        training_cases: A function that takes a seed and options, and yields (problem, truth). Its
+            option `like` gets the settings of a suite's cases.
+        draw: A function that draws a case, for reports and `plot`. It takes (matplotlib figure or
+            subfigure, problem, truth, estimate), and may return a caption.
+        data_suite: A function that turns the path of `--data` into the keys of a suite. Its
+            keywords become options of `run`, converted by their annotations.
+        data_options: The help text of each of those keywords.
+        libraries: The libraries on which its scenes depend. Their versions are recorded.
+        adapters: Each `Adapter` lets the task's methods answer another task.
+        core: The `Core` suites, over which the overall result is taken.
+        rescale: A function that takes (problem, truth, factor), and returns the problem and the
+            truth with their signals scaled, for `verify`.
+        starter: The source code from which `rirbench new` starts a method.
     """
 
     name: str
@@ -146,12 +169,15 @@ class Task:
         check_name("task", self.name)
 
     def adapter(self, task: str) -> Adapter | None:
+        """Return the adapter by which this task's methods answer that task, if any."""
         return next((adapter for adapter in self.adapters if adapter.task == task), None)
 
     @property
     def score_versions(self) -> dict[str, int]:
-        """Of the scores that are past version 1: that of the metric of the same name, or else the
-        highest of the metrics that read the score."""
+        """The version of each score that is past version 1.
+
+        It is that of the metric of the same name, or else the highest among those that read it.
+        """
         rising = sorted(self.metrics, key=lambda metric: metric.version)
         versions = {score: metric.version for metric in rising for score in metric.inputs}
         versions |= {metric.name: metric.version for metric in rising if metric.name in versions}
@@ -159,6 +185,7 @@ class Task:
 
     @property
     def metrics_edition(self) -> int:
+        """The edition of the latest metric."""
         return max((metric.edition for metric in self.metrics), default=1)
 
     def metric(self, name: str) -> Metric:

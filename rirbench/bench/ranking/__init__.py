@@ -1,1 +1,1 @@
-"""Intervals and shared ranks."""
+"""The numbers of a leaderboard: values, intervals, paired tests and shared ranks."""

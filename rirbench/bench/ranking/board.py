@@ -1,26 +1,26 @@
-"""A leaderboard: one metric, with a row for each method and a column for each condition's level."""
+"""A suite's leaderboards.
 
-from collections import Counter
+A `Scoreboard` holds the suite's results. For any metric it makes a `Board`, which has a `Row` for
+each method, and in it a `Cell` for each value of a condition and one over all cases.
+"""
+
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
+from ...core.labels import without_seed
 from ...core.suite import Level
 from ...core.task import Metric, Task
 from ...errors import InputError, unknown
-from ..results.records import NOT_REPEATABLE, MethodEntry, Record, Results
-from . import differences
-from .repeats import rows_of
-from .statistics import (
-    Summary,
-    ranks_of,
-    summarise_function,
-    summarise_mean,
-    summarise_share,
-    summarise_share_of_some,
-)
+from ..results.records import NOT_REPEATABLE, RECHECK_MARKS, MethodEntry, Record, Results
+from . import statistics
+from .statistics import Difference, Summary
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 TOO_SLOW, FAILED, NOT_RUN = "too slow", "failed", "not run"
 DOES_NOT_APPLY, NOT_SCORED = "does not apply", "not scored"
@@ -28,13 +28,19 @@ DOES_NOT_APPLY, NOT_SCORED = "does not apply", "not scored"
 
 @dataclass(frozen=True)
 class Cell:
-    """The metric has a value on `total` of the column's `cases`, and the method on `count`.
+    """A method's result on the cases of one column.
 
-    Both are 0 if it does not apply. `behind` is how many the figure rests on, which are fewer still
-    for a metric of some cases, such as the hits.
-
-    `gaps` counts the cases with no score of their own by their cause, the commonest first. Where a
-    task takes a failure for a miss, such a case is in the figure all the same.
+    Attributes:
+        value: The metric's value, with `low` and `high` as the ends of its 95% interval.
+        rank: The method's rank in the column.
+        count: The number of cases on which the method has the metric's scores.
+        total: The number of cases to which the metric applies. It is 0 if the method answers, but
+            does not estimate what the metric scores.
+        cases: The number of cases in the column.
+        behind: The number of cases on which the value rests. For a conditional metric, such as the
+            error of the hits, it is less than `count`.
+        gaps: The numbers of cases that have no score of their own, by cause, the commonest first.
+            Where a task takes a failure for a miss, such a case counts in the value all the same.
     """
 
     value: float | None = None
@@ -49,14 +55,16 @@ class Cell:
 
     @property
     def is_whole(self) -> bool:
+        """Whether it has a value, and lacks no case to which the metric applies."""
         return self.value is not None and self.count == self.total
 
 
 @dataclass(frozen=True)
 class Row:
-    """`labels` are those of its records: several where it is the mean of repeats.
+    """A method's cells in a board, and the mean time of a case.
 
-    It `is_own` if it comes from the user's run, and stands among published rows.
+    `labels` are those of its records, and are several if the row is the mean of repeats. A row
+    `is_own` if it comes from the user's run and stands among published rows.
     """
 
     suite: str
@@ -69,14 +77,21 @@ class Row:
 
     @property
     def overall(self) -> Cell:
+        """The cell over all cases."""
         return self.cells[-1]
 
 
 @dataclass(frozen=True)
 class Board:
-    """`levels` has an entry for each column but the last, which is over all cases.
+    """The leaderboard of one metric.
 
-    It `is_of_some_cases` if each method's figure is over cases of its own, so that none can rank.
+    Attributes:
+        by: The conditions that form the columns.
+        levels: Their values in each column but the last, which is over all cases.
+        headings: The heading of each column, the last too.
+        units: The number of units of replication, each of which is a `unit_name`.
+        interval: The name of the kind of interval.
+        is_conditional: Whether each method's value is over cases of its own, so that none can rank.
     """
 
     metric: Metric
@@ -87,11 +102,11 @@ class Board:
     units: int
     unit_name: str
     interval: str
-    is_of_some_cases: bool = False
+    is_conditional: bool = False
 
     @property
     def can_rank(self) -> bool:
-        return self.metric.better != "neither" and not self.is_of_some_cases
+        return self.metric.better != "neither" and not self.is_conditional
 
     @property
     def is_empty(self) -> bool:
@@ -100,23 +115,67 @@ class Board:
 
 @dataclass(frozen=True)
 class _Terms:
-    """A row's `values` (term, case), where they are `known`. Counted terms are true or false.
-    If the figure `is_of_some` cases, the last term says which.
+    """The terms that a metric averages, for one row.
 
-    `causes` (case,) says why a case has no score of its own, and is empty where it has.
+    Attributes:
+        values: The terms (term, case), averaged over the row's repeats.
+        known: Whether the row has the terms of each case (case,).
+        is_answered: Whether the method gave an estimate for each case (case,).
+        causes: Why each case (case,) has no score of its own, or "" where it has.
+        is_boolean: Whether every term was true or false before the repeats were averaged.
+        statistic: The metric's kind, as in `Metric.statistic`, or "mean".
     """
 
+    metric: Metric
     values: np.ndarray
     known: np.ndarray
-    is_counted: bool
-    is_of_some: bool
+    is_answered: np.ndarray
     causes: np.ndarray
+    is_boolean: bool
+    statistic: str
+
+    @property
+    def is_conditional(self) -> bool:
+        return self.statistic == "conditional"
+
+    def summary(self, cases: np.ndarray, units: np.ndarray) -> Summary | None:
+        """Return the metric's value and interval on those of the `cases` (case,) that it has."""
+        chosen, combine = self.known & cases, self.metric.combine
+        terms, units = self.values[:, chosen], units[chosen]
+        if not chosen.any():
+            return None
+        if combine is None:
+            return statistics.summarise_mean(terms[0], units)
+        if self.is_boolean and len(terms) == 1:
+            return statistics.summarise_share(terms[0], units, combine)
+        is_pair = self.is_boolean and len(terms) == 2
+        if is_pair and self.is_conditional and (terms[0] <= terms[1]).all():
+            return statistics.summarise_conditional_share(terms, units, combine)
+        return statistics.summarise_function(terms, units, combine)
+
+    def cell(self, summary: Summary | None, cases: np.ndarray, applies: np.ndarray) -> Cell:
+        """Return the row's cell, with no rank, in the column of those `cases` (case,)."""
+        applies = applies & cases
+        gaps = dict(Counter(filter(None, self.causes[applies].tolist())).most_common())
+        total, size = int(applies.sum()), int(cases.sum())
+        if summary is None:
+            return Cell(
+                total=0 if self.is_answered[applies].any() else total, cases=size, gaps=gaps
+            )
+        known = self.known & applies
+        behind = known & (self.values[-1] > 0) if self.is_conditional else known
+        counts = int(known.sum()), total, size, int(behind.sum())
+        return Cell(summary.value, summary.low, summary.high, None, *counts, gaps)
 
 
 class Scoreboard:
     """A suite's results as arrays (method, case), from which any of its boards can be made.
 
-    Methods that `names` calls alike share a row.
+    Methods to which `names` gives the same name share a row, as repeats.
+
+    Attributes:
+        conditions: The conditions of each case.
+        methods: The method of each row, by its label.
     """
 
     def __init__(
@@ -138,39 +197,16 @@ class Scoreboard:
         )
         self._failed = self._spread([record.failed for record in results.records]) == 1
         self._seconds = self._spread([record.shown_seconds for record in results.records])
-        self._unit_levels, self._units = self._groups(self.layout.unit or list(self.conditions[0]))
+        self._unit_values, self._units = self._groups(self.layout.unit or list(self.conditions[0]))
         self._chance = results.chance_label(task.chance)
-        self._repeats = rows_of(list(results.methods.values()), names or {}, self._chance)
-        self.methods = {entry.label: entry for entry, _ in self._repeats}
-        """The method of each row, by its label."""
+        entries = list(results.methods.values())
+        self._repeats = _repeats(entries, names or {}, self._chance)
+        self.methods = {
+            label: merged(label, [entries[index] for index in repeats])
+            for label, repeats in self._repeats.items()
+        }
         self._boards: dict[tuple[str, ...], Board] = {}
-        self._terms_by_metric: dict[str, tuple[list[_Terms], np.ndarray]] = {}
-
-    def _spread(self, values: Sequence[float | None]) -> np.ndarray:
-        array = np.full(self._shape, np.nan)
-        array[self._places] = np.array(values, float)
-        return array
-
-    def _groups(self, names: Sequence[str]) -> tuple[list[tuple[Level, ...]], np.ndarray]:
-        """The distinct levels of those conditions, and each case's index among them."""
-        for name in names:
-            if name not in self.conditions[0]:
-                raise unknown("condition", name, self.conditions[0])
-        seen: dict[tuple[Level, ...], int] = {}
-        index = [
-            seen.setdefault(tuple(c[name] for name in names), len(seen)) for c in self.conditions
-        ]
-        return list(seen), np.array(index)
-
-    def _score(self, name: str) -> np.ndarray:
-        scores = self._spread([record.scores.get(name) for record in self.results.records])
-        if name in self.task.misses:
-            # Only for a method that estimates it, as far as its answers show.
-            given = np.isfinite(scores)
-            estimates = given.any(axis=1) | ~self._ok.any(axis=1)
-            withheld = self._ok & ~given & given.any(axis=0)
-            scores[(self._failed | withheld) & estimates[:, None]] = self.task.misses[name]
-        return scores
+        self._terms_by_metric: dict[str, tuple[dict[str, _Terms], np.ndarray]] = {}
 
     @property
     def is_whole(self) -> bool:
@@ -181,58 +217,114 @@ class Scoreboard:
     def ranking_metrics(self) -> list[str]:
         return list(self.layout.rank or self.task.rank)
 
-    def boards(self, metrics: Sequence[str] = (), by: Sequence[str] = ()) -> list[Board]:
-        """The boards of those metrics, by default of the ones that rank and have figures."""
-        boards = [self.board(name, by) for name in metrics or self.ranking_metrics]
-        return (
-            boards if metrics else [board for board in boards if not board.is_empty] or boards[:1]
-        )
-
     @property
     def rows(self) -> list[Row]:
-        """By the first metric that ranks."""
+        """The rows of the first metric that ranks."""
         return self.boards()[0].rows
 
+    def boards(self, metrics: Sequence[str] = (), by: Sequence[str] = ()) -> list[Board]:
+        """Return the boards of those metrics, by default of the ones that rank and have values."""
+        if metrics:
+            return [self.board(name, by) for name in metrics]
+        boards = [self.board(name, by) for name in self.ranking_metrics]
+        return [board for board in boards if not board.is_empty] or boards[:1]
+
     def board(self, metric_name: str, by: Sequence[str] = ()) -> Board:
+        """Return a metric's board. The conditions `by` form its columns, by default the suite's."""
         by = list(by or self.layout.columns)
         if (key := (metric_name, *by)) not in self._boards:
             self._boards[key] = self._board(self.task.metric(metric_name), by)
         return self._boards[key]
 
-    def difference(
-        self, metric_name: str, first: str, second: str
-    ) -> differences.Difference | None:
-        """One row's figure minus another's, on the cases that both have, if there are any."""
+    def difference(self, metric_name: str, first: str, second: str) -> Difference | None:
+        """Return one row's value minus another's, on the cases that both have, if there are any."""
         metric = self.task.metric(metric_name)
-        terms = dict(zip(self.methods, self._all_terms(metric)[0], strict=True))
-        if terms[first].is_of_some:
+        terms, _ = self._all_terms(metric)
+        if terms[first].is_conditional:
             raise InputError(
                 f"For {metric_name} each method has other cases, so none can be paired."
             )
         if not (both := terms[first].known & terms[second].known).any():
             return None
         ours, theirs = (terms[label].values[:, both] for label in (first, second))
+        units = self._units[both]
         if metric.combine is None:
-            return differences.of_means(ours[0], theirs[0], self._units[both])
-        ends = metric.combine(np.linspace(0, 1, 3)) if len(ours) == 1 else None
-        if terms[first].is_counted and ends is not None and np.isclose(ends[1], ends.mean()):
-            shares = metric.combine(ours[0]), metric.combine(theirs[0])  # A mean in another unit.
-            return differences.of_means(*shares, self._units[both])
-        return differences.of_functions(ours, theirs, self._units[both], metric.combine)
+            return statistics.paired_t(ours[0], theirs[0], units)
+        if terms[first].statistic == "share":
+            return statistics.paired_t(metric.combine(*ours), metric.combine(*theirs), units)
+        return statistics.paired_bootstrap(ours, theirs, units, metric.combine)
 
-    def unit_means(self, metric_name: str, label: str) -> pd.Series:
-        """A row's figure in each unit of replication, by the kind of unit and its level."""
-        metric = self.task.metric(metric_name)
+    def unit_means(self, metric: Metric, label: str) -> "pd.Series":
+        """Return a row's value in each unit of replication, indexed by the unit's kind and name."""
+        import pandas as pd
+
         terms, applies = self._all_terms(metric)
-        values = terms[list(self.methods).index(label)].values[:, applies]
-        means = pd.DataFrame(values.T).groupby(self._units[applies]).mean()
-        figures = metric.combine(*means.to_numpy().T) if metric.combine else means[0].to_numpy()
+        means = pd.DataFrame(terms[label].values[:, applies].T).groupby(self._units[applies]).mean()
+        values = metric.combine(*means.to_numpy().T) if metric.combine else means[0].to_numpy()
         kind = " × ".join(self.layout.unit) or self.layout.name
-        names = [(kind, str(self._unit_levels[unit])) for unit in means.index]
-        return pd.Series(figures, pd.MultiIndex.from_tuples(names))
+        names = [(kind, str(self._unit_values[unit])) for unit in means.index]
+        return pd.Series(values, pd.MultiIndex.from_tuples(names))
 
-    def _all_terms(self, metric: Metric) -> tuple[list[_Terms], np.ndarray]:
-        """Each row's terms, and the cases to which the metric applies."""
+    def _board(self, metric: Metric, by: list[str]) -> Board:
+        terms, applies = self._all_terms(metric)
+        is_conditional = any(row.is_conditional for row in terms.values())
+        can_rank = metric.better != "neither" and not is_conditional
+        levels, groups = self._groups(by) if by else ([], np.array([]))
+        selections = [groups == index for index in range(len(levels))] + [np.ones_like(applies)]
+        columns = []
+        for cases in selections:
+            summaries = [row.summary(cases & applies, self._units) for row in terms.values()]
+            pairs = zip(terms.values(), summaries, strict=True)
+            cells = [row.cell(summary, cases, applies) for row, summary in pairs]
+            columns.append(self._ranked(metric, cells, summaries) if can_rank else cells)
+        rows = [self._row(label, cells) for label, *cells in zip(terms, *columns, strict=True)]
+        if can_rank or metric.name in self.ranking_metrics:
+            rows.sort(key=lambda row: place_of(row, metric))
+        else:  # An order by value would be read as a ranking.
+            order = [row.method.label for row in self.rows]
+            rows.sort(key=lambda row: (row.overall.value is None, order.index(row.method.label)))
+        headings = [self._heading(by, level) for level in levels]
+        headings.append("All" if by else metric.heading)
+        units, unit_name = len(set(self._units[applies])), " × ".join(self.layout.unit) or "case"
+        # The summaries that are left are those of the last column, over all cases.
+        interval = next((summary.interval for summary in summaries if summary), "Student-t")
+        return Board(metric, by, levels, headings, rows, units, unit_name, interval, is_conditional)
+
+    def _ranked(
+        self, metric: Metric, cells: list[Cell], summaries: list[Summary | None]
+    ) -> list[Cell]:
+        """Rank a column's cells. Each needs every case, an interval and a repeatable method."""
+        rankable = [
+            x
+            if cell.is_whole and cell.low is not None and entry.recheck != NOT_REPEATABLE
+            else None
+            for x, cell, entry in zip(summaries, cells, self.methods.values(), strict=True)
+        ]
+        ranks = statistics.ranks_of(rankable, lower_wins=metric.better == "lower")
+        return [replace(cell, rank=rank) for cell, rank in zip(cells, ranks, strict=True)]
+
+    def _row(self, label: str, cells: list[Cell]) -> Row:
+        entry, repeats = self.methods[label], self._repeats[label]
+        labels = [list(self.results.methods)[index] for index in repeats]
+        times = self._seconds[repeats]
+        seconds = float(np.nanmean(times)) if np.isfinite(times).any() else None
+        is_chance = labels[0] == self._chance
+        has_published = any(other.is_published for other in self.methods.values())
+        is_own = has_published and not entry.is_published and not is_chance
+        return Row(self.layout.name, entry, labels, cells, seconds, is_chance, is_own)
+
+    def _heading(self, by: Sequence[str], level: tuple[Level, ...]) -> str:
+        """Return a column's heading, such as "30 dB" or, for a number with no unit, "mask 2"."""
+        units = [self.layout.units.get(name, "") for name in by]
+        if len(by) == 1 and not units[0] and not isinstance(level[0], str):
+            return f"{by[0]} {level[0]}"
+        return " ".join(
+            f"{value}{'' if unit in ('', '°', '%') else ' '}{unit}"
+            for value, unit in zip(level, units, strict=True)
+        )
+
+    def _all_terms(self, metric: Metric) -> tuple[dict[str, _Terms], np.ndarray]:
+        """Return each row's terms by its label, and where the metric applies (case,)."""
         if metric.name in self._terms_by_metric:
             return self._terms_by_metric[metric.name]
         scores = np.array([self._score(name) for name in metric.inputs])
@@ -241,53 +333,56 @@ class Scoreboard:
         applies = (known & self._ok).any(axis=0) | ~self._ok.any(axis=0)
         if not applies.any():
             applies = (unscored | ~self._ok).all(axis=0)
-        terms = [self._terms(metric, scores, known, unscored, r) for _, r in self._repeats]
+        terms = {
+            label: self._terms(metric, scores[:, repeats], unscored[repeats], repeats)
+            for label, repeats in self._repeats.items()
+        }
         self._terms_by_metric[metric.name] = terms, applies
         return terms, applies
 
-    def _board(self, metric: Metric, by: list[str]) -> Board:
-        terms, applies = self._all_terms(metric)
-        levels, groups = self._groups(by) if by else ([], np.array([]))
-        selections = [groups == index for index in range(len(levels))] + [np.ones_like(applies)]
-        summaries = [
-            [_summarise(metric, row, cases & applies, self._units) for row in terms]
-            for cases in selections
-        ]
-        is_of_some = any(row.is_of_some for row in terms)
-        can_rank = metric.better != "neither" and not is_of_some
-        columns = [
-            self._column(metric if can_rank else None, column, terms, cases & applies, cases.sum())
-            for column, cases in zip(summaries, selections, strict=True)
-        ]
-        labels = list(self.results.methods)
-        has_published = any(entry.is_published for entry in self.methods.values())
-        rows = [
-            Row(
-                self.layout.name,
-                entry,
-                [labels[repeat] for repeat in repeats],
-                [column[index] for column in columns],
-                _mean_of_known(self._seconds[repeats]),
-                is_chance := labels[repeats[0]] == self._chance,
-                has_published and not entry.is_published and not is_chance,
-            )
-            for index, (entry, repeats) in enumerate(self._repeats)
-        ]
-        if can_rank or metric.name in self.ranking_metrics:
-            rows.sort(key=lambda row: place_of(row, metric))
-        else:  # An order by figure would be read as a ranking.
-            order = [row.method.label for row in self.rows]
-            rows.sort(key=lambda row: (row.overall.value is None, order.index(row.method.label)))
-        headings = [self._heading(by, level) for level in levels]
-        headings.append("All" if by else metric.heading)
-        unit_name = " × ".join(self.layout.unit) or "case"
-        interval = next((summary.interval for summary in summaries[-1] if summary), "Student-t")
-        units = len(set(self._units[applies]))
-        return Board(metric, by, levels, headings, rows, units, unit_name, interval, is_of_some)
+    def _terms(
+        self, metric: Metric, scores: np.ndarray, unscored: np.ndarray, repeats: list[int]
+    ) -> _Terms:
+        """Return a row's terms, from its `scores` (score, repeat, case).
+
+        The row lacks a case on which any of its repeats failed.
+        """
+        has, ok, failed = np.isfinite(scores).all(axis=0), self._ok[repeats], self._failed[repeats]
+        parts = list(metric.terms(*scores[:, has]) if metric.terms else scores[:, has])
+        sums = np.zeros((len(parts), *has.shape))
+        sums[:, has] = np.array(parts, float)
+        means = sums.sum(axis=1) / np.maximum(has.sum(axis=0), 1)
+        known = has.any(axis=0) & ~(failed & ~has).any(axis=0)
+        # A case gets the first of these that holds for any repeat.
+        reasons = {
+            TOO_SLOW: self._timed_out[repeats],
+            FAILED: failed,
+            "": has,
+            NOT_SCORED: unscored,
+            DOES_NOT_APPLY: ok | self._skipped[repeats],
+        }
+        causes = np.select([x.any(axis=0) for x in reasons.values()], list(reasons), NOT_RUN)
+        booleans = [np.asarray(part).dtype == bool for part in parts]
+        statistic = metric.statistic or _undeclared_statistic(metric, booleans)
+        return _Terms(metric, means, known, ok.any(axis=0), causes, all(booleans), statistic)
+
+    def _score(self, name: str) -> np.ndarray:
+        """Return one score (method, case), with NaN where it is lacking and counts as no miss."""
+        scores = self._spread([record.scores.get(name) for record in self.results.records])
+        if name in self.task.misses:
+            # A method can miss only a quantity that it estimates, as far as its answers show.
+            given = np.isfinite(scores)
+            estimates = given.any(axis=1) | ~self._ok.any(axis=1)
+            withheld = self._ok & ~given & given.any(axis=0)
+            scores[(self._failed | withheld) & estimates[:, None]] = self.task.misses[name]
+        return scores
 
     def _unscored(self, metric: Metric) -> np.ndarray:
-        """The results that may be older than the metric. A published one has no estimate to score
-        again. Where its edition is not known, only a task with `misses` leaves out a score."""
+        """Return which results (method, case) may be older than the metric.
+
+        A published result has no estimate to score again. If its edition is not known, a lacking
+        score is taken for its age, unless the task has `misses`, whose methods may omit scores.
+        """
         now, methods = self.task.score_versions, self.results.methods
 
         def is_older(record: Record) -> bool:
@@ -300,97 +395,82 @@ class Scoreboard:
 
         return self._ok & (self._spread(list(map(is_older, self.results.records))) == 1)
 
-    def _terms(
-        self,
-        metric: Metric,
-        scores: np.ndarray,
-        known: np.ndarray,
-        unscored: np.ndarray,
-        repeats: list[int],
-    ) -> _Terms:
-        """A row's terms, averaged over its repeats. One that failed leaves the case lacking."""
-        own, has = scores[:, repeats], known[repeats]
-        parts = list(metric.terms(*own[:, has])) if metric.terms else list(own[:, has])
-        sums = np.zeros((len(parts), *has.shape))
-        sums[:, has] = np.array(parts, float)
-        whole = has.any(axis=0) & ~(self._failed[repeats] & ~has).any(axis=0)
-        is_counted = all(np.asarray(part).dtype == bool for part in parts)
-        # The first that holds for any repeat.
-        causes = {
-            TOO_SLOW: self._timed_out,
-            FAILED: self._failed,
-            "": known,
-            NOT_SCORED: unscored,
-            DOES_NOT_APPLY: self._ok | self._skipped,
-        }
-        cause = np.select([x[repeats].any(axis=0) for x in causes.values()], list(causes), NOT_RUN)
-        means = sums.sum(axis=1) / np.maximum(has.sum(axis=0), 1)
-        return _Terms(means, whole, is_counted, _is_of_some(metric, parts), cause)
+    def _spread(self, values: Sequence[float | None]) -> np.ndarray:
+        """Lay out a value for each record as (method, case), with NaN where there is none."""
+        array = np.full(self._shape, np.nan)
+        array[self._places] = np.array(values, float)
+        return array
 
-    def _heading(self, by: Sequence[str], level: tuple[Level, ...]) -> str:
-        units = [self.layout.units.get(name, "") for name in by]
-        if len(by) == 1 and not units[0] and not isinstance(level[0], str):
-            return f"{by[0]} {level[0]}"
-        return " ".join(
-            f"{value}{'' if unit in ('', '°', '%') else ' '}{unit}"
-            for value, unit in zip(level, units, strict=True)
-        )
-
-    def _column(
-        self,
-        ranking: Metric | None,
-        summaries: list[Summary | None],
-        terms: list[_Terms],
-        applies: np.ndarray,
-        cases: int,
-    ) -> list[Cell]:
-        total, counts = int(applies.sum()), [int(np.sum(row.known & applies)) for row in terms]
-        rankable = [
-            summary if ranking and count == total and entry.recheck != NOT_REPEATABLE else None
-            for summary, count, (entry, _) in zip(summaries, counts, self._repeats, strict=True)
-        ]
-        rankable = [x if x and x.low is not None else None for x in rankable]
-        ranks = ranks_of(rankable, lower_wins=bool(ranking and ranking.better == "lower"))
-        cells = []
-        for index, (summary, row) in enumerate(zip(summaries, terms, strict=True)):
-            gaps = dict(Counter(filter(None, row.causes[applies].tolist())).most_common())
-            if summary is None:
-                has_answered = self._ok[self._repeats[index][1]][:, applies].any()
-                cells.append(Cell(total=0 if has_answered else total, cases=int(cases), gaps=gaps))
-                continue
-            chosen = row.known & applies & (row.values[-1] > 0 if row.is_of_some else True)
-            sizes = counts[index], total, int(cases), int(chosen.sum())
-            cells.append(Cell(summary.value, summary.low, summary.high, ranks[index], *sizes, gaps))
-        return cells
+    def _groups(self, names: Sequence[str]) -> tuple[list[tuple[Level, ...]], np.ndarray]:
+        """Return the distinct values of those conditions, and each case's index among them."""
+        for name in names:
+            if name not in self.conditions[0]:
+                raise unknown("condition", name, self.conditions[0])
+        seen: dict[tuple[Level, ...], int] = {}
+        values = [tuple(case[name] for name in names) for case in self.conditions]
+        index = [seen.setdefault(value, len(seen)) for value in values]
+        return list(seen), np.array(index)
 
 
 def place_of(row: Row, metric: Metric) -> tuple[bool | float, ...]:
-    """By figure, but for the rows that cannot rank, which come last."""
+    """Return a key that sorts the best value first, and the rows that cannot rank last."""
     cell, sign = row.overall, -1 if metric.better == "higher" else 1
     cannot_rank = cell.value is None, row.method.recheck == NOT_REPEATABLE, cell.count < cell.total
     return *cannot_rank, sign * (cell.value or 0), cell.rank or 0
 
 
-def _is_of_some(metric: Metric, terms: Sequence[np.ndarray]) -> bool:
-    """Whether the figure is a sum over a count of cases, and so a mean over those cases alone."""
-    if metric.combine is None or len(terms) != 2 or np.asarray(terms[1]).dtype != bool:
-        return False
-    whole, half = metric.combine(np.array([0.3, 0.15]), np.array([0.8, 0.4]))
-    return bool(np.isclose(whole, half))
+def merged(label: str, entries: Sequence[MethodEntry]) -> MethodEntry:
+    """Return one entry for a row of several, with every mark and caveat that any of them has."""
+    marks = {entry.recheck for entry in entries}
+    facts = {
+        "label": label,
+        "recheck": next((mark for mark in RECHECK_MARKS if mark in marks), ""),
+        "self_reported": any(entry.self_reported for entry in entries),
+        "caveat": " ".join(dict.fromkeys(entry.caveat for entry in entries if entry.caveat)),
+        "trained_on": "; ".join(dict.fromkeys(e.trained_on for e in entries if e.trained_on)),
+    }
+    return entries[0].model_copy(update=facts)
 
 
-def _mean_of_known(values: np.ndarray) -> float | None:
-    return float(np.nanmean(values)) if np.isfinite(values).any() else None
+def _repeats(
+    entries: Sequence[MethodEntry], names: Mapping[str, str], chance: str
+) -> dict[str, list[int]]:
+    """Return, by each row's label, the indices of the entries that share the row.
+
+    Other seeds of the same code share a row, and so do methods to which `names` gives one name.
+    """
+    seeds = defaultdict(list)
+    for index, entry in enumerate(entries):
+        seeds[without_seed(entry.label)].append(index)
+    # A row must have the same label in every suite, whichever of the repeats that suite has.
+    first_named = {name: label for label, name in reversed(list(names.items()))}
+    rows = defaultdict(list)
+    for plain, group in seeds.items():
+        is_one_code = len(group) > 1 and len({entries[i].fingerprint for i in group}) == 1
+        for index in group:
+            own = entries[index].label
+            label = plain if is_one_code else own
+            name = names.get(label, names.get(own))
+            rows[label if name is None else first_named[name]].append(index)
+    for group in rows.values():
+        if group[1:] and chance in (entries[index].label for index in group):
+            raise InputError(f"The chance row {chance} cannot share its name with another method.")
+    return dict(rows)
 
 
-def _summarise(metric: Metric, row: _Terms, cases: np.ndarray, units: np.ndarray) -> Summary | None:
-    terms, units = row.values[:, row.known & cases], units[row.known & cases]
-    if not len(units):
-        return None
+def _undeclared_statistic(metric: Metric, booleans: list[bool]) -> str:
+    """Return the kind of a metric that declares none. `booleans` marks its true-or-false terms.
+
+    The terms alone cannot tell: the mean error of the hits has the same terms as an error with a
+    penalty for each miss. So this tests whether `combine` is linear, or is a ratio.
+    """
     if metric.combine is None:
-        return summarise_mean(terms[0], units)
-    if row.is_counted and len(terms) == 1:
-        return summarise_share(terms[0], units, metric.combine)
-    if row.is_counted and row.is_of_some and (terms[0] <= terms[1]).all():
-        return summarise_share_of_some(terms, units, metric.combine)
-    return summarise_function(terms, units, metric.combine)
+        return "mean"
+    if booleans == [True]:
+        with np.errstate(all="ignore"):
+            values = metric.combine(np.linspace(0, 1, 3))
+        return "share" if np.isclose(values[1], values.mean()) else "function"
+    if booleans[1:] == [True]:
+        whole, halved = metric.combine(np.array([0.3, 0.15]), np.array([0.8, 0.4]))
+        return "conditional" if np.isclose(whole, halved) else "function"
+    return "function"

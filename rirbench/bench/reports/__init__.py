@@ -1,1 +1,1 @@
-"""Results as markdown, CSV, JSON, LaTeX and HTML."""
+"""Reports of results, as markdown, CSV, JSON, LaTeX and HTML."""

@@ -1,4 +1,4 @@
-"""What a report is given in order to draw a case."""
+"""The cases that a report draws, with the methods' estimates."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,10 @@ from ..results.records import Record
 
 @dataclass(frozen=True)
 class Answer:
-    """`is_rerun` if no estimate was stored, and the method was run again for the picture."""
+    """A method's estimate for one case.
+
+    It `is_rerun` if no estimate was stored, and the method was run again for the picture.
+    """
 
     row: Row
     record: Record
@@ -20,7 +23,10 @@ class Answer:
 
 @dataclass(frozen=True)
 class DrawnCase:
-    """`answers` are in the order of the table. `absent` says, by label, why a method has none."""
+    """A case, with its `answers` in the order of the table.
+
+    `absent` says, by each method's label, why it has no answer.
+    """
 
     key: str
     name: str
@@ -31,10 +37,12 @@ class DrawnCase:
 
 
 class CasesToDraw(Protocol):
+    """The function through which a report gets its cases, since it cannot run methods itself."""
+
     def __call__(
         self, scoreboard: Scoreboard, rows: Sequence[Row], *, one: bool = False
     ) -> Iterable[DrawnCase]:
-        """The suite's cases that are to be drawn, with those rows' answers.
+        """Yield the suite's cases that are to be drawn, with those rows' answers.
 
         With `one`, a case has only the first answer to be had, and by default there is one case.
         """

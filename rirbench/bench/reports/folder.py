@@ -1,4 +1,4 @@
-"""The tables that a folder of results keeps beside its records."""
+"""Writing reports, and the tables of a results folder, without replacing a user's own file."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,22 +9,24 @@ from ..ranking.board import Scoreboard
 from ..results.records import Results
 from . import markdown, tabular
 
+_SIGNATURE_WITHIN_BYTES = 500
+
 
 def is_report(path: Path, signature: str) -> bool:
+    """Return whether the file has, near its start, the text with which rirbench signs a format."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return signature.encode() in file.read(500)
+        return signature.encode() in file.read(_SIGNATURE_WITHIN_BYTES)
 
 
 def check_replaceable(path: Path, signature: str) -> None:
-    """A report may replace an earlier report or an empty file, but no other."""
+    """Refuse a path that holds anything but an earlier report or an empty file."""
     is_empty = path.is_file() and not path.stat().st_size
-    if not path.exists() or is_empty or is_report(path, signature):
-        return
-    raise InputError(
-        f"'{path}' exists and is no report of rirbench's. Move it, or write elsewhere."
-    )
+    if path.exists() and not is_empty and not is_report(path, signature):
+        raise InputError(
+            f"'{path}' exists and is no report of rirbench's. Move it, or write elsewhere."
+        )
 
 
 def write_report(path: Path, text: str, signature: str) -> None:
@@ -37,9 +39,9 @@ def write_markdown(path: Path, text: str) -> None:
 
 
 def write_suite_page(folder: Path, scoreboard: Scoreboard) -> None:
-    write_markdown(
-        folder / f"{scoreboard.layout.name}.md", markdown.suite_page(scoreboard, whole=True)
-    )
+    """Write `<suite>.md`, with the tables of all metrics."""
+    page = markdown.suite_page(scoreboard, whole=True)
+    write_markdown(folder / f"{scoreboard.layout.name}.md", page)
 
 
 def check_tables(folder: Path, suite: str) -> None:
@@ -49,4 +51,5 @@ def check_tables(folder: Path, suite: str) -> None:
 
 
 def write_case_table(folder: Path, everything: Sequence[Results]) -> None:
+    """Write `results.csv`, with a row for each case and method."""
     write_report(folder / "results.csv", tabular.csv_text(everything), tabular.CSV_SIGNATURE)

@@ -25,14 +25,17 @@ _MARKUP = re.compile(
 
 
 def escape(text: object) -> str:
-    """Text that stays text, in a table too. What no renderer takes for markup is left alone."""
+    """Escape text so that it renders as itself on one line, in a table too.
+
+    Whatever no renderer takes for markup is left alone, so that the source stays readable.
+    """
     line = "".join(filter(str.isprintable, " ".join(str(text).split())))
     line = re.sub(r"^(\d+)([.)] )", r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line))
     return re.sub(r"&(?=#?\w+;)|<(?! )|^>", lambda found: _ENTITIES[found[0]], line)
 
 
 def unescaped(page: str) -> str:
-    """For a terminal, which renders nothing. The tables' columns stay aligned."""
+    """Undo `escape` for a terminal, which renders nothing. The tables' columns stay aligned."""
 
     def plain(text: str) -> str:
         return re.sub(r"\\(.)|&(?:amp|lt|gt);", lambda x: x[1] or html.unescape(x[0]), text)
@@ -44,7 +47,7 @@ def unescaped(page: str) -> str:
 
 
 def grid(headings: Sequence[str], rows: Sequence[Sequence[object]], left: int = 1) -> str:
-    """A table of cells that are already escaped. The first `left` columns are flush left."""
+    """Return a table of cells that are already escaped. The first `left` columns are flush left."""
     alignment = ["left"] * left + ["right"] * (len(headings) - left)
     return tabulate(rows, headings, "pipe", disable_numparse=True, colalign=alignment)
 
@@ -54,11 +57,13 @@ def bullets(notes: Iterable[str]) -> str:
 
 
 def _cell(table: ResultTable, column: Column, row: Row, style: Style) -> str:
+    """Return a cell's value, in bold at rank 1, with its interval, its gaps and its rank."""
     cell = column.cell(row)
     value = wording.value(column.board, cell)
+    interval = wording.interval(column.board, cell) if style.intervals else ""
     parts = [
         f"**{value}**" if cell.rank == 1 else value,
-        wording.detail(column.board, cell, style),
+        ", ".join(filter(None, [interval, wording.gaps(cell)])),
         f"({cell.rank})" if cell.rank and table.shows_rank(column) else "",
     ]
     if cell.behind < cell.cases and parts[1][:1].isdecimal():
@@ -66,7 +71,7 @@ def _cell(table: ResultTable, column: Column, row: Row, style: Style) -> str:
     return " ".join(filter(None, parts))
 
 
-def as_grid(table: ResultTable, style: Style = PLAIN, *, with_seconds: bool = True) -> str:
+def _table_grid(table: ResultTable, style: Style = PLAIN, *, with_seconds: bool = True) -> str:
     with_seconds &= table.has_seconds
     rows = [
         [
@@ -82,15 +87,15 @@ def as_grid(table: ResultTable, style: Style = PLAIN, *, with_seconds: bool = Tr
     return grid([*first, *headings, *(["Seconds"] if with_seconds else [])], rows, left=len(first))
 
 
-def _explanations(table: ResultTable, style: Style) -> list[str]:
-    described = [metric for metric in table.metrics if metric.description]
-    return [f"{wording.heading(metric, style)}: {metric.description}" for metric in described]
+def _explanations(table: ResultTable) -> list[str]:
+    """Return the description of each of the table's metrics that has one."""
+    return [f"{x.heading}: {x.description}" for x in table.metrics if x.description]
 
 
 def page(
     tables: Sequence[ResultTable], style: Style = PLAIN, choice: str = "", *, caveats: bool = True
 ) -> str:
-    """Tables of the same suites. `choice` says which of their cases."""
+    """Return a page with tables of the same suites. `choice` says which cases are shown."""
     scoreboards = list(dict.fromkeys(s for table in tables for s in table.scoreboards))
     is_one = len(scoreboards) == 1
     titles = [wording.suite_title(scoreboard, style) for scoreboard in scoreboards]
@@ -99,7 +104,7 @@ def page(
         summary = f"{wording.suite_summary(scoreboard)} {choice}"
         parts.append(escape(summary if is_one else f"{title}. {summary}"))
     for table in tables:
-        parts += [f"## {escape(table.title)}", as_grid(table, style), escape(table.note)]
+        parts += [f"## {escape(table.title)}", _table_grid(table, style), escape(table.note)]
     rows = [row for scoreboard in scoreboards for row in scoreboard.rows]
     parts += map(escape, wording.caveats(rows, style) if caveats else [])
     notes = [
@@ -112,17 +117,15 @@ def page(
 
 
 def core_tables(tables: Sequence[ResultTable], style: Style = PLAIN) -> str:
-    """The overall tables. What their notes share stands once, after them."""
-    parts = [
-        part
-        for table in tables
-        for part in (f"## {escape(table.title)}", as_grid(table, style), escape(table.core_note))
-    ]
+    """Return the overall tables. The note that they share stands once, after them."""
+    parts = []
+    for table in tables:
+        parts += [f"## {escape(table.title)}", _table_grid(table, style), escape(table.core_note)]
     return "\n\n".join([*parts, escape(tables[0].note)])
 
 
 def pages(tables: Sequence[ResultTable], style: Style, choice: str) -> str:
-    """The overall tables, then a page for each suite, or for each task if suites are combined."""
+    """Return the overall tables, then a page for each suite, or each task if they are combined."""
     groups: dict[str, list[ResultTable]] = {}
     for table in (table for table in tables if not table.core_note):
         layout = table.scoreboards[0].layout
@@ -139,12 +142,12 @@ def pages(tables: Sequence[ResultTable], style: Style, choice: str) -> str:
 
 
 def suite_page(scoreboard: Scoreboard, *, whole: bool = False) -> str:
-    """The tables that rank. With `whole`, what their words mean and every other metric follow."""
+    """Return the tables that rank. With `whole`, a glossary and all other metrics follow."""
     main = main_tables(scoreboard, (), ())
     if not whole:
         return page(main)
     parts = [page(main).rstrip()]
-    terms = [note for table in main for note in _explanations(table, PLAIN)]
+    terms = [note for table in main for note in _explanations(table)]
     terms += [wording.heading_note(main[0].board)]
     terms += [f"{term}: {meaning}" for term, meaning in wording.meanings(scoreboard)]
     if any(terms):
@@ -156,7 +159,7 @@ def suite_page(scoreboard: Scoreboard, *, whole: bool = False) -> str:
         others = [*together, *(table for table in others if len(table.columns) > 1)]
     for table in others:
         names = ", ".join(f"`{metric.name}`" for metric in table.metrics)
-        parts += [f"### {escape(table.title)}: {names}", as_grid(table, with_seconds=False)]
-        notes = _explanations(table, PLAIN)
-        parts.append(bullets([*notes, wording.PARTIAL if wording.PARTIAL in table.note else ""]))
+        parts += [f"### {escape(table.title)}: {names}", _table_grid(table, with_seconds=False)]
+        notes = _explanations(table)
+        parts.append(bullets([*notes, wording.PARTIAL if table.has_partial_octave else ""]))
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -1,4 +1,7 @@
-"""A report in any of the formats."""
+"""Making a report in the format that was asked for.
+
+LaTeX and HTML need slow libraries, so their modules are imported only when they are used.
+"""
 
 from pathlib import Path
 
@@ -8,6 +11,7 @@ from .request import Request
 
 
 def text_of(request: Request, kind: str) -> str:
+    """Return the report as text. `kind` is "md", "csv", "json" or "latex"."""
     if kind == "csv":
         return tabular.core_csv(request) if request.is_of_core else tabular.csv_report(request)
     if kind == "json":
@@ -20,7 +24,7 @@ def text_of(request: Request, kind: str) -> str:
 
 
 def write(request: Request, kind: str, output: Path) -> Path:
-    """Returns the file to open."""
+    """Write the report to a file or, for a site or a paper, a folder. Return the file to open."""
     if kind == "html":
         from .site.pages import write_site
 

@@ -1,13 +1,13 @@
-"""All that a report is given."""
+"""A request for a report: the results, and the user's choices of what to show."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.selection import Where
+from ...core.selection import Where, parse_where
 from ...errors import unknown
 from ..ranking.board import Scoreboard
 from ..ranking.overall import overalls
@@ -20,26 +20,34 @@ from .style import PLAIN, Style
 
 
 class Option(NamedTuple):
-    """Of a method. Either text may be empty."""
+    """The default and the meaning of a method's option. Either text may be empty."""
 
     default: str
     meaning: str = ""
 
 
 MakeClips = Callable[[], list[tuple[str, str, np.ndarray, int]]]
-"""Gives each clip's name, its caption, its sound (left and right, time) and its rate in Hz."""
+"""A function that returns each clip's name, caption, binaural sound (2, time) and rate in Hz."""
 
 
 @dataclass(kw_only=True)
 class Request:
-    """Suites that lack one of the `metrics`, or of the conditions `by`, are left out.
+    """All that a report is given.
 
-    It `is_of_core` if that was asked for by name.
-    `where` chose the cases, and `left_out` names the suites and methods that were not chosen.
-    `roster` has every method that a report of these results might show, in a lasting order, and
-    `chance` every task's chance method. `options` has, by task and method, those that are known.
-    `clips` make, for some tasks, the truth's sound and then those of some methods.
-    `again` makes the same request in another process.
+    Attributes:
+        scoreboards: The suites to show. Any that lacks one of `metrics` or `by` is left out.
+        cases_to_draw: The function that finds cases and estimates for the pictures.
+        metrics: The metrics or series to show, by default those that rank.
+        by: The conditions that form the columns, by default each suite's own.
+        where: The choice of cases that has been applied to the results.
+        left_out: The stored suites and methods that are not shown.
+        roster: Every method that a report of these results might show, in a lasting order.
+        chance: The name of every task's chance method.
+        options: The options of the methods, by task and method, as far as they are known.
+        clips: For some tasks, a function that makes the truth's sound and then some methods'.
+        again: A function that makes the same request in another process.
+        repository: The address at which the site tells its readers to get rirbench.
+        is_of_core: Whether the core suites were asked for by the name `core`.
     """
 
     scoreboards: list[Scoreboard]
@@ -62,7 +70,7 @@ class Request:
             self._keep("metric", name, [_metric_names(s) for s in self.scoreboards])
         for name in self.by:
             self._keep("condition", name, [list(s.conditions[0]) for s in self.scoreboards])
-        labels = [label for scoreboard in self.scoreboards for label in scoreboard.methods]
+        labels = [label for s in self.scoreboards for label in s.methods]
         labels += [label for s in self.scoreboards for label in s.results.methods]
         for label in self.style.order:
             if label not in labels:
@@ -74,18 +82,21 @@ class Request:
                     raise unknown("thing to name,", name, known)
 
     def _keep(self, kind: str, name: str, offered: list[list[str]]) -> None:
+        """Leave out the suites that lack that name. `offered` has each suite's names."""
         has = dict(zip(self.scoreboards, [name in names for names in offered], strict=True))
         self.scoreboards = [scoreboard for scoreboard in has if has[scoreboard]]
         self.left_out += [scoreboard.layout.name for scoreboard in has if not has[scoreboard]]
         if not self.scoreboards:
             raise unknown(kind, name, (other for names in offered for other in names))
 
-    def _nameable(self, scoreboard: Scoreboard) -> Iterable[str]:
+    def _nameable(self, scoreboard: Scoreboard) -> list[str]:
+        """Return all that can be renamed in a suite's tables, other than its methods."""
         headings = scoreboard.boards((), self.by)[0].headings[:-1]
         conditions = scoreboard.conditions[0]
         return [scoreboard.layout.name, *headings, *conditions, *_metric_names(scoreboard)]
 
     def tables_of(self, scoreboard: Scoreboard) -> list[ResultTable]:
+        """Return the suite's tables that were asked for."""
         return result_tables.main_tables(scoreboard, self.metrics, self.by, self.style)
 
     @cached_property
@@ -100,16 +111,18 @@ class Request:
 
     @property
     def tables(self) -> list[ResultTable]:
-        """The overall tables, and those of all suites, combined as the style asks."""
+        """The overall tables and then those of all suites, combined as the style asks."""
         each = (table for scoreboard in self.scoreboards for table in self.tables_of(scoreboard))
         return [*self.core_tables, *result_tables.combined(each, self.style)]
 
     @property
     def choice(self) -> str:
-        """A sentence on `where`, or nothing."""
-        cases = wording.cases_where(self.where)
-        return f"Only {cases}." if cases else ""
+        """A sentence that says which cases `where` chose, or "" if all are shown."""
+        values = parse_where(self.where)
+        parts = [f"{name} is {' or '.join(texts)}" for name, texts in values.items()]
+        return f"Only the cases where {wording.listed(parts)}." if parts else ""
 
 
 def _metric_names(scoreboard: Scoreboard) -> list[str]:
+    """Return the names of the task's metrics and series."""
     return [*(metric.name for metric in scoreboard.task.metrics), *series_of(scoreboard.task)]

@@ -1,4 +1,4 @@
-"""Several estimates of one case in one figure."""
+"""Pictures of a case: one estimate for a report, or several side by side."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -13,17 +13,18 @@ from ...formats.pictures import new_figure
 from .drawn_cases import DrawnCase
 
 _MOST_ACROSS = 3
+"""The number of panels in a row."""
 
 
-class _ShownFigure(Figure):
+class _NotebookFigure(Figure):
     def _repr_png_(self) -> bytes:
-        """A notebook shows a plain Figure only once pyplot has drawn something."""
+        """Let a notebook show it, which shows a plain Figure only once pyplot has drawn."""
         self.savefig(picture := io.BytesIO(), format="png")
         return picture.getvalue()
 
 
 def main_scores(task: Task, scores: Mapping[str, float]) -> list[str]:
-    """Those that `check` compares, in words."""
+    """Return the scores that `check` compares, each as text such as "NMSE (dB): -3.20"."""
     shown = [m for m in task.metrics if m.name in task.tolerances and m.name in scores]
     return [f"{metric.heading}: {scores[metric.name]:z.{metric.decimals}f}" for metric in shown]
 
@@ -31,10 +32,10 @@ def main_scores(task: Task, scores: Mapping[str, float]) -> list[str]:
 def side_by_side(
     task: Task, problem: Any, truth: Any, panels: Sequence[tuple[str, Any, Mapping[str, float]]]
 ) -> Figure:
-    """Each panel has a name, an estimate and its scores."""
+    """Draw several estimates of one case. Each of the `panels` is (name, estimate, scores)."""
     assert task.draw
     across, down = min(len(panels), _MOST_ACROSS), -(-len(panels) // _MOST_ACROSS)
-    figure = _ShownFigure((5.5 * across, 6 * down), layout="constrained")
+    figure = _NotebookFigure((5.5 * across, 6 * down), layout="constrained")
     parts = figure.subfigures(down, across, squeeze=False).flat
     for part, (name, estimate, scores) in zip(parts, panels, strict=False):
         resolve(task.draw)(part, problem, truth, estimate)
@@ -44,7 +45,10 @@ def side_by_side(
 
 
 def case_figure(task: Task, case: DrawnCase, estimate: Any, inches: float) -> tuple[Figure, str]:
-    """A task's picture of a case, with no type under matplotlib's current size, and its caption."""
+    """Return the task's square picture of an estimate, and its caption.
+
+    No text in it is smaller than matplotlib's current font size.
+    """
     assert task.draw
     figure = new_figure(inches, inches)
     caption = resolve(task.draw)(figure, case.problem, case.truth, estimate)

@@ -1,4 +1,4 @@
-"""How the user wants the results shown, which changes no score."""
+"""The user's choices of how results are shown, which change no score."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ FONT_SIZES = (8, 9, 10)
 
 @dataclass(frozen=True)
 class Style:
-    """`docs/reports.md` describes each field, under the option of the same name."""
+    """The options of `report` that bear on the look. `docs/reports.md` describes each."""
 
     names: Mapping[str, str] = field(default_factory=dict)
     order: Sequence[str] = ()
@@ -35,17 +35,17 @@ class Style:
                 raise InputError(f"The name given to '{key}' must be a text that is not empty.")
 
     def name(self, key: str) -> str:
+        """Return the user's name for a method, suite, metric, condition or column."""
         return self.names.get(key, key)
 
     def ordered(self, rows: Sequence[Row]) -> list[Row]:
-        """Those of `order` first, and the others as they were."""
+        """Return the rows with those of `order` first, and the others as they were."""
         places = {label: index for index, label in enumerate(dict.fromkeys(self.order))}
-        return sorted(
-            rows,
-            key=lambda row: min(
-                places.get(x, len(places)) for x in (row.method.label, *row.labels)
-            ),
-        )
+
+        def place(row: Row) -> int:
+            return min(places.get(label, len(places)) for label in (row.method.label, *row.labels))
+
+        return sorted(rows, key=place)
 
 
 PLAIN = Style()

@@ -1,15 +1,17 @@
-"""Results case by case: as a DataFrame, CSV or JSON."""
+"""Results as data: a DataFrame, CSV or JSON.
+
+pandas is imported only where it is used, since a command's `--help` imports this module too.
+"""
+
+from __future__ import annotations
 
 import dataclasses
 import json
-from collections.abc import Sequence
-from typing import Any
-
-import pandas as pd
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from ...core.selection import TEST
-from ...formats.csv_text import table_as_csv
-from ..ranking.board import Board, Cell, Row
+from ..ranking.board import Board, Cell, Row, Scoreboard
 from ..results.records import FORMAT, Results
 from . import wording
 from .request import Request
@@ -17,28 +19,40 @@ from .result_tables import ResultTable
 from .series import expanded
 from .style import Style
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 CSV_SIGNATURE = "suite,case,method,status,seconds"
 CORE_CSV_SIGNATURE = "task,metric,method,rank,seconds"
 JSON_SIGNATURE = '{\n "generator": "rirbench"'
+_MARKS = {"caveat", "recheck", "self_reported"}
 
 
-def frame(all_results: Sequence[Results], scores: Sequence[str] = ()) -> pd.DataFrame:
-    """One row for each case and method, with those scores or by default all."""
+def frame(
+    all_results: Sequence[Results], scores: Sequence[str] = (), **more: list[Any]
+) -> pd.DataFrame:
+    """Return a row for each case and method, with those scores or by default all.
+
+    The columns `more` come last, and like the marks they are left out if all their cells are empty.
+    """
+    import pandas as pd
+
     records = [record for results in all_results for record in results.records]
     head = [(r.suite, r.case, r.method, r.status, r.seconds) for r in records]
     measured = pd.DataFrame([record.scores for record in records])
     sources = [(r.suite, r.methods[record.method]) for r in all_results for record in r.records]
     tail: dict[str, Any] = {"reason": [record.reason for record in records]}
     tail["cpu_seconds"] = pd.Series([record.cpu_seconds for record in records], dtype=float)
-    if any(reported := [entry.self_reported for _, entry in sources]):
-        tail["self_reported"] = reported
-    if any(marks := [entry.recheck for _, entry in sources]):
-        tail["recheck"] = marks
-    if set(splits := [suite.split for suite, _ in sources]) - {TEST}:
-        tail["split"] = splits
+    is_all_test = all(suite.split == TEST for suite, _ in sources)
+    optional: dict[str, list[Any]] = {
+        "self_reported": [entry.self_reported for _, entry in sources],
+        "recheck": [entry.recheck for _, entry in sources],
+        "split": [] if is_all_test else [suite.split for suite, _ in sources],
+    }
+    tail |= {name: column for name, column in (optional | more).items() if any(column)}
     parts = [
         pd.DataFrame(head, columns=CSV_SIGNATURE.split(",")).astype({"seconds": float}),
-        # As objects, or the gaps between suites would turn mask 0 into 0.0.
+        # Conditions stay objects, or the gaps between suites would turn mask 0 into 0.0.
         pd.DataFrame([record.conditions for record in records], dtype=object),
         measured.reindex(columns=list(dict.fromkeys(scores))) if scores else measured,
         pd.DataFrame(tail),
@@ -46,12 +60,25 @@ def frame(all_results: Sequence[Results], scores: Sequence[str] = ()) -> pd.Data
     return pd.concat(parts, axis=1)
 
 
-def csv_text(all_results: Sequence[Results]) -> str:
-    return table_as_csv(frame(all_results))
+def csv_text(all_results: Sequence[Results], scores: Sequence[str] = (), **more: list[Any]) -> str:
+    """Return `frame` as CSV."""
+    from ...formats.csv_text import table_as_csv
+
+    return table_as_csv(frame(all_results, scores, **more))
+
+
+def lines_as_csv(lines: Sequence[Mapping[str, Any]], *, keep_empty: bool = False) -> str:
+    """Return CSV from a dict for each line, by default without the columns that are empty."""
+    import pandas as pd
+
+    from ...formats.csv_text import table_as_csv
+
+    table = pd.DataFrame(lines, dtype=object)
+    return table_as_csv(table if keep_empty else table.dropna(axis=1, how="all"))
 
 
 def csv_report(request: Request) -> str:
-    """With a column for each thing that a reader must know, where there is any."""
+    """Return each case's scores, with columns for any caveats, stale results and published rows."""
     scores = [
         score
         for scoreboard in request.scoreboards
@@ -60,18 +87,15 @@ def csv_report(request: Request) -> str:
     ]
     all_results = [scoreboard.results for scoreboard in request.scoreboards]
     rows = [(r, r.methods[record.method]) for r in all_results for record in r.records]
-    more: dict[str, list[Any]] = {
-        "caveat": [entry.caveat for _, entry in rows],
-        "set_aside": [" ".join(results.excluded) for results, _ in rows],
-    }
-    if not all(published := [entry.is_published for _, entry in rows]):
-        more["published"] = published
-    notes = pd.DataFrame({name: column for name, column in more.items() if any(column)})
-    return table_as_csv(pd.concat([frame(all_results, scores), notes], axis=1))
+    caveats = [entry.caveat for _, entry in rows]
+    set_aside = [" ".join(results.excluded) for results, _ in rows]
+    published = [entry.is_published for _, entry in rows]
+    mixed = [] if all(published) else published
+    return csv_text(all_results, scores, caveat=caveats, set_aside=set_aside, published=mixed)
 
 
 def core_csv(request: Request) -> str:
-    """The overall tables. A figure that lacks cases is empty, and `gaps` says why."""
+    """Return the overall tables. A value that lacks cases is empty, and `gaps` says why."""
     lines = []
     for table in request.core_tables:
         task, board = table.scoreboards[0].task.name, table.board
@@ -82,20 +106,19 @@ def core_csv(request: Request) -> str:
             for name, cell in zip(map(str.lower, board.headings), row.cells, strict=True):
                 value = cell.value if cell.is_whole else None
                 line |= {name: value, f"{name}_low": cell.low, f"{name}_high": cell.high}
-            marks = entry.model_dump(include={"caveat", "recheck", "self_reported"})
-            lines.append(line | {"gaps": _gaps(overall), **marks})
-    return table_as_csv(pd.DataFrame(lines, dtype=object))
+            lines.append(line | {"gaps": _gaps(overall), **entry.model_dump(include=_MARKS)})
+    return lines_as_csv(lines, keep_empty=True)
 
 
 def result_table_csv(table: ResultTable, style: Style) -> str:
-    """A table's figures, unrounded. One that lacks cases is empty, and another column says why."""
+    """Return a table with its values unrounded."""
     lines = []
     for row in table.rows:
         line: dict[str, Any] = {"method": style.name(row.method.label)}
         for column in table.columns:
             line |= cell_columns(column.heading, column.cell(row))
         lines.append(line | row_columns(row))
-    return table_as_csv(pd.DataFrame(lines, dtype=object).dropna(axis=1, how="all"))
+    return lines_as_csv(lines)
 
 
 def _gaps(cell: Cell) -> str:
@@ -103,49 +126,44 @@ def _gaps(cell: Cell) -> str:
 
 
 def cell_columns(name: str, cell: Cell) -> dict[str, Any]:
+    """Return a cell as columns of CSV. A value that lacks cases is empty, and `gaps` says why."""
     details = {"low": cell.low, "high": cell.high, "rank": cell.rank, "gaps": _gaps(cell) or None}
     value = cell.value if cell.is_whole else None
     return {name: value} | {f"{name} ({part})": detail for part, detail in details.items()}
 
 
 def row_columns(row: Row) -> dict[str, Any]:
-    marks = row.method.model_dump(include={"caveat", "recheck", "self_reported"})
+    """Return a row's time and marks as columns of CSV."""
+    marks = row.method.model_dump(include=_MARKS)
     return {"seconds": row.seconds} | {name: mark or None for name, mark in marks.items()}
 
 
 def json_text(request: Request) -> str:
-    scoreboards, style = request.scoreboards, request.style
-    suites = [
-        {
-            **scoreboard.layout.model_dump(),
-            "split": scoreboard.results.suite.split,
-            "methods": [
-                entry.model_dump(exclude={"files"}) for entry in scoreboard.results.methods.values()
-            ],
-            "tables": [
-                _json_table(board, style)
-                for board in scoreboard.boards(
-                    expanded(scoreboard.task, request.metrics), request.by
-                )
-            ],
-            "set_aside": scoreboard.results.excluded,
-            "results": [
-                record.model_dump(exclude={"probe", "files"})
-                for record in scoreboard.results.records
-            ],
-        }
-        for scoreboard in scoreboards
-    ]
+    """Return the overall tables, and each suite's layout, methods, tables and records."""
+    suites = [_json_suite(scoreboard, request) for scoreboard in request.scoreboards]
     core = [
         {
             "task": table.scoreboards[0].task.name,
             "suites": [scoreboard.layout.name for scoreboard in table.scoreboards],
-            **_json_table(table.board, style),
+            **_json_table(table.board, request.style),
         }
         for table in request.core_tables
     ]
     report = {"generator": "rirbench", "format": FORMAT, "core": core, "suites": suites}
     return json.dumps(report, indent=1) + "\n"
+
+
+def _json_suite(scoreboard: Scoreboard, request: Request) -> dict[str, Any]:
+    results = scoreboard.results
+    boards = scoreboard.boards(expanded(scoreboard.task, request.metrics), request.by)
+    return {
+        **results.layout.model_dump(),
+        "split": results.suite.split,
+        "methods": [entry.model_dump(exclude={"files"}) for entry in results.methods.values()],
+        "tables": [_json_table(board, request.style) for board in boards],
+        "set_aside": results.excluded,
+        "results": [record.model_dump(exclude={"probe", "files"}) for record in results.records],
+    }
 
 
 def _json_table(board: Board, style: Style) -> dict[str, Any]:

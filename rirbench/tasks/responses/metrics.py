@@ -8,24 +8,54 @@ from ...core.task import Metric
 _SPANS = {"direct": "direct sound", "early": "early sound", "late": "late sound"}
 
 
-def _by_octave(metric: Metric) -> list[Metric]:
+def _by_octave(metric: Metric, description: str) -> list[Metric]:
+    """Return the series of a broadband metric, with a member for each octave."""
     return [
         replace(
             metric,
             name=f"{metric.name}_{centre}hz",
             label=f"{metric.label} in the {centre} Hz octave",
-            edition=2,  # Before it, the octave that holds the Nyquist frequency might be absent.
+            series_label=metric.label,
+            description=description,
+            edition=2,  # Edition 1 might lack the octave that holds the Nyquist frequency.
         )
         for centre in ALL_OCTAVES
     ]
 
 
 def response_metrics(scored: str, nmse: str) -> list[Metric]:
-    """`scored` names the responses that count, and `nmse` describes the metric of that name."""
+    """Return the metrics of a task that estimates responses.
+
+    Args:
+        scored: The words for the responses that count, such as "targets".
+        nmse: The description of the metric `nmse`, which differs from task to task.
+    """
     mean = f"It is the mean over the {scored}."
     floor = "The noise floor is cut off first."
+    broadband = Metric("nmse", "NMSE", "dB", description=nmse)
+    level = Metric(
+        "level_error",
+        "Level error",
+        "dB",
+        description=f"How much too loud or too quiet a response is. Silence scores 100. {mean}",
+    )
+    edt = Metric(
+        "edt_error",
+        "EDT error",
+        "ms",
+        decimals=1,
+        description="How far off the early decay time is: the time to fall 60 dB at the rate "
+        f"of the first 10 dB, which listeners hear as reverberance. {mean}",
+    )
+    c50 = Metric(
+        "c50_error",
+        "C50 error",
+        "dB",
+        description="How far off the clarity is: the energy of the first 50 ms over that of "
+        f"the rest, which predicts how clear speech is. {mean}",
+    )
     return [
-        Metric("nmse", "NMSE", "dB", description=nmse),
+        broadband,
         Metric(
             "nmse_missing",
             f"NMSE of the {scored}",
@@ -46,6 +76,7 @@ def response_metrics(scored: str, nmse: str) -> list[Metric]:
                 f"Pooled NMSE of the {words}",
                 "dB",
                 edition=2,
+                series_label="Pooled NMSE",
                 description=f"The pooled NMSE of the {scored} in one span of time after each one's "
                 "onset: direct up to 2.5 ms, early from there to 50 ms, and late after that.",
             )
@@ -92,72 +123,32 @@ def response_metrics(scored: str, nmse: str) -> list[Metric]:
             description="What other papers call the cosine distance. It ignores gain: 0 for the "
             f"right shape, 1 for an unrelated one, 2 for an inverted one. {mean}",
         ),
-        Metric(
-            "level_error",
-            "Level error",
-            "dB",
-            description=f"How much too loud or too quiet a response is. Silence scores 100. {mean}",
-        ),
-        Metric(
-            "edt_error",
-            "EDT error",
-            "ms",
-            decimals=1,
-            description="How far off the early decay time is: the time to fall 60 dB at the rate "
-            f"of the first 10 dB, which listeners hear as reverberance. {mean}",
-        ),
-        Metric(
-            "c50_error",
-            "C50 error",
-            "dB",
-            description="How far off the clarity is: the energy of the first 50 ms over that of "
-            f"the rest, which predicts how clear speech is. {mean}",
+        level,
+        edt,
+        c50,
+        *_by_octave(
+            level,
+            "How much too loud or too quiet a response is in one octave, up to its noise floor. "
+            f"Silence scores 100. {mean}",
         ),
         *_by_octave(
-            Metric(
-                "level_error",
-                "Level error",
-                "dB",
-                description="How much too loud or too quiet a response is in one octave, up "
-                f"to its noise floor. Silence scores 100. {mean}",
-            )
+            edt,
+            "How far off the early decay time is in one octave: the time to fall 60 dB at the "
+            f"rate of the first 10 dB. {floor} {mean}",
         ),
         *_by_octave(
-            Metric(
-                "edt_error",
-                "EDT error",
-                "ms",
-                decimals=1,
-                description="How far off the early decay time is in one octave: the time "
-                f"to fall 60 dB at the rate of the first 10 dB. {floor} {mean}",
-            )
+            Metric("t20_error", "T20 error", "%", decimals=1),
+            "How far off the reverberation time is in one octave, as read from the decay between "
+            f"−5 and −25 dB. {floor} {mean}",
         ),
         *_by_octave(
-            Metric(
-                "t20_error",
-                "T20 error",
-                "%",
-                decimals=1,
-                description="How far off the reverberation time is in one octave, as read "
-                f"from the decay between −5 and −25 dB. {floor} {mean}",
-            )
+            c50,
+            "How far off the clarity is in one octave: the energy of the first 50 ms over that "
+            f"of the rest. {floor} {mean}",
         ),
         *_by_octave(
-            Metric(
-                "c50_error",
-                "C50 error",
-                "dB",
-                description="How far off the clarity is in one octave: the energy of the "
-                f"first 50 ms over that of the rest. {floor} {mean}",
-            )
-        ),
-        *_by_octave(
-            Metric(
-                "nmse",
-                "NMSE",
-                "dB",
-                description="The energy of the error over that of the truth in one octave, "
-                f"averaged over the {scored}. Silence scores 0 dB.",
-            )
+            broadband,
+            "The energy of the error over that of the truth in one octave, averaged over the "
+            f"{scored}. Silence scores 0 dB.",
         ),
     ]

@@ -1,4 +1,4 @@
-"""Registers `ssl`, and says how its cases' scores add up."""
+"""The task `ssl`, and the metrics that its tables can show."""
 
 import numpy as np
 
@@ -21,9 +21,13 @@ _MEANINGS = {
 }
 _BOTH = ["azimuth_error", "elevation_error"]
 _SURE = 0.8
+"""The confidence from which an answer counts as confident."""
+_LEAST_VARIANCE = 1e-9
+"""True delays count as constant if their variance is under this share of their mean square."""
 
 
 def _share(name: str, label: str, errors: list[str], tolerance: int) -> Metric:
+    """Return the share of cases in which all those errors are under `tolerance` degrees."""
     return Metric(
         f"{name}_under_{tolerance}",
         f"{label} under {tolerance}°",
@@ -33,6 +37,7 @@ def _share(name: str, label: str, errors: list[str], tolerance: int) -> Metric:
         scores=errors,
         terms=lambda *errors: [np.max(errors, axis=0) < tolerance],
         combine=lambda hits: 100 * hits,
+        statistic="share",
         description=f"The share of cases with an error under {tolerance}° in "
         f"{_MEANINGS.get(name, 'both the azimuth and the elevation')}. A failed case is a miss.",
     )
@@ -44,6 +49,7 @@ def _mean_error(angle: str) -> Metric:
 
 
 def _mean_within(angle: str, tolerance: int) -> Metric:
+    """Return the mean error of only those cases whose error is under `tolerance` degrees."""
     return Metric(
         f"{angle}_error_within_{tolerance}",
         f"{_LABELS[angle]} error of the cases under {tolerance}°",
@@ -51,22 +57,28 @@ def _mean_within(angle: str, tolerance: int) -> Metric:
         scores=[f"{angle}_error"],
         terms=lambda error: [error * (error < tolerance), error < tolerance],
         combine=lambda total, hits: total / hits,
+        statistic="conditional",
         description=f"The mean error of {_MEANINGS[angle]}, over only the cases where it is under "
         f"{tolerance}°. It says how precise the hits are, and nothing of how many there are.",
     )
 
 
 def _nrmse(delay: str) -> Metric:
+    """Return the RMS error of a delay, over the standard deviation of its true values."""
+
+    def combine(error: np.ndarray, mean: np.ndarray, square: np.ndarray) -> np.ndarray:
+        variance = square - mean**2
+        # A truth that does not vary gives no value, rather than a huge one.
+        return np.sqrt(error / np.where(variance > _LEAST_VARIANCE * square, variance, np.nan))
+
     return Metric(
         f"{delay}_nrmse",
         f"{_LABELS[delay]} nRMSE",
         decimals=3,
         scores=[f"{delay}_error", f"{delay}_true"],
         terms=lambda error, true: [error**2, true, true**2],
-        # The floor turns a truth that does not vary into no figure, rather than a huge one.
-        combine=lambda error, mean, square: np.sqrt(
-            error / np.where(square - mean**2 > 1e-9 * square, square - mean**2, np.nan)
-        ),
+        combine=combine,
+        statistic="function",
         description=f"The root-mean-square error of {_MEANINGS[delay]}, over the spread of its "
         "true values. 0 is perfect, and 1 is no better than always answering the mean.",
     )
@@ -87,6 +99,7 @@ METRICS = [
         scores=["confidence"],
         terms=lambda confidence: [confidence >= _SURE],
         combine=lambda sure: 100 * sure,
+        statistic="share",
         description="The share of answers to which the method gives a chance of 80% or more that "
         "both angles are within 10°. It is worth something only if those answers are right.",
     ),
@@ -99,6 +112,7 @@ METRICS = [
         scores=["confidence", *_BOTH],
         terms=lambda p, *errors: [(p >= _SURE) & (np.max(errors, axis=0) < 10), p >= _SURE],
         combine=lambda hits, sure: 100 * hits / sure,
+        statistic="conditional",
         description="Of the answers with a confidence of 80% or more, the share that is right. "
         "Below 80%, the method is too sure of itself. Where few are confident, it rests on few.",
     ),

@@ -11,7 +11,7 @@ from scipy import stats
 
 import rirbench
 from rirbench import InputError
-from rirbench.bench.ranking.overall import MeanOfSuites
+from rirbench.bench.ranking.statistics import MeanOfSuites
 from rirbench.core.registry import installed
 
 FIELD = {

@@ -1,1 +1,1 @@
-"""A static web site that works offline."""
+"""The report as a static web site that works offline."""

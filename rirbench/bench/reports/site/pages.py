@@ -1,46 +1,94 @@
-"""Writing the site's pages, and removing those of an earlier report."""
+"""Writing the site's pages, images and sounds, and removing those of an earlier report."""
 
 import logging
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import jinja2
 from markupsafe import Markup
+from matplotlib import rc_context
 
 from ....core.processes import available_cores, in_children
 from ....core.progress_bars import progress_bar
 from ....errors import abridged
-from ....formats.atomic import write_text
+from ....formats.atomic import replacing, write_text
+from ....formats.audio import write_audio
+from ....formats.pictures import save_figure, type_of_size
 from ....hashing import digest
-from ...ranking.board import Scoreboard
+from ...ranking.board import Row, Scoreboard
 from .. import leaderboards, wording
+from ..charts import suite_charts
 from ..folder import check_replaceable, is_report, write_report
 from ..latex.bibliography import OWN_KEY, OWN_WORK
-from ..line_styles import line_styles_of
+from ..line_styles import INK, ON_DARK, line_styles_of
 from ..request import Request
 from ..result_tables import other_tables
+from ..side_by_side import case_figure, main_scores
 from ..tabular import result_table_csv
-from .gallery import draw_charts, draw_gallery, write_clips
 from .summaries import TaskSummary, method_pages, page_key, task_summaries
 
 SIGNATURE = '<meta name="generator" content="rirbench">'
 ASSETS = "rirbench-assets"
 
 MANUAL = "manual/index.html"
-"""If the folder has it, the pages link to it."""
+"""The pages link to this file, if the folder has it."""
 
-_SUITES_FOR_A_WORKER, _SLOWEST_RERUN_S = 4, 20
+_SUITES_FOR_A_WORKER = 4
+"""A further process is worth its start for this many suites."""
+_SLOWEST_RERUN_S = 20
+"""A method is expected to add at most this time to a picture, since slower ones seldom rerun."""
+_INCHES, _POINTS, _DPI = 4.4, 9.5, 170
+"""The width of every image, its font size, and the resolution of a picture of a case."""
+_INKED = ["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"]
+_CLEAR = ["figure.facecolor", "axes.facecolor"]
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
+@dataclass(frozen=True)
+class Image:
+    """An image on a page, with its `size` in inches.
+
+    `file` is empty if there is no image, and `caption` then says why.
+    """
+
+    caption: str
+    file: str = ""
+    size: tuple[float, float] = (1, 1)
+    dark_file: str = ""
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """A suite's pictures of cases. `cases` has, by each case's name, an image for each row."""
+
+    rows: list[Row]
+    cases: dict[str, list[Image]]
+
+    @property
+    def first_pair(self) -> list[int]:
+        """The indices of the two rows that show first: the user's own or the best, and the next.
+
+        Rows that have a picture are preferred.
+        """
+        images = next(iter(self.cases.values()))
+        order = sorted(range(len(images)), key=lambda index: not images[index].file)
+        first = next((i for i in order if self.rows[i].is_own and images[i].file), order[0])
+        return [first, *(index for index in order if index != first)][:2]
+
+
 class Site:
-    """The pages of a report. Making one also writes its images and downloads into the `folder`."""
+    """A site whose `pages` map each file's name to a function that returns its HTML.
+
+    Making a page also writes its images, sounds and downloads into the `folder`.
+    """
 
     def __init__(self, request: Request, folder: Path) -> None:
         self._request, self.folder, self._assets = request, folder, folder / ASSETS
+        self._line_styles = line_styles_of(request)
         methods, tasks = method_pages(request), task_summaries(request)
         some = [each.layout.name for each in request.scoreboards if not each.is_whole]
         # The slowest come first, so that no worker is left with one at the end.
@@ -76,31 +124,71 @@ class Site:
         )
 
     def _render(self, template: str, **values: Any) -> str:
+        """Fill in a template, and remove the indentation before its tags."""
         return re.sub(r"\n +(?=<)", "\n", self._templates.get_template(template).render(**values))
 
     def _task_page(self, summary: TaskSummary) -> str:
-        players = write_clips(self._request, summary.task.name, self._assets)
-        return self._render("task.html", summary=summary, players=players)
+        return self._render("task.html", summary=summary, players=self._players(summary.task.name))
 
     def _suite_page(self, scoreboard: Scoreboard) -> str:
-        request, line_styles = self._request, line_styles_of(self._request)
+        request = self._request
         return self._render(
             "suite.html",
             scoreboard=scoreboard,
             tables=request.tables_of(scoreboard),
             others=[] if request.metrics else other_tables(scoreboard, request.by, request.style),
-            charts=list(draw_charts(request, scoreboard, line_styles, self._assets)),
-            gallery=draw_gallery(request, scoreboard, self._assets),
+            charts=list(self._charts(scoreboard)),
+            gallery=self._gallery(scoreboard),
         )
 
+    def _charts(self, scoreboard: Scoreboard) -> Iterator[Image]:
+        """Write each of the suite's charts for a light and for a dark page."""
+        colours = dict.fromkeys(_INKED, INK) | dict.fromkeys(_CLEAR, "none")
+        with rc_context(type_of_size(_POINTS) | colours):  # type: ignore[arg-type]
+            for chart in suite_charts(self._request, scoreboard, self._line_styles, _INCHES):
+                light, dark = (self._assets / f"{chart.name}.{end}" for end in ("svg", "dark.svg"))
+                size = save_figure(chart.figure, light)
+                svg = light.read_text(encoding="utf-8")
+                write_text(dark, re.sub("#[0-9a-f]{6}", lambda c: ON_DARK.get(c[0], c[0]), svg))
+                yield Image(chart.caption, light.name, size, dark.name)
+
+    def _gallery(self, scoreboard: Scoreboard) -> Gallery:
+        """Write a picture of each method's estimate for each case that is drawn."""
+        request, task, cases = self._request, scoreboard.task, {}
+        rows = [row for row in request.tables_of(scoreboard)[0].board.rows if not row.is_chance]
+        for case in request.cases_to_draw(scoreboard, rows):
+            images = {label: Image(why) for label, why in case.absent.items()}
+            for answer in case.answers:
+                label = answer.row.method.label
+                file = f"{scoreboard.layout.name}-{case.key[:8]}-{digest(label)[:8]}.png"
+                with rc_context(type_of_size(_POINTS)):  # type: ignore[arg-type]
+                    figure, shown = case_figure(task, case, answer.estimate, _INCHES)
+                    size = save_figure(figure, self._assets / file, dpi=_DPI, crop=True)
+                scores = wording.sentence("; ".join(main_scores(task, answer.record.scores)))
+                again = "It was run again for this picture." if answer.is_rerun else ""
+                images[label] = Image(" ".join(filter(None, [scores, shown, again])), file, size)
+            cases[case.name] = [images[row.method.label] for row in rows]
+        return Gallery(rows, cases)
+
+    def _players(self, task: str) -> dict[str, dict[str, str]]:
+        """Write the task's sound clips. Return the name and caption of each, by its file's name."""
+        make_clips, players = self._request.clips.get(task), {}
+        for number, (name, caption, sound, fs) in enumerate(make_clips() if make_clips else []):
+            file = f"{task}-listen-{number}.wav"
+            with replacing(self._assets / file) as draft:
+                write_audio(draft, sound, fs, "PCM_16")
+            players[file] = {"name": name, "caption": caption}
+        return players
+
     def _stored_csv(self, text: str, subject: str) -> str:
-        """The file's name. Its hash keeps alike subjects apart."""
+        """Write a table's download, and return its name. A hash keeps like subjects apart."""
         words = "-".join(re.findall("[a-z0-9]+", subject.lower()))[:80]
         write_text(self._assets / (name := f"{words}-{digest(text)[:6]}.csv"), text)
         return name
 
 
 def write_site(request: Request, folder: Path) -> Path:
+    """Write the site, on several cores if it has many suites. Return its front page."""
     site = Site(request, folder)
     for name in site.pages:
         check_replaceable(folder / name, SIGNATURE)
@@ -108,7 +196,7 @@ def write_site(request: Request, folder: Path) -> Path:
     with progress_bar("Drawing") as progress:
         if jobs > 1 and request.again:
             calls = [(request.again, folder, name) for name in site.pages]
-            made = in_children(_page, calls, jobs, progress)
+            made = in_children(_page_in_worker, calls, jobs, progress)
         else:
             made = []
             for make in site.pages.values():
@@ -121,10 +209,11 @@ def write_site(request: Request, folder: Path) -> Path:
 
 
 _sites: dict[Path, Site] = {}
-"""A worker's own, by its folder."""
+"""The sites that this worker process has set up, by their folders."""
 
 
-def _page(make_request: Callable[[], Request], folder: Path, name: str) -> str:
+def _page_in_worker(make_request: Callable[[], Request], folder: Path, name: str) -> str:
+    """Make one page in a worker process, which sets up the site only for its first."""
     if folder not in _sites:
         logging.disable()  # The parent has said all that there is to say of the results.
         _sites[folder] = Site(make_request(), folder)
@@ -137,24 +226,25 @@ def _seconds_to_draw(scoreboard: Scoreboard) -> float:
 
 
 def _with_code(text: str) -> Markup:
-    """What stands between two backticks is code."""
+    """Return the text as HTML, with whatever stands between two backticks as code."""
     parts = re.split("`([^`]+)`", text)
     code = Markup("<code>{}</code>")
     return Markup().join(code.format(x) if number % 2 else x for number, x in enumerate(parts))
 
 
 def _breakable(label: str) -> Markup:
-    """A line may break between a label's options."""
+    """Return a method's label as HTML that may break into lines between its options."""
     return Markup("<wbr>").join(re.split(r"(?<=,)(?=\S)|(?<=\S)(?=\[)", label))
 
 
 def _assets_in(pages: Iterable[str]) -> set[str]:
+    """Return the paths of the images, sounds and downloads to which the pages refer."""
     pattern = rf'(?:src|srcset|href)="({ASSETS}/[a-z0-9.-]+\.(?:png|svg|wav|csv))"'
     return {name for page in pages for name in re.findall(pattern, page)}
 
 
 def _replace_pages(folder: Path, pages: dict[str, str]) -> None:
-    """Only a report's own pages go, and the files that they used."""
+    """Write the pages, and remove an earlier report's other pages and the files that they used."""
     files = [file for kind in ("task", "suite", "method") for file in folder.glob(f"{kind}-*.html")]
     earlier = [file for file in [*files, folder / "index.html"] if is_report(file, SIGNATURE)]
     assets = _assets_in(file.read_text("utf-8", "replace") for file in earlier)

@@ -1,12 +1,10 @@
-"""What the front page and the methods' pages say, gathered over the suites."""
+"""The contents of the front page and the methods' pages, gathered over the suites."""
 
 import math
 import re
 from collections import ChainMap, Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-
-import pandas as pd
 
 from ....core.labels import SHIPPED_MARK, name_of
 from ....core.task import CORE, Core, Metric, Task
@@ -17,18 +15,21 @@ from ..request import Option, Request
 from ..result_tables import Column, ResultTable
 
 _ROWS_ON_A_CARD = 5
+_LEADERS_SHOWN = 3
+_LEAST_COST_S = 0.001
+"""Under this time for a case, no method counts as quicker than another."""
 
 
 @dataclass(frozen=True)
 class Card:
-    """A suite in brief."""
+    """A suite in brief, as the front page shows it."""
 
     scoreboard: Scoreboard
     board: Board
 
     @property
     def rows(self) -> list[Row]:
-        """Those with the best figures, even on a part of the cases, the user's own, and chance."""
+        """The rows with the best values, even on a part of the cases, the user's, and chance."""
         sign = -1 if self.board.metric.better == "higher" else 1
         rows = [row for row in self.board.rows if row.overall.value is not None]
         best = sorted(rows, key=lambda row: (row.is_chance, sign * (row.overall.value or 0)))
@@ -38,21 +39,26 @@ class Card:
 
 @dataclass(frozen=True)
 class TaskSummary:
+    """A task's part of the front page, with a card for each of its suites."""
+
     task: Task
     cards: list[Card]
 
     @property
     def leaders(self) -> list[tuple[Row, int, int]]:
-        """Up to three methods, and on how many suites each has rank 1 and rank 2."""
+        """The leading methods, each with the numbers of suites where it ranks 1 and 2."""
         rows = [row for card in self.cards for row in card.board.rows if not row.is_chance]
         ranks = Counter((row.method.key, row.overall.rank) for row in rows)
         leading = {row.method.key: row for row in rows if row.overall.rank in (1, 2)}
         counted = [(row, ranks[key, 1], ranks[key, 2]) for key, row in leading.items()]
-        return sorted(counted, key=lambda each: each[1:], reverse=True)[:3]
+        return sorted(counted, key=lambda each: each[1:], reverse=True)[:_LEADERS_SHOWN]
 
     @cached_property
     def measured(self) -> ResultTable | None:
-        """Over the measured core suites here: the methods that no quicker one matches."""
+        """A table over the measured core suites that are here, if there are any.
+
+        It has the best method, and then each that is quicker than all better ones and beats chance.
+        """
         core, whole = self.task.core, [x.scoreboard for x in self.cards if x.scoreboard.is_whole]
         scoreboards = [each for each in whole if core and each.layout.name in core.measured]
         if not core or not scoreboards:
@@ -71,6 +77,7 @@ class TaskSummary:
 
     @property
     def groups(self) -> dict[str, list[Card]]:
+        """The cards under the headings of their suites' groups."""
         cards = {card.scoreboard: card for card in self.cards}
         groups = wording.grouped(list(cards))
         return {heading: [cards[each] for each in group] for heading, group in groups.items()}
@@ -81,21 +88,21 @@ class TaskSummary:
 
 
 def _cost(row: Row) -> float:
-    """Under a millisecond, no method is quicker than another."""
-    return math.inf if row.seconds is None else max(row.seconds, 0.001)
+    return math.inf if row.seconds is None else max(row.seconds, _LEAST_COST_S)
 
 
 def task_summaries(request: Request) -> list[TaskSummary]:
     groups = defaultdict(list)
     for scoreboard in request.scoreboards:
-        groups[scoreboard.task.name].append(
-            Card(scoreboard, request.tables_of(scoreboard)[0].board)
-        )
+        board = request.tables_of(scoreboard)[0].board
+        groups[scoreboard.task.name].append(Card(scoreboard, board))
     return [TaskSummary(cards[0].scoreboard.task, cards) for cards in groups.values()]
 
 
 @dataclass(frozen=True)
 class Result:
+    """A method's row on one board of one suite."""
+
     scoreboard: Scoreboard
     board: Board
     row: Row
@@ -103,7 +110,7 @@ class Result:
 
 @dataclass(frozen=True)
 class MethodPage:
-    """A method under all of its labels. Its `options` are None if they are not known."""
+    """The page of a method under all of its labels. Its `options` are None if they are unknown."""
 
     name: str
     file: str
@@ -111,7 +118,10 @@ class MethodPage:
     results: list[Result]
 
     def texts(self, field: str) -> dict[str, str]:
-        """Each distinct text in that field of its rows. Of several, where it holds."""
+        """Return each distinct text in that field of the method's entries.
+
+        If there are several, each maps to the labels and tasks for which it holds, and else to "".
+        """
         places = defaultdict(list)
         for result in self.results:
             if text := getattr(result.row.method, field):
@@ -131,7 +141,7 @@ class MethodPage:
             | tabular.row_columns(result.row)
             for result in self.results_on(task, metric)
         ]
-        return tabular.table_as_csv(pd.DataFrame(lines, dtype=object).dropna(axis=1, how="all"))
+        return tabular.lines_as_csv(lines)
 
     @property
     def tasks(self) -> list[Task]:
@@ -143,10 +153,12 @@ class MethodPage:
 
 
 def page_key(row: Row) -> tuple[str, bool]:
+    """Return the name of a row's method without its options, and whether rirbench ships it."""
     return name_of(row.method.label), row.method.shipped
 
 
 def method_pages(request: Request) -> dict[tuple[str, bool], MethodPage]:
+    """Return the page of each method, by its `page_key`."""
     groups = defaultdict(list)
     for scoreboard in request.scoreboards:
         for table in request.tables_of(scoreboard):
@@ -163,7 +175,7 @@ def method_pages(request: Request) -> dict[tuple[str, bool], MethodPage]:
 
 
 def _options(request: Request, results: list[Result]) -> dict[str, Option] | None:
-    """Those of all its tasks."""
+    """Return the options that a method has on any of its tasks, or None if none are known."""
     keys = dict.fromkeys((x.scoreboard.task.name, x.row.method.key) for x in results)
     known = [request.options[key] for key in keys if key in request.options]
     return dict(ChainMap(*map(dict, known))) if known else None
