@@ -77,8 +77,8 @@ def test_a_declared_kind_holds_whatever_the_terms_are():
         statistic="conditional",
     )
     assert ranks_and_counts(spread) == {"lucky": (None, 5), "good": (None, 16)}
-    cost = of_misses(lambda x: [x, x < 1], lambda total, hits: total / hits, statistic="function")
-    assert ranks_and_counts(cost) == {"good": (1, 20), "lucky": (2, 20)}
+    ratio = of_misses(lambda x: [x, x > 0.15], lambda total, n: total / n, statistic="function")
+    assert ranks_and_counts(ratio) == {"good": (1, 20), "lucky": (2, 20)}
 
 
 @pytest.mark.parametrize("statistic", [None, "share"])
