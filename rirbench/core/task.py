@@ -40,10 +40,9 @@ class Metric:
         description: A sentence or two that explain it in reports.
         edition: Give a metric that is added later a higher one, so that older published results
             show as not scored.
-        statistic: What `combine` computes. A "share" is linear in one term that is true or false,
-            and is compared by a t-test. A "conditional" one is over only the cases where its last
-            term is true, and has no rank. Any other is a "function". If it is None, the kind is
-            worked out from `terms` and `combine`.
+        conditional: Whether it is over only the cases where its last term is true, such as the
+            error of the hits. Each method then has other cases, so none is ranked. By default that
+            holds if it has two terms, and the second is true or false.
         series_label: The label of the series of octaves or spans to which it belongs. By default,
             `x_500hz` or `x_early` takes the label of the metric `x`, or else "x".
     """
@@ -59,7 +58,7 @@ class Metric:
     version: int = 1
     description: str = ""
     edition: int = 1
-    statistic: Literal["share", "conditional", "function"] | None = None
+    conditional: bool | None = None
     series_label: str = ""
 
     @property

@@ -123,7 +123,7 @@ class _Terms:
         is_answered: Whether the method gave an estimate for each case (case,).
         causes: Why each case (case,) has no score of its own, or "" where it has.
         is_boolean: Whether every term was true or false before the repeats were averaged.
-        statistic: The metric's kind, as in `Metric.statistic`, or "mean".
+        is_conditional: Whether the metric is over only the cases where its last term is true.
     """
 
     metric: Metric
@@ -132,11 +132,7 @@ class _Terms:
     is_answered: np.ndarray
     causes: np.ndarray
     is_boolean: bool
-    statistic: str
-
-    @property
-    def is_conditional(self) -> bool:
-        return self.statistic == "conditional"
+    is_conditional: bool
 
     def summary(self, cases: np.ndarray, units: np.ndarray) -> Summary | None:
         """Return the metric's value and interval on those of the `cases` (case,) that it has."""
@@ -250,8 +246,14 @@ class Scoreboard:
         units = self._units[both]
         if metric.combine is None:
             return statistics.paired_t(ours[0], theirs[0], units)
-        if terms[first].statistic == "share":
-            return statistics.paired_t(metric.combine(*ours), metric.combine(*theirs), units)
+        if terms[first].is_boolean and len(ours) == 1:
+            # A share in percent is a mean of the cases' own values, but one in dB is not.
+            hits = np.array([ours[0], theirs[0]])
+            with np.errstate(all="ignore"):
+                values = metric.combine(hits)
+                is_mean = np.isclose(values.mean(axis=1), metric.combine(hits.mean(axis=1))).all()
+            if is_mean and np.isfinite(values).all():
+                return statistics.paired_t(values[0], values[1], units)
         return statistics.paired_bootstrap(ours, theirs, units, metric.combine)
 
     def unit_means(self, metric: Metric, label: str) -> "pd.Series":
@@ -363,8 +365,10 @@ class Scoreboard:
         }
         causes = np.select([x.any(axis=0) for x in reasons.values()], list(reasons), NOT_RUN)
         booleans = [np.asarray(part).dtype == bool for part in parts]
-        statistic = metric.statistic or _undeclared_statistic(metric, booleans)
-        return _Terms(metric, means, known, ok.any(axis=0), causes, all(booleans), statistic)
+        is_conditional = (
+            booleans[1:] == [True] if metric.conditional is None else metric.conditional
+        )
+        return _Terms(metric, means, known, ok.any(axis=0), causes, all(booleans), is_conditional)
 
     def _score(self, name: str) -> np.ndarray:
         """Return one score (method, case), with NaN where it is lacking and counts as no miss."""
@@ -456,21 +460,3 @@ def _repeats(
         if group[1:] and chance in (entries[index].label for index in group):
             raise InputError(f"The chance row {chance} cannot share its name with another method.")
     return dict(rows)
-
-
-def _undeclared_statistic(metric: Metric, booleans: list[bool]) -> str:
-    """Return the kind of a metric that declares none. `booleans` marks its true-or-false terms.
-
-    The terms alone cannot tell: the mean error of the hits has the same terms as an error with a
-    penalty for each miss. So this tests whether `combine` is linear, or is a ratio.
-    """
-    if metric.combine is None:
-        return "mean"
-    if booleans == [True]:
-        with np.errstate(all="ignore"):
-            values = metric.combine(np.linspace(0, 1, 3))
-        return "share" if np.isclose(values[1], values.mean()) else "function"
-    if booleans[1:] == [True]:
-        whole, halved = metric.combine(np.array([0.3, 0.15]), np.array([0.8, 0.4]))
-        return "conditional" if np.isclose(whole, halved) else "function"
-    return "function"

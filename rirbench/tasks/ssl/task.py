@@ -37,7 +37,6 @@ def _share(name: str, label: str, errors: list[str], tolerance: int) -> Metric:
         scores=errors,
         terms=lambda *errors: [np.max(errors, axis=0) < tolerance],
         combine=lambda hits: 100 * hits,
-        statistic="share",
         description=f"The share of cases with an error under {tolerance}° in "
         f"{_MEANINGS.get(name, 'both the azimuth and the elevation')}. A failed case is a miss.",
     )
@@ -57,7 +56,7 @@ def _mean_within(angle: str, tolerance: int) -> Metric:
         scores=[f"{angle}_error"],
         terms=lambda error: [error * (error < tolerance), error < tolerance],
         combine=lambda total, hits: total / hits,
-        statistic="conditional",
+        conditional=True,
         description=f"The mean error of {_MEANINGS[angle]}, over only the cases where it is under "
         f"{tolerance}°. It says how precise the hits are, and nothing of how many there are.",
     )
@@ -78,7 +77,6 @@ def _nrmse(delay: str) -> Metric:
         scores=[f"{delay}_error", f"{delay}_true"],
         terms=lambda error, true: [error**2, true, true**2],
         combine=combine,
-        statistic="function",
         description=f"The root-mean-square error of {_MEANINGS[delay]}, over the spread of its "
         "true values. 0 is perfect, and 1 is no better than always answering the mean.",
     )
@@ -99,7 +97,6 @@ METRICS = [
         scores=["confidence"],
         terms=lambda confidence: [confidence >= _SURE],
         combine=lambda sure: 100 * sure,
-        statistic="share",
         description="The share of answers to which the method gives a chance of 80% or more that "
         "both angles are within 10°. It is worth something only if those answers are right.",
     ),
@@ -112,7 +109,7 @@ METRICS = [
         scores=["confidence", *_BOTH],
         terms=lambda p, *errors: [(p >= _SURE) & (np.max(errors, axis=0) < 10), p >= _SURE],
         combine=lambda hits, sure: 100 * hits / sure,
-        statistic="conditional",
+        conditional=True,
         description="Of the answers with a confidence of 80% or more, the share that is right. "
         "Below 80%, the method is too sure of itself. Where few are confident, it rests on few.",
     ),

@@ -55,17 +55,16 @@ def errors_and_hits(miss):
     return [miss * (miss < 1), miss < 1]
 
 
-@pytest.mark.parametrize("statistic", [None, "conditional"])
-def test_a_mean_over_the_hits_has_no_rank(statistic):
-    scores = of_misses(errors_and_hits, lambda total, hits: total / hits, statistic=statistic)
+@pytest.mark.parametrize("conditional", [None, True])
+def test_a_mean_over_the_hits_has_no_rank(conditional):
+    scores = of_misses(errors_and_hits, lambda total, hits: total / hits, conditional=conditional)
     assert ranks_and_counts(scores) == {"lucky": (None, 5), "good": (None, 16)}
     with pytest.raises(InputError, match="none can be paired"):
         scores.difference("m", "good", "lucky")
 
 
-@pytest.mark.parametrize("statistic", [None, "function"])
-def test_the_same_terms_with_a_penalty_for_a_miss_do_rank(statistic):
-    scores = of_misses(errors_and_hits, lambda x, hits: x + 9 * (1 - hits), statistic=statistic)
+def test_the_same_terms_with_a_penalty_for_a_miss_do_rank():
+    scores = of_misses(errors_and_hits, lambda x, hits: x + 9 * (1 - hits), conditional=False)
     assert ranks_and_counts(scores) == {"good": (1, 20), "lucky": (2, 20)}
     assert scores.difference("m", "good", "lucky").test == "paired bootstrap"
 
@@ -74,33 +73,30 @@ def test_a_declared_kind_holds_whatever_the_terms_are():
     spread = of_misses(
         lambda miss: [miss**2 * (miss < 1), *errors_and_hits(miss)],
         lambda square, total, hits: square / hits - (total / hits) ** 2,
-        statistic="conditional",
+        conditional=True,
     )
     assert ranks_and_counts(spread) == {"lucky": (None, 5), "good": (None, 16)}
-    ratio = of_misses(lambda x: [x, x > 0.15], lambda total, n: total / n, statistic="function")
+    ratio = of_misses(lambda x: [x, x > 0.15], lambda total, n: total / n, conditional=False)
     assert ranks_and_counts(ratio) == {"good": (1, 20), "lucky": (2, 20)}
 
 
-@pytest.mark.parametrize("statistic", [None, "share"])
-def test_a_share_is_compared_by_a_t_test(statistic):
-    scores = of_misses(lambda miss: [miss < 1], lambda hits: 100 * hits, statistic=statistic)
+def test_a_share_is_compared_by_a_t_test():
+    scores = of_misses(lambda miss: [miss < 1], lambda hits: 100 * hits)
     found = scores.difference("m", "good", "lucky")
     expected = stats.ttest_rel(*(100.0 * (misses < 1) for misses in MISSES.values()))
     assert (found.difference, found.p) == pytest.approx((55, expected.pvalue))
     assert scores.board("m").interval == "Wilson"
 
 
-@pytest.mark.parametrize("statistic", [None, "function"])
-def test_a_share_in_decibels_is_compared_by_the_bootstrap(statistic):
-    scores = of_misses(lambda x: [x < 1], lambda hits: 10 * np.log10(hits), statistic=statistic)
+def test_a_share_in_decibels_is_compared_by_the_bootstrap():
+    scores = of_misses(lambda x: [x < 1], lambda hits: 10 * np.log10(hits))
     found = scores.difference("m", "good", "lucky")
     assert found.difference == pytest.approx(10 * np.log10(16 / 5))
     assert (found.test, scores.board("m").interval) == ("paired bootstrap", "Wilson")
 
 
-def test_the_shipped_metrics_declare_their_kind_and_their_series():
+def test_the_shipped_metrics_declare_their_series():
     for task in installed().tasks.values():
-        assert all(metric.statistic for metric in task.metrics if metric.combine)
         members = [name for series in series_of(task).values() for name in series.members.values()]
         assert all(task.metric(name).series_label for name in members)
 
