@@ -1,11 +1,15 @@
-"""Breaking a label into lines by how wide it prints."""
+"""Line breaks for the labels of charts."""
 
 import re
 from collections.abc import Callable
 
 
 def wrapped(text: str, most: float, width: Callable[[str], float]) -> list[str]:
-    """Lines no wider than `most`. A word is cut only where it is longer than a line."""
+    """Break a text into lines no wider than `most`, in the unit in which `width` measures a line.
+
+    A line ends at a space, after a comma, an equals sign or a hyphen, or before a bracket. A word
+    is cut elsewhere only if it is longer than a line.
+    """
     lines = [""]
     for word in re.findall(r"\[?[^ ,=\[-]*[,=-]* ?", " ".join(text.split())):
         for piece in word if width(word.rstrip()) > most else [word]:

@@ -8,6 +8,7 @@ import bibtexparser
 import pytest
 
 import rirbench
+from rirbench.bench.reports.latex.paper import SIGNATURE
 from rirbench.bench.reports.latex.text import escape
 from rirbench.core.registry import installed
 
@@ -20,6 +21,15 @@ INPUTS
 \bibliographystyle{IEEEtran}\bibliography{references}
 \end{document}
 """
+
+TELLING_DOCUMENT = r"""\documentclass{%s}
+\usepackage{booktabs}
+\begin{document}
+\makeatletter \def\label#1{\typeout{#1 IN \@currenvir}} \makeatother
+%s
+\end{document}
+"""
+"""A document whose log names the float in which each label stands."""
 
 
 @pytest.fixture
@@ -69,13 +79,86 @@ def test_every_kind_of_table_fits_an_authors_own_document(published, stored, typ
     ]
     for number, kind in enumerate(kinds):
         code = rirbench.report(format="latex", **kind)
-        assert ("table*" in code) == (kind.get("width") != "column") or "width" not in kind
         Path(f"paper/{number}.tex").write_text(code.replace("{tab:", f"{{tab{number}:"))
-    assert "(continued)" in code
     names = ["tables", "figures", *range(len(kinds))]
     inputs = "".join(rf"\input{{{name}}}\clearpage " for name in names)
     Path("paper/mine.tex").write_text(AUTHORS_DOCUMENT.replace("INPUTS", inputs))
-    assert "Balder 33" in typeset("mine", 8)
+    text = typeset("mine", 8)
+    assert "Balder 33" in text and "(continued)" in text
+
+
+@pytest.fixture
+def floats_in(shell):
+    """Set some tables in one pass, check that all fits, and return each label's kind of float."""
+
+    def build(code, document_class="IEEEtran"):
+        Path("own.tex").write_text(TELLING_DOCUMENT % (document_class, code))
+        latex = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "own"]
+        log = shell(*latex, errors="replace").stdout
+        assert not re.findall("Overfull.*|Float too large.*", log)
+        return dict(re.findall(r"^(tab:\S+) IN (\S+)", log, re.MULTILINE))
+
+    return build
+
+
+@NEEDS_TEX
+def test_every_published_table_fits_in_two_columns_and_in_one(root, published, floats_in):
+    samples = [
+        {"combine": "metrics", "suite": "surface-hard", "width": "column"},
+        {"combine": "suites", "suite": "kth,sim-snr", "metrics": "nmse_octaves"},
+        {"by": "kept", "suite": "kth", "metrics": "nmse,c50_error"},
+    ]
+    code = rirbench.report(root / "leaderboards", format="latex")
+    suites = {folder.name for folder in (root / "leaderboards/records").iterdir()}
+    assert set(re.findall("{tab:(.*?):", code)) == suites | {
+        "core-interp",
+        "core-field",
+        "core-ssl",
+    }
+    code += "".join(rirbench.report(published, format="latex", **sample) for sample in samples)
+    # The size is one argument of each table, so the results need to be read only once.
+    sizes = "".join(code.replace("}{8}\n", f"}}{{{size}}}\n") for size in (8, 9, 10))
+    assert sizes.count("}{10}\n") == code.count("{tab:")
+    for document_class in ("IEEEtran", "article"):
+        assert set(floats_in(sizes, document_class)) == set(re.findall("{(tab:.*?)}", code))
+
+
+@NEEDS_TEX
+@pytest.mark.parametrize(
+    ("options", "environment"),
+    [
+        ({"intervals": False}, "table"),  # It is about 80 mm wide, and with intervals 100 mm.
+        ({}, "table*"),
+        ({"intervals": False, "width": "page"}, "table*"),
+        ({"width": "column"}, "table"),
+    ],
+)
+def test_the_core_table_at_9_pt_takes_a_column_where_it_fits(root, floats_in, options, environment):
+    chosen = {"suite": "furnished-line,kth", "font_size": 9}
+    code = rirbench.report(root / "leaderboards", format="latex", **chosen, **options)
+    assert floats_in(code)["tab:core-interp:nmse-pooled"] == environment
+
+
+@NEEDS_TEX
+def test_a_table_too_wide_and_too_long_prints_each_number_once(stored, floats_in, shell):
+    values = {f"m{row}": [1000 + 100 * row + case // 2 for case in range(60)] for row in range(70)}
+    stored(values)
+    floats_in(rirbench.report(format="latex", by="scene", intervals=False))
+    text = shell("pdftotext", "own.pdf", "-").stdout
+    wanted = sorted({f"{value}.00" for row in values.values() for value in row})
+    assert sorted(re.findall(r"\d{4}\.00", text)) == wanted
+    assert text.count("Method") == text.count("TABLE") == text.count("(continued)") + 1 > 2
+
+
+@NEEDS_TEX
+def test_the_times_go_only_where_they_would_take_a_further_block(stored, floats_in, shell):
+    def printed(columns):
+        stored({"a": [-100] * 2 * columns}, folder=str(columns))
+        floats_in(rirbench.report(str(columns), format="latex", by="scene", width="column"))
+        text = shell("pdftotext", "own.pdf", "-").stdout
+        return text.count("Method"), text.count("Time (s)")
+
+    assert [printed(columns) for columns in (3, 4, 6)] == [(1, 1), (1, 0), (2, 1)]
 
 
 @NEEDS_TEX
@@ -87,29 +170,26 @@ def test_any_character_sets(shell):
 
 
 def rows_of(code):
-    """Each table's rows, joined over its blocks, as plain text without the methods' names."""
-    tables = []
-    for table in code.split(r"\label{")[1:]:
-        blocks = re.findall(r"\\midrule\n(.*?)\n\\bottomrule", table, re.DOTALL)
-        parts = zip(*(block.split("\n") for block in blocks), strict=True)
-        tables.append([[c for part in row for c in part.split(" & ")[1:]] for row in parts])
-    return [
-        [[re.sub(r"[${}]", "", c.replace(r"\\", " ")) for c in row] for row in t] for t in tables
-    ]
+    """Return each table's rows, as cells of plain text without the methods' names."""
+    bodies = re.findall(r"\\\\\n}\n{\n(.*?)\n}", code, re.DOTALL)
+    plain = [re.sub("[${}]", "", body) for body in bodies]
+    return [[row.split(" & ")[1:] for row in body.split("\n")] for body in plain]
 
 
 @pytest.mark.parametrize("options", [{}, {"combine": "suites", "suite": "kth,sim-snr"}])
 def test_its_figures_are_the_markdowns(published, read, options):
-    latex = rows_of(rirbench.report(published, format="latex", width="page", **options))
+    latex = rows_of(rirbench.report(published, format="latex", **options))
     markdown = read.markdown(rirbench.report(published, **options))
     for theirs, ours in zip(markdown, latex, strict=True):
         for row, cells in zip(theirs.values(), ours, strict=True):
-            wanted = [text for heading, text in row.items() if heading not in ("Rank", "Method")]
-            assert len(cells) >= len(wanted) - ("Seconds" in row)
-            for text, cell in zip(wanted, cells, strict=False):
-                figures = re.sub(r" \(\d+\)$| cases,.*", "", text)
+            headings = [heading for heading in row if heading not in ("Rank", "Method")]
+            for heading, cell in zip(headings, cells, strict=True):
+                figures = re.sub(r" \(\d+\)$| cases,.*", "", row[heading])
                 assert read.numbers(cell) == read.numbers(figures)
-                assert ("textbf" in cell) == text.endswith("(1)") or text is row.get("All")
+                # Markdown gives the rank over all cases in a column of its own.
+                is_overall = heading == "All"
+                is_first = row["Rank"] == "1" if is_overall else row[heading].endswith("(1)")
+                assert ("textbf" in cell) == is_first
 
 
 def test_a_work_has_one_entry_under_a_stable_key(stored):
@@ -183,9 +263,9 @@ def test_a_tables_note_has_at_most_three_lines(root, shell, suite, methods):
     code = rirbench.report(root / "leaderboards", format="latex", **options)
     Path("paper").mkdir()
     # TeX counts the lines of the paragraph that it has just set.
-    count = r"\1\\count255=\\prevgraf\\typeout{LINES \\the\\count255}"
-    counted = re.sub(r"(\\raggedright 95.*\\par)", count, code)
+    count = r"{\1\\par\\count255=\\prevgraf\\typeout{LINES \\the\\count255}}"
+    counted = re.sub(r"(?m)^{(95.*)}$", count, code)
     document = AUTHORS_DOCUMENT.partition("INPUTS")[0] + counted + r"\end{document}"
-    Path("paper/own.tex").write_text(document.replace(r"\centering", r"\hsize=86mm\centering"))
+    Path("paper/own.tex").write_text(document.replace(SIGNATURE, r"\columnwidth=86mm %"))
     log = shell("pdflatex", "-interaction=nonstopmode", "own", cwd="paper").stdout
     assert (lines := re.findall(r"LINES (\d+)", log)) and 1 < max(map(int, lines)) <= 3

@@ -1,1 +1,1 @@
-"""Tables, figures and references for a two-column paper."""
+"""Tables, figures and references for a paper in LaTeX."""

@@ -20,27 +20,30 @@ OWN_KEY = "rirbench"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _KINDS = {"article", "book", "inbook", "incollection", "inproceedings", "manual", "techreport"}
 _KINDS |= {"booklet", "conference", "mastersthesis", "phdthesis", "proceedings", "unpublished"}
-"""Those that every BibTeX style knows, besides misc."""
+"""The kinds of entry that every BibTeX style knows, besides misc."""
 _HARMLESS = re.compile(
     r"\\(?:[ &%#_$'`^\"~=.,-]|(?:[bcdHrtuv]|[iIjlLoO]|aa|AA|ae|AE|oe|OE|ss|emph|text(?:it|bf))\b)"
 )
-"""The commands that make letters and emphasis."""
+"""The LaTeX commands that a field may keep, because they only make letters and emphasis."""
 
 
 @dataclass(frozen=True)
 class Work:
+    """One BibTeX entry, whose fields are LaTeX that is safe to set."""
+
     kind: str
     key: str
     fields: dict[str, str]
 
     @property
-    def marks(self) -> set[str]:
-        """Two entries that share one of these are of the same work."""
+    def identifiers(self) -> set[str]:
+        """The title with the year, and the DOI. Two entries that share either are one work."""
         title, year, doi, note = (self.fields.get(n, "") for n in ("title", "year", "doi", "note"))
         named = f"{title} {year}" if title else note or self.key
         return {re.sub(r"\W", "", named.lower()), doi.lower()} - {""}
 
     def text(self, key: str) -> str:
+        """Return the entry as BibTeX, under that key."""
         lines = [
             f"  {name} = {value}"
             if name == "month" and value in _MONTHS
@@ -55,7 +58,7 @@ OWN_WORK = Work(
     OWN_KEY,
     {
         "author": "{The rirbench contributors}",
-        "title": "{rirbench}: Benchmarks and Methods for Room Acoustics",
+        "title": "{rirbench}: Benchidentifiers and Methods for Room Acoustics",
         "howpublished": "Software",
     },
 )
@@ -67,11 +70,13 @@ def _as_text(text: str) -> str:
 
 
 def _address(value: str) -> str:
+    """Return a URL or a DOI without any character that could end its field or start a command."""
     return quote(re.sub(r"[\\{}\s]", "", value), safe="!#$%&'()*+,/:;<=>?@[]")
 
 
 def _field(name: str, value: str) -> str:
-    # Words and addresses take turns.
+    """Return the value of a BibTeX field as LaTeX that is safe to set."""
+    # The parts with an even index are words, and the others are addresses.
     parts = re.split(r"\\url\s*\{([^{}]*)\}", value)
     if name in ("url", "doi"):
         return _address("".join(parts))
@@ -86,11 +91,12 @@ def _field(name: str, value: str) -> str:
 
 
 def _plain(value: str) -> str:
+    """Return the plain text that a piece of LaTeX prints."""
     return str(LatexNodes2Text().latex_to_text(re.sub(r"(?<!\\)([%&#])", r"\\\1", value)))
 
 
 def _words(value: str) -> str:
-    """As it was written where it only sets letters, and else as the text that it stands for."""
+    """Keep LaTeX that only sets letters, and reduce any other to the text that it prints."""
     bare = _HARMLESS.sub("", value)
     if re.search(r"[\\$^]", bare):
         return _as_text(_plain(value))
@@ -98,7 +104,7 @@ def _words(value: str) -> str:
 
 
 def _works(name: str, citation: str, bibtex: str) -> list[Work]:
-    """A citation with no BibTeX that can be read becomes a note."""
+    """Return the works that a method or suite cites. Without readable BibTeX, that is a note."""
     library = bibtexparser.parse_string(bibtex)
     works = [
         Work(
@@ -121,7 +127,10 @@ def _works(name: str, citation: str, bibtex: str) -> list[Work]:
 
 
 class Bibliography:
-    """A work keeps the key that its plugin gave it. A second work with that key gets a suffix."""
+    """The works that some suites and their methods cite, each under one key.
+
+    A work keeps the key that its plugin gave it. A second work with that key gets a suffix.
+    """
 
     def __init__(self, scoreboards: Sequence[Scoreboard]) -> None:
         sources = {
@@ -132,27 +141,30 @@ class Bibliography:
             for entry in scoreboard.methods.values()
         }
         self.works = {OWN_KEY: OWN_WORK}
-        # Sorted, so that no key depends on the ranks.
+        # The sources are sorted, so that no key depends on the ranks.
         self._keys = {
             (name, citation, bibtex): [self._add(work) for work in _works(name, citation, bibtex)]
             for _, name, citation, bibtex in sorted(sources)
         }
 
     def _add(self, work: Work) -> str:
+        """Add a work and return its key. Of two entries for one work, the fuller one stays."""
         for key, known in self.works.items():
-            if known.marks & work.marks:
+            if known.identifiers & work.identifiers:
                 if len(work.fields) > len(known.fields):
                     self.works[key] = work
                 return key
         is_taken = work.key.lower() in map(str.lower, self.works)
-        key = f"{work.key}-{digest(sorted(work.marks))[:4]}" if is_taken else work.key
+        key = f"{work.key}-{digest(sorted(work.identifiers))[:4]}" if is_taken else work.key
         self.works[key] = work
         return key
 
     def keys(self, name: str, citation: str, bibtex: str) -> list[str]:
+        """Return the keys of the works that one method or suite cites."""
         return list(dict.fromkeys(self._keys[name_of(name), citation, bibtex]))
 
     def data_keys(self, scoreboards: Sequence[Scoreboard]) -> list[str]:
+        """Return the keys of the works that these suites cite for their data."""
         layouts = [scoreboard.layout for scoreboard in scoreboards]
         keys = [key for x in layouts for key in self.keys(f"data-{x.name}", x.citation, x.bibtex)]
         return list(dict.fromkeys(keys))

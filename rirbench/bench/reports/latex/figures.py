@@ -13,26 +13,25 @@ from ..charts import suite_charts
 from ..line_styles import LineStyles
 from ..request import Request
 from ..side_by_side import case_figure, main_scores
-from . import floats, text
-from .notes import SEE_NOTES
+from . import text
+from .tables import SEE_NOTES, suite_notes
 
 FOLDER = "rirbench-figures"
-_INCHES = floats.COLUMN_MM / 25.4
+_INCHES = 86 / 25.4
+"""The width of a figure: ICASSP's column of 86 mm. IEEEtran's column is 3 mm wider."""
 
 
 def _figure(
     request: Request, folder: Path, name: str, figure: Figure, caption: str, notes: list[str]
 ) -> str:
+    """Save a figure in the paper's folder, and return the float that includes it."""
     save_figure(figure, folder / FOLDER / f"{name}.pdf", dpi=400, crop=True)
     lines = [
-        *floats.begin("figure", request.style.font_size),
         rf"\includegraphics{{{FOLDER}/{name}.pdf}}",
         rf"\caption{{{text.prose(caption)}}}",
-        rf"\label{{{floats.label('fig', name)}}}",
-        *floats.notes(" ".join(notes)),
-        r"\end{figure}",
+        text.label("fig", name),
     ]
-    return "\n".join(lines)
+    return text.floating("figure", request.style.font_size, lines, notes)
 
 
 def _see_notes(rows: list[Row]) -> list[str]:
@@ -42,11 +41,12 @@ def _see_notes(rows: list[Row]) -> list[str]:
 def figures(
     request: Request, scoreboard: Scoreboard, line_styles: LineStyles, folder: Path
 ) -> Iterator[str]:
+    """Save a suite's charts and the pictures of its cases, and yield a float for each."""
     style, name = request.style, scoreboard.layout.name
     fonts = {"font.family": ["STIXGeneral", "DejaVu Sans"], "mathtext.fontset": "stix"}
     with rc_context(type_of_size(style.font_size) | fonts):  # type: ignore[arg-type]
         for chart in suite_charts(request, scoreboard, line_styles, _INCHES):
-            notes = floats.suite_notes(request, [scoreboard]) + _see_notes(chart.rows)
+            notes = suite_notes(request, [scoreboard]) + _see_notes(chart.rows)
             caption = f"{style.name(name)}: {chart.caption}"
             yield _figure(request, folder, chart.name, chart.figure, caption, notes)
         rows = [row for row in request.tables_of(scoreboard)[0].board.rows if not row.is_chance]
