@@ -1,10 +1,15 @@
-"""The program. It imports little, so that an early Ctrl-C or too little memory is one line too."""
+"""The entry point of the `rirbench` command.
+
+It imports little itself, so that Ctrl-C or a lack of memory gives a one-line message even while the
+rest of the program is still being imported.
+"""
 
 import signal
 import sys
 from types import FrameType
 
 _SIGNS_OF_NO_MEMORY = ("allocate memory", "failed to map segment", "can't start new thread")
+"""Parts of the messages of other errors than `MemoryError` that a lack of memory causes."""
 
 
 def main() -> None:
@@ -16,7 +21,7 @@ def main() -> None:
 
     if signal.getsignal(signal.SIGINT) is not signal.SIG_IGN:
         signal.signal(signal.SIGINT, interrupt)
-    for stream in (sys.stdout, sys.stderr):  # A code page may have no ° or µ.
+    for stream in (sys.stdout, sys.stderr):  # The terminal's encoding may lack ° or µ.
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         from .cli import main as command

@@ -1,4 +1,4 @@
-"""Stable hashes of plain data and of files."""
+"""Hashes of plain data and of files, which are the same on every machine and in every run."""
 
 import hashlib
 import json
@@ -6,17 +6,17 @@ from pathlib import Path
 
 
 def digest(*parts: object) -> str:
-    """32 hexadecimal digits that depend only on the parts, which must be JSON data."""
+    """Return a hash of the parts as 32 hexadecimal digits. The parts must be JSON data."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def seed_from(*parts: object) -> int:
-    """A seed from which the parts cannot be recovered."""
+    """Return a 128-bit seed that depends on the parts, but does not reveal them."""
     return int(digest("seed", *parts), 16)
 
 
 def content_hash(path: Path) -> str:
-    """SHA-256 of a file, or a hash of the visible files under a folder."""
+    """Return the SHA-256 of a file, or a hash of all files under a folder that are not hidden."""
     if path.is_dir():
         entries = [entry for entry in sorted(path.iterdir()) if not entry.name.startswith(".")]
         return digest([(entry.name, content_hash(entry)) for entry in entries])

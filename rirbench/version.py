@@ -1,4 +1,4 @@
-"""`rirbench.__version__`, in a module of its own because looking it up takes time."""
+"""`rirbench.__version__`. Looking it up is slow, so it has a module that loads on first use."""
 
 from importlib.metadata import version
 

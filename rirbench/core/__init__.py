@@ -1,1 +1,1 @@
-"""What plugins declare, and the registry that finds it."""
+"""`Method`, `Task` and `Suite`, the registry that finds them in plugins, and calling a method."""

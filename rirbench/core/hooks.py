@@ -18,17 +18,17 @@ hookimpl = pluggy.HookimplMarker("rirbench")
 
 @hookspec
 def rirbench_methods() -> list[Method]:
-    """The methods that this plugin adds."""
+    """Return the methods that this plugin adds."""
     raise NotImplementedError
 
 
 @hookspec
 def rirbench_suites() -> list[Suite | Path]:
-    """The suites that this plugin adds, as objects or as paths of TOML files."""
+    """Return the suites that this plugin adds, as objects or as paths of TOML files."""
     raise NotImplementedError
 
 
 @hookspec
 def rirbench_tasks() -> list[Task]:
-    """The tasks that this plugin adds."""
+    """Return the tasks that this plugin adds."""
     raise NotImplementedError

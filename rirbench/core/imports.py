@@ -1,4 +1,4 @@
-"""Reading a module without running it: what it imports, and a hash of what it does."""
+"""Reading a module without running it, to find what it imports and to hash its code."""
 
 import ast
 import hashlib
@@ -15,24 +15,33 @@ from pathlib import Path
 
 import numpy as np
 
+RIRBENCH_FOLDER = Path(__file__).parents[1]
+
 PUBLIC = ("acoustics", "metrics", "scenes", "training")
-"""The packages of rirbench that compute for a method."""
+"""The packages of rirbench that a method may compute with, so that its results depend on them."""
 
 _LAZY = {f"rirbench.{package}" for package in PUBLIC}
+"""The full names of those packages, which load each of their public names on first use."""
 
 
 @dataclass
 class Imports:
-    """The local modules reached from some starting modules, and the libraries that they use."""
+    """What some modules import, directly or through other modules.
+
+    Attributes:
+        files: The file of each module whose imports were followed, by the module's name.
+        libraries: The top-level names of the installed libraries that those modules import.
+    """
 
     files: dict[str, Path] = field(default_factory=dict)
     libraries: set[str] = field(default_factory=set)
 
 
 def trace_imports(modules: Iterable[str], within: Container[str] = PUBLIC) -> Imports:
-    """Follow imports through the modules' own packages, and all code that is not installed.
+    """Follow imports through the modules' own packages, and through all code that is not installed.
 
-    Of rirbench, only the packages `within` count: the rest is the harness.
+    Of rirbench, only the packages `within` are followed. The rest is the harness, which runs a
+    method but does not affect its results.
     """
     pending = list(modules)
     starts = set(pending)
@@ -46,8 +55,8 @@ def trace_imports(modules: Iterable[str], within: Container[str] = PUBLIC) -> Im
             continue
         seen.add(name)
         if package == "rirbench":
-            pending += _lazy_homes(name)
-        spec = _find(name)
+            pending += _defining_modules(name)
+        spec = _find_spec(name)
         if spec is None or not spec.has_location or spec.origin is None:
             continue
         path = Path(spec.origin)
@@ -55,30 +64,31 @@ def trace_imports(modules: Iterable[str], within: Container[str] = PUBLIC) -> Im
             found.libraries.add(package)
         else:
             found.files[name] = path
-            pending.extend(imported_names(path.read_bytes(), spec.parent))
+            pending.extend(_imported_names(path.read_bytes(), spec.parent))
     return found
 
 
-def _lazy_homes(name: str) -> list[str]:
-    """Where a public name, or each name of a public package, is defined."""
+def _defining_modules(name: str) -> list[str]:
+    """Return the module that defines a public name, or those of all names of a public package."""
     package, _, attribute = name.partition(".")[2].partition(".")
-    stub = Path(__file__).parents[1] / package / "__init__.pyi"
+    stub = RIRBENCH_FOLDER / package / "__init__.pyi"
     if not stub.exists():
         return []
-    names = imported_names(stub.read_bytes(), f"rirbench.{package}")
+    names = _imported_names(stub.read_bytes(), f"rirbench.{package}")
     homes = [name.rpartition(".") for name in names if name.count(".") > 2]
     return [module for module, _, defined in homes if attribute in ("", defined)]
 
 
 @lru_cache(maxsize=1024)
-def imported_names(source: bytes, package: str | None) -> list[str]:
-    """Every name that a module imports anywhere. `from a import b` gives both a and a.b.
+def _imported_names(source: bytes, package: str | None) -> list[str]:
+    """Return every name that a module imports anywhere. `from a import b` gives both a and a.b.
 
-    A public package of rirbench stands only for those of its names that the module uses.
+    For a public package of rirbench, only those of its names are given that the module uses.
+    `package` is the module's own package, against which relative imports are resolved.
     """
     try:
         nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError):  # Compiled or broken; running it will say which.
+    except (SyntaxError, ValueError):  # It is compiled or broken. Running it will show which.
         return []
     names: list[str] = []
     bound: dict[str, str] = {}
@@ -106,20 +116,21 @@ def imported_names(source: bytes, package: str | None) -> list[str]:
     return [name.removesuffix(".*") for name in [*names, *used] if name not in narrowed]
 
 
-def _find(name: str) -> ModuleSpec | None:
-    """`importlib.util.find_spec`, without its importing of parent packages."""
+def _find_spec(name: str) -> ModuleSpec | None:
+    """Find a module as `importlib.util.find_spec` does, but import none of its parent packages."""
     parent, _, child = name.rpartition(".")
     if name in sys.modules:
         return getattr(sys.modules[name], "__spec__", None)
     if not parent:
         return importlib.util.find_spec(name)
-    package = _find(parent)
+    package = _find_spec(parent)
     if package is None or not package.submodule_search_locations:
         return None
     folders = list(package.submodule_search_locations)
     spec = PathFinder.find_spec(child, folders)
     if spec is not None and spec.origin:
         return importlib.util.spec_from_file_location(name, spec.origin)
+    # Otherwise it can only be a namespace package, which is a folder without `__init__.py`.
     folders = [str(Path(folder, child)) for folder in folders if Path(folder, child).is_dir()]
     spec = ModuleSpec(name, None)
     spec.submodule_search_locations = folders
@@ -127,6 +138,7 @@ def _find(name: str) -> ModuleSpec | None:
 
 
 def is_installed(path: Path) -> bool:
+    """Return whether the path lies within the standard library or a folder of site packages."""
     return str(path).startswith(_library_folders())
 
 
@@ -140,7 +152,7 @@ def _library_folders() -> tuple[str, ...]:
 
 @lru_cache(maxsize=1024)
 def code_hash(source: bytes) -> str:
-    """A hash of a module that its comments, layout and docstrings do not change."""
+    """Return a hash of a module's code that ignores its comments, layout and docstrings."""
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError):

@@ -1,6 +1,7 @@
-"""The files that a method opens through Python without having declared them, such as its weights.
+"""Finding the files that a method reads without having declared them, such as its weights.
 
-What C code or another process opens raises no audit event. The recheck notices those.
+Python raises an audit event whenever it opens a file or lists a folder, and this module listens to
+those. It cannot see what C code or another process opens. Only the recheck notices such files.
 """
 
 import os
@@ -13,17 +14,22 @@ from pathlib import Path
 from typing import Any
 
 from .fingerprint import file_hash, file_stamp
-from .imports import is_installed
-from .options import Variant
+from .imports import RIRBENCH_FOLDER, is_installed
+from .options import SUPPLIED, Variant, keyword_parameters
 
 _HOME = "<plugin>/"
-_NOT_USERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib/", "/usr/share/")
-_HARNESS = f"{Path(__file__).parents[1]}{os.sep}"
+"""What stands for the plugin's folder in a stored file name, so that the plugin may be moved."""
+
+_SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib/", "/usr/share/")
+_IGNORED_FOLDERS = (*_SYSTEM_FOLDERS, f"{RIRBENCH_FOLDER}{os.sep}")
 _WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+
+_NAME_LIMIT = 256
+"""The length in characters from which an option's text is not tried as a file name."""
 
 
 def home_of(variant: Variant) -> Path | None:
-    """The folder of the plugin's file or package. Files under it are named relative to it."""
+    """Return the folder of the plugin's file or package, or None if it has no folder of its own."""
     package = sys.modules.get(variant.module.partition(".")[0])
     file = getattr(package, "__file__", None)
     is_lone_library = file and not hasattr(package, "__path__") and is_installed(Path(file))
@@ -31,13 +37,19 @@ def home_of(variant: Variant) -> Path | None:
 
 
 def hashes_now(home: Path | None, names: Iterable[str]) -> dict[str, str]:
+    """Hash the files, as they are now, whose names `OpenedFiles.hashes` once gave."""
     return {name: file_hash(name.replace(_HOME, f"{home}/", 1)) for name in sorted(names)}
 
 
 class OpenedFiles:
-    """The user's files that any thread read while it was `watching`, but for `declared` ones.
+    """The user's files that any thread of this process has read inside a `watching` block.
 
-    A folder that was listed ends in a slash. Files under `home` count even in an installed package.
+    A folder that was listed counts too, and its name ends in a slash. The files of the system, of
+    rirbench and of installed libraries do not count.
+
+    Args:
+        home: The plugin's folder, whose files count even if the plugin is installed.
+        declared: The files and folders to leave out, because a fingerprint already covers them.
     """
 
     def __init__(self, home: Path | None = None, declared: Iterable[Path] = ()) -> None:
@@ -58,20 +70,35 @@ class OpenedFiles:
         finally:
             _watchers.remove(self)
 
+    def note_options(self, variant: Variant) -> None:
+        """Count the files that the method's options name, including those left at their default."""
+        for name, (_, parameter) in keyword_parameters(variant.method.functions).items():
+            value = None if name in SUPPLIED else variant.options.get(name, parameter.default)
+            # The working directory and its parents hold far more than a method's inputs.
+            is_path = isinstance(value, Path) and not Path.cwd().is_relative_to(value.resolve())
+            is_name = isinstance(value, str) and len(value) < _NAME_LIMIT and Path(value).is_file()
+            if is_path or is_name:
+                self.note(str(value))
+
     def note(self, name: str) -> None:
+        """Count a file or a folder as read, if it is one of the user's."""
         path = Path(name).absolute()
-        if not (self._home and path.is_relative_to(self._home)) and (
-            f"{path}/".startswith((*_NOT_USERS, _HARNESS)) or is_installed(path / "x")
-        ):
+        is_at_home = self._home and path.is_relative_to(self._home)
+        if not is_at_home and (f"{path}/".startswith(_IGNORED_FOLDERS) or is_installed(path / "x")):
             return
         stamp = file_stamp(path)
-        is_output = stamp and stamp.modified > self._since  # As of a program that it has started.
+        # A file this new was written by the method, perhaps through a program that it started.
+        is_output = stamp and stamp.modified > self._since
         if not (is_output or self._declared.intersection([path, *path.parents])):
-            is_named_from_start = Path.cwd() == self._folder or Path(name).is_absolute()
-            self._stamps[name if is_named_from_start else f"{Path.cwd()}/{name}"] = stamp
+            # A relative name must hold in the first working directory, which the method may leave.
+            holds = Path.cwd() == self._folder or Path(name).is_absolute()
+            self._stamps[name if holds else f"{Path.cwd()}/{name}"] = stamp
 
     def hashes(self) -> dict[str, str]:
-        """Of each file as it was read. What was also written is an output, not an input."""
+        """Return each file's hash by its name, or "changed" if it has changed since it was read.
+
+        A file that the method also wrote is an output, not an input, and is left out.
+        """
         while self._stamps:
             name, stamp = self._stamps.popitem()
             self._hashes[name] = file_hash(name) if file_stamp(Path(name)) == stamp else "changed"
@@ -83,6 +110,7 @@ class OpenedFiles:
         }
 
     def observe(self, event: str, arguments: tuple[Any, ...]) -> None:
+        """Take one audit event, in which a file is opened or renamed, or a folder is listed."""
         path = Path(os.fsdecode(arguments[1 if event == "os.rename" else 0] or "."))
         if event == "os.rename" or (event == "open" and arguments[2] & _WRITING):
             self._written |= {path.absolute(), path.absolute().parent}
@@ -97,6 +125,8 @@ _watchers: list[OpenedFiles] = []
 
 @cache
 def _add_audit_hook() -> None:
+    """Start listening to audit events. A hook cannot be removed, so this is done only once."""
+
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
         if _watchers and event in ("open", "os.listdir", "os.scandir", "os.rename"):
             caller = sys._getframe().f_back

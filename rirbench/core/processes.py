@@ -1,8 +1,8 @@
-"""Fresh Python processes that end with their parent, and leave no process of their own behind.
+"""Calling functions in fresh Python processes.
 
-Unlike those of `multiprocessing`, they never import the caller's script, which may have no guard.
-
-Sending a caller's own functions to a new process.
+Such a child ends with its parent, and any process that the child has started ends with it. Unlike
+a process of `multiprocessing`, it never imports the caller's script, which may lack a guard such as
+`if __name__ == "__main__"`.
 """
 
 import ctypes
@@ -22,11 +22,11 @@ from uuid import uuid4
 
 import cloudpickle
 
-from .fingerprint import module_of
-from .method import Function
+from .method import Function, module_of
 from .progress import Progress
 
 _PR_SET_PDEATHSIG = 1
+"""The option of Linux's `prctl` that sends a process a signal when its parent ends."""
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -37,7 +37,8 @@ _THREAD_VARIABLES = (
 )
 
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(10**9)}
-"""Otherwise glibc returns freed arrays to the kernel, at a fifth of a deep prior's time."""
+"""The settings, in bytes, that make glibc keep freed arrays. Returning them to the kernel would
+take a fifth of the time of a deep prior."""
 
 _START = f"""
 import sys
@@ -46,6 +47,7 @@ del sys.argv[1:]
 from {__name__} import serve
 serve(int(parent))
 """
+"""The child's script. Its arguments are the parent's process ID and `sys.path`."""
 
 _REAPER = """
 import os, signal, sys
@@ -59,19 +61,27 @@ for process in psutil.process_iter(["environ"]):
             pass
 os.killpg(0, signal.SIGKILL)
 """
-"""Waits for the child to end. A descendant that left its process group still has its mark."""
+"""The script of a helper that waits for the child to end, and then kills the child's descendants.
+
+It finds those that have left the child's process group by a variable in their environment.
+"""
 
 
 def available_cores() -> int:
+    """Return the number of cores that this process is allowed to run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class ChildDied(Exception):
-    """Its argument is the exit status, or minus the number of the signal that ended it."""
+    """Raised if a child ends during a call, with its exit status or minus the signal's number."""
 
 
 class Child:
-    """A process that calls functions for this one. It does not hear the terminal's Ctrl-C."""
+    """A process that calls functions for this one. The terminal's Ctrl-C does not reach it.
+
+    Args:
+        threads: The number of threads that its numerical libraries may use.
+    """
 
     def __init__(self, threads: int = 1) -> None:
         self._process = subprocess.Popen(
@@ -83,7 +93,7 @@ class Child:
         )
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Wait for the function's value, and raise what it raises."""
+        """Call the function in the child, and return its value or raise its error."""
         calls, answers = self._process.stdin, self._process.stdout
         assert calls and answers
         try:
@@ -104,7 +114,7 @@ class Child:
 def in_children(
     function: Callable[..., Any], calls: Sequence[Sequence[Any]], jobs: int, progress: Progress
 ) -> list[Any]:
-    """The value of `function(*arguments)` for each of the `calls`, from `jobs` processes."""
+    """Return `function(*arguments)` for each of the `calls`, computed in `jobs` processes."""
     idle = SimpleQueue[Child]()
 
     def call(arguments: Sequence[Any]) -> Any:
@@ -128,7 +138,11 @@ def in_children(
 
 
 def serve(parent: int) -> None:
-    """The child's side. A plugin's prints go to stderr, and its input is empty."""
+    """Answer the parent's calls, in the child.
+
+    The calls and answers take over stdin and stdout. What a plugin prints therefore goes to stderr,
+    and its input is empty.
+    """
     calls, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
@@ -148,6 +162,7 @@ def serve(parent: int) -> None:
 
 
 def _end_with(parent: int) -> None:
+    """Make this process end as soon as its parent does."""
     import psutil
 
     if sys.platform == "linux":  # The kernel can end even a process that holds the GIL.
@@ -162,7 +177,8 @@ def _end_with(parent: int) -> None:
 
 
 def _start_reaper() -> subprocess.Popen[bytes]:
-    signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # It may still print to the terminal.
+    """Start `_REAPER`, which learns that this process has ended when its input pipe closes."""
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # Let a background process print to the terminal.
     mark = uuid4().hex
     reaper = subprocess.Popen([sys.executable, "-P", "-c", _REAPER, mark], stdin=subprocess.PIPE)
     assert reaper.stdin is not None
@@ -172,13 +188,16 @@ def _start_reaper() -> subprocess.Popen[bytes]:
 
 
 def _is_importable(module: str) -> bool:
-    """By a process that has not loaded it yet."""
+    """Return whether a process that has not loaded the module yet could import it by its name."""
     package = module.partition(".")[0]
     return any(finder.find_spec(package, None) for finder in sys.meta_path)
 
 
 def pickled(value: object, functions: Iterable[Function]) -> bytes:
-    """Those of its functions go by value whose module, such as a plugin file, has no name there."""
+    """Pickle a value that holds those functions, to send it to a child.
+
+    A function's code is included if the child could not import its module, as with a plugin file.
+    """
     modules = {module_of(function) for function in functions if not isinstance(function, str)}
     with ExitStack() as stack:
         for name in modules & sys.modules.keys():

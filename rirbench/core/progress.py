@@ -1,25 +1,25 @@
-"""How long work says how far it is."""
+"""The callback through which a long computation reports its progress."""
 
 from collections.abc import Callable
 
 Progress = Callable[[float], None]
-"""Takes the share of the work that is done, from 0 to 1."""
+"""A function that is called with the share of the work that is done, from 0 to 1."""
 
 
 def no_progress(share: float) -> None:
-    """The `Progress` for when nobody is watching.
+    """Ignore a report of progress. This is the `Progress` to use when none is to be shown.
 
     Args:
-        share: Of the work that is done, from 0 to 1.
+        share: The share of the work that is done, from 0 to 1.
     """
 
 
 def stage(progress: Progress, start: float, stop: float) -> Progress:
-    """The `Progress` of a part of the work.
+    """Return the `Progress` for one part of a larger piece of work.
 
     Args:
-        progress: That of the whole work.
-        start: The share of the whole that is done when the part begins.
-        stop: The same when it ends.
+        progress: The `Progress` of the whole work.
+        start: The share of the whole that is done when the part begins, from 0 to 1.
+        stop: The share of the whole that is done when the part ends.
     """
     return lambda share: progress(start + (stop - start) * share)

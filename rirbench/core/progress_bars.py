@@ -1,42 +1,35 @@
-"""Progress bars on stderr, or a line now and then where stderr is a file."""
+"""Progress bars on stderr. If stderr is not a terminal, a line is printed now and then instead."""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import rich.progress
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    Progress,
-    TaskID,
-    TaskProgressColumn,
-    TextColumn,
-    TimeElapsedColumn,
-)
 
-from . import progress
+from .progress import Progress
 
 _SECONDS_BETWEEN_LINES = 20
 
 
 class Bars:
-    """A bar for the whole work, and one for each part of it that is in flight."""
+    """A progress bar for the whole work, and one for each part of it that is under way."""
 
     def __init__(self, title: str, *, visible: bool = True) -> None:
         self._title, self._visible = title, visible
         self._console = Console(stderr=True, markup=False, highlight=False)
-        self._display = Progress(
-            TextColumn("{task.description}", markup=False),
-            BarColumn(),
-            TaskProgressColumn(),
-            TimeElapsedColumn(),
+        self._display = rich.progress.Progress(
+            rich.progress.TextColumn("{task.description}", markup=False),
+            rich.progress.BarColumn(),
+            rich.progress.TaskProgressColumn(),
+            rich.progress.TimeElapsedColumn(),
             console=self._console,
             transient=True,
             redirect_stdout=False,
             disable=not (visible and self._console.is_terminal),
         )
         self._whole = self._display.add_task(title, total=1)
-        self._parts: dict[str, TaskID] = {}
+        self._parts: dict[str, rich.progress.TaskID] = {}
         self._last_line = time.monotonic()
 
     def __enter__(self) -> "Bars":
@@ -48,6 +41,7 @@ class Bars:
             self._display.stop()
 
     def update(self, share: float, detail: str = "", parts: dict[str, float] | None = None) -> None:
+        """Show the share of the whole work that is done, and of each named part, from 0 to 1."""
         title = f"{self._title} {detail}".strip()
         if self._display.disable:
             if self._visible and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
@@ -65,6 +59,7 @@ class Bars:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[progress.Progress]:
+def progress_bar(title: str) -> Iterator[Progress]:
+    """Show one bar while the block runs, and yield the function that moves it."""
     with Bars(title) as bars:
         yield bars.update

@@ -1,11 +1,11 @@
-"""Calling a method as its contract says, and judging what it returns.
+"""Calling a method on one problem, and checking and scoring its estimate.
 
-Running one method on a user's own problem, outside any suite.
+The problem may be a suite's case or a user's own measurement. The functions at the end turn what a
+caller gives as a method (a label, a `Method` or a plain function) into a `Variant` to call.
 """
 
 import copy
 import dataclasses
-import inspect
 import math
 import os
 import random
@@ -23,8 +23,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError, InvalidEstimate, Unsupported
-from .devices import one_device
+from .devices import one_device, takes_device
 from .fingerprint import method_imports
+from .imports import RIRBENCH_FOLDER
 from .labels import grid_of, split_label, without_options
 from .method import Method, resolve
 from .options import Variant, call, convert_options
@@ -32,9 +33,18 @@ from .progress import Progress, no_progress
 from .registry import Plugins, Registry, registry_with
 from .task import Task
 
+_MOST_CHARACTERS = 1000
+"""The length at which the message of a method's error is cut off."""
+
 
 class Times(NamedTuple):
-    """`cpu_seconds` covers all threads and the child processes that ended. A GPU has none."""
+    """The time that a method took for one problem.
+
+    Attributes:
+        seconds: The wall time.
+        cpu_seconds: The CPU time of all threads and of the child processes that have ended. It is
+            None if the method ran on a GPU.
+    """
 
     seconds: float
     cpu_seconds: float | None
@@ -46,7 +56,7 @@ def _cpu_time() -> float:
 
 
 def read_only(value: Any) -> Any:
-    """An array, or the arrays of a dataclass."""
+    """Make an array, or the arrays of a dataclass, read-only in place, and return the value."""
     for array in _arrays(value).values() if dataclasses.is_dataclass(value) else [value]:
         if isinstance(array, np.ndarray):
             array.flags.writeable = False
@@ -60,7 +70,10 @@ def _arrays(problem: Any) -> dict[str, np.ndarray]:
 
 @contextmanager
 def _seeded_globals(seed: int) -> Iterator[None]:
-    """For methods that ignore `rng`. The caller gets its own generators back as they were."""
+    """Seed the global generators of Python, NumPy and torch, for methods that ignore `rng`.
+
+    Their states are restored afterwards, so that the caller's own random numbers do not change.
+    """
     with ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())
@@ -69,21 +82,22 @@ def _seeded_globals(seed: int) -> Iterator[None]:
         if torch := sys.modules.get("torch"):
             started = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
             stack.enter_context(torch.random.fork_rng(started))
-            # Seeding a GPU that is not there takes a twentieth of the time of a track's window.
+            # Even with no GPU, seeding CUDA would cost 5% of the time of a window of `track`.
             (torch if torch.cuda.is_available() else torch.default_generator).manual_seed(seed)
         yield
 
 
 class Solver:
-    """A method, set up on a device."""
+    """A method that is ready to solve a task's problems. Making one calls the method's `setup`.
+
+    A method of another task gets each problem, and gives its estimate, through that task's adapter.
+    """
 
     def __init__(self, task: Task, variant: Variant, device: str = "auto") -> None:
         self.task, self.variant, self.options = task, variant, variant.options
         self._adapter = variant.adapter(task.name)
-        functions = list(map(resolve, variant.method.functions))
-        wants_device = any("device" in inspect.signature(f).parameters for f in functions)
-        self.device = one_device(device) if wants_device else "cpu"
-        self.function, *setup = functions
+        self.function, *setup = map(resolve, variant.method.functions)
+        self.device = one_device(device) if takes_device(variant.method) else "cpu"
         is_plugin = variant.module and not variant.shipped
         if is_plugin and "torch" in method_imports(variant, task.name).libraries:
             import_module("torch")  # It may import torch only as it solves, too late for a seed.
@@ -95,22 +109,26 @@ class Solver:
         return call(self.function, problem, progress=progress, **supplied, **self.options)
 
     def _posed(self, problem: Any) -> Any:
-        """The problem as the method's own task poses it."""
+        """Return the problem as the method's own task poses it."""
         return resolve(self._adapter.problem)(problem) if self._adapter else problem
 
     def _checked(self, problem: Any, posed: Any, answer: Any) -> Any:
+        """Check the method's answer to the `posed` problem, and return the task's estimate."""
         if self._adapter and self.variant.home:
-            answer = resolve(self._adapter.estimate)(
-                problem, self.variant.home.check(posed, answer)
-            )
+            estimate = self.variant.home.check(posed, answer)
+            answer = resolve(self._adapter.estimate)(problem, estimate)
         return self.task.check(problem, answer)
 
     def timed(
         self, problem: Any, case_key: str = "", progress: Progress = no_progress
     ) -> tuple[Any, Times]:
-        """The checked estimate, and the time that the method took. The key seeds it."""
+        """Solve a case's problem, and return the checked estimate and the time that it took.
+
+        The method's random numbers are seeded from its name and the `case_key`.
+        """
         posed, case = self._posed(problem), [case_key] if case_key else []
-        given = read_only(copy.deepcopy(posed))  # Its arrays then lead to no other array.
+        # Copy it, since an array that is a view would give access to its base, such as the truth.
+        given = read_only(copy.deepcopy(posed))
         with _seeded_globals(self.variant.seed_for("global", *case)):
             start, cpu_start = time.perf_counter(), _cpu_time()
             answer = self._call(given, self.variant.seed_for(*case), progress)
@@ -123,37 +141,41 @@ class Solver:
         return self._checked(problem, posed, answer), times
 
     def for_user(self, problem: Any, progress: Progress = no_progress) -> Any:
-        """The estimate for a user's own data, which may be too large to copy."""
+        """Solve a problem made of a user's own data, and return the checked estimate.
+
+        The data may be too large to copy, so the method gets read-only views. If it declines the
+        problem or gives an invalid estimate, this raises an `InputError`.
+        """
         posed = self._posed(problem)
         views = {name: array.view() for name, array in _arrays(posed).items()}
         seed = self.variant.seed_for() if "seed" in self.options else 0
         try:
             with _seeded_globals(seed):
-                answer = self._call(read_only(dataclasses.replace(posed, **views)), seed, progress)
+                answer = self._call(read_only(replace(posed, **views)), seed, progress)
             return self._checked(problem, posed, answer)
         except (Unsupported, InvalidEstimate) as error:
             raise InputError(str(error)) from error
 
 
 def score(task: Task, problem: Any, truth: Any, estimate: Any) -> dict[str, float]:
-    """The case's scores, without those that are undefined for it."""
+    """Return an estimate's scores, leaving out those that are undefined for this case."""
     scores = resolve(task.score)(problem, truth, estimate)
     return {name: float(x) for name, x in scores.items() if x is not None and math.isfinite(x)}
 
 
 def explain(error: BaseException) -> str:
-    """The error and the last frames of the plugin's traceback."""
+    """Describe a method's error, with the first two and last two frames outside rirbench."""
     if isinstance(error, SystemExit):
         message = f"The method called exit({error.code!r}). Return an estimate, or raise."
     else:
-        message = f"{type(error).__name__}: {error}"[:1000]
+        message = f"{type(error).__name__}: {error}"[:_MOST_CHARACTERS]
     if "read-only" in message:
         message += " (the problem's arrays cannot be written to: work on a copy)"
-    harness = Path(__file__).parents[1]
     frames = [
         f"\n  {Path(frame.filename).name}, line {frame.lineno}, in {frame.name}: {frame.line}"
         for frame in traceback.extract_tb(error.__traceback__)
-        if not Path(frame.filename).is_relative_to(harness) and "importlib" not in frame.filename
+        if not Path(frame.filename).is_relative_to(RIRBENCH_FOLDER)
+        and "importlib" not in frame.filename
     ]
     return message + "".join(frames if len(frames) <= 4 else frames[:2] + frames[-2:])
 
@@ -162,9 +184,11 @@ MethodLike = str | Method | Callable[..., Any]
 """A label such as "kernel[ridge=0.1]", a `Method`, or a plain function."""
 
 _SEVERAL = list | tuple | range | np.ndarray
+"""The types of an option's value that stand for a grid of several values."""
 
 
 def as_variant(registry: Registry, task: str, method: MethodLike) -> Variant:
+    """Return the one variant that `method` stands for, adapted to the task if need be."""
     if isinstance(method, str):
         if "|" in method:
             raise InputError(f"'{method}' is a grid, which only `run` takes. Give one value.")
@@ -183,7 +207,11 @@ def as_variant(registry: Registry, task: str, method: MethodLike) -> Variant:
 def as_variants(
     registry: Registry, task: str, method: MethodLike, options: Mapping[str, Any]
 ) -> list[Variant]:
-    """One for each combination of the label's options and `options`, in which a list is a grid."""
+    """Return a variant for each combination of the options' values.
+
+    Options come from the label and from `options`, and the label's win. Several values are written
+    as "1|2" in a label, and as a list in `options`.
+    """
     texts = {
         name: "|".join(map(str, value)) if isinstance(value, _SEVERAL) else str(value)
         for name, value in options.items()
@@ -197,5 +225,6 @@ def as_variants(
 
 
 def solver_for(task: str, method: MethodLike, device: str, plugins: Plugins = ()) -> Solver:
+    """Load the plugins, and set the method up to solve problems of the task with that name."""
     registry = registry_with(plugins)
     return Solver(registry.task(task), as_variant(registry, task, method), device)

@@ -1,4 +1,4 @@
-"""Registers the suites in `datasets/`."""
+"""The plugin that offers the standard suites, which are the TOML files in `datasets/`."""
 
 from pathlib import Path
 

@@ -1,4 +1,8 @@
-"""Suites, and the cases that they expand to."""
+"""Suites, and the settings of their cases.
+
+A suite has *conditions*, such as `snr`, each with a list of values. It has one case for every
+combination of those values.
+"""
 
 import itertools
 import math
@@ -25,16 +29,18 @@ from ..formats.suite_tables import read_levels
 from ..formats.text import read_toml
 from .method import check_name
 
-MOST_CASES = 100_000
+_MOST_CASES = 100_000
+"""The most cases that a suite may have."""
 
-_COLUMNS = {"suite", "case", "method", "status", "seconds", "cpu_seconds"}
+_RESULT_COLUMNS = {"suite", "case", "method", "status", "seconds", "cpu_seconds"}
+"""The columns that every table of results has, whose names no condition may take."""
 
 Level = bool | int | float | str
 """The value of a condition."""
 
 
 class Strict(BaseModel):
-    """A model that users type: it refuses keys that it does not know."""
+    """A model for values that users type. It refuses unknown keys, infinities and NaN."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -43,7 +49,10 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def validated(model: type[Model], values: Mapping[str, Any], where: str, **context: Any) -> Model:
-    """Build a model, or raise an `InputError` that names the first wrong key."""
+    """Build a model from the values, or raise an `InputError` that names the first wrong key.
+
+    The error's message starts with `where`. The `context` is passed to the model's validators.
+    """
     for key in values:
         if key not in model.model_fields:
             raise InputError(f"{where}: {unknown('key', key, model.model_fields)}")
@@ -61,10 +70,11 @@ def validated(model: type[Model], values: Mapping[str, Any], where: str, **conte
 
 
 def _locate_input(reference: str, info: ValidationInfo) -> str:
+    """Return the absolute path of an `InputFile`, or the reference of one to be downloaded."""
     if reference.startswith(PREFIX):
         return find(reference, (info.context or {}).get("downloads", {})) or reference
     folder = (info.context or {}).get("folder", Path())
-    # Unlike pathlib's, this leaves a name such as ~take.wav as it is.
+    # Unlike pathlib's `expanduser`, this one leaves a name such as ~take.wav as it is.
     return str((folder / os.path.expanduser(reference.replace("\\", "/"))).absolute())  # noqa: PTH111
 
 
@@ -73,52 +83,55 @@ InputFile = Annotated[str, AfterValidator(_locate_input)]
 
 
 class CaseSettings(Strict):
-    """All that defines one case. Each task has a subclass, whose fields are its suites' keys.
+    """The settings of one case. Each task has a subclass, whose fields are the keys of its suites.
 
     It is a pydantic model. `build()` returns (problem, truth), and `input_files()` lists the
-    `InputFile` values that it reads. `is_left_out()` may drop a combination of levels.
-    `in_split(split)` gives the task splits: it returns the settings with other seeds.
+    `InputFile` values that it reads. `is_left_out()` may drop a combination of the conditions'
+    values. A task that has splits defines `in_split(split)`, which returns the settings with other
+    seeds.
     """
 
     truth_keys: ClassVar[tuple[str, ...]] = ()
-    """Those that state the truth. A table that leaves one of them empty gets a warning."""
+    """The keys that state the truth. A table that leaves one of them empty gets a warning."""
 
     def input_files(self) -> list[str]:
-        """The `InputFile`s that `build` reads."""
+        """Return the `InputFile` values that `build` reads."""
         return []
 
     def build(self) -> tuple[Any, Any]:
-        """The problem and its truth, the same on every call."""
+        """Return the problem and its truth. They must be the same on every call."""
         raise NotImplementedError
 
     def in_split(self, split: str) -> Self:
-        """The case with other random draws, for the split "validation" or one such as "7"."""
+        """Return the settings with other random draws, for a split such as "validation" or "7"."""
         raise InputError("Its task draws nothing again, so it has no split but test.")
 
     def random_room_name(self) -> object:
-        """The same for all cases that draw the same random room, and None for any other."""
+        """Return a value that identifies the case's random room, or None if it has no such room."""
         return None
 
     def is_left_out(self) -> bool:
-        """Whether a suite drops this combination of levels, as one that its protocol omits."""
+        """Return whether suites drop this case, as when the task's protocol omits it."""
         return False
 
     def exactly_one(self, *keys: str) -> None:
+        """Raise a `ValueError` unless exactly one of the keys has a value."""
         if sum(getattr(self, key) is not None for key in keys) != 1:
             raise ValueError(f"give exactly one of the keys {', '.join(keys)}")
 
     def together(self, *keys: str) -> None:
+        """Raise a `ValueError` if some of the keys have a value, and others have none."""
         if len({getattr(self, key) is None for key in keys}) > 1:
             raise ValueError(f"the keys {' and '.join(keys)} go together")
 
     def refuse(self, context: str, *keys: str) -> None:
-        """A key that would be ignored is an error."""
+        """Raise a `ValueError` if one of the keys was given, since `context` would ignore it."""
         if given := self.model_fields_set.intersection(keys):
             raise ValueError(f"the key '{min(given)}' does not apply to {context}")
 
 
 class SuiteLayout(Strict):
-    """What a suite's tables need to know of it."""
+    """The part of a suite that its tables need, which is stored with its results."""
 
     name: str
     task: str
@@ -147,18 +160,18 @@ class SuiteLayout(Strict):
 
 
 class Suite(SuiteLayout):
-    """A fixed set of cases: every combination of its conditions' levels.
+    """A fixed set of cases: every combination of its conditions' values.
 
     Its keywords are the keys of a suite's TOML file.
 
     Attributes:
-        name: What commands and tables call it.
-        task: Such as "interp".
+        name: Its name in commands and tables.
+        task: The name of its task, such as "interp".
         case: The settings that all cases share.
-        conditions: Each condition, with its levels.
+        conditions: The values of each condition, by its name.
         columns: The conditions that form a table's columns.
         unit: The conditions that form the unit of replication. By default each case is one.
-        rank: The metrics that rank. By default the task's.
+        rank: The metrics by which methods are ranked. By default they are the task's.
     """
 
     version: int = 1
@@ -176,27 +189,24 @@ class Suite(SuiteLayout):
         for key in self.meanings:
             if key.partition("=")[0] not in self.conditions:
                 raise unknown("condition", key.partition("=")[0], self.conditions)
-        if taken := _COLUMNS.intersection(self.conditions):
+        if taken := _RESULT_COLUMNS.intersection(self.conditions):
             raise ValueError(f"'{min(taken)}' is a column of the results, so no condition's name")
         return self
 
     def grid(self, settings: type[CaseSettings]) -> list[tuple[dict[str, Level], CaseSettings]]:
-        """The conditions and the validated settings of each case."""
-        axes = []
+        """Return the conditions and the validated settings of each case."""
+        axes = {}
         for name in self.conditions:
-            axes.append(self._levels(name, settings))
-            if (count := math.prod(map(len, axes))) > MOST_CASES:
+            axes[name] = self._values(name, settings)
+            if (count := math.prod(map(len, axes.values()))) > _MOST_CASES:
                 raise InputError(
-                    f"Suite {self.name} has {count:,} cases or more; the limit is {MOST_CASES:,}."
+                    f"Suite {self.name} has {count:,} cases or more; the limit is {_MOST_CASES:,}."
                 )
         grid, context = [], {"folder": self.folder, "downloads": downloads_of(self.downloads)}
-        for combination in itertools.product(*axes):
-            conditions = dict(
-                zip(self.conditions, [level for level, _ in combination], strict=True)
-            )
-            values = dict(self.case)
-            for _, changes in combination:
-                values |= changes
+        for combination in itertools.product(*axes.values()):
+            conditions, values = dict(zip(axes, combination, strict=True)), dict(self.case)
+            for name, value in conditions.items():
+                values |= axes[name][value]
             values = {key: _filled_in(value, conditions) for key, value in values.items()}
             where = f"Suite {self.name}, case {case_name(conditions)}"
             grid.append((conditions, validated(settings, values, where, **context)))
@@ -205,18 +215,16 @@ class Suite(SuiteLayout):
         return kept
 
     def _keys(self) -> set[str]:
-        """The settings that the suite makes outside any table."""
+        """Return the keys that the suite sets itself, and not through a table file."""
         named = [levels.values() for levels in self.conditions.values() if isinstance(levels, dict)]
         changes = [change for levels in named for change in levels if isinstance(change, dict)]
-        return {*self.case, *self.conditions, *(key for change in changes for key in change)}
+        return set(self.case).union(self.conditions, *changes)
 
-    def _levels(
-        self, name: str, settings: type[CaseSettings]
-    ) -> list[tuple[Level, dict[str, Any]]]:
-        """Each level of a condition, with the settings that it changes."""
+    def _values(self, name: str, settings: type[CaseSettings]) -> dict[Level, dict[str, Any]]:
+        """Return each value of a condition, with the settings that it changes."""
         levels: list[tuple[Level, dict[str, Any]]]
         match self.conditions[name]:
-            case {"count": int(count)} if count <= MOST_CASES:
+            case {"count": int(count)} if count <= _MOST_CASES:
                 levels = [(index, {name: index}) for index in range(count)]
             case {"table": str(table)}:
                 path = self.folder / table.replace("\\", "/")
@@ -229,40 +237,40 @@ class Suite(SuiteLayout):
             case _:
                 raise InputError(
                     f"Suite {self.name}: condition '{name}' must be a list of numbers or words, "
-                    f'{{count = N}} up to {MOST_CASES:,}, {{table = "file.csv"}}, '
+                    f'{{count = N}} up to {_MOST_CASES:,}, {{table = "file.csv"}}, '
                     "or a table of named settings."
                 )
-        if not levels or len({level for level, _ in levels}) < len(levels):
+        if not levels or len(dict(levels)) < len(levels):
             raise InputError(f"Suite {self.name}: condition '{name}' is empty or repeats a level.")
-        return levels
+        return dict(levels)
 
 
 def _filled_in(value: Any, conditions: Mapping[str, Level]) -> Any:
-    """In a text, a condition's name in braces stands for its level."""
+    """Replace each {condition} in a text by the condition's value. Leave other types alone."""
     if not isinstance(value, str):
         return value
     return re.sub(r"\{([^{}]+)\}", lambda name: str(conditions.get(name[1], name[0])), value)
 
 
 def _as_number(level: str) -> Level:
-    """TOML keys are text, but a level such as 33 should sort and plot as a number."""
+    """Convert a TOML key such as "33" to a number, so that it sorts and plots as one."""
     return int(level) if level.isdecimal() and str(int(level)) == level else level
 
 
 def case_name(conditions: Mapping[str, Level]) -> str:
-    """A case's name, which `--where` also takes."""
+    """Return a case's name, such as "room=Balder,mask=0", which `--where` also takes."""
     return ",".join(f"{name}={level}" for name, level in conditions.items())
 
 
 def read_suite(path: Path) -> Suite:
+    """Read a suite from a TOML file. By default it is named after the file."""
     values = {"name": suite_name_for(path.stem), **read_toml(path)}
-    return validated(
-        Suite, values | {"folder": path.absolute().parent, "origin": path.resolve()}, str(path)
-    )
+    values |= {"folder": path.absolute().parent, "origin": path.resolve()}
+    return validated(Suite, values, str(path))
 
 
 def suite_name_for(stem: str) -> str:
-    """A valid suite name made from a file's name."""
+    """Turn a file's name into a valid name for a suite."""
     text = unicodedata.normalize("NFKD", stem).encode("ascii", "ignore")
     name = "-".join(re.findall(r"[a-z0-9]+", text.decode().lower()))
     return name if name[:1].isalpha() else f"data-{name}".rstrip("-")

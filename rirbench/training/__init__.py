@@ -1,4 +1,4 @@
-"""The training kit: examples made in parallel and kept, checkpoints, and weights."""
+"""The training kit, which makes and stores examples, fits a network, and saves its weights."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""A training loop that resumes after an interruption, for the methods that learn."""
+"""A training loop that resumes after an interruption, and saving the weights that it gives."""
 
 import copy
 import json
@@ -14,16 +14,26 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from ..core.fingerprint import training_sources
 from ..core.progress import Progress, no_progress
 from ..errors import InputError
 from ..formats.atomic import replacing
 from ..hashing import digest
-from .provenance import code_of
 
 log = logging.getLogger(__name__)
 
 _NARROWEST_MATRIX = 16
-_WITNESSES = 4
+"""The fewest rows and columns of a weight matrix that Muon trains. AdamW trains all the rest."""
+
+_WARM_UP = 0.04
+"""The share of the training during which the learning rate rises."""
+
+_LARGEST_GRADIENT = 2.0
+"""The norm to which the gradient is clipped."""
+
+_WITNESS_BATCHES, _WITNESS_TOLERANCE = 4, 1e-4
+"""A checkpoint stores the losses of this many fixed batches, its *witness*. It is resumed only if
+they still agree to this relative tolerance, which shows that the examples are the same."""
 
 
 def fit(
@@ -34,33 +44,34 @@ def fit(
     folder: Path,
     progress: Progress = no_progress,
 ) -> None:
-    """Train a network by AdamW, at a rate that rises and then falls to 0.
+    """Train a network by AdamW, at a learning rate that rises and then falls to 0.
 
     It stores a checkpoint after each epoch, and seeds torch anew for each, so that a resumed run
     ends with the weights of an unbroken one. It does not resume if the code, the recipe or the loss
     on four fixed batches has changed.
 
     Args:
-        network: A torch module, which is changed in place.
-        loss_of: Takes the indices (batch,) of some examples, and returns their loss.
-        examples: How many there are.
-        recipe: Has `epochs`, `batch`, `rate`, `decay` and `seed`, and anything else that should
-            name the checkpoint. With `muon` true, the weight matrices take the steps of Muon
-            (Jordan et al., 2024), which needs torch 2.9.
-        folder: Where the checkpoint goes.
-        progress: Is called with the share of the work that is done, from 0 to 1.
+        network: The torch module to train, which is changed in place.
+        loss_of: A function that takes the indices (batch,) of some examples and returns their loss.
+        examples: The number of examples.
+        recipe: The settings of the training: `epochs`, the `batch` size, the highest learning
+            `rate`, the weight `decay` and a `seed`. It may have further keys, and all of them are
+            hashed into the checkpoint's name. If `muon` is true, the weight matrices are trained by
+            Muon (Jordan et al., 2024), which needs torch 2.9.
+        folder: The folder to write the checkpoint in.
+        progress: A function that is called with the share of the work that is done, from 0 to 1.
     """
     epochs, batch = recipe["epochs"], min(recipe["batch"], examples)
     optimisers = _optimisers(network, recipe)
     moments = [(p, each.state[p]) for each in optimisers for p in each.param_groups[0]["params"]]
     checkpoint = folder / f"checkpoint-{digest(dict(recipe))[:16]}.safetensors"
-    code = code_of(loss_of, type(network)).fingerprint
+    code = training_sources(loss_of, type(network)).fingerprint
 
     def witness() -> Tensor:
-        """The losses of a few fixed batches, which other examples would change."""
+        """Return the losses of a few fixed batches, which other examples would change."""
         network.eval()
         torch.manual_seed(0)
-        chosen = torch.linspace(0, examples - 1, _WITNESSES * batch).long().view(-1, batch)
+        chosen = torch.linspace(0, examples - 1, _WITNESS_BATCHES * batch).long().view(-1, batch)
         return torch.stack([loss_of(indices).detach().cpu() for indices in chosen])
 
     first = _resume(network, moments, checkpoint, code, witness) if checkpoint.exists() else 0
@@ -72,8 +83,8 @@ def fit(
             share = (epoch + (index + 0.5) / len(batches)) / epochs
             network.zero_grad()
             loss_of(chosen).backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-            rate = recipe["rate"] * np.interp(share, [0, 0.04, 1], [0, 1, 0])
+            nn.utils.clip_grad_norm_(network.parameters(), _LARGEST_GRADIENT)
+            rate = recipe["rate"] * np.interp(share, [0, _WARM_UP, 1], [0, 1, 0])
             for optimiser in optimisers:
                 optimiser.param_groups[0]["lr"] = rate
                 optimiser.step()
@@ -108,23 +119,24 @@ def _resume(
     code: str,
     witness: Callable[[], Tensor],
 ) -> int:
-    """The number of epochs that are done."""
+    """Load the checkpoint into the network and the optimisers, and return the epochs that are done.
+
+    If it came from other code or examples, leave both as they were and return 0. `moments` pairs
+    each parameter with its optimiser's state.
+    """
     with safe_open(checkpoint, "pt") as file:
         made_by = json.loads((file.metadata() or {}).get("made_by", "{}"))
     groups: dict[str, dict[str, Tensor]] = {}
     for key, value in load_file(checkpoint).items():
         group, _, name = key.partition("/")
         groups.setdefault(group, {})[name] = value
-    start, saved, done = (
-        copy.deepcopy(network.state_dict()),
-        groups.pop("network"),
-        groups.pop("done"),
-    )
+    start = copy.deepcopy(network.state_dict())
+    saved, done = groups.pop("network"), groups.pop("done")
     shapes = [{name: value.shape for name, value in state.items()} for state in (start, saved)]
     is_current = made_by.get("code") == code and shapes[0] == shapes[1]
     if is_current:
         network.load_state_dict(saved)
-        is_current = torch.allclose(witness(), done["witness"], rtol=1e-4, atol=0)
+        is_current = torch.allclose(witness(), done["witness"], rtol=_WITNESS_TOLERANCE, atol=0)
     if not is_current:
         log.info("The checkpoint is of other code or examples, so training starts afresh.")
         network.load_state_dict(start)
@@ -132,14 +144,14 @@ def _resume(
     for index, stored in groups.items():
         parameter, state = moments[int(index)]
         for name, value in stored.items():
-            # The fused step takes a moment to lie in memory as its parameter does. A file forgets.
+            # The fused step needs a moment in its parameter's memory layout, which a file loses.
             like = parameter if value.shape == parameter.shape else value.to(parameter.device)
             state[name] = torch.empty_like(like).copy_(value)
     return int(done["epochs"])
 
 
 def _save(tensors: Mapping[str, Tensor], path: Path, **facts: Mapping[str, Any]) -> None:
-    """Each of the facts goes into the file's metadata as JSON."""
+    """Write the tensors as safetensors, with each of the `facts` as JSON in the metadata."""
     with replacing(path) as draft:
         on_cpu = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
         save_file(on_cpu, draft, {name: json.dumps(dict(fact)) for name, fact in facts.items()})
@@ -156,18 +168,17 @@ def save_weights(
     """Save weights as safetensors, with how they were made in the metadata.
 
     Args:
-        name: The method's.
-        tensors: Such as a network's `state_dict()`.
-        out: The folder.
-        recipe: As for `fit`. Its hash is a part of the file name.
-        validation: Figures, by their names.
+        name: The method's name.
+        tensors: The weights by their names, such as a network's `state_dict()`.
+        out: The folder to write the file in.
+        recipe: The settings of the training, as for `fit`. Their hash is a part of the file's name.
+        validation: The results on validation data, by their names.
 
     Returns:
-        A message on how to use them.
+        A message with the validation results, and the label that runs the method on these weights.
     """
     path = out / f"{name}-{digest(dict(recipe))[:8]}.safetensors"
     _save(tensors, path, recipe=recipe, validation=validation)
-    figures = ", ".join(f"{figure} {value:.3f}" for figure, value in validation.items())
-    return (
-        f"Validation: {figures}\n" if figures else ""
-    ) + f"Use the weights as '{name}[weights={path}]'"
+    results = ", ".join(f"{key} {value:.3f}" for key, value in validation.items())
+    usage = f"Use the weights as '{name}[weights={path}]'"
+    return f"Validation: {results}\n{usage}" if results else usage

@@ -1,27 +1,44 @@
-"""Making training data in parallel, in pieces that outlive an interruption."""
+"""Making training examples in parallel, in pieces that survive an interruption.
 
+Each piece is a *shard*: an NPZ file with the examples from one call of the user's function. A JSON
+file beside it has the hashes of the code that made it and of the files that were read.
+"""
+
+import hashlib
 import json
 import pickle
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..core.fingerprint import Sources
+from ..core.fingerprint import Sources, training_sources
+from ..core.method import module_of
 from ..core.opened_files import OpenedFiles, hashes_now
 from ..core.processes import in_children, pickled
 from ..core.progress import Progress, no_progress, stage
 from ..formats.atomic import replacing, write_text
 from ..formats.variables import write_npz
 from ..hashing import digest
-from .provenance import code_of
 
 Maker = Callable[..., Mapping[str, np.ndarray]]
 
 
+def _code_of(make: Maker) -> Sources:
+    """Return the code behind `make`, with the values that it has bound if it is a closure or such.
+
+    For a plain function at the top of a module, the module's hash is enough.
+    """
+    code = training_sources(make)
+    if module_of(make) in code.modules and getattr(make, "__qualname__", "").isidentifier():
+        return code
+    return replace(code, facts=hashlib.sha256(pickled(make, [make])).hexdigest())
+
+
 def _write_shard(file: Path, make: Maker | bytes, arguments: Sequence[Any], code: Sources) -> None:
-    """Beside the shard goes what it was made from."""
+    """Call `make`, which may be pickled, and write the shard and its JSON file."""
     opened = OpenedFiles()
     for path in arguments:
         if isinstance(path, Path):
@@ -36,6 +53,7 @@ def _write_shard(file: Path, make: Maker | bytes, arguments: Sequence[Any], code
 
 
 def _is_current(file: Path, code: Sources) -> bool:
+    """Return whether the shard exists, and was made from this code and from today's files."""
     if not (file.exists() and file.with_suffix(".json").exists()):
         return False
     made = json.loads(file.with_suffix(".json").read_bytes())
@@ -51,25 +69,26 @@ def make_shards(
 ) -> list[Path]:
     """Make training examples in parallel, and keep them in files.
 
-    A file is made again only if the code, or a file that it read, has changed.
+    A file is made again only if the code of `make`, or a file that it read, has changed.
 
     Args:
-        make: Returns a dict of arrays, each (example, ...).
+        make: The function that makes some examples. It returns a dict of arrays (example, ...).
         calls: The arguments of each call of `make`: numbers, text and paths.
-        folder: Where the files go.
+        folder: The folder to write the files in.
         jobs: The number of processes.
-        progress: Is called with the share of the work that is done, from 0 to 1.
+        progress: A function that is called with the share of the work that is done, from 0 to 1.
 
     Returns:
         One NPZ file for each call.
     """
 
     def plain(part: Any) -> Any:
+        """Return an argument as JSON data, to be hashed into its file's name."""
         if isinstance(part, Path):
             return part.name if part.parent == folder else str(part)
         return part.item() if isinstance(part, np.generic) else part
 
-    name, code = getattr(make, "__name__", "shard").strip("<>"), code_of(make, by_value=True)
+    name, code = getattr(make, "__name__", "shard").strip("<>"), _code_of(make)
     files = [folder / f"{name}-{digest(list(map(plain, call)))[:16]}.npz" for call in calls]
     pending = {f: call for f, call in zip(files, calls, strict=True) if not _is_current(f, code)}
     first = len(files) - len(pending) + 1
@@ -85,13 +104,13 @@ def make_shards(
 
 
 def load_shards(files: Sequence[Path]) -> dict[str, np.ndarray]:
-    """Read the examples.
+    """Read the examples that `make_shards` has made.
 
     Args:
-        files: As `make_shards` returns them.
+        files: The files that `make_shards` returned.
 
     Returns:
-        Each array by its name, joined along its first axis.
+        Each array by its name, with the examples of all files joined along its first axis.
     """
     shards = []
     for file in files:

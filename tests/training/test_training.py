@@ -1,4 +1,4 @@
-"""`rirbench train`."""
+"""The command `rirbench train`, and the training kit that it relies on."""
 
 import json
 import re

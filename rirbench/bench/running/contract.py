@@ -1,4 +1,8 @@
-"""Checking that a method keeps the contract."""
+"""The checks of `rirbench verify`: whether a method keeps the contract that all methods must keep.
+
+It must give a valid estimate, leave its input untouched, give the same answer twice, and score the
+same whatever the scale of its input.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,7 +17,8 @@ from ...errors import InvalidEstimate, Unsupported
 from ..results.estimates import to_arrays
 from ..results.regressions import tolerances_of
 
-SCALES = (1e-6, 1e6)
+_SCALES = (1e-6, 1e6)
+"""The factors by which the input is scaled."""
 
 
 def _is_same(first: Any, second: Any) -> bool:
@@ -24,7 +29,10 @@ def _is_same(first: Any, second: Any) -> bool:
 def verify(
     task: Task, variant: Variant, case: CaseSpec, device: str
 ) -> Iterator[tuple[str, str, str]]:
-    """Yield each check's name, its outcome ("ok", "skipped" or "FAILED") and a reason."""
+    """Yield each check's name, its outcome ("ok", "skipped" or "FAILED") and a reason.
+
+    If the method raises an error, the current check fails and the later ones are not made.
+    """
     problem, truth = case.settings.build()
     check = f"answers {case.suite}, {case.name}, and leaves its input untouched"
     try:
@@ -45,7 +53,7 @@ def verify(
             yield check, "FAILED", "Draw random numbers only from `rng`, and keep no state."
         before = score(task, problem, truth, first)
         tolerances = tolerances_of(task, variant.method)
-        for factor in SCALES if task.rescale else ():
+        for factor in _SCALES if task.rescale else ():
             assert task.rescale
             check = f"scores the same with the input scaled by {factor:g}"
             scaled, scaled_truth = task.rescale(problem, truth, factor)

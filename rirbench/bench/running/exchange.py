@@ -1,9 +1,11 @@
-"""Problems as files for a method in another language, and its estimates back."""
+"""Writing problems as files for a method in another language, and scoring the files it returns.
+
+A problem's file and its estimate's file have the same *stem*, which is the name without its suffix.
+"""
 
 import dataclasses
 import json
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -12,7 +14,6 @@ import numpy as np
 
 from ...core.cases import CaseSpec
 from ...core.progress import Progress
-from ...core.solving import score
 from ...core.task import Task
 from ...errors import InputError, InvalidEstimate, unknown
 from ...formats.atomic import replacing, write_text
@@ -22,22 +23,27 @@ from ...formats.variables import SUFFIXES, read_variables, write_variables
 from ..results.probes import probe_of, probes_agree
 from ..results.records import MethodEntry, Probe, Record
 from ..results.store import Store
+from .jobs import BuiltCase
 from .plan import Job, Plan
 
 PROBLEMS, ESTIMATES, TABLE = "problems", "estimates", "estimates.csv"
 PROBES = ".probes.json"
-"""Of the problems alone, so that `score` notices if they have since been built otherwise."""
+"""The file with a probe of each exported problem, by which `score` notices that one has changed
+since. The probes leave out the truth."""
 
 
 def file_stems(cases: Sequence[CaseSpec]) -> dict[str, str]:
-    """A name for each case's key. It shows no condition, since one may be the truth."""
+    """Return the stem for each case key. It names no condition, since one may reveal the truth."""
     return {
         case.key: f"case-{index:04d}-{case.key[:8]}" for index, case in enumerate(cases, start=1)
     }
 
 
 def _names(kind: type) -> list[str]:
-    """Without the fields that hold further estimates, which no file of variables can."""
+    """Return the names of the variables in the file of a problem or an estimate.
+
+    A field that defaults to an empty tuple holds further estimates, which such a file cannot.
+    """
     return [field.name for field in dataclasses.fields(kind) if not _is_empty_tuple(field.default)]
 
 
@@ -52,15 +58,14 @@ def _exported_probes(folder: Path) -> dict[str, Probe]:
 def export(
     task: Task, cases: Mapping[str, CaseSpec], folder: Path, suffix: str, progress: Progress
 ) -> None:
-    """`cases` maps each file's stem to its case."""
+    """Write each case's problem, and a README on how to answer. `cases` is keyed by the stem."""
     probes = _exported_probes(folder)
     for done, (stem, case) in enumerate(cases.items(), start=1):
         built = case.settings.build()[0]
-        problem, probes[stem] = dataclasses.asdict(built), probe_of(built, None)
+        probes[stem] = probe_of(built, None)
+        variables = {name: x for name, x in dataclasses.asdict(built).items() if x is not None}
         with replacing(folder / PROBLEMS / f"{stem}{suffix}") as draft:
-            write_variables(
-                draft, {name: value for name, value in problem.items() if value is not None}
-            )
+            write_variables(draft, variables)
         progress(done / len(cases))
     write_text(folder / PROBES, json.dumps(probes))
     (folder / ESTIMATES).mkdir(exist_ok=True)
@@ -76,7 +81,7 @@ def export(
 
 
 class Answers:
-    """The estimates in a folder: one file each, or the rows of one table."""
+    """The estimates in an exported folder. Each is a file of its own, or a row of one table."""
 
     def __init__(self, task: Task, folder: Path, stems: Sequence[str]) -> None:
         self.task, self.names = task, [*_names(task.estimate), "seconds"]
@@ -101,25 +106,19 @@ class Answers:
             )
 
     def read(self, stem: str) -> tuple[Any, float | None]:
-        """The unchecked estimate, and the seconds that it says it took."""
+        """Return an estimate, not yet checked, and the seconds that it took if it states them."""
         files = self.files.get(stem, [])
         if (count := len(files) + (stem in self.rows)) != 1:
-            raise InvalidEstimate(
-                "there is more than one estimate" if count else "the estimate is absent"
-            )
+            fault = "there is more than one estimate" if count else "the estimate is absent"
+            raise InvalidEstimate(fault)
         values: dict[str, Any]
         if files:
             found = read_variables(files[0])
-            values = {
-                name: x.item() if x.size == 1 else x
-                for name, x in found.items()
-                if name in self.names and x.size
-            }
+            arrays = {name: x for name, x in found.items() if name in self.names and x.size}
+            values = {name: x.item() if x.size == 1 else x for name, x in arrays.items()}
         else:
-            values = {
-                name: x if as_number(x) is None else as_number(x)
-                for name, x in self.rows[stem].items()
-            }
+            cells = self.rows[stem].items()
+            values = {name: x if as_number(x) is None else as_number(x) for name, x in cells}
         seconds = values.pop("seconds", None)
         if not values:
             raise InvalidEstimate(f"it holds none of {', '.join(_names(self.task.estimate))}")
@@ -127,9 +126,8 @@ class Answers:
             estimate = self.task.estimate(**values)
         except TypeError as error:
             raise InvalidEstimate(str(error)) from error
-        return estimate, seconds if isinstance(
-            seconds, int | float
-        ) and 0 <= seconds < np.inf else None
+        is_a_time = isinstance(seconds, int | float) and 0 <= seconds < np.inf
+        return estimate, seconds if is_a_time else None
 
 
 def score_answers(
@@ -140,25 +138,19 @@ def score_answers(
     store: Store,
     progress: Progress,
 ) -> list[Record]:
+    """Score the estimate for each case, and store and return the records of the method `entry`."""
     task, records = answers.task, []
     for stem, case in cases.items():
-        problem, truth = case.settings.build()
-        if not probes_agree(answers.probes.get(stem, {}), probe_of(problem, None)):
+        job, built = Job(case, entry), BuiltCase(case)
+        if not probes_agree(answers.probes.get(stem, {}), probe_of(built.problem, None)):
             raise InputError(f"The problem {stem} is now built otherwise. Export the suite again.")
-        record_as = partial(
-            Job(case, entry).record,
-            versions=task.score_versions,
-            metrics_edition=task.metrics_edition,
-            probe=probe_of(problem, truth),
-            builder=plan.suite.builder,
-            scorer=plan.suite.scorer,
-        )
         try:
             answer, seconds = answers.read(stem)
-            estimate = task.check(problem, answer)
-            record = record_as("ok", seconds=seconds, scores=score(task, problem, truth, estimate))
+            estimate = task.check(built.problem, answer)
+            record = job.record("ok", seconds=seconds, **built.scored(task, plan.recipe, estimate))
         except (InvalidEstimate, InputError) as error:
-            record, estimate = record_as("invalid", reason=f"{stem}: {error}"), None
+            estimate, unscored = None, built.scored(task, plan.recipe, None)
+            record = job.record("invalid", reason=f"{stem}: {error}", **unscored)
         store.write(record, estimate)
         records.append(record)
         progress(len(records) / len(cases))
@@ -166,7 +158,10 @@ def score_answers(
 
 
 def self_reported(name: str, citation: str, trained_on: str) -> MethodEntry:
-    """A new fingerprint each time, so that no table mixes two submissions."""
+    """Return the entry of a method whose estimates come from files.
+
+    Its fingerprint is random, so that no table mixes the results of two submissions.
+    """
     return MethodEntry(
         label=name,
         fingerprint=uuid4().hex,

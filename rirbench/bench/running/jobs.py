@@ -1,10 +1,9 @@
-"""Doing jobs one after another in this process."""
+"""Doing a job in this process: build the case, call the method, score it and store the record."""
 
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, chdir, nullcontext
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,34 +11,48 @@ from ...core.cases import CaseSpec
 from ...core.devices import hardware
 from ...core.fingerprint import declared_files
 from ...core.opened_files import OpenedFiles, home_of
-from ...core.options import SUPPLIED, Variant, keyword_parameters
-from ...core.progress import Progress, no_progress
+from ...core.options import Variant
 from ...core.solving import Solver, explain, score
 from ...core.task import Task
 from ...errors import InvalidEstimate, Unsupported
 from ..results.probes import probe_of, probes_agree
-from ..results.records import MethodKey, Probe, Record
+from ..results.records import MethodKey, Record
 from ..results.store import Store
 from .plan import Job, SuiteCode
 
-Guard = Callable[[str], AbstractContextManager[Any]]
-"""Wraps the stages "setup" and "solve", in which a plugin's code runs."""
 
-
-@dataclass
 class BuiltCase:
-    key: str
-    problem: Any
-    truth: Any
+    """A case's problem and truth, and their probe: a few numbers that identify their content."""
 
-    @cached_property
-    def probe(self) -> Probe:
-        return probe_of(self.problem, self.truth)
+    def __init__(self, case: CaseSpec) -> None:
+        self.key = case.key
+        self.problem, self.truth = case.settings.build()
+        self.probe = probe_of(self.problem, self.truth)
+
+    def scored(self, task: Task, code: SuiteCode, estimate: Any) -> dict[str, Any]:
+        """Score an estimate, and return the fields of a `Record` on the scores and their origin.
+
+        An estimate of None has no scores.
+        """
+        return {
+            "scores": {} if estimate is None else score(task, self.problem, self.truth, estimate),
+            "versions": task.score_versions,
+            "metrics_edition": task.metrics_edition,
+            "probe": self.probe,
+            "builder": code.builder.as_loaded(),
+            "scorer": code.scorer.as_loaded(),
+        }
 
 
 @dataclass
-class _MethodAtWork:
-    """`opened` is None where no file needs watching. `folder` is its own working directory."""
+class _MethodState:
+    """What is kept of a method from one case to the next.
+
+    Attributes:
+        solver: The method with the result of its `setup`, or None until that has succeeded.
+        opened: The files that it has read. Only an outside plugin's are watched, or this is None.
+        folder: Its working directory, which it may change without affecting anyone else.
+    """
 
     solver: Solver | None = None
     opened: OpenedFiles | None = None
@@ -52,49 +65,42 @@ class _MethodAtWork:
         if variant.module and not variant.shipped:
             self.opened = OpenedFiles(home_of(variant), declared_files(variant))
         with self.watched():
-            for path in _named_files(variant) if self.opened else ():
-                self.opened.note(path)  # type: ignore[union-attr]
+            if self.opened:
+                self.opened.note_options(variant)
             self.solver = Solver(task, variant, device)
         return self.solver
 
 
-def _named_files(variant: Variant) -> list[str]:
-    """An option that names a file counts by that file, also when it is left at its default."""
-    values = [
-        variant.options.get(name, parameter.default)
-        for name, (_, parameter) in keyword_parameters(variant.method.functions).items()
-        if name not in SUPPLIED
-    ]
-    paths = [
-        x for x in values if isinstance(x, Path) and not Path.cwd().is_relative_to(x.resolve())
-    ]
-    texts = [x for x in values if isinstance(x, str) and len(x) < 256 and Path(x).is_file()]
-    return [*map(str, paths), *texts]
-
-
 @dataclass
 class JobRunner:
-    """Keeps each method set up, and the last case built. `solved` counts what it may remember."""
+    """Does jobs one after another. It sets each method up once, and keeps the last case it built.
+
+    Attributes:
+        variant_of: A function that returns the method with a given key.
+        solved: The number of cases that this process has solved, which a method might remember.
+    """
 
     task: Task
-    recipe: SuiteCode
+    code: SuiteCode
     variant_of: Callable[[MethodKey], Variant]
     store: Store | None
     device: str
     solved: int = 0
-    _methods: dict[MethodKey, _MethodAtWork] = field(default_factory=dict)
+    _methods: dict[MethodKey, _MethodState] = field(default_factory=dict)
     _built: BuiltCase | None = None
 
-    def do(
-        self, job: Job, guard: Guard = nullcontext, progress: Progress = no_progress
-    ) -> Record | None:
-        """The record as stored, or None for a review of a result that no longer holds."""
-        record, estimate = self.review(job) if job.review else self._solve(job, guard, progress)
+    def do(self, job: Job) -> Record | None:
+        """Do the job, and store and return its record. A review that rejects a result has none."""
+        record, estimate = self.review(job) if job.review else self._solve(job)
         if self.store and record:
             self.store.write(record, estimate)
         return record
 
     def review(self, job: Job) -> tuple[Record | None, Any]:
+        """Score a stored estimate again, and return the new record and the estimate.
+
+        Both are None if the stored result is damaged, or the case's problem has changed since.
+        """
         assert self.store is not None
         old = self.store.read(job.case.suite, job.method, job.case.key)
         built = self._build(job.case)
@@ -104,39 +110,34 @@ class JobRunner:
         # A worker that died left no probe, so its case cannot be compared.
         if (old.status == "ok" and estimate is None) or (old.builder and not old.probe):
             return None, None
-        return old.model_copy(update=self._facts(built, estimate)), estimate
+        return old.model_copy(update=built.scored(self.task, self.code, estimate)), estimate
+
+    def stage(self, name: str) -> AbstractContextManager[None]:
+        """Return the context for a method's "setup" or "solve". A worker sets its time limit."""
+        return nullcontext()
+
+    def progress(self, share: float) -> None:
+        """Take a method's report of its progress, from 0 to 1. Only a worker passes it on."""
 
     def _build(self, case: CaseSpec) -> BuiltCase:
         if self._built is None or self._built.key != case.key:
-            self._built = BuiltCase(case.key, *case.settings.build())
-            self.recipe.builder.as_loaded()  # Its modules count as they are now, before long work.
+            self._built = BuiltCase(case)
+            self.code.builder.as_loaded()  # Hash the new modules now, before they can be edited.
         return self._built
 
-    def _facts(self, built: BuiltCase, estimate: Any) -> dict[str, Any]:
-        """The scores, and what they came from."""
-        scores = {} if estimate is None else score(self.task, built.problem, built.truth, estimate)
-        return {
-            "scores": scores,
-            "versions": self.task.score_versions,
-            "metrics_edition": self.task.metrics_edition,
-            "probe": built.probe,
-            "builder": self.recipe.builder.as_loaded(),
-            "scorer": self.recipe.scorer.as_loaded(),
-        }
-
-    def _solve(self, job: Job, guard: Guard, progress: Progress) -> tuple[Record, Any]:
-        """Whatever the method raises goes into the record."""
+    def _solve(self, job: Job) -> tuple[Record, Any]:
+        """Solve the case, and return the record and the estimate. Errors go into the record."""
         key, built, estimate = job.method.key, self._build(job.case), None
-        planned, method = self.recipe.methods[key], self._methods.setdefault(key, _MethodAtWork())
+        planned, method = self.code.methods[key], self._methods.setdefault(key, _MethodState())
         with chdir(method.folder):
             try:
-                with guard("setup"):
+                with self.stage("setup"):
                     solver = method.solver or method.set_up(
                         self.task, self.variant_of(key), self.device
                     )
-                    planned.sources.as_loaded()
-                with guard("solve"), method.watched():
-                    estimate, times = solver.timed(built.problem, job.case.key, progress)
+                    planned.sources.as_loaded()  # Hash the new modules, as in `_build`.
+                with self.stage("solve"), method.watched():
+                    estimate, times = solver.timed(built.problem, job.case.key, self.progress)
                 record = job.record("ok", **times._asdict())
             except Unsupported as error:
                 record = job.record("skipped", reason=str(error))
@@ -145,7 +146,7 @@ class JobRunner:
             except (Exception, SystemExit) as error:
                 record = job.record("error", reason=explain(error))
             method.folder = Path.cwd()
-        facts = self._facts(built, estimate) | {
+        fields = built.scored(self.task, self.code, estimate) | {
             "fingerprint": planned.sources.as_loaded(),
             "files": method.opened.hashes() if method.opened else {},
             "solved_before": self.solved,
@@ -153,6 +154,6 @@ class JobRunner:
         if record.status == "ok":
             threads = os.environ.get("OMP_NUM_THREADS", "").split(",")[0] or os.cpu_count() or 1
             machine = {"hardware": hardware(solver.device), "threads": int(threads)}
-            facts["environment"] = {"packages": planned.packages, **machine}
+            fields["environment"] = {"packages": planned.packages, **machine}
         self.solved += 1
-        return record.model_copy(update=facts), estimate
+        return record.model_copy(update=fields), estimate

@@ -1,4 +1,8 @@
-"""Stored methods as they are at present, to set beside the results that they once gave."""
+"""Checking whether a method has changed since its results were stored.
+
+A method's *entry* (`MethodEntry`) holds the hashes of its code and files, and a stored record is
+stale if it has other hashes. The functions here work out the entry that the method would get now.
+"""
 
 import logging
 from collections import defaultdict
@@ -17,6 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def by_method(records: Iterable[Record]) -> dict[MethodKey, list[Record]]:
+    """Group records by their method. Looking up a method that has none gives an empty list."""
     groups = defaultdict(list)
     for record in records:
         groups[record.method_key].append(record)
@@ -24,43 +29,51 @@ def by_method(records: Iterable[Record]) -> dict[MethodKey, list[Record]]:
 
 
 def loadable(registry: Registry, task: Task, entry: MethodEntry) -> Variant | None:
-    """The method behind stored results, if a plugin that is loaded offers it."""
+    """Return the method that a stored entry describes, or None if no loaded plugin offers it."""
     if not entry.self_reported:
         with suppress(InputError):
             return registry.variant(entry.key[0], task.name, entry.shipped)
     return None
 
 
-def continued(
+def carried_over(
     new: MethodEntry, stored: MethodEntry, variant: Variant, records: Iterable[Record]
 ) -> MethodEntry:
-    """The new entry in the stored one's place, with today's hashes of the files that it read."""
+    """Return the `new` entry, completed so that it can replace the `stored` one.
+
+    It keeps the stored file name and generation, and the recheck's mark unless an outside method's
+    code has changed. The files that the method read for its `records` are hashed as they are now.
+    """
     names = {name for r in records if r.fingerprint == new.fingerprint for name in r.files}
-    is_known = new.fingerprint == stored.fingerprint or new.shipped
-    facts = {"stem": stored.stem, "generation": stored.generation}
-    facts["files"] = hashes_now(home_of(variant), names)
-    return new.model_copy(update=facts | {"recheck": stored.recheck if is_known else NOT_RECHECKED})
+    keeps_mark = new.fingerprint == stored.fingerprint or new.shipped
+    fields: dict[str, object] = {"stem": stored.stem, "generation": stored.generation}
+    fields["recheck"] = stored.recheck if keeps_mark else NOT_RECHECKED
+    fields["files"] = hashes_now(home_of(variant), names)
+    return new.model_copy(update=fields)
 
 
 def as_now(
     registry: Registry, task: Task, suite: str, entry: MethodEntry, records: Iterable[Record]
 ) -> MethodEntry:
-    """The entry that a run would declare now, or the stored one where that cannot be known."""
+    """Return the entry that a run would store now, or `entry` itself if that cannot be known."""
     if entry.tracked and (variant := loadable(registry, task, entry)):
         with suppress(InputError):  # A declared file is gone, so the method no longer loads.
-            return continued(plan_method(task, suite, variant).entry, entry, variant, records)
+            return carried_over(plan_method(task, suite, variant).entry, entry, variant, records)
     return entry
 
 
-def after_edits(
+def unasked_entry(
     registry: Registry, task: Task, suite: str, entry: MethodEntry, records: Sequence[Record]
 ) -> MethodEntry:
-    """The entry of a method that a run was not asked for. Its user's edits make its results stale,
-    but an upgrade does not, since stored results stay whole in later releases."""
+    """Return the entry to store for a method that has results, but is not part of this run.
+
+    The user's edits to the method make its results stale. An upgrade of rirbench or of a library
+    does not, since stored results must stay usable in later releases.
+    """
     now = as_now(registry, task, suite, entry, records)
     is_edited = not entry.shipped and now.own_fingerprint != entry.own_fingerprint
     if is_edited or now.fingerprint in {entry.fingerprint, *(r.fingerprint for r in records)}:
         return now
     log.warning("%s keeps its results, from before an upgrade that may change them.", entry.label)
     variant = loadable(registry, task, entry)
-    return continued(entry, entry, variant, records) if variant else entry
+    return carried_over(entry, entry, variant, records) if variant else entry

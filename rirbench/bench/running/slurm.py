@@ -1,4 +1,7 @@
-"""Running jobs as a Slurm array, whose tasks write into the same store as a local run."""
+"""Doing jobs on a cluster, as a Slurm array whose tasks write into the store of a local run.
+
+Here a "task" is one element of the array, as in Slurm's own terms. It does a share of the jobs.
+"""
 
 import logging
 import math
@@ -17,14 +20,16 @@ from ...errors import InputError
 from ..results.records import Record
 from ..results.store import Store
 from .plan import Job
-from .pool import run_in_workers
-from .worker import WorkerSetup
+from .workers import WorkerSetup, run_in_workers
 
 log = logging.getLogger(__name__)
 
-DEFAULT_TASKS = 50
+_DEFAULTS = {"tasks": "50", "parallel": "256", "job-name": "rirbench", "time": "24:00:00"}
+"""The default options. `tasks` is the size of the array, and `parallel` the number of its tasks
+that run at once. All other options go to sbatch."""
+
 _POLL_SECONDS = 2
-_NO_LIMIT = 10**7
+_UNLIMITED_MINUTES = 10**7
 
 _FLAGS = {
     *("contiguous", "exclusive", "get-user-env", "hold", "ignore-pbs", "nice", "no-kill"),
@@ -33,130 +38,127 @@ _FLAGS = {
 }
 """The options of sbatch that need no value."""
 
-_IS_OF_ALLOCATION = re.compile(r"(SLURMD?|SRUN)_(?!CONF|JWT$|CLUSTERS$).*")
-"""Variables that an enclosing job would pass on, unlike those that say where Slurm is."""
+_OF_ALLOCATION = re.compile(r"(SLURMD?|SRUN)_(?!CONF|JWT$|CLUSTERS$).*")
+"""The environment variables of an enclosing Slurm job, which the array must not inherit. Those that
+say how to reach Slurm are not among them."""
 
 
-def _run_share(setup: WorkerSetup, pickled_jobs: bytes, device: str, threads: int) -> None:
-    """One task of the array. It has a worker of its own, so a crash still costs one case."""
-    # submitit ignores SIGTERM, so a cancelled task would go on until Slurm kills it.
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    Registry(setup.plugin_files)  # The jobs may hold a plugin's classes.
-    # Slurm may start a task again, as after a pre-emption.
-    jobs = [job for job, old in pickle.loads(pickled_jobs) if _stamp(setup.store, job) == old]
-    for record in run_in_workers(jobs, setup, [device], threads):
-        assert record is not None
-        print(record.method, record.case, record.status, flush=True)
+def run_on_slurm(jobs: Sequence[Job], setup: WorkerSetup, logs: Path) -> Iterator[Record]:
+    """Submit the jobs, and yield their records as they appear in the store, until the array ends.
 
-
-def _is_queued(array_id: str, where: Sequence[str]) -> bool:
-    """Asks squeue, since sacct needs accounting, which a cluster may lack."""
-    answer = subprocess.run(
-        ["squeue", "--noheader", "--format=%i", f"--jobs={array_id}", *where],
-        capture_output=True,
-        text=True,
-    )
-    if answer.returncode:  # A busy controller is no sign that the array has ended.
-        return "Invalid job id" not in answer.stderr
-    return any(line.strip().startswith(array_id) for line in answer.stdout.splitlines())
-
-
-def run_on_slurm(
-    jobs: Sequence[Job],
-    setup: WorkerSetup,
-    logs: Path,
-    options: Mapping[str, str],
-    device: str,
-    threads: int,
-) -> Iterator[Record]:
-    """Yield records as they appear in the store, until no task of the array is left.
-
-    `options` go to sbatch, but for `tasks`, the size of the array, and `parallel`, how many run
-    at once.
+    The array is cancelled if the caller stops early, as on Ctrl-C.
     """
-    import submitit
-
-    store = setup.store
-    assert store is not None
-    if not shutil.which("sbatch"):
-        raise InputError("--slurm needs Slurm's sbatch, which is not on the PATH.")
-    sbatch = dict(options)
-    sizes = [sbatch.pop("tasks", str(DEFAULT_TASKS)), sbatch.pop("parallel", "256")]
-    if not all(size.isdecimal() and int(size) > 0 for size in sizes):
-        raise InputError("--slurm: tasks and parallel must be positive whole numbers.")
-    count = min(int(sizes[0]), len(jobs))
-    executor = submitit.SlurmExecutor(logs)
-    # Under submitit's own keys, or it would write both lines, and the later would win.
-    fixed = {"job-name": "rirbench", "time": "24:00:00"}
-    fixed |= {} if "cpus-per-gpu" in sbatch else {"cpus-per-task": str(threads)}
-    executor.update_parameters(
-        array_parallelism=int(sizes[1]),
-        signal_delay_s=1,
-        time=_minutes((fixed | sbatch)["time"]),  # By this it tells a pre-emption from a time-out.
-        additional_parameters={
-            name.replace("-", "_"): value or True for name, value in (fixed | sbatch).items()
-        },
-    )
-    # Sorted by method and dealt out, so that each task gets its part of the slow methods.
-    stamps = {job.key: _stamp(store, job) for job in jobs}
-    dealt = [(job, stamps[job.key]) for job in sorted(jobs, key=lambda job: job.method.key)]
-    inherited = {name: x for name, x in os.environ.items() if _IS_OF_ALLOCATION.fullmatch(name)}
-    try:
-        for name in inherited:
-            del os.environ[name]
-        with executor.batch():
-            array = [
-                executor.submit(_run_share, setup, pickle.dumps(dealt[i::count]), device, threads)
-                for i in range(count)
-            ]
-    except submitit.core.utils.FailedJobError as error:
-        raise InputError(f"Slurm refused the job: {error}") from error
-    finally:
-        os.environ.update(inherited)
-    # With the name, since another of several clusters may have a job of the same number.
-    where = [f"--name={(fixed | sbatch)['job-name']}"]
-    where += [f"--clusters={sbatch[name]}" for name in ("clusters", "cluster") if name in sbatch]
-    array_id = array[0].job_id.partition("_")[0]
-    log.info("Submitted Slurm job %s with %d tasks. Its logs are in '%s'.", array_id, count, logs)
-    waiting, queued = list(jobs), True
+    assert setup.store and setup.how.slurm is not None
+    store, options = setup.store, {**_DEFAULTS, **setup.how.slurm}
+    waiting = {job.key: (job, _written_at(store, job)) for job in jobs}
+    array_id = _submit(list(waiting.values()), setup, logs, options)
+    # Select by name too, since another of several clusters may have a job of the same number.
+    where = [f"--name={options['job-name']}"]
+    where += [f"--clusters={options[name]}" for name in ("clusters", "cluster") if name in options]
+    queued = True
     try:
         while queued:
             time.sleep(_POLL_SECONDS)
             queued = _is_queued(array_id, where)
-            unfinished = []
-            for job in waiting:
-                is_new = _stamp(store, job) != stamps[job.key]
+            for job, before in list(waiting.values()):
+                is_new = _written_at(store, job) != before
                 if is_new and (record := store.read(job.case.suite, job.method, job.case.key)):
+                    del waiting[job.key]
                     yield record
-                else:
-                    unfinished.append(job)
-            waiting = unfinished
     finally:
         if queued:
             subprocess.run(["scancel", *where, array_id], check=False)
 
 
-def _stamp(store: Store | None, job: Job) -> int | None:
-    """A value that changes whenever that record is written, and that every node sees alike."""
+def _submit(
+    jobs: list[tuple[Job, int | None]], setup: WorkerSetup, logs: Path, options: Mapping[str, str]
+) -> str:
+    """Submit the array, and return its Slurm job ID. Each job comes with its `_written_at`."""
+    import submitit
+
+    if not shutil.which("sbatch"):
+        raise InputError("--slurm needs Slurm's sbatch, which is not on the PATH.")
+    sbatch = dict(options)
+    tasks, parallel = sbatch.pop("tasks"), sbatch.pop("parallel")
+    if not all(size.isdecimal() and int(size) > 0 for size in (tasks, parallel)):
+        raise InputError("--slurm: tasks and parallel must be positive whole numbers.")
+    if "cpus-per-gpu" not in sbatch:
+        sbatch.setdefault("cpus-per-task", str(setup.how.threads))
+    executor = submitit.SlurmExecutor(logs)
+    executor.update_parameters(
+        array_parallelism=int(parallel),
+        signal_delay_s=1,
+        time=_minutes(sbatch["time"]),  # submitit needs it to tell a pre-emption from a time-out.
+        # Spell the keys as submitit does, or it would write its own line too, which might win.
+        additional_parameters={key.replace("-", "_"): x or True for key, x in sbatch.items()},
+    )
+    # Sort by method before dealing the jobs out, so that the slow methods are spread evenly.
+    jobs, count = sorted(jobs, key=lambda pair: pair[0].method.key), min(int(tasks), len(jobs))
+    shares = [pickle.dumps(jobs[index::count]) for index in range(count)]
+    hidden = {x: os.environ.pop(x) for x in list(os.environ) if _OF_ALLOCATION.fullmatch(x)}
+    try:
+        with executor.batch():
+            array = [executor.submit(_run_share, setup, share) for share in shares]
+    except submitit.core.utils.FailedJobError as error:
+        raise InputError(f"Slurm refused the job: {error}") from error
+    finally:
+        os.environ.update(hidden)
+    array_id = array[0].job_id.partition("_")[0]
+    log.info("Submitted Slurm job %s with %d tasks. Its logs are in '%s'.", array_id, count, logs)
+    return array_id
+
+
+def _run_share(setup: WorkerSetup, share: bytes) -> None:
+    """Do one task's jobs on a node. They run in a worker, so that a crash costs only one case."""
+    # submitit ignores SIGTERM, so a cancelled task would go on until Slurm kills it.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    Registry(setup.plugin_files)  # Load the plugins first, since the jobs may hold their classes.
+    # Leave out the jobs that are done, since Slurm may start a task again after a pre-emption.
+    jobs = [job for job, before in pickle.loads(share) if _written_at(setup.store, job) == before]
+    for record in run_in_workers(jobs, setup, [setup.how.device]):
+        assert record is not None
+        print(record.method, record.case, record.status, flush=True)
+
+
+def _is_queued(array_id: str, where: Sequence[str]) -> bool:
+    """Return whether any task of the array is waiting or running.
+
+    This asks squeue, since sacct needs accounting, which a cluster may lack.
+    """
+    command = ["squeue", "--noheader", "--format=%i", f"--jobs={array_id}", *where]
+    answer = subprocess.run(command, capture_output=True, text=True)
+    if answer.returncode:  # A busy controller is no sign that the array has ended.
+        return "Invalid job id" not in answer.stderr
+    return any(line.strip().startswith(array_id) for line in answer.stdout.splitlines())
+
+
+def _written_at(store: Store | None, job: Job) -> int | None:
+    """Return when the job's record was last written, in ns, or None if there is no record.
+
+    The time is the file system's, so every node sees the same.
+    """
     assert store is not None
     file = store.record_file(job.case.suite, job.method.stem, job.case.key)
     return file.stat().st_mtime_ns if file.exists() else None
 
 
 def _minutes(limit: str) -> int:
-    """Of M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. To Slurm, 0 or a word means no limit."""
+    """Convert a time limit of Slurm to minutes: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S.
+
+    To Slurm, 0 or a word means that there is no limit.
+    """
     if not (found := re.fullmatch(r"(?:(\d+)-)?(\d+(?::\d+){0,2})", limit)):
-        return _NO_LIMIT
+        return _UNLIMITED_MINUTES
     days, parts = int(found[1] or 0), list(map(int, found[2].split(":")))
     hours, minutes, seconds, *_ = [*parts, 0, 0] if found[1] or len(parts) == 3 else [0, *parts, 0]
-    return (days * 24 + hours) * 60 + minutes + math.ceil(seconds / 60) or _NO_LIMIT
+    return (days * 24 + hours) * 60 + minutes + math.ceil(seconds / 60) or _UNLIMITED_MINUTES
 
 
 def parse_options(text: str) -> dict[str, str]:
-    """Read "partition=a,b,exclusive,time=60". A flag has an empty value.
+    """Parse the text of `--slurm`, such as "partition=a,b,exclusive,time=60".
 
-    A word with no "=" goes on the list before it, unless it is one of sbatch's flags or starts
-    with dashes.
+    A word without "=" continues the previous option's list of values, as "b" does here. But if it
+    is one of sbatch's flags or starts with two dashes, it is a flag, and gets an empty value.
     """
     options: dict[str, str] = {}
     last = ""

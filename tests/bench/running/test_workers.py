@@ -58,7 +58,7 @@ def test_skips_do_not_change_the_exit_status(toy, shell):
     assert "does not apply" in shell(*toy.command("picky")).stdout
 
 
-def test_figures_do_not_depend_on_the_number_of_workers(toy, shell):
+def test_scores_do_not_depend_on_the_number_of_workers(toy, shell):
     toy.add("dice", "return rng.random() + np.random.random()", "problem, *, rng")
     for jobs in "12":
         shell(*toy.command("dice", "--jobs", jobs, "--out", jobs))
