@@ -6,7 +6,7 @@ measurement, see `read`, `deconvolve`, `parameters`, `inspect`, `interpolate`, `
 ``hookimpl``.
 
 ``Progress`` is the type of a function that takes the share of the work that is done.
-``InputFile`` is that of a suite's setting that names a file. ``__version__`` is the version.
+``InputFile`` is the type of a suite's setting that names a file. ``__version__`` is the version.
 """
 
 import lazy_loader

@@ -1,7 +1,7 @@
-"""`check`: running stored results again, to find those that got worse."""
+"""`check`, which solves stored cases again and finds the results that got worse."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,13 @@ import click
 from ..core import command_line
 from ..core.cases import expand
 from ..core.command_line import PATH, list_option
-from ..core.labels import Names, split_names
-from ..core.registry import Plugins, Registry, registry_with
-from ..core.selection import Where
+from ..core.registry import Registry
 from ..core.suite import Suite
 from ..core.task import CORE
 from ..errors import InputError, abridged
 from . import flags
-from .results import choosing
-from .results.comparing import differences
+from .choice import Choice, log_excluded, meeting, stored_labels
+from .results.currency import differences
 from .results.records import NOT_REPEATABLE, RECHECK_MARKS, Record, Results
 from .results.regressions import changes, comparable_scores, tolerances_of
 from .results.store import Store
@@ -27,21 +25,21 @@ from .running.execution import execute
 from .running.plan import make_plan
 from .running.present import loadable
 from .running.runner import Execution
-from .stored import log_excluded
+
+_MOST_LOST_CASES_NAMED = 20
 
 
 @dataclass
 class Verdict:
-    """`excluded` names the scores that were not compared, because their metric has changed."""
+    """What a check found, as lines to print.
+
+    `excluded` names the scores that were not compared, because their metric has a new version.
+    """
 
     compared: int = 0
     regressions: list[str] = field(default_factory=list)
     improvements: list[str] = field(default_factory=list)
     excluded: set[str] = field(default_factory=set)
-
-    @property
-    def has_passed(self) -> bool:
-        return self.compared > 0 and not self.regressions
 
     def lose(self, records: Sequence[Record], why: str) -> None:
         self.regressions += [f"{_name(record)}: lost, because {why}" for record in records]
@@ -51,35 +49,54 @@ def _name(record: Record) -> str:
     return f"{record.suite}, {record.method}, {record.case}"
 
 
-def check(
-    against: Path,
-    how: Execution,
-    *,
-    suite: Names = (),
-    methods: Names = (),
-    where: Where = None,
-    limit: int | None = None,
-    plugins: Plugins = (),
-) -> Verdict:
-    registry, store, verdict = registry_with(plugins), Store.open(against), Verdict()
-    if not store.suites():
+@click.command("check")
+@click.option(
+    "--against",
+    type=PATH,
+    default="leaderboards",
+    show_default=True,
+    help="The folder of stored or published results.",
+)
+@list_option("--suite", metavar="NAME|FILE.toml,...", help="Take only these suites.")
+@flags.methods
+@flags.where
+@flags.limit
+@command_line.plugins
+@flags.workers
+def check_command(against: Path, **options: Any) -> None:
+    """Run methods again, and exit 1 if any case is worse than its stored result."""
+    verdict = _check(against, Choice.taken_from(options), Execution(**options))
+    for line in sorted(verdict.excluded):
+        click.echo(f"not compared: {line}, whose metric has a new version")
+    for label, lines in [("better", verdict.improvements), ("WORSE", verdict.regressions)]:
+        for line in lines:
+            click.echo(f"{label}: {line}")
+    has_passed = verdict.compared > 0 and not verdict.regressions
+    counts = f"{verdict.compared} results compared, {len(verdict.regressions)} regressions"
+    click.echo(f"{'Passed' if has_passed else 'Failed'}: {counts}.")
+    sys.exit(0 if has_passed else 1)
+
+
+def _check(against: Path, choice: Choice, how: Execution) -> Verdict:
+    registry, store, verdict = choice.registry, choice.store(against), Verdict()
+    if not (everything := list(map(store.results, store.suites()))):
         raise InputError(f"There are no results in '{against}'.")
-    names, everything = split_names(suite), list(map(store.results, store.suites()))
-    core = [CORE] if choosing.asks_for_core(everything, names) else []
-    named = {x.name: x for x in map(registry.suite, (name for name in names if name not in core))}
-    stored = choosing.choose_suites(registry, everything, [*core, *named])
+    core = [CORE] if choice.asks_for_core(everything) else []
+    suites = [registry.suite(name) for name in choice.suite_names if name not in core]
+    named = {suite.name: suite for suite in suites}
+    stored = choice.stored_suites(everything, [*core, *named])
     log_excluded(*stored)
     definitions = registry.suites | named
     # A method that has lost every record is in no table, but may still be asked for.
     known = [label for results in stored for label in results.methods]
     known += [entry.label for results in stored for entry in store.entries(results.layout.name)]
-    labels = choosing.stored_labels(methods, known)
-    narrowed = choosing.narrow(registry, stored, (), where, keep_chance=False)
-    for whole, part in zip(stored, narrowed, strict=True):
+    labels = stored_labels(choice.methods, known)
+    wanted = meeting(choice.where, [results.records for results in stored])
+    for whole, part in zip(stored, wanted, strict=True):
         definition = definitions.get(whole.layout.name)
-        _find_losses(registry, store, whole, definition, labels, verdict)
-        records = [r for r in part.records if r.method in labels or not labels]
-        keys = set(list(dict.fromkeys(record.case_key for record in records))[:limit])
+        verdict.regressions += _losses(registry, store, whole, definition, labels)
+        records = [r for r in part if r.method in labels or not labels]
+        keys = set(list(dict.fromkeys(record.case_key for record in records))[: choice.limit])
         chosen = [
             r for r in records if r.case_key in keys and not whole.methods[r.method].self_reported
         ]
@@ -90,24 +107,19 @@ def check(
     return verdict
 
 
-def _find_losses(
-    registry: Registry,
-    store: Store,
-    stored: Results,
-    suite: Suite | None,
-    labels: set[str],
-    verdict: Verdict,
-) -> None:
+def _losses(
+    registry: Registry, store: Store, stored: Results, suite: Suite | None, labels: set[str]
+) -> Iterator[str]:
+    """Yield a line for each chosen method that has fewer results than were published."""
     shown = {entry.key: label for label, entry in stored.methods.items()}
     for entry in store.entries(stored.layout.name):
         label = shown.get(entry.key, entry.label)
         present = {record.case_key for record in stored.records if record.method_key == entry.key}
         if len(present) < entry.published_cases and (label in labels or not labels):
             cases = expand(registry.task(suite.task), suite) if suite else []
-            absent = abridged([case.name for case in cases if case.key not in present], 20, "; ")
-            verdict.regressions.append(
-                f"{stored.layout.name}, {label}: published results are lost, among {absent}"
-            )
+            absent = [case.name for case in cases if case.key not in present]
+            among = abridged(absent, _MOST_LOST_CASES_NAMED, "; ")
+            yield f"{stored.layout.name}, {label}: published results are lost, among {among}"
 
 
 def _run_again(
@@ -118,6 +130,7 @@ def _run_again(
     how: Execution,
     verdict: Verdict,
 ) -> None:
+    """Solve the chosen records again, and add to the verdict how the new results differ."""
     task = registry.task(suite.task)
     labels = sorted({record.method for record in chosen})
     variants = {label: loadable(registry, task, stored.methods[label]) for label in labels}
@@ -155,36 +168,3 @@ def _run_again(
             lines = verdict.regressions if is_worse else verdict.improvements
             lines.append(f"{_name(before)}: {text}")
     verdict.lose(list(old.values()), "the suite no longer defines the case that way")
-
-
-@click.command(
-    "check",
-)
-@click.option(
-    "--against",
-    type=PATH,
-    default="leaderboards",
-    show_default=True,
-    help="Stored or published results.",
-)
-@list_option("--suite", metavar="NAME|FILE.toml,...", help="Only these suites.")
-@list_option("--methods", metavar="NAME,...", help="Only these methods.")
-@flags.where
-@flags.limit
-@command_line.plugins
-@flags.workers
-def check_command(*, against: Path, **choices: Any) -> None:
-    """Rerun methods, and exit 1 if any case is worse than its stored result."""
-    from .check import check as compare
-    from .running.runner import Execution
-
-    how = Execution(**{name: choices.pop(name) for name in flags.WORKERS})
-    verdict = compare(against, how, **choices)
-    for line in sorted(verdict.excluded):
-        click.echo(f"not compared: {line}, whose metric has a new version")
-    for label, lines in [("better", verdict.improvements), ("WORSE", verdict.regressions)]:
-        for line in lines:
-            click.echo(f"{label}: {line}")
-    counts = f"{verdict.compared} results compared, {len(verdict.regressions)} regressions"
-    click.echo(f"{'Passed' if verdict.has_passed else 'Failed'}: {counts}.")
-    sys.exit(0 if verdict.has_passed else 1)

@@ -1,28 +1,63 @@
-"""Stored results with today's words for their suites and methods."""
+"""The suites and methods of stored results, as the loaded plugins define and describe them now."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-import docstring_parser
-
+from ..core.cases import CaseSpec, expand
 from ..core.labels import name_of
 from ..core.method import Method, resolve
 from ..core.options import SUPPLIED, keyword_parameters
 from ..core.registry import Registry
-from ..core.suite import SuiteLayout
+from ..core.suite import Suite, SuiteLayout, read_suite
+from .results.currency import staleness
 from .results.records import MethodEntry, Results
+from .results.store import Store
+from .running.present import as_now, by_method
 
 _SUITE_TEXTS = ("title", "description", "group", "citation", "bibtex", "headings", "meanings")
 _HISTORY = ("trained_on", "tuned_on")
 
 
+def suite_now(registry: Registry, store: Store, results: Results) -> Suite | None:
+    """Return the results' suite as its plugin or file defines it now, or else as it was run."""
+    entry, name = results.suite, results.layout.name
+    if name in registry.suites or not entry.definition:
+        return registry.suites.get(name)
+    origin = store.origin_file(entry)
+    if not (entry.origin and origin.exists()):
+        return Suite(**entry.definition)
+    if origin.suffix.lower() == ".toml" and (suite := read_suite(origin)).name == name:
+        return suite
+    # The project may have moved.
+    return Suite.model_validate(entry.definition | {"folder": origin.parent})
+
+
+def cases_now(registry: Registry, store: Store, results: Results) -> list[CaseSpec]:
+    suite = suite_now(registry, store, results)
+    return expand(registry.task(suite.task), suite, results.suite.split) if suite else []
+
+
+def changes_since(
+    registry: Registry, results: Results, cases: Sequence[CaseSpec]
+) -> dict[str, str]:
+    """Return the reason for each method whose results a run on those cases would not reuse."""
+    task, groups = registry.task(results.layout.task), by_method(results.records)
+    suite = results.suite.model_copy(update={"case_keys": [case.key for case in cases]})
+    entries = [
+        as_now(registry, task, results.layout.name, entry, groups[entry.key])
+        for entry in results.methods.values()
+    ]
+    return {r.method: reason for r, reason in staleness(suite, entries, results.records) if reason}
+
+
 def method_of(registry: Registry, task: str, entry: MethodEntry) -> Method | None:
-    """The loaded method of an entry's name. This imports none of its code."""
+    """Return the loaded method that has the entry's name. This imports none of its code."""
     found = registry.find(name_of(entry.label), task, entry.shipped)
     return found.method if found and not entry.self_reported else None
 
 
 def default_options(method: Method) -> dict[str, str]:
-    """Each option with its default, where that is a plain value. This imports its code."""
+    """Return each option's default as text, if it is a plain value. This imports the method."""
     return {
         name: _shown(parameter.default)
         for name, (_, parameter) in keyword_parameters(method.functions).items()
@@ -31,7 +66,12 @@ def default_options(method: Method) -> dict[str, str]:
 
 
 def option_meanings(registry: Registry, method: Method, shipped: bool) -> dict[str, str]:
-    """What its docstrings, for any task, say of each parameter. Any common style will do."""
+    """Return what the method's docstrings, for any task, say of each parameter.
+
+    The docstrings may be in any common style.
+    """
+    import docstring_parser
+
     alike = [
         x.method for x in registry.offered if (x.method.name, x.shipped) == (method.name, shipped)
     ]
@@ -42,21 +82,19 @@ def option_meanings(registry: Registry, method: Method, shipped: bool) -> dict[s
 
 
 def _shown(default: object) -> str:
-    """Without the folders of the machine that makes the report."""
+    """Return a default as text, without the folders of the machine that makes the report."""
     if isinstance(default, str | Path) and Path(default).is_absolute():
         return Path(default).name
     return str(default) if isinstance(default, str | Path | int | float | tuple | None) else ""
 
 
 def described(registry: Registry, results: Results) -> Results:
+    """Return the results with today's titles and descriptions of their suite and methods."""
     layout, suite = results.layout, registry.suites.get(results.layout.name)
-    # A user's suite may be older than the standard one that now has its name.
+    # A plugin's suite may only share its name with the user's suite that was run.
     definition = results.suite.definition
-    if (
-        suite
-        and suite.task == layout.task
-        and (not definition or definition.get("case", {}) == suite.case)
-    ):
+    is_same = suite and (not definition or definition.get("case", {}) == suite.case)
+    if suite and is_same and suite.task == layout.task:
         texts = {name: text for name in _SUITE_TEXTS if (text := getattr(suite, name))}
         layout = layout.model_copy(update=texts)
     entries = [_described(registry, layout, entry) for entry in results.methods.values()]
@@ -65,8 +103,11 @@ def described(registry: Registry, results: Results) -> Results:
 
 
 def _described(registry: Registry, layout: SuiteLayout, entry: MethodEntry) -> MethodEntry:
-    """What a row learned from is a fact of its run. A user's loaded method may be a mere
-    namesake of the one that was run, so its words only fill gaps."""
+    """Return the entry with the loaded method's texts.
+
+    What a method was trained and tuned on is a fact of its run, so it is never replaced. A user's
+    loaded method may only share its name with the one that was run, so its texts just fill gaps.
+    """
     if not (method := method_of(registry, layout.task, entry)):
         return entry
     texts = {

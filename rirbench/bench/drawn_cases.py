@@ -7,24 +7,26 @@ from contextlib import redirect_stdout
 
 from ..core.cases import CaseSpec
 from ..core.registry import Registry
-from ..core.selection import Where, matching
+from ..core.selection import Where
 from ..core.solving import Solver, score
 from ..errors import InputError
+from .choice import meeting
+from .described import cases_now
 from .ranking.board import Row, Scoreboard
 from .reports.drawn_cases import Answer, DrawnCase
 from .results.probes import probe_of, probes_agree
 from .results.records import Record
 from .results.store import Store, shipped_store
 from .running.present import loadable
-from .stored import cases_now
 
 log = logging.getLogger(__name__)
 
 MOST_CASES = 24
+"""The largest number of cases of one suite that `--pictures` draws."""
 QUICK_SECONDS = 20.0
-"""A method that took less than this is run again, where its estimate was not kept."""
+"""If its estimate was not kept, a method that took fewer seconds than this is run again."""
 FIRST_ROW_SECONDS = 120.0
-"""The same for the first of the rows, whose picture matters most."""
+"""The limit in seconds for the table's first row, whose picture matters most."""
 NO_PICTURES = "none"
 
 
@@ -46,14 +48,17 @@ def cases_to_draw(
     one: bool = False,
     first_only: bool = False,
 ) -> Iterator[DrawnCase]:
-    """Those that `where` picks, or else the first and the last. See `CasesToDraw`."""
+    """Yield the cases that `where` picks, or else the first and the last, with the rows' answers.
+
+    With `one`, a case has only the first answer that can be had. With `one` or `first_only`, the
+    default is the first case alone.
+    """
     if scoreboard.task.draw is None or where == NO_PICTURES or not rows:
         return
     present = {record.case_key for record in scoreboard.results.records}
     try:
         cases = [c for c in cases_now(registry, store, scoreboard.results) if c.key in present]
-        wanted = matching([case.conditions for case in cases], where)
-        chosen = [case for case, keep in zip(cases, wanted, strict=True) if keep]
+        (chosen,) = meeting(where, [cases])
         usual = cases[:1] if one or first_only else first_and_last(cases)
         for case in chosen[:MOST_CASES] if where else usual:
             yield _drawn_case(registry, store, scoreboard, case, rows, one)
@@ -69,6 +74,7 @@ def _drawn_case(
     rows: Sequence[Row],
     one: bool,
 ) -> DrawnCase:
+    """Build the case, and find each row's estimate, make it again, or say why there is none."""
     task, results = scoreboard.task, scoreboard.results
     problem, truth = case.settings.build()
     answers: list[Answer] = []

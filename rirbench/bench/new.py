@@ -1,4 +1,4 @@
-"""`new`: the files of a new plugin package."""
+"""`new`, which writes the files of a new plugin package."""
 
 from pathlib import Path
 
@@ -12,8 +12,12 @@ from ..errors import InputError
 from ..formats.atomic import write_text
 
 
-def new(name: str, task: str, plugins: Plugins = ()) -> None:
-    """Write a package with a working method and a test into the folder `name`."""
+@click.command("new")
+@click.argument("name")
+@click.option("--task", required=True, help="The task that the method is for.")
+@command_line.plugins
+def new_command(name: str, task: str, plugins: Plugins) -> None:
+    """Start an installable plugin package, with a working method and a test, in the folder NAME."""
     check_name("method", name)
     registry = registry_with(plugins)
     if not registry.task(task).starter:
@@ -24,10 +28,11 @@ def new(name: str, task: str, plugins: Plugins = ()) -> None:
         raise InputError(f"'{name}' exists. Choose another name, or move it.")
     for path, text in _package_files(name, registry.task(task)).items():
         write_text(Path(name, path), text)
+    click.echo(f"Created {name}/. Install it with: pip install -e ./{name}")
 
 
 def _package_files(name: str, task: Task) -> dict[str, str]:
-    """Each file's text, by its path within the package's folder."""
+    """Return each file's text, by its path within the package's folder."""
     module = f"{name.replace('-', '_')}_plugin"
     return {
         "pyproject.toml": f"""\
@@ -86,17 +91,3 @@ def test_it_answers_the_first_cases():
     assert list(results.status) == ["ok", "ok"], list(results.reason)
 ''',
     }
-
-
-@click.command(
-    "new",
-)
-@click.argument("name")
-@click.option("--task", required=True)
-@command_line.plugins
-def new_command(name: str, task: str, plugins: tuple[Path, ...]) -> None:
-    """Start an installable plugin package, with a working method and a test, in the folder NAME."""
-    from .new import new as create
-
-    create(name, task, plugins)
-    click.echo(f"Created {name}/. Install it with: pip install -e ./{name}")

@@ -1,4 +1,4 @@
-"""`publish`: a run's results into a folder that can be committed."""
+"""`publish`, which verifies a run's results and adds them to a folder that can be committed."""
 
 import logging
 import shutil
@@ -10,17 +10,15 @@ from typing import Any
 import click
 
 from ..core import command_line
-from ..core.command_line import PATH, list_option
-from ..core.labels import Names
+from ..core.command_line import PATH
 from ..core.options import Variant
-from ..core.registry import Plugins, Registry, registry_with
+from ..core.registry import Registry
 from ..core.selection import TEST
 from ..errors import InputError
 from . import flags
-from .described import default_options
-from .drawn_cases import first_and_last, is_quick
-from .reports import leaderboards
-from .results import choosing, publishing
+from .choice import Choice, log_excluded
+from .described import cases_now, changes_since, default_options, suite_now
+from .results import publishing
 from .results.currency import staleness
 from .results.records import (
     NOT_RECHECKED,
@@ -31,40 +29,37 @@ from .results.records import (
     Record,
     Results,
 )
-from .results.store import Store
-from .results.transaction import transaction
+from .results.store import Store, transaction
 from .running.execution import log_finding
 from .running.jobs import JobRunner
 from .running.plan import Job, Plan, make_plan
 from .running.present import by_method, loadable
 from .running.recheck import Finding, likeliest_to_remember, quickest, recheck
 from .running.runner import Execution, Runner
-from .stored import cases_now, changes_since, log_excluded, scoreboard_of, suite_now
 
 log = logging.getLogger(__name__)
 
 _WAY_OUT = "Run it again, or leave it out with --methods."
 
 
-def publish(
-    folder: Path,
-    to: Path,
-    how: Execution,
-    *,
-    suite: Names = (),
-    methods: Names = (),
-    replace: bool = False,
-    plugins: Plugins = (),
-) -> list[str]:
-    """Add all of the results to those in `to`, or none, and write its tables anew.
+@click.command("publish")
+@click.argument("folder", type=PATH, default="results")
+@click.option("--to", type=PATH, default="leaderboards", show_default=True)
+@flags.suites
+@flags.methods
+@click.option("--replace", is_flag=True, help="Allow dropping or overwriting published results.")
+@command_line.plugins
+@flags.workers
+def publish_command(folder: Path, to: Path, replace: bool, **options: Any) -> None:
+    """Add results to a folder of leaderboards, and write all of its tables anew."""
+    from .reports import leaderboards
+    from .stored import scoreboard_of
 
-    Returns the suites.
-    """
-    registry, source, target = registry_with(plugins), Store.open(folder), Store(to)
+    choice, how = Choice.taken_from(options), Execution(**options)
+    registry, source, target = choice.registry, choice.store(folder), Store(to)
     if any(to.glob("records/*/*/*.npz")):
         raise InputError(f"'{to}' holds a run's results. Publish to another folder.")
-    found = choosing.choose_suites(registry, source.all_results(), suite)
-    found = choosing.choose_results(registry, found, methods, None, keep_chance=True)
+    found = choice.narrowed(choice.stored_suites(source.all_results()), keep_chance=True)
     if splits := {results.suite.split for results in found} - {TEST}:
         raise InputError(f"'{folder}' holds the split {min(splits)}. Only test is published.")
     names = [results.layout.name for results in found]
@@ -79,17 +74,15 @@ def publish(
             _copy_results(to, draft)
         for results, sieve in new:
             task = registry.task(results.layout.task)
-            merged = publishing.merge(task, results, target, sieve, replace=replace)
-            publishing.write_publication(
-                merged, Store(draft), _kept_estimates(registry, source, results)
-            )
+            estimates = _kept_estimates(registry, source, results)
+            publishing.add_results(task, results, estimates, sieve, target, Store(draft), replace)
         stores = dict.fromkeys(target.suites(), target)
         stores |= dict.fromkeys(names if new else (), Store(draft))
         published = [store.results(name) for name, store in sorted(stores.items())]
         log_excluded(*published)
         boards = [scoreboard_of(registry, results) for results in published if results.records]
         leaderboards.write_leaderboards(draft, boards)
-    return names
+    log.info("Published %s to '%s'.", ", ".join(names), to)
 
 
 def _copy_results(folder: Path, draft: Path) -> None:
@@ -102,7 +95,10 @@ def _copy_results(folder: Path, draft: Path) -> None:
 def _verified(
     registry: Registry, store: Store, results: Results, how: Execution
 ) -> tuple[Results, publishing.Sieve]:
-    """The results as a run would give them now, or an error that names those that it would not."""
+    """Return the results as a run would give them now, or refuse those that it would not give.
+
+    The second value sifts the published results of the same methods in the same way.
+    """
     task, name = registry.task(results.layout.task), results.layout.name
     suite, cases = suite_now(registry, store, results), cases_now(registry, store, results)
     refusals = changes_since(registry, results, cases)
@@ -113,7 +109,7 @@ def _verified(
         label, reason = min(refusals.items())
         raise InputError(f"{label} on {name} is not published, because {reason}. {_WAY_OUT}")
     assert suite is not None
-    # Hashes show all that a shipped method depends on, but format 1 has none that compare.
+    # A shipped method declares all that it depends on, so a tracked fingerprint vouches for it.
     doubted = {
         entry.key: loadable(registry, task, entry)
         for entry in results.methods.values()
@@ -146,7 +142,7 @@ def _verified(
 
 
 def _still_holding(runner: Runner, published: list[Record]) -> list[Record]:
-    """Without the rows of a method that now gives other results, though no hash has changed."""
+    """Drop the records of each method that now gives other results, though no hash has changed."""
     groups = by_method(record for record in published if not record.failed)
     keys = [key for key in runner.plan.variants if groups[key] and runner.how.recheck]
     findings = recheck(runner, [quickest(groups[key]) for key in keys])
@@ -155,7 +151,7 @@ def _still_holding(runner: Runner, published: list[Record]) -> list[Record]:
 
 
 def _with_options(entry: MethodEntry, variant: Variant | None) -> MethodEntry:
-    """For a site that is made without the method's plugin."""
+    """Add an outside method's defaults, for a site that is made without its plugin."""
     if variant and not entry.shipped:
         with suppress(Exception, SystemExit):  # Its results already say that it fails to import.
             return entry.model_copy(update={"options": default_options(variant.method)})
@@ -163,7 +159,7 @@ def _with_options(entry: MethodEntry, variant: Variant | None) -> MethodEntry:
 
 
 def _reviewed(store: Store, results: Results, plan: Plan) -> Results:
-    """With the estimates scored again, where the code of the cases or the metrics has changed."""
+    """Score the estimates again wherever the code of the cases or of the metrics has changed."""
     runner = JobRunner(plan.task, plan.recipe, plan.variants.__getitem__, store, "cpu")
     cases, records = {case.key: case for case in plan.cases}, []
     for old, reason in staleness(plan.suite, results.methods.values(), results.records):
@@ -177,30 +173,16 @@ def _reviewed(store: Store, results: Results, plan: Plan) -> Results:
     return Results(plan.suite, results.methods.values(), records)
 
 
-def _kept_estimates(registry: Registry, store: Store, results: Results) -> dict[Any, Any]:
-    """The estimates that a site could not make again. Those of measured data may be GPL."""
+def _kept_estimates(registry: Registry, store: Store, results: Results) -> publishing.Estimates:
+    """Return the estimates that a site draws and could not make again.
+
+    Those of measured cases are left out, because their data may be under the GPL.
+    """
+    from .drawn_cases import first_and_last, is_quick
+
     task = registry.task(results.layout.task)
     wanted = [r for r in results.records if task.draw and not (r.shipped and is_quick(r))]
     cases = first_and_last(cases_now(registry, store, results)) if wanted else []
     simulated = {case.key for case in cases if not case.settings.input_files()}
     estimates = {r.key: store.estimate(r, task.estimate) for r in wanted if r.case_key in simulated}
     return {key: estimate for key, estimate in estimates.items() if estimate is not None}
-
-
-@click.command(
-    "publish",
-)
-@click.argument("folder", type=PATH, default="results")
-@click.option("--to", "target", type=PATH, default="leaderboards", show_default=True)
-@list_option("--suite", metavar="NAME,...", help="Only these suites.")
-@list_option("--methods", metavar="NAME,...", help="Only these methods.")
-@click.option("--replace", is_flag=True, help="Allow dropping or overwriting published results.")
-@command_line.plugins
-@flags.workers
-def publish_command(*, folder: Path, target: Path, **options: Any) -> None:
-    """Add results to a folder of leaderboards, and write all of its tables anew."""
-    from .publish import publish as add
-    from .running.runner import Execution
-
-    how = Execution(**{name: options.pop(name) for name in flags.WORKERS})
-    log.info("Published %s to '%s'.", ", ".join(add(folder, target, how, **options)), target)

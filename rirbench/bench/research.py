@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..core import solving
-from ..core.cases import CaseSpec, choose, expand, fetch_inputs
+from ..core.cases import CaseSpec, expand, fetch_inputs
 from ..core.method import Method
 from ..core.registry import Plugins, Registry, registry_with
-from ..core.selection import TEST, Split, Where, split_name
+from ..core.selection import TEST, Split, Where
 from ..core.solving import MethodLike, as_variant
 from ..core.suite import Level, Suite
 from ..errors import InputError, unknown
+from .choice import Choice
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,12 +26,12 @@ class Case:
     """One case of a suite.
 
     Attributes:
-        name: Its conditions as text, such as "direction=42".
+        name: The case's conditions as text, such as "direction=42".
         suite: The suite's name.
-        split: Such as "test".
-        conditions: Each condition's level, by its name.
+        split: The split's name, such as "test".
+        conditions: Each condition's value, by its name.
         problem: What a method is given. It is built on first use, and is read-only.
-        truth: The right answer, likewise.
+        truth: The right answer. It too is built on first use, and is read-only.
     """
 
     def __init__(self, spec: CaseSpec, registry: Registry) -> None:
@@ -69,9 +71,9 @@ def cases(
 
     Args:
         suite: A suite's name, the path of its TOML file, or a `Suite`.
-        split: "test", or "validation" or any whole number, which have other rooms and masks.
-        where: Only these cases, as in "room=Balder,mask=0,1" or {"room": "Balder", "mask": [0, 1]}.
-        limit: Only the first so many cases of a suite.
+        split: "test", "validation" or a whole number. Each has its own rooms and masks.
+        where: The cases to take, as in "room=Balder,mask=0,1" or {"mask": [0, 1]}.
+        limit: The largest number of cases to take from the start of each suite.
         plugins: The paths of plugin files to load.
 
     Returns:
@@ -82,9 +84,9 @@ def cases(
         >>> case.problem.rirs.shape, int(case.problem.observed.sum())
         ((32, 256), 16)
     """
-    registry = registry_with(plugins)
-    specs = registry.cases(registry.task_and_suite(None, suite)[1], split_name(split))
-    return [Case(spec, registry) for spec in choose(specs, where, limit)]
+    choice = Choice(suite, split, where, plugins, limit=limit)
+    ((_, _, chosen),) = choice.cases(choice.task_and_suite()[1])
+    return [Case(spec, choice.registry) for spec in chosen]
 
 
 def solve(
@@ -106,11 +108,11 @@ def solve(
         >>> rirbench.solve("kernel[ridge=0.1]", case).rirs.shape
         (32, 256)
     """
-    registry = case._registry if isinstance(case, Case) and not plugins else registry_with(plugins)
-    problem = case.problem if isinstance(case, Case) else case
     if isinstance(case, Case):
-        task = case.task
+        registry = registry_with(plugins) if plugins else case._registry
+        task, problem, key = case.task, case.problem, case.key
     else:
+        registry, problem, key = registry_with(plugins), case, ""
         tasks = [task for task in registry.tasks.values() if isinstance(problem, task.problem)]
         if not tasks:
             kinds = ", ".join(task.problem.__name__ for task in registry.tasks.values())
@@ -118,7 +120,6 @@ def solve(
         named = method.task if isinstance(method, Method) else None
         task = next((task for task in tasks if task.name == named), tasks[0])
     variant = as_variant(registry, task.name, method)
-    key = case.key if isinstance(case, Case) else ""
     return solving.Solver(task, variant, device).timed(problem, key)[0]
 
 
@@ -177,14 +178,15 @@ def training_cases(
 
     Args:
         task: "interp", "field", "ssl" or a plugin's task.
-        seed: Each gives another stream of examples.
-        like: A suite whose arrays, rates, lengths, levels, masks and SNRs they take. In `ssl`, they
-            take its settings with the `train` readers, and a recording lends its pair to a talker
-            at a simulated table.
+        seed: The seed of the stream. Each seed gives other examples.
+        like: A suite whose arrays, rates, lengths, levels, masks and SNRs the examples take. In
+            `ssl` they take its settings with the `train` readers, and a recording's microphone pair
+            hears a talker at a simulated table.
         plugins: The paths of plugin files to load.
-        **options: For `interp` and `field`: `fs` in Hz, `samples`, `t60` in s, and `microphones`,
+        **options: `interp` and `field` take `fs` in Hz, `samples`, `t60` in s, and `microphones`,
             which counts hidden ones too and does not go with `like`. The last two may be (lowest,
-            highest). For `ssl`, whatever `like` says: `speech=True`, and white noise at `snr` dB.
+            highest). `ssl` takes `speech=True`, and `snr` in dB for white noise, whatever `like`
+            says.
 
     Returns:
         An iterator of (problem, truth). The truth is the whole array (channel, time) in `interp`,
@@ -195,8 +197,6 @@ def training_cases(
         >>> truth.shape
         (32, 256)
     """
-    import inspect
-
     registry = registry_with(plugins)
     source = registry.task(task).training_cases
     if source is None:

@@ -1,83 +1,65 @@
-"""`run`: methods on suites.
-
-How `run` and `score` end.
-"""
+"""`run`, which runs methods on suites and ranks them. `score` ends in the same way."""
 
 from __future__ import annotations
 
 import logging
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..core import command_line
-from ..core.cases import CaseSpec, fetch_inputs
+from ..core.cases import fetch_inputs
 from ..core.command_line import PATH, list_option
-from ..core.labels import name_of, split_names, without_options, without_seed
+from ..core.labels import name_of, without_seed
 from ..core.method import Method
 from ..core.options import Variant
-from ..core.registry import Plugins, Registry, registry_with
-from ..core.selection import TEST, Split, Where, matching, split_name
+from ..core.registry import Plugins, installed
+from ..core.selection import TEST, Split, Where
 from ..core.solving import MethodLike, as_variants
-from ..core.suite import Suite
-from ..core.task import CORE, Task, core_suites
-from ..errors import InputError, unknown
-from . import flags, stored
+from ..core.task import Task
+from ..errors import InputError, abridged, unknown
+from . import flags
+from .choice import Choice, SuiteLike, check_comparable_to_published, flag, listed, log_excluded
 from .described import described
-from .failures import log_failures
-from .flags import show
-from .own_data import flag, suite_for_data
-from .ranking.board import Scoreboard
-from .ranking.overall import overalls
-from .reports import markdown, tabular
-from .reports.result_tables import core_table
-from .results.records import NOT_REPEATABLE, MethodKey, Results
+from .results.records import NOT_REPEATABLE, MethodKey, Record, Results
 from .results.store import Store
 from .running import DEFAULT_TIMEOUT
 from .running.execution import execute
-from .running.plan import Plan, make_plan
+from .running.plan import make_plan
 from .running.runner import Execution
+from .running.slurm import parse_options
 
 if TYPE_CHECKING:
     import pandas as pd
 
 log = logging.getLogger(__name__)
 
-SuiteLike = str | Path | Suite
+_MOST_FAILURE_MESSAGES = 20
+_MOST_CASES_IN_A_MESSAGE = 4
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """One suite's results, with the chance row and any published ones.
+    """The end of a run on one suite.
 
-    `asked` are the methods that the caller named. `lacking` counts the results that are absent.
-    `folder` holds its tables.
+    Attributes:
+        results: The new results, with the chance row and any published rows.
+        asked: The methods that the caller named.
+        is_success: Whether those methods are repeatable, and no result failed or is lacking.
+        folder: The folder that holds the tables, if the results were stored.
     """
 
     task: Task
     results: Results
     asked: set[MethodKey]
-    lacking: int = 0
-    folder: Path | None = None
-
-    @cached_property
-    def scoreboard(self) -> Scoreboard:
-        return Scoreboard(self.task, self.results)
-
-    @property
-    def is_success(self) -> bool:
-        own = [record for record in self.results.records if record.method_key in self.asked]
-        marks = {
-            entry.recheck for entry in self.results.methods.values() if entry.key in self.asked
-        }
-        return not (self.lacking or NOT_REPEATABLE in marks or any(r.failed for r in own))
+    is_success: bool
+    folder: Path | None
 
 
 def run(
@@ -108,19 +90,19 @@ def run(
 
     Args:
         task: "interp", "field" or "ssl". It may be None if a suite is given.
-        methods: One or a list. Each is a label such as "kernel[ridge=0.1]", a `Method`, or a plain
-            function.
-        suite: One or a list. Each is a name, a TOML file or a `Suite`. By default the task's quick
-            one.
-        options: For every method, as in {"power": 2}. A list of values is a grid, with a row for
-            each.
-        split: "test", or "validation" or any whole number, which have other rooms and masks.
-        where: Only these cases, as in "room=Balder,mask=0,1" or {"room": "Balder", "mask": [0, 1]}.
-        limit: Only the first so many cases of a suite.
+        methods: A method or a list of them. Each is a label such as "kernel[ridge=0.1]", a
+            `Method`, or a plain function.
+        suite: A suite or a list of them. Each is a name, a TOML file or a `Suite`. The default is
+            the task's quick suite.
+        options: The options of every method, as in {"power": 2}. A list of values is a grid, with
+            a row for each value.
+        split: "test", "validation" or a whole number. Each has its own rooms and masks.
+        where: The cases to take, as in "room=Balder,mask=0,1" or {"mask": [0, 1]}.
+        limit: The largest number of cases to take from the start of each suite.
         plugins: The paths of plugin files to load.
         out: A folder to store results in and reuse them from. By default nothing is stored.
         jobs: The number of worker processes. By default the work is done in this one.
-        threads: Of each worker.
+        threads: The number of threads of each worker.
         timeout: The seconds that a worker may take for one case.
         device: "auto", "cpu" or "cuda".
         with_published: Whether to add the results that ship with rirbench, on the same cases.
@@ -141,6 +123,8 @@ def run(
         >>> results.groupby("method").nmse.mean().idxmin()
         'kernel'
     """
+    from .reports import tabular
+
     if timeout is not None and not jobs:
         raise InputError("A time-out needs worker processes. Give jobs= as well.")
     if min(jobs or 1, threads, 1 if limit is None else limit) < 1:
@@ -154,75 +138,53 @@ def run(
         fresh=fresh,
         recheck=recheck,
     )
-    outcomes = run_suites(
-        task,
-        methods,
-        suite,
-        how,
-        options=options or {},
-        split=split,
-        where=where,
-        limit=limit,
-        plugins=plugins,
-        out=out,
-        with_published=with_published,
-        data=data,
-        data_options=data_options or {},
-    )
+    choice = Choice(suite, split, where, plugins, limit=limit, with_published=with_published)
     tables = []
-    for outcome in outcomes:
-        results, task_chance = outcome.results, outcome.results.chance_label(outcome.task.chance)
-        shown = [
-            record
-            for record in results.records
-            if with_published or record.method != task_chance or record.method_key in outcome.asked
-        ]
-        tables.append(results.only(shown))
+    for outcome in _run(task, methods, choice, how, out, data, data_options or {}, options or {}):
+        results, chance = outcome.results, outcome.results.chance_label(outcome.task.chance)
+        if not with_published:
+            own = (
+                r for r in results.records if r.method != chance or r.method_key in outcome.asked
+            )
+            results = results.only(own)
+        tables.append(results)
     return tabular.frame(tables).infer_objects()
 
 
-def run_suites(
+def _run(
     task: str | None,
     methods: MethodLike | Sequence[MethodLike],
-    suite: SuiteLike | Sequence[SuiteLike] | None,
+    choice: Choice,
     how: Execution,
-    *,
-    split: Split,
-    where: Where,
-    limit: int | None,
-    plugins: Plugins,
     out: str | Path | None,
-    with_published: bool,
     data: str | Path | None,
     data_options: Mapping[str, Any],
-    options: Mapping[str, Any] = MappingProxyType({}),
+    options: Mapping[str, Any],
 ) -> Iterator[Outcome]:
     """Yield each suite's outcome as it ends. A wrong call fails before any work."""
-    registry, split = registry_with(plugins), split_name(split)
-    store = None if out is None else Store.open(Path(out).absolute(), split)
-    if with_published:
-        stored.check_comparable_to_published(split)
+    from .stored import plan_in_store
+
+    registry, store = choice.registry, None if out is None else choice.store(Path(out).absolute())
+    if choice.with_published:
+        check_comparable_to_published(choice.split)
+    if not (methods := listed(methods)):
+        raise InputError("--methods names no method. `rirbench list methods` shows them.")
     if data is None:
         if data_options:
             raise InputError(f"{flag(min(data_options))} applies only with --data.")
-        suites = _named_suites(registry, task, suite, _listed(methods))
-    elif task is None or suite:
+        suites = choice.suites(task, methods)
+    elif task is None or choice.suite:
         raise InputError("--data goes with --task, and takes the place of --suite.")
     else:
-        suites = [suite_for_data(registry.task(task), Path(data), data_options, store, split)]
-    variants = _variants_by_task(
-        registry, _listed(methods), options, [suite.task for suite in suites], split
-    )
+        suites = [choice.suite_for_data(registry.task(task), Path(data), data_options, store)]
+    variants = _variants_by_task(choice, methods, options, [suite.task for suite in suites])
     plans = []
-    for definition, cases, chosen in _chosen_cases(registry, suites, split, where, limit):
-        own_task = registry.task(definition.task)
+    for suite, cases, chosen in choice.cases(*suites):
+        own_task = registry.task(suite.task)
         # A stored table needs its chance row, and published rows are checked against it.
-        chance = [registry.chance(own_task)] if store or with_published else []
-        plan = make_plan(own_task, definition, cases, [*variants[own_task.name], *chance], chosen)
-        if store:
-            stored.check_writable(registry, store, definition, cases)
-            plan = in_store(plan, store, definition, chance[0])
-        plans.append(plan)
+        chance = [registry.chance(own_task)] if store or choice.with_published else []
+        plan = make_plan(own_task, suite, cases, [*variants[suite.task], *chance], chosen)
+        plans.append(plan_in_store(registry, store, suite, plan) if store else plan)
     for plan in plans:
         keys = {key for key, _ in plan.wanted}
         fetch_inputs([case for case in plan.cases if case.key in keys])
@@ -232,103 +194,14 @@ def run_suites(
         lacking = len(plan.wanted) - len(results.records)
         keys = {key for key, method in plan.wanted if method in asked}
         results = results.only(record for record in results.records if record.case_key in keys)
-        yield conclude(registry, store, Outcome(plan.task, results, asked, lacking), with_published)
-
-
-def in_store(plan: Plan, store: Store, suite: Suite, chance: Variant) -> Plan:
-    """The plan with its origin, and with a chance row for every case that had one."""
-    key = chance.label, chance.shipped
-    stems = [entry.stem for entry in store.entries(suite.name) if entry.key == key]
-    had = {
-        (case.key, key)
-        for stem in stems
-        for case in plan.cases
-        if store.record_file(suite.name, stem, case.key).exists()
-    }
-    entry = plan.suite.model_copy(update={"origin": stored.origin_in(store, suite)})
-    return replace(plan, suite=entry, wanted=plan.wanted | had)
-
-
-def conclude(
-    registry: Registry, store: Store | None, outcome: Outcome, with_published: bool
-) -> Outcome:
-    """Rebuild the folder's tables, add the published rows, and say what went wrong."""
-    own = outcome.results
-    shown = stored.add_published(registry, own) if with_published else own
-    whole = (
-        stored.rebuild_tables(registry, store, own.layout.name, with_published) if store else shown
-    )
-    if with_published and len(shown.methods) == len(own.methods):
-        log.warning("No other method has published results on these cases.")
-    log_failures(own.records)
-    stored.log_excluded(whole)
-    if outcome.lacking:
-        log.warning(
-            "%d results are lacking, as their jobs ended early or their code changed meanwhile. "
-            "The same command does the rest.",
-            outcome.lacking,
-        )
-    return replace(
-        outcome, results=described(registry, shown), folder=store.folder if store else None
-    )
-
-
-def _named_suites(
-    registry: Registry,
-    task: str | None,
-    suite: SuiteLike | Sequence[SuiteLike] | None,
-    methods: Sequence[MethodLike],
-) -> list[Suite]:
-    names: Sequence[SuiteLike | None]
-    if isinstance(suite, str):
-        names = [suite] if Path(suite).is_file() else split_names(suite)
-    else:
-        names = suite if isinstance(suite, Sequence) else [suite]
-    if CORE in names and CORE not in registry.suites:
-        core = _core_suites(registry, task, methods)
-        names = [each for name in names for each in (core if name == CORE else [name])]
-    suites: dict[str, Suite] = {}
-    for name in names or [None]:
-        found = registry.task_and_suite(task, name)[1]
-        if suites.setdefault(found.name, found) != found:
-            raise InputError(f"Two suites have the name {found.name}. Give one another.")
-    return list(suites.values())
-
-
-def _listed(methods: MethodLike | Sequence[MethodLike]) -> Sequence[MethodLike]:
-    listed: Sequence[MethodLike]
-    if isinstance(methods, str):
-        listed = list(dict.fromkeys(split_names(methods)))
-    else:
-        listed = methods if isinstance(methods, Sequence) else [methods]
-    if not listed:
-        raise InputError("--methods names no method. `rirbench list methods` shows them.")
-    return listed
-
-
-def _core_suites(registry: Registry, task: str | None, methods: Sequence[MethodLike]) -> list[str]:
-    """Of that task, or else of each that one of the methods was written for."""
-    tasks = {method.task for method in methods if isinstance(method, Method)}
-    for label in (method for method in methods if isinstance(method, str)):
-        first = registry.variant(without_options(label), task)
-        same = [x for x in registry.offered if (x.label, x.shipped) == (first.label, first.shipped)]
-        tasks |= {variant.method.task for variant in same}
-    chosen = (
-        [registry.task(task)] if task else [x for x in registry.tasks.values() if x.name in tasks]
-    )
-    if not (names := core_suites(chosen)):
-        raise InputError("core needs a task that has core suites, such as interp, field or ssl.")
-    return names
+        yield conclude(choice, store, results, asked, lacking)
 
 
 def _variants_by_task(
-    registry: Registry,
-    methods: Sequence[MethodLike],
-    options: Mapping[str, Any],
-    tasks: Sequence[str],
-    split: str,
+    choice: Choice, methods: Sequence[MethodLike], options: Mapping[str, Any], tasks: Sequence[str]
 ) -> dict[str, list[Variant]]:
-    """With suites of several tasks, each method runs on those that it is for."""
+    """Return each task's variants. Among several tasks, a method runs on those that it is for."""
+    registry = choice.registry
 
     def is_for(method: MethodLike, task: str) -> bool:
         if isinstance(method, str):
@@ -339,7 +212,7 @@ def _variants_by_task(
     for method in methods:
         for task in [task for task in variants if is_for(method, task)] or tasks[:1]:
             variants[task] += (grid := as_variants(registry, task, method, options))
-        if split == TEST and len({without_seed(variant.label) for variant in grid}) > 1:
+        if choice.split == TEST and len({without_seed(variant.label) for variant in grid}) > 1:
             log.warning(
                 "%s has a grid of options on the test. Tuning belongs on --split validation: "
                 "a value that is chosen here flatters its figures.",
@@ -350,10 +223,8 @@ def _variants_by_task(
             raise InputError(f"None of those methods is for the task {task}.")
         first: dict[MethodKey, Method] = {}
         for variant in found:
-            if (
-                first.setdefault((variant.label, variant.shipped), variant.method)
-                is not variant.method
-            ):
+            key = variant.label, variant.shipped
+            if first.setdefault(key, variant.method) is not variant.method:
                 raise InputError(
                     f"Give methods with different names, not {variant.label} twice. "
                     "Method(name, task=, solve=) gives a function any name."
@@ -361,51 +232,77 @@ def _variants_by_task(
     return variants
 
 
-def _chosen_cases(
-    registry: Registry, suites: Sequence[Suite], split: str, where: Where, limit: int | None
-) -> list[tuple[Suite, list[CaseSpec], list[CaseSpec]]]:
-    """Each suite that has chosen cases, with all of its cases and those."""
-    every = [registry.cases(suite, split) for suite in suites]
-    wanted = iter(matching([case.conditions for cases in every for case in cases], where))
-    chosen = [[case for case in cases if next(wanted)][:limit] for cases in every]
-    if not any(chosen):
-        raise InputError("No case meets all of those conditions.")
-    for suite, some in zip(suites, chosen, strict=True):
-        if not some:
-            log.warning("%s is left out: no case of it meets all of those conditions.", suite.name)
-    return [triple for triple in zip(suites, every, chosen, strict=True) if triple[2]]
+def conclude(
+    choice: Choice, store: Store | None, own: Results, asked: set[MethodKey], lacking: int = 0
+) -> Outcome:
+    """Rebuild the folder's tables, add the published rows, and say what went wrong.
+
+    `lacking` is the number of results that were wanted, and are absent from `own`.
+    """
+    from .stored import rebuild_tables
+
+    shown = choice.beside_published(own)
+    whole = rebuild_tables(choice, store, own.layout.name) if store else shown
+    if choice.with_published and len(shown.methods) == len(own.methods):
+        log.warning("No other method has published results on these cases.")
+    _log_failures(own.records)
+    log_excluded(whole)
+    if lacking:
+        log.warning(
+            "%d results are lacking, as their jobs ended early or their code changed meanwhile. "
+            "The same command does the rest.",
+            lacking,
+        )
+    has_failed = any(record.failed for record in own.records if record.method_key in asked)
+    marks = {entry.recheck for entry in own.methods.values() if entry.key in asked}
+    is_success = not (lacking or has_failed or NOT_REPEATABLE in marks)
+    task, results = choice.registry.task(own.layout.task), described(choice.registry, shown)
+    return Outcome(task, results, asked, is_success, store.folder if store else None)
+
+
+def _log_failures(records: Sequence[Record]) -> None:
+    """Log one message for each method and reason, for skipped cases too."""
+    cases = defaultdict(list)
+    for record in records:
+        if record.status != "ok":
+            cases[record.method, record.status, record.reason].append(record.case)
+    for (method, status, reason), names in list(cases.items())[:_MOST_FAILURE_MESSAGES]:
+        some = abridged(names, _MOST_CASES_IN_A_MESSAGE, "; ")
+        log.warning("%s: %s on %s\n  %s", method, status, some, reason)
+    if (more := len(cases) - _MOST_FAILURE_MESSAGES) > 0:
+        log.warning("The column `reason` of the results has %d more.", more)
 
 
 def show_and_exit(outcomes: Iterable[Outcome]) -> None:
-    """Print each suite's tables as it ends, and last the overall ones of any whole core.
+    """Print each suite's tables as it ends, and then the overall table of each whole core.
 
-    The status is 1 if a result failed or is lacking.
+    The exit status is 1 unless every outcome is a success.
     """
+    from .ranking.board import Scoreboard
+    from .ranking.overall import overalls
+    from .reports import markdown
+    from .reports.result_tables import core_table
+
     successes: list[bool] = []
     scoreboards = []
     for outcome in outcomes:
         if outcome.results.records:
-            show(("\n" if successes else "") + markdown.suite_page(outcome.scoreboard))
-            scoreboards.append(outcome.scoreboard)
+            scoreboards.append(Scoreboard(outcome.task, outcome.results))
+            flags.show(("\n" if successes else "") + markdown.suite_page(scoreboards[-1]))
             page = os.path.relpath(f"{outcome.folder}/{outcome.results.layout.name}.md")
             log.info("Every metric is in '%s', and every case in results.csv beside it.", page)
         successes.append(outcome.is_success)
     if core := [core_table(overall) for overall in overalls(scoreboards)]:
-        show(f"\n# Overall\n\n{markdown.core_tables(core)}\n")
+        flags.show(f"\n# Overall\n\n{markdown.core_tables(core)}\n")
     sys.exit(0 if all(successes) else 1)
 
 
 class _WithDataOptions(click.Command):
-    """Each task declares its own options for --data, so they are known only once it is loaded."""
+    """A command whose help ends with the options that each installed task declares for --data."""
 
     def format_epilog(self, context: click.Context, formatter: click.HelpFormatter) -> None:
-        from ..core.registry import installed
-
         for task in installed().tasks.values():
-            rows = [
-                (f"--{k.replace('_', '-')} VALUE", text) for k, text in task.data_options.items()
-            ]
-            if rows:
+            if rows := [(f"{flag(name)} VALUE", text) for name, text in task.data_options.items()]:
                 with formatter.section(f"With --data, for {task.name}"):
                     formatter.write_dl(rows)
 
@@ -420,12 +317,12 @@ class _WithDataOptions(click.Command):
     "--methods",
     required=True,
     metavar="NAME,...",
-    help="As in 'li,kernel[ridge=0.1]', or a grid: 'kernel[ridge=0.01|0.1]'.",
+    help="The methods, as in 'li,kernel[ridge=0.1]', or a grid such as 'kernel[ridge=0.01|0.1]'.",
 )
 @list_option(
     "--suite",
     metavar="NAME|FILE.toml,...",
-    help="Suites, which imply their task. core is the set that a paper should report.",
+    help="The suites, which imply their task. core is the set that a paper should report.",
 )
 @flags.split
 @flags.where
@@ -438,33 +335,33 @@ class _WithDataOptions(click.Command):
 @click.option(
     "--slurm", metavar="KEY=VALUE,...", help="Run on Slurm, as in partition=cpu,time=4:00:00."
 )
-@click.option("--data", type=PATH, help="Your own measurements, in place of a suite.")
+@click.option("--data", type=PATH, help="Use your own measurements in place of a suite.")
 @click.pass_context
-def run_command(context: click.Context, /, *, slurm: str | None, **options: Any) -> None:
+def run_command(
+    context: click.Context, /, methods: str, slurm: str | None, data: Path | None, **options: Any
+) -> None:
     """Run methods on suites, and rank them."""
-    data_options = _data_options(context, has_data=options["data"] is not None)
-
-    from .running.runner import Execution
-    from .running.slurm import parse_options
-
-    workers = {name: options.pop(name) for name in (*flags.WORKERS, "fresh")}
-    how = Execution(**workers, slurm=None if slurm is None else parse_options(slurm))
-    show_and_exit(run_suites(how=how, data_options=data_options, **options))
+    data_options = _data_options(context, has_data=data is not None)
+    task, out, choice = options.pop("task"), options.pop("out"), Choice.taken_from(options)
+    how = Execution(**options, slurm=None if slurm is None else parse_options(slurm))
+    show_and_exit(_run(task, methods, choice, how, out, data, data_options, {}))
 
 
 def _data_options(context: click.Context, has_data: bool) -> dict[str, str]:
-    """The words that are none of the command's own. An option given twice holds both values."""
+    """Read the words that click did not know as options of --data. A repeated one holds a list."""
     options: dict[str, str] = {}
     words = iter(context.args)
     for word in words:
-        flag, equals, value = word.partition("=")
-        if not flag.startswith("--"):
+        given, equals, value = word.partition("=")
+        if not given.startswith("--"):
             raise InputError(f"Cannot read '{word}'. A list takes commas, and no spaces.")
         if not has_data:
             own = [name for parameter in context.command.params for name in parameter.opts]
-            raise InputError(f"{unknown('option', flag, own)} A task's own apply only with --data.")
+            raise InputError(
+                f"{unknown('option', given, own)} A task's own apply only with --data."
+            )
         if not equals and not (value := next(words, "")):
-            raise InputError(f"{flag} needs a value.")
-        name = flag[2:].replace("-", "_")
+            raise InputError(f"{given} needs a value.")
+        name = given[2:].replace("-", "_")
         options[name] = f"{options[name]},{value}" if name in options else value
     return options

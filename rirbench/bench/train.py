@@ -1,4 +1,4 @@
-"""`train`: a method's own training function, with what the harness supplies."""
+"""`train`, which calls a method's own training function with what the harness supplies."""
 
 from pathlib import Path
 from typing import Any
@@ -34,8 +34,8 @@ def train(
     Args:
         method: A label with the options of its `train`, such as "mirage[scenes=5000]".
         out: The folder for examples, checkpoints and weights.
-        task: Whose method it is, where several tasks have the name.
-        jobs: The number of processes, or None for one a core.
+        task: The method's task, if several tasks have a method of that name.
+        jobs: The number of processes, or None for one per core.
         device: "auto", "cpu" or "cuda".
         plugins: The paths of plugin files to load.
         progress: Whether to show a progress bar.
@@ -64,24 +64,20 @@ def train(
         return call(method.train, progress=bars.update, **supplied, **options)
 
 
-@click.command(
-    "train",
-)
+@click.command("train")
 @click.argument("method")
 @click.option(
     "--out",
     type=PATH,
     default="training",
     show_default=True,
-    help="For scenes, checkpoints and weights.",
+    help="The folder for scenes, checkpoints and weights.",
 )
-@click.option("--jobs", type=COUNT, help="Processes or threads.  [default: one a core]")
+@click.option("--jobs", type=COUNT, help="The processes or threads.  [default: one per core]")
 @flags.task
 @command_line.device
 @command_line.plugins
 def train_command(**options: Any) -> None:
     """Train METHOD, as in mirage or 'mirage[scenes=5000]'. Run it again to resume."""
-    from .train import train as start
-
-    if (outcome := start(**options)) is not None:
+    if (outcome := train(**options)) is not None:
         click.echo(outcome)

@@ -1,4 +1,4 @@
-"""`verify`: whether a method keeps the contract."""
+"""`verify`, which checks whether a method keeps the contract."""
 
 import sys
 from collections.abc import Iterator
@@ -18,15 +18,31 @@ from .running.plan import make_plan
 from .running.runner import Execution
 
 _CASES_IN_A_ROW = 6
+"""The number of cases that one process solves, to show whether the method remembers them."""
 
 
-def verify(
-    method: str,
-    *,
-    task: str | None = None,
-    suite: str | None = None,
-    device: str = "auto",
-    plugins: Plugins = (),
+@click.command("verify")
+@click.argument("method")
+@click.option(
+    "--suite",
+    metavar="NAME|FILE.toml",
+    help="The suite whose first case is used.  [default: the task's quick suite]",
+)
+@flags.task
+@command_line.device
+@command_line.plugins
+def verify_command(**options: Any) -> None:
+    """Check that METHOD keeps the contract: shapes, determinism, scale and untouched input."""
+    stdout, has_failed = sys.stdout, False
+    with redirect_stdout(sys.stderr):  # The method's own prints must not mix with the outcomes.
+        for check, outcome, reason in _checks(**options):
+            click.echo(f"{outcome:8}{check}" + (f"\n        {reason}" if reason else ""), stdout)
+            has_failed |= outcome == "FAILED"
+    sys.exit(int(has_failed))
+
+
+def _checks(
+    method: str, task: str | None, suite: str | None, device: str, plugins: Plugins
 ) -> Iterator[tuple[str, str, str]]:
     """Yield each check in words, its outcome ("ok", "skipped" or "FAILED") and a reason."""
     registry = registry_with(plugins)
@@ -42,27 +58,3 @@ def verify(
         check = f"{variant.label} gives the same alone as after other cases"
         reason = entry.recheck and f"It is `{entry.recheck}`: {RECHECK_MARKS[entry.recheck]}."
         yield check, "FAILED" if reason else "ok", reason
-
-
-@click.command(
-    "verify",
-)
-@click.argument("method")
-@click.option(
-    "--suite",
-    metavar="NAME|FILE.toml",
-    help="Whose first case to use.  [default: the task's quick suite]",
-)
-@flags.task
-@command_line.device
-@command_line.plugins
-def verify_command(**options: Any) -> None:
-    """Check that METHOD keeps the contract: shapes, determinism, scale and untouched input."""
-    from .verify import verify as checks
-
-    stdout, has_failed = sys.stdout, False
-    with redirect_stdout(sys.stderr):  # For the method's own prints.
-        for check, outcome, reason in checks(**options):
-            click.echo(f"{outcome:8}{check}" + (f"\n        {reason}" if reason else ""), stdout)
-            has_failed |= outcome == "FAILED"
-    sys.exit(int(has_failed))

@@ -1,4 +1,4 @@
-"""A suite's cases, and the keys by which results find them."""
+"""A suite's cases, and the keys under which their results are stored."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,14 +7,18 @@ from functools import cache
 from ..errors import InputError
 from ..formats import downloads
 from ..hashing import digest
-from .selection import TEST, Where, matching
+from .selection import TEST
 from .suite import CaseSettings, Level, Suite, case_name
 from .task import Task
 
 
 @dataclass(frozen=True)
 class CaseSpec:
-    """`key` hashes the suite, its split, their versions, the definition and the input files."""
+    """The definition of one case, from which its problem and truth can be built.
+
+    `key` hashes the names and versions of the task and the suite, the split, the case's conditions
+    and settings, and its input files.
+    """
 
     suite: str
     task: str
@@ -29,8 +33,9 @@ class CaseSpec:
 
 
 def expand(task: Task, suite: Suite, split: str = TEST) -> list[CaseSpec]:
+    """Return every case of the suite in that split."""
     for metric in suite.rank:
-        task.metric(metric)
+        task.metric(metric)  # This refuses a metric that the task lacks.
     grid, protocol = suite.grid(task.settings), [task.name, task.version, suite.name, suite.version]
     if split != TEST:
         protocol.append(split)
@@ -40,7 +45,8 @@ def expand(task: Task, suite: Suite, split: str = TEST) -> list[CaseSpec]:
             raise InputError(f"Suite {suite.name}, split {split}: {error}") from error
     cases, input_hash = [], cache(downloads.input_hash)
     for conditions, settings in grid:
-        # Without defaults, so that a new field keeps old keys; without paths, so files may move.
+        # The key leaves out defaults, so that a new field keeps old keys, and it leaves out paths,
+        # so that files may move.
         files = settings.input_files()
         values = settings.model_dump(mode="json", exclude_defaults=True)
         definition = {name: value for name, value in values.items() if value not in files}
@@ -49,17 +55,7 @@ def expand(task: Task, suite: Suite, split: str = TEST) -> list[CaseSpec]:
     return cases
 
 
-def choose(
-    cases: Sequence[CaseSpec], where: Where = None, limit: int | None = None
-) -> list[CaseSpec]:
-    wanted = matching([case.conditions for case in cases], where)
-    chosen = [case for case, keep in zip(cases, wanted, strict=True) if keep][:limit]
-    if not chosen:
-        raise InputError("No case meets all of those conditions.")
-    return chosen
-
-
 def fetch_inputs(cases: Sequence[CaseSpec]) -> None:
-    """Download and check the files first, so that a bad one stops a run before any work."""
+    """Download and check the cases' files, so that a bad one stops a run before any work."""
     for reference in dict.fromkeys(file for case in cases for file in case.settings.input_files()):
         downloads.fetch(reference)

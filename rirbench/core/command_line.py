@@ -1,4 +1,4 @@
-"""Options that several commands share, and the reading of their values."""
+"""The options that the benchmark's commands and the measurement tools share."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +13,8 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 def together(*options: Decorator) -> Decorator:
+    """Return one decorator that adds all of the options, in their order."""
+
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for option in reversed(options):
             command = option(command)
@@ -26,13 +28,13 @@ def _joined(context: click.Context, parameter: click.Parameter, values: tuple[st
 
 
 def list_option(name: str, **details: Any) -> Decorator:
-    """A comma-separated list. Given twice, it holds both lists rather than the last."""
+    """Return an option for a comma-separated list. If it is given twice, it holds both lists."""
     return click.option(name, multiple=True, callback=_joined, **details)
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for scripts.")
 plugins = click.option(
-    "--plugin", "plugins", type=PATH, multiple=True, help="A plugin's .py file. May be repeated."
+    "--plugin", "plugins", type=PATH, multiple=True, help="Load a plugin's .py file. Repeatable."
 )
 force = click.option("--force", is_flag=True, help="Overwrite files that exist.")
 device = click.option(

@@ -9,22 +9,23 @@ from typing import Any
 from ..errors import InputError
 
 SHIPPED_MARK = " (rirbench)"
-"""Follows the label of a shipped method whose name a user's method has too."""
+"""The suffix that tells a shipped method from a user's method of the same name."""
 
 MOST_IN_A_GRID = 256
+"""The largest number of combinations that a grid of options may have."""
 
 Names = str | Iterable[str]
 """Several names, or one text with commas between them."""
 
 
 def split_names(names: Names) -> list[str]:
-    """Commas within brackets separate options, not names."""
+    """Return the names as a list. Commas within brackets separate options, not names."""
     parts = re.split(r",(?![^\[]*\])", names) if isinstance(names, str) else names
     return [part.strip() for part in parts if part.strip()]
 
 
 def split_label(label: str) -> tuple[str, dict[str, str]]:
-    """The method's name, and the text of each option."""
+    """Return the method's name, and the text of each option."""
     match = re.fullmatch(r"\s*([^\[\]]+?)\s*(?:\[(.*)\])?\s*", label.removesuffix(SHIPPED_MARK))
     pairs = [
         pair.partition("=") for pair in ((match and match[2]) or "").split(",") if pair.strip()
@@ -43,7 +44,7 @@ def join_label(name: str, options: Mapping[str, Any]) -> str:
 
 
 def grid_of(options: Mapping[str, str]) -> list[dict[str, str]]:
-    """Every combination of the options' values, of which several have a | between them."""
+    """Return every combination of the options' values, which have a | between them."""
     values = [[value.strip() for value in text.split("|")] for text in options.values()]
     if (count := math.prod(map(len, values))) > MOST_IN_A_GRID:
         raise InputError(f"The grid has {count:,} combinations; the limit is {MOST_IN_A_GRID}.")
@@ -53,14 +54,15 @@ def grid_of(options: Mapping[str, str]) -> list[dict[str, str]]:
 
 
 def name_of(label: str) -> str:
+    """Return the method's bare name, without its options or the mark of a shipped method."""
     return label.removesuffix(SHIPPED_MARK).partition("[")[0]
 
 
 def without_seed(label: str) -> str:
-    """What the repeats of a method have in common."""
+    """Return the label without its option `seed`, which is all that tells repeats apart."""
     return re.sub(r"\[seed=[^,\]]*\]|,seed=[^,\]]*|(?<=\[)seed=[^,\]]*,", "", label)
 
 
 def without_options(label: str) -> str:
-    """The method's name, with the mark of a shipped one if the label has it."""
+    """Return the method's name, with the mark of a shipped method if the label has it."""
     return name_of(label).strip() + SHIPPED_MARK * label.endswith(SHIPPED_MARK)

@@ -1,33 +1,38 @@
-"""A method with the options that a user gave it, as in `kernel[ridge=0.1]`."""
+"""A method's options, as in `kernel[ridge=0.1]`: converting, comparing and passing them."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Annotated, Any
+from functools import cache
+from pathlib import Path, PurePath
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, PydanticUserError, TypeAdapter, ValidationError
 
 from ..errors import InputError, unknown
 from ..hashing import seed_from
-from .labels import join_label
+from .labels import SHIPPED_MARK, grid_of, join_label, split_label
 from .method import Function, Method, resolve
 from .task import Adapter, Task
 
 SUPPLIED = ("rng", "device", "progress", "state", "jobs", "out")
-"""Parameters that the harness fills, which are therefore no options."""
+"""The parameters that the harness supplies, which are therefore not options."""
 
 Option = tuple[Callable[..., Any], inspect.Parameter]
+"""A parameter, with the function that takes it."""
 
-_NumberOrText = Annotated[int | float | str | None, Field(union_mode="left_to_right")]
+_FIRST_THAT_FITS = Field(union_mode="left_to_right")
+_NumberOrText = Annotated[int | float | str | None, _FIRST_THAT_FITS]
+# NaN stays text, because as a number it would not equal itself.
+_Comparable = Annotated[Literal["nan"] | float | bool | PurePath, _FIRST_THAT_FITS]
 
 
 @dataclass(frozen=True)
 class Variant:
-    """A method and its explicit options.
+    """A method with the options that a user gave it.
 
-    `module` is the plugin that offers it, or empty for a caller's own function. `home` is the
-    method's own task, where it is to answer another task's problems.
+    `module` is the plugin that offers the method, and is empty for a caller's own function. `home`
+    is the method's own task, and is set only where it is to answer another task's problems.
     """
 
     method: Method
@@ -38,14 +43,14 @@ class Variant:
 
     @property
     def label(self) -> str:
-        """Its name in tables. Parsing the label gives the same variant."""
+        """The variant's name in tables. Parsing the label gives the same variant."""
         return join_label(self.method.name, self.options)
 
     def adapter(self, task: str) -> Adapter | None:
         return self.home.adapter(task) if self.home else None
 
     def seed_for(self, *case: str) -> int:
-        """The same whatever the options, so that ablations are paired."""
+        """Return a case's seed. No option but `seed` changes it, so ablations are paired."""
         repeat = [str(self.options["seed"])] if "seed" in self.options else []
         return seed_from(*case, self.method.name, *repeat)
 
@@ -53,7 +58,10 @@ class Variant:
 def keyword_parameters(
     functions: Sequence[Function], *, positional: bool = False
 ) -> dict[str, Option]:
-    """Each keyword-only parameter, with the function that takes it. This imports them."""
+    """Return the functions' keyword-only parameters by name, or with `positional` all of them.
+
+    This imports the functions.
+    """
     return {
         parameter.name: (function, parameter)
         for function in map(resolve, functions)
@@ -81,10 +89,7 @@ def convert_options(
         if option not in parameters:
             raise unknown(f"option of {name},", option, parameters)
         try:
-            options[option] = convert(text, *parameters[option])
-        except ValidationError as error:
-            problem = error.errors()[0]["msg"]
-            raise InputError(f"Option {option}={text} of {name}: {problem}.") from error
+            options[option] = convert(text, parameters[option], f"Option {option}={text} of {name}")
         except (PydanticUserError, NameError) as error:
             raise InputError(
                 f"Option {option} of {name} has no type that text can give."
@@ -95,18 +100,45 @@ def convert_options(
 
 
 def _repeat(*, seed: NonNegativeInt) -> None:
-    """The option that the harness accepts for any function that names `rng`."""
+    """Declare the option `seed`, which the harness accepts for any function that takes `rng`."""
 
 
-def convert(text: str, function: Callable[..., Any], parameter: inspect.Parameter) -> Any:
+def convert(text: str, option: Option, subject: str) -> Any:
+    """Convert text by the option's annotation. `subject` begins the message if that fails."""
+    function, parameter = option
     annotation = parameter.annotation
     if isinstance(annotation, str):
-        # Only this annotation: the others may name types imported for type checkers alone.
+        # The other annotations are not evaluated, as they may name types for type checkers alone.
         annotation = eval(annotation, getattr(function, "__globals__", {}))
     elif annotation is parameter.empty:
         is_typed = isinstance(parameter.default, bool | str | Path)
         annotation = type(parameter.default) if is_typed else _NumberOrText
-    return TypeAdapter(annotation).validate_python(None if text == "None" else text)
+    try:
+        return TypeAdapter(annotation).validate_python(None if text == "None" else text)
+    except ValidationError as error:
+        raise InputError(f"{subject}: {error.errors()[0]['msg']}.") from error
+
+
+def labels_like(label: str, labels: Iterable[str]) -> list[str]:
+    """Return the `labels` that a label or a grid names, however its options are spelled or ordered.
+
+    The methods need not be loaded.
+    """
+    if label in (labels := list(dict.fromkeys(labels))) and "|" in label:
+        return [label]
+    name, texts = split_label(label)
+    mark = SHIPPED_MARK if label.endswith(SHIPPED_MARK) else ""
+    wanted = [_meaning(join_label(name, each) + mark) for each in grid_of(texts)]
+    return [other for meaning in wanted for other in labels if _meaning(other) == meaning]
+
+
+@cache
+def _meaning(label: str) -> object:
+    """Return a value that is equal for all spellings of a label, such as 0.1 and .10."""
+    name, texts = split_label(label)
+    parse = TypeAdapter[object](_Comparable).validate_python
+    values = {option: parse(text.lower()) for option, text in texts.items()}
+    return name, values, label.endswith(SHIPPED_MARK)
 
 
 def call(function: Function, *arguments: Any, **offered: Any) -> Any:

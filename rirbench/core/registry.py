@@ -30,10 +30,10 @@ log = logging.getLogger(__name__)
 
 
 class Registry:
-    """All that the installed plugins and the given plugin files offer.
+    """The methods, suites and tasks that the installed plugins and the given plugin files offer.
 
-    A plugin that fails to load is named in the log and in `broken`; the others still load.
-    `sources` names the plugin behind each offer, and `only` chooses among those names.
+    A plugin that fails to load is named in the log and in `broken`, and the others still load.
+    `sources` names the plugin behind each offer. If `only` is given, just those plugins are loaded.
     """
 
     def __init__(
@@ -83,7 +83,10 @@ class Registry:
                 self.tasks[offer.name] = offer
 
     def _refuse_shared_helper_names(self) -> None:
-        """Python has one module of each name, so one plugin would silently use the other's."""
+        """Refuse plugin files in different folders whose helper modules share a name.
+
+        Python keeps one module of each name, so one plugin would silently use the other's.
+        """
         if len({file.parent for file in self.files}) < 2:
             return
         for file in self.files:
@@ -102,7 +105,7 @@ class Registry:
         return self.tasks[name]
 
     def suite(self, name: str | Path) -> Suite:
-        """A registered suite, or the suite in a TOML file."""
+        """Return a registered suite, or the suite in a TOML file."""
         if Path(name).suffix.lower() != ".toml":
             if name == CORE and name not in self.suites:
                 several = ", ".join(core_suites(self.tasks.values()))
@@ -120,7 +123,7 @@ class Registry:
     def task_and_suite(
         self, task: str | None, suite: str | Path | Suite | None
     ) -> tuple[Task, Suite]:
-        """A suite implies its task, and a task has a default suite."""
+        """Return both from either, as a suite implies its task and a task has a default suite."""
         if suite is None:
             if task is None:
                 raise InputError(f"Name a suite or a task. The tasks are: {', '.join(self.tasks)}.")
@@ -131,7 +134,7 @@ class Registry:
         return self.task(chosen.task), chosen
 
     def cases(self, suite: Suite, split: str = TEST) -> list[CaseSpec]:
-        """With a warning if a user's random rooms are those that the leaderboards test on."""
+        """Return the suite's cases, and warn if a user's suite has a standard one's test rooms."""
         task = self.task(suite.task)
         cases = expand(task, suite, split)
         standard = [
@@ -153,9 +156,10 @@ class Registry:
         return cases
 
     def find(self, name: str, task: str | None, shipped: bool | None = None) -> Variant | None:
-        """The user's method before a shipped one, and the task's own before an adapted one.
+        """Return the method of that name for the task, or None.
 
-        With no task, the method is that of the first task that has the name.
+        A user's method comes before a shipped one, and the task's own before an adapted one. With
+        no task, the method is that of the first task that has the name.
         """
         order = [task, *self.tasks]
         named = [v for v in self.offered if v.method.name == name and shipped in (None, v.shipped)]
@@ -167,19 +171,20 @@ class Registry:
         )
 
     def adapted(self, variant: Variant, task: str) -> Variant | None:
-        """The variant as it answers that task's problems, or None if it cannot."""
+        """Return the variant adapted to the task's problems, or None if it cannot answer them."""
         if variant.method.task == task:
             return variant
         home = self.tasks.get(variant.method.task)
         return replace(variant, home=home) if home and home.adapter(task) else None
 
     def variant(self, label: str, task: str | None = None, shipped: bool | None = None) -> Variant:
-        """The method and options that a label such as `kernel[ridge=0.1]` names."""
+        """Return the method and options that a label such as `kernel[ridge=0.1]` names."""
         name, texts = split_label(label)
         found = self.named(name, task, True if label.endswith(SHIPPED_MARK) else shipped)
         return replace(found, options=convert_options(name, found.method.functions, texts))
 
     def named(self, name: str, task: str | None = None, shipped: bool | None = None) -> Variant:
+        """Return what `find` does, or raise an error that says why there is no such method."""
         if found := self.find(name, task, shipped):
             return found
         if other := self.find(name, None, shipped):
@@ -191,18 +196,18 @@ class Registry:
         raise InputError(f"{unknown('method', name, names)}{failures}")
 
     def chance(self, task: Task) -> Variant:
-        """The shipped method of the chance row, even if a user's has its name."""
+        """Return the method of the chance row. A shipped one comes before a user's namesake."""
         is_shipped = self.find(name_of(task.chance), task.name, shipped=True) is not None
         return self.variant(task.chance, task.name, is_shipped)
 
 
 def _loading_order(entry: EntryPoint) -> tuple[bool, str]:
-    """`interp` comes first, so that a name that several tasks share means its method."""
+    """Put `interp` first, so that a name that several tasks share means its method."""
     return entry.name != "interp", entry.name
 
 
 def _offers(plugin: object) -> list[Method | Suite | Task]:
-    # A manager for each plugin, so that a hook that raises costs only its own plugin.
+    # Each plugin has its own manager, so that a hook that raises costs only its own plugin.
     manager = pluggy.PluginManager("rirbench")
     manager.add_hookspecs(hooks)
     manager.register(plugin)
@@ -228,7 +233,7 @@ def _offers(plugin: object) -> list[Method | Suite | Task]:
 
 
 def _module_name(file: Path) -> str:
-    """A name that no library has, whatever the file is called."""
+    """Return a module name that no library has, whatever the plugin's file is called."""
     return f"rirbench_plugin_{digest(str(file))[:12]}"
 
 
@@ -246,7 +251,7 @@ def _import_file(file: Path) -> ModuleType:
 
 @cache
 def installed() -> Registry:
-    """The installed plugins, loaded once."""
+    """Return the registry of the installed plugins, which are loaded only once."""
     return Registry()
 
 
@@ -255,7 +260,7 @@ Plugins = str | Path | Sequence[str | Path]
 
 
 def registry_with(plugins: Plugins) -> Registry:
-    """Plugin files are loaded anew each time, so that an edit counts."""
+    """Return a registry with those files too. They are loaded anew, so that an edit counts."""
     if not plugins:
         return installed()
     return Registry([plugins] if isinstance(plugins, str | Path) else plugins)

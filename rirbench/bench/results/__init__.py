@@ -1,1 +1,1 @@
-"""What a result is, when it may be reused or compared, and how it is stored."""
+"""Results: their stored format, their store, and the rules for reusing and comparing them."""

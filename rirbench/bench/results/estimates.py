@@ -1,4 +1,4 @@
-"""An estimate as the arrays of an NPZ file, and back."""
+"""Converting an estimate to the arrays of an NPZ file, and back."""
 
 import dataclasses
 from collections.abc import Iterator, Mapping
@@ -9,7 +9,7 @@ import numpy as np
 
 
 def to_arrays(estimate: Any, prefix: str = "estimate.") -> Iterator[tuple[str, np.ndarray]]:
-    """A field may be a tuple of further estimates."""
+    """Yield each field's name and array. A field may be a tuple of further estimates."""
     for field in dataclasses.fields(estimate):
         value, name = getattr(estimate, field.name), prefix + field.name
         if isinstance(value, tuple | list) and all(map(dataclasses.is_dataclass, value)):
@@ -22,6 +22,7 @@ def to_arrays(estimate: Any, prefix: str = "estimate.") -> Iterator[tuple[str, n
 
 
 def from_arrays(kind: type, arrays: Mapping[str, np.ndarray], prefix: str = "estimate.") -> Any:
+    """Return the estimate, as a dataclass of that kind, that `to_arrays` turned into `arrays`."""
     values: dict[str, Any] = {}
     for field in dataclasses.fields(kind):
         name = prefix + field.name

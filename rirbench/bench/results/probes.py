@@ -1,4 +1,4 @@
-"""Telling whether two cases are the same, though built on other machines or by other code."""
+"""Probes, which tell whether cases built on other machines or by other code are the same."""
 
 import dataclasses
 import hashlib
@@ -11,13 +11,22 @@ import numpy as np
 from .records import Probe
 
 TOLERANCE = 1e-4
-"""Of an array's norm: over a simulator's rounding in single precision, and 80 dB down."""
+"""The share of an array's norm by which two probes of the same case may differ.
+
+It is −80 dB, which is more than a simulator's rounding in single precision.
+"""
+
+_SCALAR_TOLERANCE = 1e-12
+"""The absolute difference that single numbers may have as well, so that 0 matches its rounding."""
 
 _PRIME = 1_000_003
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
-    """Fields at their defaults are left out, so that a new field keeps old probes."""
+    """Yield each array within a value, named by its path and shape.
+
+    Fields at their defaults are left out, so that a new field keeps old probes valid.
+    """
     if dataclasses.is_dataclass(value):
         for field in dataclasses.fields(value):
             part = getattr(value, field.name)
@@ -32,7 +41,7 @@ def _leaves(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
 
 @lru_cache(maxsize=4)
 def _signs(count: int) -> np.ndarray:
-    """Two rows of ±1 that look random, and that no release of NumPy can change."""
+    """Return (2, count) values of ±1 that look random, and that no release of NumPy can change."""
     index = np.arange(1, count + 1, dtype=np.int64) % _PRIME
     cubes = index * index % _PRIME * index % _PRIME
     return np.array([cubes * factor % _PRIME % 2 * 2.0 - 1 for factor in (618_033, 414_213)])
@@ -50,7 +59,10 @@ def _numbers(array: np.ndarray) -> list[float] | str:
 
 
 def probe_of(problem: Any, truth: Any) -> Probe:
-    """For each array its norm and two projections, which move by about the size of any change."""
+    """Summarise each array by its norm and two projections on random signs.
+
+    Any change to an array moves the projections by about the size of that change.
+    """
     leaves = [*_leaves("problem", problem), *_leaves("truth", truth)]
     return {name: _numbers(array) for name, array in leaves}
 
@@ -58,7 +70,10 @@ def probe_of(problem: Any, truth: Any) -> Probe:
 def probes_agree(
     first: Probe, second: Probe, part: str | tuple[str, ...] = ("problem", "truth")
 ) -> bool:
-    """`part` may be "problem". A result without a probe matches by its case key alone."""
+    """Return whether the probes are of the same case, or with `part="problem"` the same problem.
+
+    An empty probe agrees with any, so its result matches by the case key alone.
+    """
     if not first or not second:
         return True
     return all(
@@ -71,5 +86,5 @@ def probes_agree(
 def _close(first: list[float] | str, second: list[float] | str) -> bool:
     if isinstance(first, str) or isinstance(second, str):
         return first == second
-    limit = TOLERANCE * max(abs(first[0]), abs(second[0])) + 1e-12 * (len(first) == 1)
+    limit = TOLERANCE * max(abs(first[0]), abs(second[0])) + _SCALAR_TOLERANCE * (len(first) == 1)
     return all(abs(a - b) <= limit for a, b in zip(first, second, strict=False))

@@ -1,7 +1,6 @@
 """Adding results to a published folder, which holds scores but no estimates of measured data."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,10 @@ from ...core.task import Task
 from ...errors import InputError
 from ...formats.atomic import replacing, write_text
 from ...hashing import digest
-from .comparing import differences
-from .currency import staleness
+from .currency import differences, staleness
 from .estimates import to_arrays
 from .probes import probes_agree
-from .records import FORMAT, MethodEntry, MethodKey, Probe, Record, Results, SuiteEntry
+from .records import MethodEntry, MethodKey, Probe, Record, Results, SuiteEntry
 from .regressions import changes
 from .store import Store
 
@@ -24,21 +22,26 @@ _PUBLISHED_FIELDS = {
 }
 
 Sieve = Callable[[list[Record]], list[Record]]
-"""Takes published records of the same code as the new ones, and gives those that still hold."""
+"""A function that takes published records of unchanged code, and returns those that still hold."""
+
+Estimates = dict[tuple[str, MethodKey], Any]
+"""The estimates that are kept for pictures, by the keys of their records."""
 
 
-@dataclass(frozen=True)
-class Publication:
-    """A published suite as it is to be: every method's entry and records, however few."""
+def add_results(
+    task: Task,
+    new: Results,
+    estimates: Estimates,
+    sieve: Sieve,
+    target: Store,
+    draft: Store,
+    replace: bool,
+) -> None:
+    """Write a suite's new results into `draft`, with those of `target` that still hold.
 
-    suite: SuiteEntry
-    entries: list[MethodEntry]
-    records: list[Record]
-    probes: dict[str, Probe]
-
-
-def merge(task: Task, new: Results, target: Store, sieve: Sieve, *, replace: bool) -> Publication:
-    """The new results, and the published ones that are of other methods or of the same code."""
+    These are the results of other methods or of the same code. Without `replace`, it is an error
+    to lose any others.
+    """
     name, chance = new.layout.name, (task.chance, True)
     # The rest of the suite's entry holds paths and hashes of the machine that ran it.
     suite = SuiteEntry(layout=new.layout, case_keys=new.suite.case_keys)
@@ -49,7 +52,8 @@ def merge(task: Task, new: Results, target: Store, sieve: Sieve, *, replace: boo
     probes = _probes(target.probes(name), new.records, rescored)
     current = [r for r in current if probes_agree(r.probe, probes.get(r.case_key, {}))]
     fresh = {record.key: record for record in new.records}
-    for was in current:  # The chance row is left alone, or any two branches would conflict in it.
+    # The chance row is left alone, because any two git branches would otherwise conflict in it.
+    for was in current:
         now = fresh.get(was.key) if was.method_key == chance and not rescored else None
         if now and (now.scores.keys(), now.versions) == (was.scores.keys(), was.versions):
             del fresh[was.key]
@@ -66,11 +70,11 @@ def merge(task: Task, new: Results, target: Store, sieve: Sieve, *, replace: boo
         replaced = [r for r in current if r.method_key in edited and r.key in fresh]
         _refuse_losses(task, old, kept, replaced, fresh, rescored)
     final = [_counted(e, old_entries.get(k), old, records, replace) for k, e in entries.items()]
-    return Publication(suite, final, records, probes)
+    _write(draft, suite, final, records, probes, estimates)
 
 
 def _probes(old: dict[str, Probe], new: Iterable[Record], rescored: set[str]) -> dict[str, Probe]:
-    """A case gets a new edition if it is new, or is now built or scored otherwise."""
+    """Return all probes. A case gets a new edition if it is new, or built or scored otherwise."""
     changed = dict(old) if rescored else {}
     for key, probe in {record.case_key: record.probe for record in new if record.probe}.items():
         if key not in old or not probes_agree(probe, old[key]):
@@ -89,6 +93,7 @@ def _refuse_losses(
     fresh: dict[tuple[str, MethodKey], Record],
     rescored: set[str],
 ) -> None:
+    """Refuse to drop published scores or results, or to overwrite another author's."""
     if rescored and kept:
         raise InputError(
             f"The scores {', '.join(sorted(rescored))} of {kept[0].suite} come from another metric "
@@ -113,7 +118,7 @@ def _refuse_losses(
 def _counted(
     entry: MethodEntry, was: MethodEntry | None, old: list[Record], new: list[Record], replace: bool
 ) -> MethodEntry:
-    """With its count of cases, and the machines that solved them."""
+    """Return the entry with its count of cases, and the machines that solved them."""
     own, before = ([r for r in rows if r.method_key == entry.key] for rows in (new, old))
     count, inherited = max(len(own), 0 if entry is was else entry.published_cases), []
     if was and (entry is was or not replace):
@@ -137,36 +142,39 @@ def _without_scores(record: Record, names: set[str]) -> Record:
 
 
 def _with_files(entry: MethodEntry, records: Iterable[Record]) -> MethodEntry:
-    """The files that a method read join its fingerprint, without their paths."""
+    """Fold the hashes of the files that a method read into its fingerprint, without their paths."""
     hashes = {h for r in records if r.method_key == entry.key for h in r.files.values()}
     fingerprint = digest(entry.fingerprint, sorted(hashes)) if hashes else entry.fingerprint
     return entry.model_copy(update={"fingerprint": fingerprint, "files": {}, "generation": 0})
 
 
 def _line(record: Record, entry: MethodEntry) -> str:
+    """Return the record as a line of JSON, with its scores to 7 digits and its times to 3."""
     brief = {
         "seal": entry.seal_for(record),
-        "format": FORMAT,
         "method": record.method_key[0],
         "scores": {name: float(f"{value:.7g}") for name, value in record.scores.items()},
         "seconds": record.seconds and float(f"{record.seconds:.3g}"),
         "cpu_seconds": record.cpu_seconds and float(f"{record.cpu_seconds:.3g}"),
     }
-    fields = _PUBLISHED_FIELDS - {
-        x for x in ("versions", "metrics_edition") if not getattr(record, x)
-    }
-    return record.model_copy(update=brief).model_dump_json(include=fields) + "\n"
+    empty = {name for name in ("versions", "metrics_edition") if not getattr(record, name)}
+    return record.model_copy(update=brief).model_dump_json(include=_PUBLISHED_FIELDS - empty) + "\n"
 
 
-def write_publication(publication: Publication, target: Store, estimates: dict[Any, Any]) -> None:
-    """`estimates` has, by the record's key, those that are to be kept for pictures."""
-    name = publication.suite.layout.name
-    order = {key: index for index, key in enumerate(publication.suite.case_keys)}
-    records = sorted(publication.records, key=lambda record: order[record.case_key])
-    entries = target.placed(name, publication.entries)
-    target.declare(publication.suite, [entry for entry in entries if entry.published_cases])
-    probes = {key: publication.probes[key] for key in order if key in publication.probes}
-    target.write_probes(name, probes)
+def _write(
+    target: Store,
+    suite: SuiteEntry,
+    entries: list[MethodEntry],
+    records: list[Record],
+    probes: dict[str, Probe],
+    estimates: Estimates,
+) -> None:
+    """Write the whole of a published suite, and remove the files of methods with no results."""
+    name, order = suite.layout.name, {key: index for index, key in enumerate(suite.case_keys)}
+    records = sorted(records, key=lambda record: order[record.case_key])
+    entries = target.placed(name, entries)
+    target.declare(suite, [entry for entry in entries if entry.published_cases])
+    target.write_probes(name, {key: probes[key] for key in order if key in probes})
     for entry in entries:
         own = [
             r.model_copy(update={"stem": entry.stem, "probe": probes.get(r.case_key, {})})

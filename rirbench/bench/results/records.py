@@ -1,4 +1,4 @@
-"""What is stored about a suite, a method and a result. `docs/results.md` gives the format."""
+"""The stored description of a suite, a method and a result. `docs/results.md` gives the format."""
 
 from collections.abc import Iterable
 from typing import Any, Literal
@@ -15,13 +15,13 @@ FORMAT = 3
 Status = Literal["ok", "error", "timeout", "crashed", "invalid", "skipped"]
 
 Probe = dict[str, list[float] | str]
-"""A few numbers for each part of a built case. See `probes.py`.
+"""A few numbers that summarise each array of a built case. `probes.py` makes and compares them.
 
-A published one may have an "edition", which changes whenever the case or its scoring does.
+A published probe may have an "edition", which changes whenever the case or its scoring does.
 """
 
 MethodKey = tuple[str, bool]
-"""A label, and whether the method ships with rirbench. A user's may have the same label."""
+"""A method's label, and whether it ships with rirbench, since a user's may have the same label."""
 
 NOT_REPEATABLE, VARIES, NOT_RECHECKED = "not repeatable", "varies", "not rechecked"
 RECHECK_MARKS = {
@@ -29,7 +29,7 @@ RECHECK_MARKS = {
     VARIES: "it gives other scores each time, so they cannot be verified",
     NOT_RECHECKED: "it was not shown to give the same scores in a fresh process",
 }
-"""What a recheck can say of a method, the worst first."""
+"""The marks that a recheck can give a method, worst first, with their meanings."""
 
 
 class Stored(BaseModel):
@@ -39,10 +39,15 @@ class Stored(BaseModel):
 
 
 class SuiteEntry(Stored):
-    """A suite as last run. Results of any other cases or metrics stay out of tables.
+    """A suite as it was last run. Results of any other cases or metrics stay out of tables.
 
-    `builder` and `scorer` are the fingerprints of the code that builds and scores the cases.
-    `origin` is the user's file that defines the suite, relative to the folder of results.
+    The last four fields are empty in a published folder, since they belong to one machine.
+
+    Attributes:
+        definition: The fields of the `Suite`.
+        origin: The file that defines the suite, relative to the folder of results.
+        builder: The fingerprint of the code that builds the cases.
+        scorer: The fingerprint of the code that scores them.
     """
 
     layout: SuiteLayout
@@ -55,13 +60,17 @@ class SuiteEntry(Stored):
 
 
 class MethodEntry(Stored):
-    """A method as last run on a suite. Results of any other fingerprint stay out of tables.
+    """A method as it was last run on a suite. Results of other fingerprints stay out of tables.
 
-    The fingerprint follows from the code if it is `tracked`, and `own_fingerprint` leaves out
-    rirbench and the libraries. `files` has the hashes of the files that it reads without declaring
-    them. `generation` rises when a recheck finds a change that no hash shows, and `recheck` is
-    empty or one of `RECHECK_MARKS`. `options` has its defaults as text, once published. `stem`
-    names its files in the store.
+    Attributes:
+        own_fingerprint: The fingerprint without rirbench and the libraries.
+        tracked: Whether the fingerprint can be worked out again from the method's code.
+        files: The hashes of the files that the method reads without declaring them.
+        generation: A count that rises when a recheck finds a change that no hash shows.
+        recheck: One of `RECHECK_MARKS`, or empty.
+        options: The default of each option as text, once the method is published.
+        published_cases: The number of results that a published folder should hold.
+        stem: The name of the method's files in the store.
     """
 
     label: str
@@ -94,16 +103,24 @@ class MethodEntry(Stored):
         return self.published_cases > 0
 
     def seal_for(self, record: "Record") -> str:
-        """Ties a published record to this code and to its case, through any merge of the files."""
+        """Return the hash that ties a published record to this code and to its case's edition.
+
+        It shows a record that a git merge has put beside other code or other cases.
+        """
         return digest(self.fingerprint, record.probe.get("edition"))[:8]
 
 
 class Record(Stored):
     """One method's result on one case.
 
-    `cpu_seconds` is None for work on a GPU. `versions` has the scores that are past version 1.
-    `metrics_edition` is the latest of the metrics that scored it, or 0 if that is not known.
-    `solved_before` counts the cases that its process had solved, and so might remember.
+    Attributes:
+        cpu_seconds: The CPU time, or None where there is none, as for work on a GPU.
+        versions: The version of each score that is past version 1.
+        metrics_edition: The latest edition among the metrics that scored it. Read it through
+            `migration.metrics_edition`.
+        probe: The summary of its case. It is empty if that is not known, as when its worker died.
+        solved_before: The number of cases that its process had solved, and so might remember.
+        seal: In a published folder, the hash from `MethodEntry.seal_for`.
     """
 
     suite: str
@@ -144,7 +161,7 @@ class Record(Stored):
 
     @property
     def shown_seconds(self) -> float | None:
-        """CPU time where there is one, since wall time doubles on a busy machine."""
+        """The CPU time where there is one, since wall time doubles on a busy machine."""
         return self.seconds if self.cpu_seconds is None else self.cpu_seconds
 
 
@@ -191,8 +208,9 @@ class Results:
         return self.suite.layout
 
     def only(self, records: Iterable[Record], *excluded: str) -> "Results":
+        """Return these results with only those records, and any more notes on exclusions."""
         return Results(self.suite, self.methods.values(), records, [*self.excluded, *excluded])
 
     def chance_label(self, name: str) -> str:
-        """The label of the task's chance method, which is never a user's namesake."""
+        """Return the label of the task's chance method, which is never a user's namesake."""
         return name + SHIPPED_MARK if name + SHIPPED_MARK in self.methods else name

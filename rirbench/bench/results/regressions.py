@@ -1,4 +1,4 @@
-"""Comparing a fresh result with a stored one."""
+"""Comparing a fresh result with a stored one, within the tolerances of its task and method."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ def tolerances_of(task: Task, method: Method | None) -> dict[str, float]:
 
 
 def comparable_scores(task: Task, method: Method | None, old: Record, new: Record) -> list[str]:
-    """The stored scores that have a tolerance, and whose metric is still of the same version."""
+    """Return the stored scores that have a tolerance, and whose metric has kept its version."""
     names = sorted(tolerances_of(task, method).keys() & old.scores.keys())
     return [name for name in names if old.versions.get(name) == new.versions.get(name)]
 
@@ -20,7 +20,7 @@ def comparable_scores(task: Task, method: Method | None, old: Record, new: Recor
 def changes(
     task: Task, method: Method | None, old: Record, new: Record
 ) -> Iterator[tuple[bool, str]]:
-    """Each difference beyond its tolerance, and whether it is for the worse."""
+    """Yield, for each difference beyond its tolerance, whether it is worse and a description."""
     if old.status != "ok":
         if new.status == "ok" or (new.failed and not old.failed):
             yield new.failed, f"was {old.status}, is now {new.status}"

@@ -1,13 +1,16 @@
 """A folder of results: either a run's own, with estimates, or a published one.
 
 Every file is written atomically, so a kill loses only the work in flight, and several runs may
-share a folder.
+share a folder. A published folder is changed all at once, by one process at a time.
 """
 
 import json
 import logging
+import os
+import shutil
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,38 +18,47 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
+from ...core.cases import CaseSpec
 from ...core.selection import TEST
+from ...core.suite import Suite
 from ...errors import InputError
 from ...formats.atomic import replacing, write_text
 from ...formats.downloads import shipped_folder
 from ...hashing import digest
-from .comparing import newest_scores
-from .currency import current_results
+from .currency import current_results, newest_scores
 from .estimates import from_arrays, to_arrays
-from .migration import parse
-from .records import FORMAT, MethodEntry, Probe, Record, Results, SuiteEntry
-from .transaction import recover
+from .migration import parse, sealed
+from .records import MethodEntry, Probe, Record, Results, SuiteEntry
 
 log = logging.getLogger(__name__)
 
 _SUITE_FILE, _PROBES_FILE = "_suite.json", "_probes.json"
+_LOCK, _DRAFT, _READY = ".rirbench-lock", ".rirbench-draft", ".rirbench-ready"
 _DAMAGE = (BadZipFile, EOFError, KeyError, ValueError, NotImplementedError, zlib.error, OSError)
+"""The errors that reading a damaged NPZ file can raise."""
 
 
-def method_stem(label: str) -> str:
-    """A file name for a label, whose options may hold any character."""
+def _method_stem(label: str) -> str:
+    """Return a file name for a label, whose options may hold any character."""
     name, bracket, _ = label.partition("[")
     return f"{name}+{digest(label)[:10]}" if bracket else name
 
 
 @dataclass(frozen=True)
 class Store:
+    """The results of one split. `docs/results.md` lists the files."""
+
     folder: Path
 
     @classmethod
     def open(cls, folder: str | Path, split: str = TEST) -> "Store":
-        """Each split but `test` has a folder of its own within, so no two share a table."""
-        recover(Path(folder))
+        """Open a split, and first finish any transaction that was committed but cut short.
+
+        Each split but `test` has its own folder within, so that no two share a table.
+        """
+        if Path(folder, _READY).exists():
+            with transaction(Path(folder)):
+                pass
         return cls(Path(folder) if split == TEST else Path(folder, "splits", split))
 
     def suite_folder(self, suite: str) -> Path:
@@ -59,8 +71,12 @@ class Store:
         return self.suite_folder(suite) / stem / f"{case_key}.npz"
 
     def pictured_file(self, record: Record) -> Path:
-        """Where a published folder keeps the estimate of a case that its site shows."""
+        """Return where a published folder keeps the estimate of a case that its site shows."""
         return self.folder / "estimates" / record.suite / record.stem / f"{record.case_key}.npz"
+
+    def origin_file(self, entry: SuiteEntry) -> Path:
+        """Return the file that defined a stored suite."""
+        return (self.folder.resolve() / entry.origin).resolve()
 
     def suites(self) -> list[str]:
         return sorted(file.parent.name for file in self.folder.glob(f"records/*/{_SUITE_FILE}"))
@@ -71,6 +87,15 @@ class Store:
     def suite_entry(self, suite: str) -> SuiteEntry | None:
         file = self.suite_folder(suite) / _SUITE_FILE
         return parse(SuiteEntry, file.read_bytes(), file) if file.exists() else None
+
+    def displaced_origin(self, suite: Suite, cases: Iterable[CaseSpec]) -> Path | None:
+        """Return any other file whose stored results this suite of the same name would hide."""
+        stored = self.suite_entry(suite.name)
+        if not (stored and stored.origin and suite.origin):
+            return None
+        other = self.origin_file(stored)
+        is_same = other == suite.origin or {case.key for case in cases} & set(stored.case_keys)
+        return None if is_same else other
 
     def entries(self, suite: str) -> list[MethodEntry]:
         folder = self.suite_folder(suite)
@@ -83,18 +108,18 @@ class Store:
         ]
 
     def placed(self, suite: str, methods: Iterable[MethodEntry]) -> list[MethodEntry]:
-        """The entries with their stems. Of two namesakes, the first keeps the plain one."""
+        """Return the entries with their stems. Of two namesakes, the first keeps the plain stem."""
         stems = {entry.key: entry.stem for entry in self.entries(suite)}
         placed = []
         for entry in methods:
-            stem = method_stem(entry.key[0])
+            stem = _method_stem(entry.key[0])
             if stem in stems.values():
                 stem += "+rirbench" if entry.shipped else "+own"
             placed.append(entry.model_copy(update={"stem": stems.setdefault(entry.key, stem)}))
         return placed
 
     def declare(self, suite: SuiteEntry, methods: Iterable[MethodEntry]) -> None:
-        """Say which cases and which code are current. The entries must have been placed."""
+        """Store which cases and which code are current. The entries must come from `placed`."""
         _write_entry(self.suite_folder(suite.layout.name) / _SUITE_FILE, suite)
         for entry in methods:
             self.declare_method(suite.layout.name, entry)
@@ -105,7 +130,7 @@ class Store:
 
     def write(self, record: Record, estimate: Any = None) -> None:
         arrays: dict[str, Any] = {} if estimate is None else dict(to_arrays(estimate))
-        stored = record.model_copy(update={"format": FORMAT, "method": record.method_key[0]})
+        stored = record.model_copy(update={"method": record.method_key[0]})
         with replacing(self.record_file(record.suite, record.stem, record.case_key)) as draft:
             np.savez(draft, record=np.array(stored.model_dump_json().encode()), **arrays)
 
@@ -114,35 +139,28 @@ class Store:
         return _read_record(file, entry) if file.exists() else None
 
     def is_intact(self, record: Record) -> bool:
-        """Whether the checksums of its estimate hold."""
+        """Return whether the checksums of the record's file, and so of its estimate, hold."""
         file = self.record_file(record.suite, record.stem, record.case_key)
-        try:
-            with ZipFile(file) as archive:
-                is_intact = archive.testzip() is None
-        except _DAMAGE:
-            is_intact = False
-        if not is_intact:
-            _warn_of_damage(file)
-        return is_intact
+        with _warning_of_damage(file), ZipFile(file) as archive:
+            if archive.testzip() is not None:
+                raise BadZipFile
+            return True
+        return False
 
     def estimate(self, record: Record, kind: type) -> Any | None:
-        """The stored estimate as a dataclass of that kind, or None if there is no whole one."""
+        """Return the estimate as a dataclass of that kind, or None if no whole one is stored."""
         files = [
             self.record_file(record.suite, record.stem, record.case_key),
             self.pictured_file(record),
         ]
         file = next((file for file in files if file.exists()), None)
-        if record.status != "ok" or file is None:
-            return None
-        try:
-            with np.load(file) as stored:
+        if record.status == "ok" and file:
+            with _warning_of_damage(file), np.load(file) as stored:
                 return from_arrays(kind, dict(stored))
-        except _DAMAGE:
-            _warn_of_damage(file)
-            return None
+        return None
 
     def probes(self, suite: str) -> dict[str, Probe]:
-        """A published suite has one for each case, which all of its rows share."""
+        """Return a published suite's probes by their case keys. All of its rows share them."""
         file = self.suite_folder(suite) / _PROBES_FILE
         try:
             return json.loads(file.read_bytes()) if file.exists() else {}
@@ -156,25 +174,26 @@ class Store:
         write_text(self.suite_folder(suite) / _PROBES_FILE, "{\n" + ",\n".join(lines) + "\n}\n")
 
     def records(self, suite: str, entries: Iterable[MethodEntry]) -> Iterator[Record]:
-        """Every record of those methods, current or not."""
+        """Yield every record of those methods, current or not."""
         probes = self.probes(suite)
         for entry in entries:
             if (published := self.published_file(suite, entry.stem)).exists():
                 for line in filter(bytes.strip, published.read_bytes().splitlines()):
                     record = parse(Record, line, published)
-                    yield _of(entry, record, probe=probes.get(record.case_key, {}))
+                    yield _belonging_to(entry, record, probe=probes.get(record.case_key, {}))
             for file in sorted((self.suite_folder(suite) / entry.stem).glob("[0-9a-f]*.npz")):
                 if found := _read_record(file, entry):
                     yield found
 
     def results(self, suite: str) -> Results:
-        """The results that may share a table."""
+        """Return the suite's results that may share a table."""
         entry, methods = self.suite_entry(suite), self.entries(suite)
         if entry is None:
             raise InputError(f"There are no results of {suite} in '{self.folder}'.")
         return newest_scores(current_results(entry, methods, self.records(suite, methods)))
 
     def all_results(self) -> list[Results]:
+        """Return the results of each suite that has any. It is an error if none has."""
         everything = list(map(self.results, self.suites()))
         if not (found := [results for results in everything if results.records]):
             notes = [note for results in everything for note in results.excluded]
@@ -184,26 +203,81 @@ class Store:
 
 
 def shipped_store() -> Store:
+    """Return the published results that ship with rirbench."""
     return Store(shipped_folder("rirbench_leaderboards"))
 
 
 def _write_entry(file: Path, entry: SuiteEntry | MethodEntry) -> None:
-    write_text(file, entry.model_copy(update={"format": FORMAT}).model_dump_json(indent=1) + "\n")
+    write_text(file, entry.model_dump_json(indent=1) + "\n")
 
 
-def _of(entry: MethodEntry, record: Record, **more: Any) -> Record:
-    return record.model_copy(update={"shipped": entry.shipped, "stem": entry.stem, **more})
+def _belonging_to(entry: MethodEntry, record: Record, **more: Any) -> Record:
+    """Return the record with the fields that are stored only once, for its method or its case."""
+    fields = {"shipped": entry.shipped, "stem": entry.stem, **more}
+    return sealed(record.model_copy(update=fields), entry)
 
 
-def _warn_of_damage(file: Path) -> None:
-    log.warning("The result '%s' is damaged. The next run of its case replaces it.", file)
+@contextmanager
+def _warning_of_damage(file: Path) -> Iterator[None]:
+    """Turn a failure to read the file into a warning."""
+    try:
+        yield
+    except _DAMAGE:
+        log.warning("The result '%s' is damaged. The next run of its case replaces it.", file)
 
 
 def _read_record(file: Path, entry: MethodEntry) -> Record | None:
-    try:
-        with np.load(file) as stored:
-            text = stored["record"].item()
-    except _DAMAGE:
-        _warn_of_damage(file)
-        return None
-    return _of(entry, parse(Record, text, file))
+    text = None
+    with _warning_of_damage(file), np.load(file) as stored:
+        text = stored["record"].item()
+    return None if text is None else _belonging_to(entry, parse(Record, text, file))
+
+
+@contextmanager
+def transaction(folder: Path) -> Iterator[Path]:
+    """Yield an empty draft, whose files and folders replace their namesakes if the block succeeds.
+
+    One rename commits it. If the moves that follow are cut short, `Store.open` finishes them.
+    """
+    with _locked(folder):
+        _move_into_place(folder)
+        shutil.rmtree(draft := folder / _DRAFT, ignore_errors=True)
+        try:
+            draft.mkdir()
+            yield draft
+            draft.rename(folder / _READY)
+            _move_into_place(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _move_into_place(folder: Path) -> None:
+    if not (ready := folder / _READY).exists():
+        return
+    for new in list(ready.glob("[!.]*")):
+        if new.is_dir() and (folder / new.name).exists():
+            (folder / new.name).rename(ready / f".{new.name}")
+        new.replace(folder / new.name)
+    shutil.rmtree(ready)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Hold the folder's lock.
+
+    The lock's file is removed afterwards, to stay out of commits. So a process that waited for the
+    removed file tries again.
+    """
+    from filelock import FileLock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / _LOCK
+    while True:
+        with path.open("a") as awaited, FileLock(path):
+            if os.fstat(awaited.fileno()).st_nlink:
+                try:
+                    yield
+                    return
+                finally:
+                    with suppress(OSError):  # Windows removes no file that is open.
+                        path.unlink()

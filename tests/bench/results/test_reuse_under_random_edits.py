@@ -55,6 +55,7 @@ sys.addaudithook(stop)
 from rirbench.__main__ import main
 main()
 """
+SEEN = ("method", "helper", "default", "weights")
 UNSEEN = ("variable", "model")
 
 
@@ -62,11 +63,12 @@ class Project:
     """A user's folder, whose every part is a number that can be edited."""
 
     def __init__(self, toy, root):
-        parts = ("method", "helper", "default", "weights", "memory", *UNSEEN)
+        parts = (*SEEN, "memory", *UNSEEN)
         self.state = {(name, part): 1 for name in "ab" for part in parts}
         self.state |= {"scene": 1, "metric": 1, "words": 1}
         self.task = (root / "tests/toy_task.py").read_text()
         self.plugins = [*toy.plugins, "--plugin", "a.py", "--plugin", "b.py"]
+        self.ran = {}
 
     def write(self, monkeypatch):
         state = self.state
@@ -104,8 +106,30 @@ class Project:
         return state["metric"] * abs(answer - draw)
 
     def run(self, names, limit):
+        """Return the command of a run, and note the state in which its results are solved."""
+        self.ran |= {(name, draw): dict(self.state) for name in names for draw in range(limit)}
         methods = ["--methods", ",".join(names), "--limit", limit, "--jobs", "1"]
         return ["rirbench", "run", "--task", "toy", *methods, *self.plugins]
+
+    def refusals(self, stored, names):
+        """Return the messages with which publishing those methods' stored rows may be refused."""
+        absent = set(names) - {name for name, _ in stored} if len(names) == 1 else ()
+        reasons = {f"Unknown method among the results, '{name}'" for name in absent}
+        for name, draw in (key for key in stored if key[0] in names):
+            then, subject = self.ran[name, draw], f"{name} on toy-quick is not published, because"
+            edited = {
+                part for part in (*SEEN, *UNSEEN) if then[name, part] != self.state[name, part]
+            }
+            remembered = then[name, "memory"] == 2
+            if edited.intersection(SEEN) or remembered != self.remembers(name):
+                reasons.add(f"{subject} {name} has changed since it was run")
+            if remembered:
+                reasons.add(f"{subject} it is not repeatable")
+            if remembered or edited.intersection(UNSEEN):
+                reasons.add(f"{name} no longer gives its stored result on toy-quick")
+            if then["scene"] != self.state["scene"]:
+                reasons.add("that case is now built otherwise")
+        return reasons
 
 
 def rows(table):
@@ -114,6 +138,10 @@ def rows(table):
 
 def published():
     return rows(rirbench.load("leaderboards")) if Store.open("leaderboards").suites() else {}
+
+
+def published_files():
+    return {path: path.read_bytes() for path in Path("leaderboards").rglob("*") if path.is_file()}
 
 
 def times(keys):
@@ -146,6 +174,12 @@ def check_run(project, toy, shell, names, limit, solved):
         assert re.search(f" {name}: .*excluded as stale", messages)
     assert times(wanted.difference(needed)) == reusable, "solved again without need"
     solved |= {key: project.identity(key[0]) for key in wanted if key[0] not in remembering}
+
+
+def check_refusal(project, toy, names, status, message):
+    """The model of the project must give the reason that `publish` states."""
+    reasons = project.refusals(rows(toy.results()), names)
+    assert status == 2 and any(reason in message for reason in reasons), (message, reasons)
 
 
 def check_published(project, before, after, was):
@@ -181,24 +215,67 @@ def test_no_table_differs_from_a_fresh_runs(toy, root, shell, monkeypatch, seed)
             solved = {key: x for key, x in solved.items() if key[0] not in names}
             Path("results/results.csv").unlink()  # It has rows that --fresh has removed.
             continue
-        before = published()
+        before, files = published(), published_files()
         if action == "two at once":
-            commands = [["rirbench", *publish, "--methods", name] for name in "ab"]
+            commands = {(name,): ["rirbench", *publish, "--methods", name] for name in "ab"}
         elif action == "publish":
-            commands = [["rirbench", *publish]]
+            commands = {("a", "b"): ["rirbench", *publish]}
         else:
             stop = [str(rng.randint(1, 14)), action.split()[0]]
-            commands = [[sys.executable, "-c", STOPPED_PUBLISH, *stop, *publish]]
-        started = [subprocess.Popen(x, stderr=subprocess.PIPE, text=True) for x in commands]
-        assert not any("Traceback" in process.communicate()[1] for process in started)
-        statuses, after = [process.returncode for process in started], published()
-        if after == before and 0 not in statuses:
-            continue
-        assert action != "publish" or statuses == [0]
-        check_published(project, before, after, was)
-        for name, status in zip("ab", statuses, strict=False):
-            assert status or action != "two at once" or name in {name for name, _ in after}
-        was = project.state["scene"], project.state["metric"]
+            commands = {("a", "b"): [sys.executable, "-c", STOPPED_PUBLISH, *stop, *publish]}
+        started = {
+            chosen: subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+            for chosen, command in commands.items()
+        }
+        messages = {chosen: process.communicate()[1] for chosen, process in started.items()}
+        after, refused, stopped = published(), [], []
+        for chosen, message in messages.items():
+            status = started[chosen].returncode
+            assert "Traceback" not in message
+            if status == 0:
+                assert {key for key in rows(toy.results()) if key[0] in chosen} <= after.keys()
+            elif (action, status) == ("kill a publish", 9) or "No space left" in message:
+                stopped.append(chosen)
+            else:
+                check_refusal(project, toy, chosen, status, message)
+                assert {row for row in after.items() if row[0][0] in chosen} <= before.items()
+                refused.append(chosen)
+        if len(refused) == len(commands):
+            assert published_files() == files
+        elif after != before or not stopped:
+            check_published(project, before, after, was)
+            was = project.state["scene"], project.state["metric"]
+
+
+def test_publishing_is_refused_just_while_a_run_would_give_other_results(
+    toy, root, shell, monkeypatch
+):
+    project = Project(toy, root)
+    publish, first = ["rirbench", "publish", "--replace", *project.plugins], dict(project.state)
+
+    def check_refused():
+        files, done = published_files(), shell(*publish, status=None)
+        check_refusal(project, toy, ("a", "b"), done.returncode, done.stderr)
+        assert published_files() == files
+
+    project.write(monkeypatch)
+    shell(*project.run(["a"], 2))
+    shell(*publish)
+    for key in [("a", "helper"), ("a", "weights"), ("a", "variable"), "scene"]:
+        project.state = first | {key: 2}
+        project.write(monkeypatch)
+        check_refused()
+
+    # A docstring changes no result, and a changed metric scores the stored estimates again.
+    project.state = first | {"words": 2, "metric": 2}
+    project.write(monkeypatch)
+    shell(*publish)
+    assert published() == {key: project.fresh(*key) for key in rows(toy.results())}
+
+    project.state["a", "memory"] = 2
+    project.write(monkeypatch)
+    shell(*project.run(["a"], 2), status=1)
+    check_refused()
 
 
 def test_no_shipped_method_imports_the_harness_to_solve(shell):
@@ -223,18 +300,7 @@ def test_no_shipped_method_imports_the_harness_to_solve(shell):
 
 def test_an_edit_to_the_harness_reruns_nothing(shell, root, monkeypatch):
     shutil.copytree(root / "rirbench", "rirbench", ignore=shutil.ignore_patterns("__pycache__"))
-    run = [
-        sys.executable,
-        "-m",
-        "rirbench",
-        "run",
-        "--task",
-        "interp",
-        "--methods",
-        "li",
-        "--limit",
-        "1",
-    ]
+    run = [sys.executable, "-m", "rirbench", "run", "--task=interp", "--methods=li", "--limit=1"]
     shell(*run)
     for file in Path("rirbench").rglob("*.py"):
         file.write_text(file.read_text(encoding="utf-8") + "\nEDITED = 1\n", encoding="utf-8")

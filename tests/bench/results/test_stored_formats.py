@@ -45,6 +45,17 @@ def test_it_takes_new_results(cli):
         cli("check", "--against", folder, "--jobs", "1")
 
 
+def test_its_rows_are_published_and_sealed(cli):
+    cli("publish", "run", "--to", "boards")
+    cli("publish", "published", "--to", "copy")
+    for folder in ("boards", "copy"):
+        assert scores(folder) == pytest.approx(STORED, abs=1e-3)
+        entry = Path(folder, "records/sim-quick/li.json")
+        assert f'"format": {FORMAT}' in entry.read_text()
+        entry.write_text(entry.read_text().replace('"fingerprint": "', '"fingerprint": "other'))
+        assert "published for other cases or other code" in cli("report", folder).stderr
+
+
 def test_a_newer_format_is_refused(cli, number):
     entry = Path("published/records/sim-quick/li.json")
     entry.write_text(entry.read_text().replace(f'"format": {number}', f'"format": {FORMAT + 1}'))
