@@ -127,8 +127,8 @@ class Project:
                 reasons.add(f"{subject} it is not repeatable")
             if remembered or edited.intersection(UNSEEN):
                 reasons.add(f"{name} no longer gives its stored result on toy-quick")
-            if then["scene"] != self.state["scene"]:
-                reasons.add("that case is now built otherwise")
+            if then["scene"] != self.state["scene"]:  # The chance method's file imports the scene.
+                reasons.add("nought on toy-quick is not published, because nought has changed")
         return reasons
 
 
