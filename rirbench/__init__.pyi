@@ -40,8 +40,8 @@ from .measure.rendering.render import Rendered as Rendered
 from .measure.rendering.render import ambisonics as ambisonics
 from .measure.rendering.render import binaural as binaural
 from .measure.repair.forecast import Forecast as Forecast
+from .measure.repair.interpolate import Repaired as Repaired
 from .measure.repair.interpolate import interpolate as interpolate
-from .measure.repair.repairing import Repaired as Repaired
 from .measure.sweeps.deconvolve import Deconvolved as Deconvolved
 from .measure.sweeps.deconvolve import deconvolve as deconvolve
 from .tasks.field.problem import FieldEstimate as FieldEstimate

@@ -16,7 +16,7 @@ from tabulate import tabulate
 import rirbench
 from rirbench import scenes
 from rirbench.scenes.near_surface import OnFloor
-from rirbench.tasks.ssl.settings import SslSettings
+from rirbench.tasks.ssl.cases import SslSettings
 
 SCENES = 60
 SAMPLES, ORDER, PLANE_WAVES = 4096, 6, 64

@@ -40,7 +40,7 @@ from rirbench.measure.inspection.measurement import measurement_of
 from rirbench.measure.repair.interpolate import repair_of
 from rirbench.measure.repair.plan import RepairPlan
 from rirbench.metrics import nmse_pooled
-from rirbench.metrics.spans import DIRECT_ENDS_MS
+from rirbench.metrics.waveforms import DIRECT_ENDS_MS
 from rirbench.scenes.geometry import Geometry
 
 SEED = 10_000

@@ -23,7 +23,7 @@ from rirbench.core.cases import CaseSpec
 from rirbench.core.registry import installed
 from rirbench.core.solving import score
 from rirbench.hashing import seed_from
-from rirbench.metrics.spans import DIRECT_ENDS_MS
+from rirbench.metrics.waveforms import DIRECT_ENDS_MS
 from rirbench.scenes.measured import MeasuredFile, r3vival
 from rirbench.scenes.origin import SIMULATORS, Responses, Simulated, Streams
 from rirbench.scenes.rooms import furnished_around

@@ -21,10 +21,10 @@ from .results.currency import differences
 from .results.records import NOT_REPEATABLE, RECHECK_MARKS, Record, Results
 from .results.regressions import changes, comparable_scores, tolerances_of
 from .results.store import Store
+from .running import Execution
 from .running.execution import execute
 from .running.plan import make_plan
 from .running.present import loadable
-from .running.runner import Execution
 
 _MOST_LOST_CASES_NAMED = 20
 

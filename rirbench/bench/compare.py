@@ -77,7 +77,7 @@ def compare(
     import pandas as pd
 
     from .ranking.overall import overalls
-    from .reports.series import expanded
+    from .reports.series import expanded, metric_names
     from .stored import scoreboard_of
 
     choice = Choice(suite, split, where, plugins, with_published=with_published)
@@ -88,13 +88,13 @@ def compare(
     if pair[0] == pair[1]:
         raise InputError(f"'{first}' and '{second}' are one row. Give two methods.")
     scoreboards = [each for each in scoreboards if set(pair) <= each.methods.keys()]
-    known = [name for each in scoreboards for name in _metric_names(each)]
+    known = [name for each in scoreboards for name in metric_names(each.task)]
     for name in metrics if scoreboards else ():
         if name not in known:
             raise unknown("metric", name, known)
     rows = []
     for each in scoreboards:
-        offered = [name for name in metrics if name in _metric_names(each)]
+        offered = [name for name in metrics if name in metric_names(each.task)]
         rows += _rows(each, expanded(each.task, offered) if metrics else each.ranking_metrics, pair)
     for overall in overalls(scoreboards) if choice.asks_for_core(found) else ():
         title = f"{CORE} of {overall.task.name}"
@@ -104,12 +104,6 @@ def compare(
     if not rows:
         raise InputError(f"{first} and {second} have no figure on the same cases.")
     return pd.DataFrame(rows) if counts else pd.DataFrame(rows)[COLUMNS]
-
-
-def _metric_names(scoreboard: Scoreboard) -> list[str]:
-    from .reports.series import shown_metrics
-
-    return [*shown_metrics(scoreboard.task), *(metric.name for metric in scoreboard.task.metrics)]
 
 
 def _label(method: str, scoreboards: list[Scoreboard], names: Mapping[str, str]) -> str:

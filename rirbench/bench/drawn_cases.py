@@ -13,7 +13,7 @@ from ..errors import InputError
 from .choice import meeting
 from .described import cases_now
 from .ranking.board import Row, Scoreboard
-from .reports.drawn_cases import Answer, DrawnCase
+from .reports.request import Answer, DrawnCase
 from .results.probes import probe_of, probes_agree
 from .results.records import Record
 from .results.store import Store, shipped_store

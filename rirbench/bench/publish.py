@@ -30,12 +30,12 @@ from .results.records import (
     Results,
 )
 from .results.store import Store, transaction
-from .running.execution import log_finding
+from .running import Execution
 from .running.jobs import JobRunner
 from .running.plan import Job, Plan, make_plan
 from .running.present import by_method, loadable
-from .running.recheck import Finding, likeliest_to_remember, quickest, recheck
-from .running.runner import Execution, Runner
+from .running.recheck import Finding, likeliest_to_remember, log_finding, quickest, recheck
+from .running.runner import Runner
 
 log = logging.getLogger(__name__)
 

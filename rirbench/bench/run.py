@@ -29,10 +29,9 @@ from .choice import Choice, SuiteLike, check_comparable_to_published, flag, list
 from .described import described
 from .results.records import NOT_REPEATABLE, MethodKey, Record, Results
 from .results.store import Store
-from .running import DEFAULT_TIMEOUT
+from .running import DEFAULT_TIMEOUT, Execution
 from .running.execution import execute
 from .running.plan import make_plan
-from .running.runner import Execution
 from .running.slurm import parse_options
 
 if TYPE_CHECKING:

@@ -7,14 +7,14 @@ from .rooms import c50_error as c50_error
 from .rooms import edt_error as edt_error
 from .rooms import level_error as level_error
 from .rooms import t20_error as t20_error
-from .spans import nmse_direct as nmse_direct
-from .spans import nmse_early as nmse_early
-from .spans import nmse_late as nmse_late
 from .spectra import spectral_distance as spectral_distance
 from .uncertainty import crps as crps
 from .uncertainty import within_deviation as within_deviation
 from .waveforms import cosine_distance as cosine_distance
 from .waveforms import decibels as decibels
 from .waveforms import nmse as nmse
+from .waveforms import nmse_direct as nmse_direct
+from .waveforms import nmse_early as nmse_early
+from .waveforms import nmse_late as nmse_late
 from .waveforms import nmse_pooled as nmse_pooled
 from .waveforms import one_minus_cos as one_minus_cos

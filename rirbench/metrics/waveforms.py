@@ -1,12 +1,15 @@
 """The errors of waveforms. Arrays are (channel, time), or (time,) for one channel.
 
-Channels whose truth is silent are left out.
+Channels whose truth is silent are left out. A *span* is the direct sound, the early reflections or
+the late reverberation. It is counted from each channel's own onset in the truth, which is its first
+sample within 20 dB of its peak. A span in which the truth is silent gives NaN.
 """
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..acoustics.bands import ALL_OCTAVES, band_energies
+from ..acoustics.onsets import onsets_of
 from ..acoustics.quantities import check_rate
 from ..acoustics.signals import in_decibels
 from ..errors import InputError
@@ -141,3 +144,62 @@ def one_minus_cos(estimate: ArrayLike, truth: ArrayLike) -> float:
 def _cosines(guess: np.ndarray, true: np.ndarray) -> np.ndarray:
     norms = np.sqrt(energy(guess)) * np.sqrt(energy(true))
     return np.clip(np.sum(guess * true, axis=1) / np.where(norms > 0, norms, 1), -1, 1)
+
+
+DIRECT_ENDS_MS, EARLY_ENDS_MS = 2.5, 50.0
+
+
+def nmse_direct(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
+    """Return `nmse_pooled` from the start up to 2.5 ms after each truth's onset.
+
+    Args:
+        estimate: Responses (channel, time) or (time,).
+        truth: The true ones, in the same shape and unit.
+        fs: The sampling rate, in Hz.
+
+    Returns:
+        The error in dB.
+    """
+    return nmse_by_span(*audible(estimate, truth), check_rate(fs))["direct"]
+
+
+def nmse_early(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
+    """Return `nmse_pooled` from 2.5 to 50 ms after each truth's onset.
+
+    Args:
+        estimate: Responses (channel, time) or (time,).
+        truth: The true ones, in the same shape and unit.
+        fs: The sampling rate, in Hz.
+
+    Returns:
+        The error in dB.
+    """
+    return nmse_by_span(*audible(estimate, truth), check_rate(fs))["early"]
+
+
+def nmse_late(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
+    """Return `nmse_pooled` from 50 ms after each truth's onset to the end.
+
+    Args:
+        estimate: Responses (channel, time) or (time,).
+        truth: The true ones, in the same shape and unit.
+        fs: The sampling rate, in Hz.
+
+    Returns:
+        The error in dB.
+    """
+    return nmse_by_span(*audible(estimate, truth), check_rate(fs))["late"]
+
+
+def nmse_by_span(guess: np.ndarray, true: np.ndarray, fs: float) -> dict[str, float]:
+    since_onset = np.arange(true.shape[1]) - onsets_of(true, fs)[:, None]
+    is_reflected, is_late = (
+        since_onset >= ms * fs / 1000 for ms in (DIRECT_ENDS_MS, EARLY_ENDS_MS)
+    )
+    spans = {"direct": ~is_reflected, "early": is_reflected & ~is_late, "late": is_late}
+    errors, energies = (guess - true) ** 2, true**2
+    totals = {name: (errors.sum(where=x), energies.sum(where=x)) for name, x in spans.items()}
+    return {
+        name: float(decibels(error / energy)) if energy else np.nan
+        for name, (error, energy) in totals.items()
+    }

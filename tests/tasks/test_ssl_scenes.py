@@ -13,8 +13,8 @@ import rirbench
 from rirbench import InputError
 from rirbench.scenes import bearings, signals
 from rirbench.scenes.simulators import table
-from rirbench.tasks.ssl.metrics import score
-from rirbench.tasks.ssl.settings import SslSettings
+from rirbench.tasks.ssl.cases import SslSettings
+from rirbench.tasks.ssl.scores import score
 
 PAIR = bearings.microphones_in_frame(0.1, (0.05, 0.05))
 

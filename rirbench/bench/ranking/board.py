@@ -15,6 +15,7 @@ from ...core.labels import without_seed
 from ...core.suite import Level
 from ...core.task import Metric, Task
 from ...errors import InputError, unknown
+from ..results.migration import metrics_edition
 from ..results.records import NOT_REPEATABLE, RECHECK_MARKS, MethodEntry, Record, Results
 from . import statistics
 from .statistics import Difference, Summary
@@ -384,18 +385,14 @@ class Scoreboard:
     def _unscored(self, metric: Metric) -> np.ndarray:
         """Return which results (method, case) may be older than the metric.
 
-        A published result has no estimate to score again. If its edition is not known, a lacking
-        score is taken for its age, unless the task has `misses`, whose methods may omit scores.
+        A published result has no estimate to score again.
         """
         now, methods = self.task.score_versions, self.results.methods
 
         def is_older(record: Record) -> bool:
             if any(record.versions.get(name, 1) != now.get(name, 1) for name in metric.inputs):
                 return True
-            if record.metrics_edition:
-                return record.metrics_edition < metric.edition
-            is_published = methods[record.method].is_published
-            return metric.edition > 1 or (is_published and not self.task.misses)
+            return metrics_edition(record, methods[record.method], self.task) < metric.edition
 
         return self._ok & (self._spread(list(map(is_older, self.results.records))) == 1)
 

@@ -1,6 +1,7 @@
 """The charts of a suite: a metric against a condition, frequency, time and computing time."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,7 +20,6 @@ from .request import Request
 from .result_tables import ResultTable, metric_table
 from .series import OCTAVES, SPANS, series_of
 from .style import Style
-from .wrapping import wrapped
 
 _MOST_METHODS = 20
 """The number of methods that a chart shows at most."""
@@ -278,3 +278,18 @@ def _new_axes(canvas: _Canvas, table: ResultTable, *, lines: bool, height: float
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)
     return axes
+
+
+def wrapped(text: str, most: float, width: Callable[[str], float]) -> list[str]:
+    """Break a text into lines no wider than `most`, in the unit in which `width` measures a line.
+
+    A line ends at a space, after a comma, an equals sign or a hyphen, or before a bracket. A word
+    is cut elsewhere only if it is longer than a line.
+    """
+    lines = [""]
+    for word in re.findall(r"\[?[^ ,=\[-]*[,=-]* ?", " ".join(text.split())):
+        for piece in word if width(word.rstrip()) > most else [word]:
+            if lines[-1] and width((lines[-1] + piece).rstrip()) > most:
+                lines.append("")
+            lines[-1] += piece
+    return [line.strip() for line in lines if line.strip()] or [""]

@@ -1,22 +1,61 @@
 """A request for a report: the results, and the user's choices of what to show."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ...core.selection import Where, parse_where
 from ...errors import unknown
-from ..ranking.board import Scoreboard
+from ..ranking.board import Row, Scoreboard
 from ..ranking.overall import overalls
-from ..results.records import MethodKey
+from ..results.records import MethodKey, Record
 from . import result_tables, wording
-from .drawn_cases import CasesToDraw
 from .result_tables import ResultTable
-from .series import series_of
+from .series import metric_names
 from .style import PLAIN, Style
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A method's estimate for one case.
+
+    It `is_rerun` if no estimate was stored, and the method was run again for the picture.
+    """
+
+    row: Row
+    record: Record
+    estimate: Any
+    is_rerun: bool
+
+
+@dataclass(frozen=True)
+class DrawnCase:
+    """A case, with its `answers` in the order of the table.
+
+    `absent` says, by each method's label, why it has no answer.
+    """
+
+    key: str
+    name: str
+    problem: Any
+    truth: Any
+    answers: list[Answer]
+    absent: dict[str, str]
+
+
+class CasesToDraw(Protocol):
+    """The function through which a report gets its cases, since it cannot run methods itself."""
+
+    def __call__(
+        self, scoreboard: Scoreboard, rows: Sequence[Row], *, one: bool = False
+    ) -> Iterable[DrawnCase]:
+        """Yield the suite's cases that are to be drawn, with those rows' answers.
+
+        With `one`, a case has only the first answer to be had, and by default there is one case.
+        """
 
 
 class Option(NamedTuple):
@@ -67,7 +106,7 @@ class Request:
 
     def __post_init__(self) -> None:
         for name in self.metrics:
-            self._keep("metric", name, [_metric_names(s) for s in self.scoreboards])
+            self._keep("metric", name, [metric_names(s.task) for s in self.scoreboards])
         for name in self.by:
             self._keep("condition", name, [list(s.conditions[0]) for s in self.scoreboards])
         labels = [label for s in self.scoreboards for label in s.methods]
@@ -93,7 +132,7 @@ class Request:
         """Return all that can be renamed in a suite's tables, other than its methods."""
         headings = scoreboard.boards((), self.by)[0].headings[:-1]
         conditions = scoreboard.conditions[0]
-        return [scoreboard.layout.name, *headings, *conditions, *_metric_names(scoreboard)]
+        return [scoreboard.layout.name, *headings, *conditions, *metric_names(scoreboard.task)]
 
     def tables_of(self, scoreboard: Scoreboard) -> list[ResultTable]:
         """Return the suite's tables that were asked for."""
@@ -121,8 +160,3 @@ class Request:
         values = parse_where(self.where)
         parts = [f"{name} is {' or '.join(texts)}" for name, texts in values.items()]
         return f"Only the cases where {wording.listed(parts)}." if parts else ""
-
-
-def _metric_names(scoreboard: Scoreboard) -> list[str]:
-    """Return the names of the task's metrics and series."""
-    return [*(metric.name for metric in scoreboard.task.metrics), *series_of(scoreboard.task)]

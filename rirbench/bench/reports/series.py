@@ -46,6 +46,11 @@ def series_of(task: Task) -> dict[str, Series]:
     return series
 
 
+def metric_names(task: Task) -> list[str]:
+    """Return the names of the task's metrics and series."""
+    return [*(metric.name for metric in task.metrics), *series_of(task)]
+
+
 def shown_metrics(task: Task) -> list[str]:
     """Return the names of the task's metrics, with each series in the place of its members."""
     wholes = {part: name for name, s in series_of(task).items() for part in s.members.values()}

@@ -10,7 +10,7 @@ from matplotlib.text import Text
 from ...core.method import resolve
 from ...core.task import Task
 from ...formats.pictures import new_figure
-from .drawn_cases import DrawnCase
+from .request import DrawnCase
 
 _MOST_ACROSS = 3
 """The number of panels in a row."""

@@ -1,4 +1,4 @@
-"""The stored description of a suite, a method and a result. `docs/results.md` gives the format."""
+"""The stored form of a suite, a method and a result. `docs/publishing.md` gives the format."""
 
 from collections.abc import Iterable
 from typing import Any, Literal

@@ -46,7 +46,7 @@ def _method_stem(label: str) -> str:
 
 @dataclass(frozen=True)
 class Store:
-    """The results of one split. `docs/results.md` lists the files."""
+    """The results of one split. `docs/publishing.md` lists the files."""
 
     folder: Path
 

@@ -12,8 +12,7 @@ passes through these modules, in this order:
     jobs        builds the case, calls the method, scores its estimate and stores the record
 
 `execution` asks `present` whether a method has changed since its results were stored, and `recheck`
-whether a fresh process gives the same scores. `contract` serves the command `verify`, and
-`exchange` the commands `export` and `score`.
+whether a fresh process gives the same scores.
 """
 
 from collections.abc import Mapping

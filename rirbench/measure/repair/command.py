@@ -17,8 +17,8 @@ from .. import flags
 
 if TYPE_CHECKING:
     from .forecast import Forecast
+    from .interpolate import Repaired
     from .plan import RepairPlan
-    from .repairing import Repaired
 
 _BETTER_FROM_RATIO = 2
 """A response is named if its own valid bandwidth is more than this many times that of all."""

@@ -10,8 +10,8 @@ from ...acoustics.bands import octaves_of
 from ...acoustics.diffuse import nearest_few
 from ...acoustics.parameters import decay_curves
 from ...formats.pictures import new_figure, save_figure
+from .interpolate import Repaired
 from .plan import RepairPlan
-from .repairing import Repaired
 
 _SHOWN_SAMPLES, _SAMPLES_BEFORE, _SAMPLES_AFTER = 300, 20, 60
 """At least this many samples are shown, from before the first onset until after the last."""

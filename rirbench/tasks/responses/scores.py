@@ -6,7 +6,7 @@ import numpy as np
 
 from ...acoustics.bands import covering_octaves
 from ...acoustics.onsets import onsets_of
-from ...metrics import rooms, spans, spectra, uncertainty, waveforms
+from ...metrics import rooms, spectra, uncertainty, waveforms
 
 
 def interp_scores(problem: Any, truth: np.ndarray, estimate: Any) -> dict[str, float]:
@@ -42,7 +42,7 @@ def response_scores(
         "one_minus_cos": waveforms.one_minus_cos(guess, truth),
         "level_error": rooms.level_error(guess, truth),
         **rooms.broadband_errors(guess, truth, fs),
-        **{f"nmse_{span}": x for span, x in spans.nmse_by_span(guess, truth, fs).items()},
+        **{f"nmse_{span}": x for span, x in waveforms.nmse_by_span(guess, truth, fs).items()},
         "spectral_distance": spectra.spectral_distance(guess, truth, fs),
         **calibration,
         "nyquist": fs / 2,

@@ -4,10 +4,8 @@ import numpy as np
 
 from ...core.hooks import hookimpl
 from ...core.task import Core, Metric, Task
-from .own_data import DATA_OPTIONS
+from .cases import DATA_OPTIONS, SslSettings, training_cases
 from .problem import ANGLES, DELAYS, SslEstimate, SslProblem, check_estimate, rescale
-from .settings import SslSettings
-from .training import training_cases
 
 _LABELS = {"azimuth": "Azimuth", "elevation": "Elevation", "aoa": "AOA"}
 _LABELS |= {"tdoa": "TDOA", "itdoa": "iTDOA", "tdoe": "TDOE"}
@@ -144,7 +142,7 @@ def rirbench_tasks() -> list[Task]:
             problem=SslProblem,
             estimate=SslEstimate,
             check=check_estimate,
-            score=f"{__package__}.metrics:score",
+            score=f"{__package__}.scores:score",
             metrics=METRICS,
             rank=["both_under_10", "aoa_under_10"],
             core=Core(

@@ -100,7 +100,9 @@ WALK = ["--sound", "dry.wav", "--path", "walk.csv"]
     ],
 )
 def test_bad_input_is_refused_before_any_long_work(render, monkeypatch, arguments, table, message):
-    monkeypatch.setattr("rirbench.measure.repair.repairing.Repair.solve", lambda *_: pytest.fail())
+    monkeypatch.setattr(
+        "rirbench.measure.repair.interpolate.Repair.solve", lambda *_: pytest.fail()
+    )
     Path("walk.csv").write_text(table)
     soundfile.write("silent.wav", np.zeros(800), 8000)
     soundfile.write("long.wav", np.ones(400_000) / 2, 500)

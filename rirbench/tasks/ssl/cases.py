@@ -1,22 +1,26 @@
-"""The cases of `ssl`: a recording from a file, or sounds played into a room."""
+"""The cases of `ssl`: those of suites, of a user's table of recordings, and of training."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Annotated, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
-from ...acoustics.quantities import Position, check_spacing, check_speed
+from ...acoustics.quantities import SPEED_OF_SOUND, Position, check_spacing, check_speed
 from ...core.selection import TEST, VALIDATION
 from ...core.suite import InputFile
 from ...errors import InputError
 from ...formats.downloads import fetch
+from ...formats.suite_tables import level_columns, read_headings
 from ...hashing import seed_from
 from ...scenes import degrade, signals
 from ...scenes.bearings import check_heights, microphones_in_frame
 from ...scenes.measured import r3vival
 from ...scenes.near_surface import AtTable, OnFloor
 from ...scenes.origin import Origin, Responses
+from ...scenes.signals import training_rng
 from ...scenes.simulators import check_sides
 from ...scenes.surface import FS, Ranges
 from ..cases import TRAIN, Decibels, SceneSettings
@@ -303,3 +307,64 @@ class SslSettings(SceneSettings):
             return problem, truth_of(pair, np.array(self.source), self.speed_of_sound)
         folded = None if self.azimuth is None else abs((self.azimuth + 180) % 360 - 180)
         return problem, SslEstimate(azimuth=folded, elevation=self.elevation, aoa=self.aoa)
+
+
+DATA_OPTIONS = {
+    "spacing": "The distance between neighbouring microphones, in m.",
+    "heights": "Each microphone's distance from the surface in m, as in 0.12,0.15.",
+    "tolerance": "The typical error of the spacing and the heights, in m.",
+    "speed_of_sound": "The speed of sound, in m/s.",
+}
+
+
+def data_suite(
+    path: Path,
+    *,
+    spacing: float | None = None,
+    heights: str | None = None,
+    tolerance: float = TOLERANCE,
+    speed_of_sound: float = SPEED_OF_SOUND,
+) -> dict[str, Any]:
+    """Return the keys of the suite that has a case for each row of the table."""
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        raise InputError(
+            "For ssl, --data takes a CSV table with the columns file, azimuth and elevation. "
+            "For one recording whose direction is unknown, use `rirbench locate`."
+        )
+    columns = level_columns("recording", list(SslSettings.model_fields))
+    if "file" not in read_headings(path, columns):
+        raise InputError(f"'{path}' needs a column 'file', which names each row's recording.")
+    case = {
+        "spacing": spacing,
+        "heights": heights and heights.split(","),
+        "tolerance": tolerance,
+        "speed_of_sound": speed_of_sound,
+    }
+    return {
+        "folder": path.parent,
+        "case": {key: value for key, value in case.items() if value is not None},
+        "conditions": {"recording": {"table": path.name}},
+    }
+
+
+def training_cases(
+    seed: int = 0,
+    *,
+    like: Sequence[SslSettings] | None = None,
+    speech: bool | None = None,
+    snr: float | None = None,
+) -> Iterator[tuple[SslProblem, SslEstimate]]:
+    """Yield (problem, truth) without end. Each imitates a random case of `like`.
+
+    By default they imitate the suite `surface`. `speech` and `snr`, in dB, overrule the imitated
+    cases.
+    """
+    rng, cases = training_rng("imitations", seed), like or [SslSettings()]
+    while True:
+        case = cases[int(rng.integers(len(cases)))]
+        changes: dict[str, Any] = {"scene": int(rng.integers(2**62))}
+        if snr is not None:
+            changes["snr"] = snr
+        if speech is not None or case.file:
+            changes["emits"] = "noise" if speech is False else "speech"
+        yield case.model_copy(update=changes).in_split(TRAIN).build()
