@@ -4,7 +4,7 @@ import numpy as np
 
 from ...core.hooks import hookimpl
 from ...core.task import Core, Metric, Task
-from .cases import DATA_OPTIONS, SslSettings, training_cases
+from .cases import DATA_OPTIONS, SslSettings, data_suite, training_cases
 from .problem import ANGLES, DELAYS, SslEstimate, SslProblem, check_estimate, rescale
 
 _LABELS = {"azimuth": "Azimuth", "elevation": "Elevation", "aoa": "AOA"}
@@ -156,7 +156,7 @@ def rirbench_tasks() -> list[Task]:
             misses={f"{angle}_error": widest for angle, widest in ANGLES.items()},
             training_cases=training_cases,
             draw=f"{__package__}.figures:draw_case",
-            data_suite=f"{__package__}.own_data:data_suite",
+            data_suite=data_suite,
             data_options=DATA_OPTIONS,
             libraries=["numpy", "scipy", "pyroomacoustics", "soundfile"],
             rescale=rescale,

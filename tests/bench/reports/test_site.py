@@ -469,7 +469,7 @@ def test_the_manual_is_built_with_the_site_and_searched_offline(
     WebDriverWait(browser, 60).until(
         lambda x: x.find_element(By.LINK_TEXT, "rirbench.deconvolve")
     ).click()
-    assert "What was played (time,)" in text_of(browser, "article")[0]
+    assert "The sound that was played (time,)" in text_of(browser, "article")[0]
     on_the_site = {"../index.html", *(f"../suite-{name}.html" for name in installed().suites)}
     for file in Path("site/manual").glob("*.html"):
         for element in soup(file).select("[src], link[href], article a[href]"):
