@@ -14,7 +14,7 @@ from ..errors import InputError
 Function = Callable[..., Any] | str
 """A function, or "module:function", which is imported only when it is needed."""
 
-_TEXTS = ("summary", "description", "citation", "bibtex", "trained_on", "tuned_on")
+_TEXTS = ("summary", "description", "citation", "bibtex", "url", "trained_on", "tuned_on")
 """The fields of a `Method` that reports show, and that are the same on every suite."""
 
 
@@ -66,6 +66,7 @@ class Method:
         description: A paragraph for the method's page.
         citation: The work that it comes from, as text.
         bibtex: The same work as a BibTeX entry, for a paper's references.
+        url: The web address of its code, to which its page on the site links.
         trained_on: The data that it learned from.
         tuned_on: The data that its settings were chosen on.
         caveat: One sentence that a reader must know, which is shown beside its results. To tie it
@@ -84,6 +85,7 @@ class Method:
     summary: str = ""
     citation: str = ""
     bibtex: str = ""
+    url: str = ""
     trained_on: str = ""
     tuned_on: str = ""
     description: str = ""

@@ -86,6 +86,7 @@ class MethodEntry(Stored):
     caveat: str = ""
     citation: str = ""
     bibtex: str = ""
+    url: str = ""
     trained_on: str = ""
     tuned_on: str = ""
     options: dict[str, str] = Field(default_factory=dict)
