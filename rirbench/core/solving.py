@@ -157,9 +157,14 @@ class Solver:
             raise InputError(str(error)) from error
 
 
-def score(task: Task, problem: Any, truth: Any, estimate: Any) -> dict[str, float]:
-    """Return an estimate's scores, leaving out those that are undefined for this case."""
-    scores = resolve(task.score)(problem, truth, estimate)
+def score(
+    task: Task, problem: Any, truth: Any, estimate: Any, memo: dict[Any, Any] | None = None
+) -> dict[str, float]:
+    """Return an estimate's scores, leaving out those that are undefined for this case.
+
+    A caller that scores several estimates of one case gives the same `memo` each time.
+    """
+    scores = call(task.score, problem, truth, estimate, memo={} if memo is None else memo)
     return {name: float(x) for name, x in scores.items() if x is not None and math.isfinite(x)}
 
 

@@ -112,7 +112,8 @@ class Task:
         check: A function that takes the problem and whatever a method returned. It returns an
             estimate, or raises `InvalidEstimate`.
         score: A function that takes (problem, truth, estimate), and returns a dict of numbers.
-            After a change to its code, the stored estimates are scored again.
+            After a change to its code, the stored estimates are scored again. If it has a parameter
+            `memo`, that is a dict in which it may keep what it works out from the case alone.
         metrics: The `Metric` of each table that can be shown.
         rank: The names of the metrics that rank, unless a suite names others.
         default_suite: The suite that runs if none is named.

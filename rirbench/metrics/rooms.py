@@ -4,6 +4,8 @@ Both decays start at the truth's onset. In an octave, each one's noise floor is 
 truth alone decides whether enough of the decay is seen to give a score.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,8 +14,7 @@ from ..acoustics.decay import C50_ENDS_S, EDT, T20, clarity, early_decay_time, s
 from ..acoustics.edits import lengths_without_zeros
 from ..acoustics.onsets import onsets_of
 from ..acoustics.parameters import RoomParameters
-from ..acoustics.quantities import check_rate
-from .waveforms import audible, check_octave, decibels, energy
+from .waveforms import Truth, against, audible, check_octave, decibels, energy
 
 _WORST = 100.0
 """The level error of silence, in dB."""
@@ -57,7 +58,7 @@ def edt_error(estimate: ArrayLike, truth: ArrayLike, fs: float, octave: int | No
     """
     if octave is not None:
         return _in_octave("edt_error", estimate, truth, fs, octave)
-    return broadband_errors(*audible(estimate, truth), check_rate(fs)).get("edt_error", np.nan)
+    return broadband_errors(*against(estimate, truth, fs)).get("edt_error", np.nan)
 
 
 def c50_error(estimate: ArrayLike, truth: ArrayLike, fs: float, octave: int | None = None) -> float:
@@ -74,7 +75,7 @@ def c50_error(estimate: ArrayLike, truth: ArrayLike, fs: float, octave: int | No
     """
     if octave is not None:
         return _in_octave("c50_error", estimate, truth, fs, octave)
-    return broadband_errors(*audible(estimate, truth), check_rate(fs)).get("c50_error", np.nan)
+    return broadband_errors(*against(estimate, truth, fs)).get("c50_error", np.nan)
 
 
 def t20_error(estimate: ArrayLike, truth: ArrayLike, fs: float, octave: int) -> float:
@@ -99,14 +100,13 @@ def _in_octave(
     rate = check_octave(fs, octave)
     if octave not in covering_octaves(true.shape[1], rate):
         return np.nan
-    return octave_errors(guess, true, rate, octave, onsets_of(true, rate))[name]
+    return octave_errors(guess, Truth(true, rate), octave)[name]
 
 
-def octave_errors(
-    guess: np.ndarray, true: np.ndarray, fs: float, octave: int, onsets: np.ndarray
-) -> dict[str, float]:
-    right = _parameters(true, fs, octave, onsets, is_truth=True)
-    found = _parameters(guess, fs, octave, onsets, is_truth=False)
+def octave_errors(guess: np.ndarray, truth: Truth, octave: int) -> dict[str, float]:
+    onsets = tuple(truth.once(onsets_of))
+    right = truth.once(_parameters, octave, onsets)
+    found = _parameters(guess, truth.fs, octave, onsets, is_truth=False)
     # An estimate with no decay to read has a decay time of 0, rather than escaping its score.
     edt, t20 = np.nan_to_num([found.edt, found.t20])
     level = np.maximum(found.level, right.level - _WORST)
@@ -119,11 +119,11 @@ def octave_errors(
 
 
 def _parameters(
-    rirs: np.ndarray, fs: float, octave: int, onsets: np.ndarray, *, is_truth: bool
+    rirs: np.ndarray, fs: float, octave: int, onsets: tuple[int, ...], *, is_truth: bool = True
 ) -> RoomParameters:
     """Measure an octave without `room_parameters`' further tests, as the published scores do."""
     band, delay = band_passed(rirs, fs, octave)
-    decay = schroeder_decay(band, fs, octave, onsets, lengths_without_zeros(rirs), delay)
+    decay = schroeder_decay(band, fs, octave, np.array(onsets), lengths_without_zeros(rirs), delay)
     values = np.array([decay.time(EDT), decay.time(T20), decay.clarity(C50_ENDS_S)])
     if is_truth:
         is_seen = [decay.shows(EDT), decay.shows(T20), decay.outlasts(C50_ENDS_S)]
@@ -137,17 +137,26 @@ def _mean_error(found: np.ndarray, right: np.ndarray) -> float:
     return float(np.mean(np.abs(found[known] - right[known]))) if known.mean() >= 0.5 else np.nan
 
 
-def broadband_errors(guess: np.ndarray, true: np.ndarray, fs: float) -> dict[str, float]:
+def broadband_errors(guess: np.ndarray, truth: Truth) -> dict[str, float]:
     """Return the errors of EDT and C50, noise included, if the truth decays far enough for them."""
-    starts = onsets_of(true, fs)
-    power = np.mean(true[:, min(starts) :] ** 2, axis=0)
-    last_tenth, late = power[-(len(power) // 10) :].sum(), power[round(C50_ENDS_S * fs) :].sum()
-    pairs = [(e[start:], t[start:]) for e, t, start in zip(guess, true, starts, strict=True)]
+    starts = tuple(truth.once(onsets_of))
+    power = np.mean(truth.rirs[:, min(starts) :] ** 2, axis=0)
+    last_tenth = power[-(len(power) // 10) :].sum()
+    late = power[round(C50_ENDS_S * truth.fs) :].sum()
+
+    def mean_error(measure: Callable[[np.ndarray, float], float]) -> float:
+        found = _each_channel(guess, truth.fs, measure, starts)
+        return float(np.mean(np.abs(found - truth.once(_each_channel, measure, starts))))
+
     errors = {}
     if late and last_tenth < _END_SHARE_FOR_EDT * power.sum():
-        times = np.array([[early_decay_time(rir, fs) for rir in pair] for pair in pairs])
-        errors["edt_error"] = float(1000 * np.mean(np.abs(np.diff(times))))
+        errors["edt_error"] = 1000 * mean_error(early_decay_time)
     if last_tenth < _END_SHARE_FOR_C50 * late:
-        clarities = np.array([[clarity(rir, fs) for rir in pair] for pair in pairs])
-        errors["c50_error"] = float(np.mean(np.abs(np.diff(clarities))))
+        errors["c50_error"] = mean_error(clarity)
     return errors
+
+
+def _each_channel(
+    rirs: np.ndarray, fs: float, measure: Callable[..., float], starts: tuple[int, ...]
+) -> np.ndarray:
+    return np.array([measure(rir[start:], fs) for rir, start in zip(rirs, starts, strict=True)])

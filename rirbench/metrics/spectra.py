@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..acoustics.quantities import check_rate
-from .waveforms import audible, decibels
+from .waveforms import Truth, against, decibels
 
 FRAME_SECONDS = 0.02
 RANGE_DB = 40.0
@@ -23,7 +22,12 @@ def spectral_distance(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float
     Returns:
         The distance in dB. Silence scores 100.
     """
-    guess, true = (_band_energies(rirs, check_rate(fs)) for rirs in audible(estimate, truth))
+    return level_distance(*against(estimate, truth, fs))
+
+
+def level_distance(estimate: np.ndarray, truth: Truth) -> float:
+    """Do the work of `spectral_distance`, for arguments that are already checked."""
+    guess, true = _band_energies(estimate, truth.fs), truth.once(_band_energies)
     counts = true >= true.max(axis=(1, 2), keepdims=True) * 10 ** (-RANGE_DB / 10)
     return float(np.sqrt(np.mean(decibels(guess[counts] / true[counts]) ** 2)))
 

@@ -5,6 +5,10 @@ the late reverberation. It is counted from each channel's own onset in the truth
 sample within 20 dB of its peak. A span in which the truth is silent gives NaN.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -16,6 +20,33 @@ from ..errors import InputError
 
 FLOOR = 1e-10
 """A perfect estimate scores −100 dB."""
+
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Audible true responses (channel, time) at `fs` Hz, against which many estimates are scored.
+
+    `memo` keeps whatever has been worked out from them alone.
+    """
+
+    rirs: np.ndarray
+    fs: float
+    memo: dict[Any, Any] = field(default_factory=dict)
+
+    def once(self, function: Callable[..., Value], *more: Any) -> Value:
+        """Return `function(rirs, fs, *more)`, which is called only the first time."""
+        if (key := (function.__module__, function.__name__, *more)) not in self.memo:
+            self.memo[key] = function(self.rirs, self.fs, *more)
+        return self.memo[key]
+
+
+def against(estimate: ArrayLike, truth: ArrayLike, fs: float) -> tuple[np.ndarray, Truth]:
+    """Check the arguments of a metric, and return the audible channels of both."""
+    guess, true = audible(estimate, truth)
+    return guess, Truth(true, check_rate(fs))
 
 
 def decibels(ratio: float | np.ndarray) -> np.ndarray:
@@ -89,14 +120,14 @@ def nmse(
     guess, true = audible(estimate, truth)
     if octave is None:
         return float(decibels(np.mean(energy(guess - true) / energy(true))))
-    return nmse_by_octave(guess, true, check_octave(fs, octave)).get(octave, np.nan)
+    return nmse_by_octave(guess, Truth(true, check_octave(fs, octave))).get(octave, np.nan)
 
 
-def nmse_by_octave(guess: np.ndarray, true: np.ndarray, fs: float) -> dict[int, float]:
-    errors = band_energies(guess - true, fs)
+def nmse_by_octave(guess: np.ndarray, truth: Truth) -> dict[int, float]:
+    errors = band_energies(guess - truth.rirs, truth.fs)
     return {
         centre: float(decibels(np.mean(errors[centre] / energies)))
-        for centre, energies in band_energies(true, fs).items()
+        for centre, energies in truth.once(band_energies).items()
         if energies.all()
     }
 
@@ -160,7 +191,7 @@ def nmse_direct(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
     Returns:
         The error in dB.
     """
-    return nmse_by_span(*audible(estimate, truth), check_rate(fs))["direct"]
+    return nmse_by_span(*against(estimate, truth, fs))["direct"]
 
 
 def nmse_early(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
@@ -174,7 +205,7 @@ def nmse_early(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
     Returns:
         The error in dB.
     """
-    return nmse_by_span(*audible(estimate, truth), check_rate(fs))["early"]
+    return nmse_by_span(*against(estimate, truth, fs))["early"]
 
 
 def nmse_late(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
@@ -188,11 +219,12 @@ def nmse_late(estimate: ArrayLike, truth: ArrayLike, fs: float) -> float:
     Returns:
         The error in dB.
     """
-    return nmse_by_span(*audible(estimate, truth), check_rate(fs))["late"]
+    return nmse_by_span(*against(estimate, truth, fs))["late"]
 
 
-def nmse_by_span(guess: np.ndarray, true: np.ndarray, fs: float) -> dict[str, float]:
-    since_onset = np.arange(true.shape[1]) - onsets_of(true, fs)[:, None]
+def nmse_by_span(guess: np.ndarray, truth: Truth) -> dict[str, float]:
+    true, fs = truth.rirs, truth.fs
+    since_onset = np.arange(true.shape[1]) - truth.once(onsets_of)[:, None]
     is_reflected, is_late = (
         since_onset >= ms * fs / 1000 for ms in (DIRECT_ENDS_MS, EARLY_ENDS_MS)
     )
