@@ -23,7 +23,7 @@ from .results.regressions import changes, comparable_scores, tolerances_of
 from .results.store import Store
 from .running import Execution
 from .running.execution import execute
-from .running.plan import make_plan
+from .running.plan import JobKey, Plan, make_plan
 from .running.present import loadable
 
 _MOST_LOST_CASES_NAMED = 20
@@ -92,6 +92,7 @@ def _check(against: Path, choice: Choice, how: Execution) -> Verdict:
     known += [entry.label for results in stored for entry in store.entries(results.layout.name)]
     labels = stored_labels(choice.methods, known)
     wanted = meeting(choice.where, [results.records for results in stored])
+    parts = []
     for whole, part in zip(stored, wanted, strict=True):
         definition = definitions.get(whole.layout.name)
         verdict.regressions += _losses(registry, store, whole, definition, labels)
@@ -103,7 +104,10 @@ def _check(against: Path, choice: Choice, how: Execution) -> Verdict:
         if definition is None:
             verdict.lose(chosen, "no plugin offers the suite")
         elif chosen:
-            _run_again(registry, definition, whole, chosen, how, verdict)
+            parts.append((whole, *_plan_again(registry, definition, whole, chosen, verdict)))
+    executed = execute(registry, [plan for _, plan, _ in parts], None, how)
+    for (whole, plan, old), fresh in zip(parts, executed, strict=True):
+        _compare(plan, whole, old, fresh, verdict)
     return verdict
 
 
@@ -122,15 +126,10 @@ def _losses(
             yield f"{stored.layout.name}, {label}: published results are lost, among {among}"
 
 
-def _run_again(
-    registry: Registry,
-    suite: Suite,
-    stored: Results,
-    chosen: Sequence[Record],
-    how: Execution,
-    verdict: Verdict,
-) -> None:
-    """Solve the chosen records again, and add to the verdict how the new results differ."""
+def _plan_again(
+    registry: Registry, suite: Suite, stored: Results, chosen: Sequence[Record], verdict: Verdict
+) -> tuple[Plan, dict[JobKey, Record]]:
+    """Return the plan that solves the chosen records again, and those of them that it can."""
     task = registry.task(suite.task)
     labels = sorted({record.method for record in chosen})
     variants = {label: loadable(registry, task, stored.methods[label]) for label in labels}
@@ -142,7 +141,14 @@ def _run_again(
     chance = registry.chance(task)
     plan = make_plan(task, suite, cases, [*filter(None, variants.values()), chance], cases_run)
     wanted = {key for key in plan.wanted if key in old or key[1] == (chance.label, chance.shipped)}
-    fresh = execute(registry, replace(plan, wanted=wanted), None, how)
+    return replace(plan, wanted=wanted), old
+
+
+def _compare(
+    plan: Plan, stored: Results, old: dict[JobKey, Record], fresh: Results, verdict: Verdict
+) -> None:
+    """Add to the verdict how the fresh results differ from the `old` ones among those stored."""
+    task, suite = plan.task, stored.layout
     for label, entry in fresh.methods.items():
         if entry.recheck == NOT_REPEATABLE:
             verdict.regressions.append(

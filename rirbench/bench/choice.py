@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -14,12 +14,13 @@ from ..core.labels import Names, name_of, split_names, without_options, without_
 from ..core.method import Method, resolve
 from ..core.options import convert, keyword_parameters, labels_like
 from ..core.registry import Plugins, Registry, registry_with
-from ..core.selection import TEST, Split, Where, matching, split_name
+from ..core.selection import TEST, Split, Where, matching, split_name, spread
 from ..core.solving import MethodLike
 from ..core.suite import Suite, suite_name_for, validated
 from ..core.task import CORE, Task, core_suites
 from ..errors import InputError, unknown
 from .described import cases_now, changes_since
+from .rescoring import with_added_scores
 from .results.currency import joined
 from .results.records import Record, Results
 from .results.store import Store, shipped_store
@@ -49,8 +50,14 @@ class Choice:
         *,
         methods: Names = (),
         limit: int | None = None,
+        sample: int | None = None,
         with_published: bool = False,
     ) -> None:
+        if limit is not None and sample is not None:
+            raise InputError("Give a limit or a sample, not both.")
+        if any(count is not None and count < 1 for count in (limit, sample)):
+            raise InputError("limit and sample must be 1 or more.")
+        self.sample = sample
         self.suite, self.split, self.where, self.plugins = suite, split_name(split), where, plugins
         self.methods, self.limit, self.with_published = split_names(methods), limit, with_published
 
@@ -122,12 +129,18 @@ class Choice:
     def cases(self, *suites: Suite) -> list[tuple[Suite, list[CaseSpec], list[CaseSpec]]]:
         """Return each suite that has chosen cases, with all of its cases and the chosen ones."""
         every = [self.registry.cases(suite, self.split) for suite in suites]
-        chosen = [cases[: self.limit] for cases in meeting(self.where, every)]
+        chosen = list(map(self._some_of, suites, meeting(self.where, every)))
         if not any(chosen):
             raise InputError("No case meets all of those conditions.")
         for name in (suite.name for suite, some in zip(suites, chosen, strict=True) if not some):
             log.warning("%s is left out: no case of it meets all of those conditions.", name)
         return [triple for triple in zip(suites, every, chosen, strict=True) if triple[2]]
+
+    def _some_of(self, suite: Suite, cases: list[CaseSpec]) -> list[CaseSpec]:
+        if self.sample is None or self.sample >= len(cases):
+            return cases[: self.limit]
+        indices = islice(spread([case.conditions for case in cases], suite), self.sample)
+        return [cases[index] for index in sorted(indices)]
 
     # Stored results
 
@@ -177,7 +190,8 @@ class Choice:
             _warn_of_changes(self.registry, store, results)
         found = list(map(self.beside_published, found))
         log_excluded(*found)
-        return self.narrowed(found, keep_chance=keep_chance)
+        chosen = self.narrowed(found, keep_chance=keep_chance)
+        return [with_added_scores(self.registry, store, results) for results in chosen]
 
     def beside_published(self, results: Results) -> Results:
         """Add the shipped results of other methods on the same cases, if they were asked for."""
@@ -239,15 +253,20 @@ def stored_labels(wanted: Names, stored: Sequence[str]) -> set[str]:
 
 
 def respelled(names: Mapping[str, str], all_results: Sequence[Results]) -> dict[str, str]:
-    """Spell each key that is a method's label as the results do. Other keys stay as they are."""
+    """Spell each key that is a method's label as the results do. Other keys stay as they are.
+
+    A method whose label another is given counts as named so itself, and the two become repeats.
+    """
     stored = [label for results in all_results for label in results.methods]
     labels = [*stored, *map(without_seed, stored)]
-    return {
+    spelled = {
         label: name
         for key, name in names.items()
         for label in (name_of(key).strip() in map(name_of, labels) and labels_like(key, labels))
         or [key]
     }
+    taken = [name for label, name in spelled.items() if label in labels and name in labels]
+    return {name: name for name in taken} | spelled
 
 
 def check_comparable_to_published(split: str) -> None:

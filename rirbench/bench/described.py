@@ -10,9 +10,9 @@ from ..core.options import SUPPLIED, keyword_parameters
 from ..core.registry import Registry
 from ..core.suite import Suite, SuiteLayout, read_suite
 from .results.currency import staleness
-from .results.records import MethodEntry, Results
+from .results.records import MethodEntry, Results, by_row
 from .results.store import Store
-from .running.present import as_now, by_method
+from .running.present import as_now
 
 _SUITE_TEXTS = ("title", "description", "group", "citation", "bibtex", "headings", "meanings")
 _HISTORY = ("trained_on", "tuned_on")
@@ -41,10 +41,10 @@ def changes_since(
     registry: Registry, results: Results, cases: Sequence[CaseSpec]
 ) -> dict[str, str]:
     """Return the reason for each method whose results a run on those cases would not reuse."""
-    task, groups = registry.task(results.layout.task), by_method(results.records)
+    task, rows = registry.task(results.layout.task), by_row(results.records)
     suite = results.suite.model_copy(update={"case_keys": [case.key for case in cases]})
     entries = [
-        as_now(registry, task, results.layout.name, entry, groups[entry.key])
+        as_now(registry, task, results.layout.name, entry, rows[results.layout.name, entry.key])
         for entry in results.methods.values()
     ]
     return {r.method: reason for r, reason in staleness(suite, entries, results.records) if reason}

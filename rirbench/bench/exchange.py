@@ -78,7 +78,7 @@ def score_command(
     folder: Path, name: str, citation: str, trained_on: str, out: Path, **options: Any
 ) -> None:
     """Score the estimates for exported problems, and rank them as self-reported."""
-    from .stored import plan_in_store
+    from .stored import plan_in_store, rebuild_case_table
 
     check_name("method", name)
     choice = Choice(**options)
@@ -99,14 +99,18 @@ def score_command(
         )
     answers = Answers(task, folder, list(cases))
     fetch_inputs(list(cases.values()))
-    execute(registry, plan, store, Execution(jobs=0))
+    execute(registry, [plan], store, Execution(jobs=0))
     (entry,) = store.placed(suite.name, [self_reported(name, citation, trained_on)])
     with progress_bar("Scoring") as progress:
         score_answers(answers, cases, entry, plan, store, progress)
     store.declare(plan.suite, [entry])
+    if plan.recipe.added:
+        execute(registry, [plan], store, Execution(jobs=0, recheck=False))
     stored, keys = store.results(suite.name), {case.key for case in cases.values()}
     results = stored.only(record for record in stored.records if record.case_key in keys)
-    show_and_exit([conclude(choice, store, results, {entry.key})])
+    outcome = conclude(choice, store, results, {entry.key})
+    rebuild_case_table(store, [outcome.whole])
+    show_and_exit([outcome])
 
 
 PROBLEMS, ESTIMATES, TABLE = "problems", "estimates", "estimates.csv"
@@ -224,7 +228,7 @@ def score_answers(
     """Score the estimate for each case, and store and return the records of the method `entry`."""
     task, records = answers.task, []
     for stem, case in cases.items():
-        job, built = Job(case, entry), BuiltCase(case)
+        job, built = Job(case, entry), BuiltCase(case, plan.recipe)
         if not probes_agree(answers.probes.get(stem, {}), probe_of(built.problem, None)):
             raise InputError(f"The problem {stem} is now built otherwise. Export the suite again.")
         try:

@@ -48,6 +48,9 @@ split = click.option(
     help="Every split but test has other rooms and masks, for tuning.",
 )
 limit = click.option("--limit", type=COUNT, help="Take only the first N cases of each suite.")
+sample = click.option(
+    "--sample", type=COUNT, help="Take N cases of each suite, spread evenly over its conditions."
+)
 out = click.option(
     "--out", type=PATH, default="results", show_default=True, help="The folder of results."
 )
@@ -72,7 +75,7 @@ workers = together(
     click.option(
         "--recheck/--no-recheck",
         default=True,
-        help="Solve a case or two of an outside method again, alone, and compare. On by default.",
+        help="Solve a few cases of an outside method again, afresh, and compare. On by default.",
     ),
 )
 

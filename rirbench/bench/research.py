@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import logging
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -20,6 +21,8 @@ from .choice import Choice
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+log = logging.getLogger(__name__)
 
 
 class Case:
@@ -53,10 +56,10 @@ class Case:
 
 
 @lru_cache(maxsize=4)  # A loop over a whole suite must not keep every case in memory.
-def _built(case: Case) -> tuple[Any, Any]:
+def _built(case: Case) -> tuple[Any, Any, dict[Any, Any]]:
     fetch_inputs([case._spec])
     problem, truth = case._spec.settings.build()
-    return solving.read_only(problem), solving.read_only(truth)
+    return solving.read_only(problem), solving.read_only(truth), {}
 
 
 def cases(
@@ -65,6 +68,7 @@ def cases(
     split: Split = TEST,
     where: Where = None,
     limit: int | None = None,
+    sample: int | None = None,
     plugins: Plugins = (),
 ) -> list[Case]:
     """List the cases of a suite, to work on one at a time.
@@ -73,7 +77,8 @@ def cases(
         suite: A suite's name, the path of its TOML file, or a `Suite`.
         split: "test", "validation" or a whole number. Each has its own rooms and masks.
         where: The cases to take, as in "room=Balder,mask=0,1" or {"mask": [0, 1]}.
-        limit: The largest number of cases to take from the start of each suite.
+        limit: The largest number of cases to take from the start of the suite.
+        sample: The number of cases to take, spread evenly over the suite's units and conditions.
         plugins: The paths of plugin files to load.
 
     Returns:
@@ -84,7 +89,7 @@ def cases(
         >>> case.problem.rirs.shape, int(case.problem.observed.sum())
         ((32, 256), 16)
     """
-    choice = Choice(suite, split, where, plugins, limit=limit)
+    choice = Choice(suite, split, where, plugins, limit=limit, sample=sample)
     ((_, _, chosen),) = choice.cases(choice.task_and_suite()[1])
     return [Case(spec, choice.registry) for spec in chosen]
 
@@ -139,7 +144,11 @@ def score(case: Case, estimate: Any) -> dict[str, float]:
         -6.0
     """
     checked = case.task.check(case.problem, estimate)
-    return solving.score(case.task, case.problem, case.truth, checked)
+    task, (problem, truth, memo) = case.task, _built(case)
+    added, errors = solving.added_scores(task, task.added_scores, problem, truth, checked)
+    for name, error in errors.items():
+        log.warning("The metric %s failed on %s. %s", name, case.name, error)
+    return solving.score(task, problem, truth, checked, memo) | added
 
 
 def plot(case: Case, estimates: Mapping[str, Any] | Any) -> Figure:

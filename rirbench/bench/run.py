@@ -5,8 +5,9 @@ from __future__ import annotations
 import logging
 import os
 import sys
+import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,6 +28,7 @@ from ..errors import InputError, abridged, unknown
 from . import flags
 from .choice import Choice, SuiteLike, check_comparable_to_published, flag, listed, log_excluded
 from .described import described
+from .rescoring import log_metric_errors
 from .results.records import NOT_REPEATABLE, MethodKey, Record, Results
 from .results.store import Store
 from .running import DEFAULT_TIMEOUT, Execution
@@ -49,6 +51,7 @@ class Outcome:
 
     Attributes:
         results: The new results, with the chance row and any published rows.
+        whole: All of the suite's stored results, with any published rows.
         asked: The methods that the caller named.
         is_success: Whether those methods are repeatable, and no result failed or is lacking.
         folder: The folder that holds the tables, if the results were stored.
@@ -56,6 +59,7 @@ class Outcome:
 
     task: Task
     results: Results
+    whole: Results
     asked: set[MethodKey]
     is_success: bool
     folder: Path | None
@@ -70,6 +74,7 @@ def run(
     split: Split = TEST,
     where: Where = None,
     limit: int | None = None,
+    sample: int | None = None,
     plugins: Plugins = (),
     out: str | Path | None = None,
     jobs: int | None = None,
@@ -98,6 +103,8 @@ def run(
         split: "test", "validation" or a whole number. Each has its own rooms and masks.
         where: The cases to take, as in "room=Balder,mask=0,1" or {"mask": [0, 1]}.
         limit: The largest number of cases to take from the start of each suite.
+        sample: The number of cases to take of each suite, spread evenly over its units and
+            conditions. They are the same each time.
         plugins: The paths of plugin files to load.
         out: A folder to store results in and reuse them from. By default nothing is stored.
         jobs: The number of worker processes. By default the work is done in this one.
@@ -106,7 +113,7 @@ def run(
         device: "auto", "cpu" or "cuda".
         with_published: Whether to add the results that ship with rirbench, on the same cases.
         fresh: Whether to solve stored cases again.
-        recheck: Whether to solve a case or two of your own methods again in a fresh process, to see
+        recheck: Whether to solve a few cases of your own methods again in a fresh process, to see
             that they repeat. It takes a second or two.
         progress: Whether to show a progress bar.
         data: A measurement of your own, or a table of recordings, to use as the suite.
@@ -126,8 +133,8 @@ def run(
 
     if timeout is not None and not jobs:
         raise InputError("A time-out needs worker processes. Give jobs= as well.")
-    if min(jobs or 1, threads, 1 if limit is None else limit) < 1:
-        raise InputError("jobs, threads and limit must be 1 or more.")
+    if min(jobs or 1, threads) < 1:
+        raise InputError("jobs and threads must be 1 or more.")
     how = Execution(
         jobs=jobs or 0,
         threads=threads,
@@ -137,7 +144,9 @@ def run(
         fresh=fresh,
         recheck=recheck,
     )
-    choice = Choice(suite, split, where, plugins, limit=limit, with_published=with_published)
+    choice = Choice(
+        suite, split, where, plugins, limit=limit, sample=sample, with_published=with_published
+    )
     tables = []
     for outcome in _run(task, methods, choice, how, out, data, data_options or {}, options or {}):
         results, chance = outcome.results, outcome.results.chance_label(outcome.task.chance)
@@ -159,9 +168,9 @@ def _run(
     data: str | Path | None,
     data_options: Mapping[str, Any],
     options: Mapping[str, Any],
-) -> Iterator[Outcome]:
-    """Yield each suite's outcome as it ends. A wrong call fails before any work."""
-    from .stored import plan_in_store
+) -> list[Outcome]:
+    """Return each suite's outcome. A wrong call fails before any work."""
+    from .stored import plan_in_store, rebuild_case_table
 
     registry, store = choice.registry, None if out is None else choice.store(Path(out).absolute())
     if choice.with_published:
@@ -187,13 +196,20 @@ def _run(
     for plan in plans:
         keys = {key for key, _ in plan.wanted}
         fetch_inputs([case for case in plan.cases if case.key in keys])
-    for plan in plans:
+    with tempfile.TemporaryDirectory() as scratch:
+        # Added metrics score stored estimates, in workers of their own.
+        temporary = Store(Path(scratch)) if any(plan.recipe.added for plan in plans) else None
+        executed = execute(registry, plans, store or temporary, how)
+    outcomes = []
+    for plan, results in zip(plans, executed, strict=True):
         asked = {(variant.label, variant.shipped) for variant in variants[plan.task.name]}
-        results = execute(registry, plan, store, how)
         lacking = len(plan.wanted) - len(results.records)
         keys = {key for key, method in plan.wanted if method in asked}
         results = results.only(record for record in results.records if record.case_key in keys)
-        yield conclude(choice, store, results, asked, lacking)
+        outcomes.append(conclude(choice, store, results, asked, lacking))
+    if store:
+        rebuild_case_table(store, [outcome.whole for outcome in outcomes])
+    return outcomes
 
 
 def _variants_by_task(
@@ -234,17 +250,18 @@ def _variants_by_task(
 def conclude(
     choice: Choice, store: Store | None, own: Results, asked: set[MethodKey], lacking: int = 0
 ) -> Outcome:
-    """Rebuild the folder's tables, add the published rows, and say what went wrong.
+    """Rebuild the suite's page, add the published rows, and say what went wrong.
 
     `lacking` is the number of results that were wanted, and are absent from `own`.
     """
-    from .stored import rebuild_tables
+    from .stored import rebuild_page
 
     shown = choice.beside_published(own)
-    whole = rebuild_tables(choice, store, own.layout.name) if store else shown
+    whole = rebuild_page(choice, store, own.layout.name) if store else shown
     if choice.with_published and len(shown.methods) == len(own.methods):
         log.warning("No other method has published results on these cases.")
     _log_failures(own.records)
+    log_metric_errors(own.records)
     log_excluded(whole)
     if lacking:
         log.warning(
@@ -256,7 +273,7 @@ def conclude(
     marks = {entry.recheck for entry in own.methods.values() if entry.key in asked}
     is_success = not (lacking or has_failed or NOT_REPEATABLE in marks)
     task, results = choice.registry.task(own.layout.task), described(choice.registry, shown)
-    return Outcome(task, results, asked, is_success, store.folder if store else None)
+    return Outcome(task, results, whole, asked, is_success, store.folder if store else None)
 
 
 def _log_failures(records: Sequence[Record]) -> None:
@@ -273,7 +290,7 @@ def _log_failures(records: Sequence[Record]) -> None:
 
 
 def show_and_exit(outcomes: Iterable[Outcome]) -> None:
-    """Print each suite's tables as it ends, and then the overall table of each whole core.
+    """Print each suite's tables, and then the overall table of each whole core.
 
     The exit status is 1 unless every outcome is a success.
     """
@@ -326,6 +343,7 @@ class _WithDataOptions(click.Command):
 @flags.split
 @flags.where
 @flags.limit
+@flags.sample
 @command_line.plugins
 @flags.out
 @flags.workers

@@ -4,7 +4,7 @@ This module imports pandas and SciPy, so a command imports it only once it runs.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from .described import described
 from .ranking.board import Scoreboard
 from .reports import folder as tables
 from .reports import tabular
+from .rescoring import without_outdated_scores
 from .research import Case
 from .results.probes import probe_of, probes_agree
 from .results.records import Results
@@ -32,7 +33,8 @@ def scoreboard_of(
     registry: Registry, results: Results, names: Mapping[str, str] | None = None
 ) -> Scoreboard:
     """Return the scoreboard of the results, with today's descriptions and any new `names`."""
-    return Scoreboard(registry.task(results.layout.task), described(registry, results), names)
+    task, results = registry.task(results.layout.task), described(registry, results)
+    return Scoreboard(task, without_outdated_scores(task, results), names)
 
 
 def plan_in_store(registry: Registry, store: Store, suite: Suite, plan: Plan) -> Plan:
@@ -65,16 +67,21 @@ def plan_in_store(registry: Registry, store: Store, suite: Suite, plan: Plan) ->
     return replace(plan, suite=entry, wanted=plan.wanted | with_chance)
 
 
-def rebuild_tables(choice: Choice, store: Store, suite: str) -> Results:
-    """Write `<suite>.md` and `results.csv` from the whole store, and return the suite's results."""
-    everything = {name: store.results(name) for name in store.suites()}
-    results = everything[suite] = choice.beside_published(everything[suite])
+def rebuild_page(choice: Choice, store: Store, suite: str) -> Results:
+    """Write `<suite>.md` from all of the suite's stored results, and return those."""
+    results = choice.beside_published(store.results(suite))
     if results.records:
         tables.write_suite_page(store.folder, scoreboard_of(choice.registry, results))
     else:
         (store.folder / f"{suite}.md").unlink(missing_ok=True)
-    tables.write_case_table(store.folder, list(everything.values()))
     return results
+
+
+def rebuild_case_table(store: Store, known: Iterable[Results]) -> None:
+    """Write `results.csv` from the whole store, of which the `known` suites need not be read."""
+    given = {results.layout.name: results for results in known}
+    everything = [given.get(name) or store.results(name) for name in store.suites()]
+    tables.write_case_table(store.folder, everything)
 
 
 def load(

@@ -64,7 +64,8 @@ def _checks(
         yield f"{variant.label} {check}", outcome, reason
     if not variant.shipped:
         plan = make_plan(own_task, definition, cases, [variant], cases[:_CASES_IN_A_ROW])
-        (entry,) = execute(registry, plan, None, Execution(jobs=1, device=device)).methods.values()
+        (results,) = execute(registry, [plan], None, Execution(jobs=1, device=device))
+        (entry,) = results.methods.values()
         check = f"{variant.label} gives the same alone as after other cases"
         reason = entry.recheck and f"It is `{entry.recheck}`: {RECHECK_MARKS[entry.recheck]}."
         yield check, "FAILED" if reason else "ok", reason

@@ -121,13 +121,13 @@ class Sources:
         return None
 
 
-_distributions = functools.cache(packages_distributions)
+_distributions, _version = functools.cache(packages_distributions), functools.cache(version)
 
 
 def library_versions(libraries: Iterable[str]) -> dict[str, str]:
     """Return the version of each distribution that provides one of those top-level packages."""
     names = {name for library in libraries for name in _distributions().get(library, [])}
-    return {name: version(name) for name in sorted(names)}
+    return {name: _version(name) for name in sorted(names)}
 
 
 def _sources_of(imports: Imports, files: Iterable[Path] = (), facts: Any = None) -> Sources:
@@ -196,6 +196,14 @@ def scorer_sources(task: Task) -> Sources:
     name = task.score if isinstance(task.score, str) else None
     facts = [name, task.score_versions, task.metrics_edition]
     return _sources_of(trace_imports([module_of(task.score)], _TASK_CODE), facts=facts)
+
+
+def added_sources(task: Task) -> dict[str, Sources]:
+    """Return the code of each metric that has a function of its own, by the metric's name."""
+    return {
+        name: _sources_of(trace_imports([module_of(function)]), facts=task.metric(name).version)
+        for name, function in task.added_scores.items()
+    }
 
 
 def training_sources(function: Function, *classes: type) -> Sources:

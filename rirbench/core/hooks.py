@@ -10,7 +10,7 @@ import pluggy
 if TYPE_CHECKING:
     from .method import Method
     from .suite import Suite
-    from .task import Task
+    from .task import Metric, Task
 
 hookspec = pluggy.HookspecMarker("rirbench")
 hookimpl = pluggy.HookimplMarker("rirbench")
@@ -31,4 +31,10 @@ def rirbench_suites() -> list[Suite | Path]:
 @hookspec
 def rirbench_tasks() -> list[Task]:
     """Return the tasks that this plugin adds."""
+    raise NotImplementedError
+
+
+@hookspec
+def rirbench_metrics() -> list[Metric]:
+    """Return the metrics that this plugin adds to other plugins' tasks. Each names its `task`."""
     raise NotImplementedError

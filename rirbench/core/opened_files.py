@@ -7,11 +7,11 @@ those. It cannot see what C code or another process opens. Only the recheck noti
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from .fingerprint import file_hash, file_stamp
 from .imports import RIRBENCH_FOLDER, is_installed
@@ -41,44 +41,42 @@ def hashes_now(home: Path | None, names: Iterable[str]) -> dict[str, str]:
     return {name: file_hash(name.replace(_HOME, f"{home}/", 1)) for name in sorted(names)}
 
 
+def named_files(variant: Variant) -> set[str]:
+    """Return the files that the method's options name, including those left at their default."""
+    names = set()
+    for name, (_, parameter) in keyword_parameters(variant.method.functions).items():
+        value = None if name in SUPPLIED else variant.options.get(name, parameter.default)
+        # The working directory and its parents hold far more than a method's inputs.
+        is_path = isinstance(value, Path) and not Path.cwd().is_relative_to(value.resolve())
+        is_name = isinstance(value, str) and len(value) < _NAME_LIMIT and Path(value).is_file()
+        if is_path or is_name:
+            names.add(str(Path(str(value))))
+    return names
+
+
 class OpenedFiles:
-    """The user's files that any thread of this process has read inside a `watching` block.
+    """The user's files that any thread of this process has read while it was `watching`.
 
     A folder that was listed counts too, and its name ends in a slash. The files of the system, of
     rirbench and of installed libraries do not count.
-
-    Args:
-        home: The plugin's folder, whose files count even if the plugin is installed.
-        declared: The files and folders to leave out, because a fingerprint already covers them.
     """
 
-    def __init__(self, home: Path | None = None, declared: Iterable[Path] = ()) -> None:
-        self._home, self._folder = home, Path.cwd()
-        self._declared = {path.absolute() for path in declared}
-        self._since = time.time_ns()
+    def __init__(self) -> None:
+        self._home: Path | None = None
+        self._folder = Path.cwd()
+        self._declared: set[Path] = set()
         self._written: set[Path] = set()
         self._stamps: dict[str, object] = {}
         self._hashes: dict[str, str] = {}
+        self.since = time.time_ns()
 
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        _add_audit_hook()
-        _watchers.append(self)
-        self._since = time.time_ns()
-        try:
-            yield
-        finally:
-            _watchers.remove(self)
+    def declare(self, files: Iterable[Path], home: Path | None) -> None:
+        """Leave out these files from now on, because a fingerprint covers them.
 
-    def note_options(self, variant: Variant) -> None:
-        """Count the files that the method's options name, including those left at their default."""
-        for name, (_, parameter) in keyword_parameters(variant.method.functions).items():
-            value = None if name in SUPPLIED else variant.options.get(name, parameter.default)
-            # The working directory and its parents hold far more than a method's inputs.
-            is_path = isinstance(value, Path) and not Path.cwd().is_relative_to(value.resolve())
-            is_name = isinstance(value, str) and len(value) < _NAME_LIMIT and Path(value).is_file()
-            if is_path or is_name:
-                self.note(str(value))
+        The files in the plugin's folder `home` count even if the plugin is installed.
+        """
+        self._declared |= {path.absolute() for path in files}
+        self._home = home
 
     def note(self, name: str) -> None:
         """Count a file or a folder as read, if it is one of the user's."""
@@ -88,13 +86,16 @@ class OpenedFiles:
             return
         stamp = file_stamp(path)
         # A file this new was written by the method, perhaps through a program that it started.
-        is_output = stamp and stamp.modified > self._since
+        is_output = stamp and stamp.modified > self.since
         if not (is_output or self._declared.intersection([path, *path.parents])):
             # A relative name must hold in the first working directory, which the method may leave.
             holds = Path.cwd() == self._folder or Path(name).is_absolute()
             self._stamps[name if holds else f"{Path.cwd()}/{name}"] = stamp
 
-    def hashes(self) -> dict[str, str]:
+    def note_output(self, path: Path) -> None:
+        self._written |= {path.absolute(), path.absolute().parent}
+
+    def hashes(self, without: Container[str] = ()) -> dict[str, str]:
         """Return each file's hash by its name, or "changed" if it has changed since it was read.
 
         A file that the method also wrote is an output, not an input, and is left out.
@@ -106,21 +107,44 @@ class OpenedFiles:
         return {
             _HOME + name.removeprefix(home) if name.startswith(home) else name: value
             for name, value in self._hashes.items()
-            if Path(name).absolute() not in self._written
+            if name not in without and Path(name).absolute() not in self._written
         }
 
     def observe(self, event: str, arguments: tuple[Any, ...]) -> None:
         """Take one audit event, in which a file is opened or renamed, or a folder is listed."""
         path = Path(os.fsdecode(arguments[1 if event == "os.rename" else 0] or "."))
         if event == "os.rename" or (event == "open" and arguments[2] & _WRITING):
-            self._written |= {path.absolute(), path.absolute().parent}
-        elif event != "open":
+            self.note_output(path)
+        elif event in ("os.listdir", "os.scandir"):
             self.note(f"{path}/")
-        elif path.suffix not in (".py", ".pyc") and not path.is_dir():  # Tracebacks read sources.
-            self.note(str(path))
+        elif event == "open" and path.suffix not in (".py", ".pyc") and not path.is_dir():
+            self.note(str(path))  # Sources are left out, since tracebacks read them.
 
 
-_watchers: list[OpenedFiles] = []
+class Observer(Protocol):
+    """Anything that takes audit events. `since` is the time in ns at which its watch last began."""
+
+    since: int
+
+    def observe(self, event: str, arguments: tuple[Any, ...]) -> None: ...
+
+
+_EVENTS = {"open", "os.listdir", "os.scandir", "os.rename", "sqlite3.connect"}
+_observers: list[Observer] = []
+
+
+@contextmanager
+def watching(*observers: Observer | None) -> Iterator[None]:
+    """Tell the observers of each file that is opened or renamed, and each folder that is listed."""
+    count = len(_observers)
+    for observer in filter(None, observers):
+        _add_audit_hook()
+        observer.since = time.time_ns()
+        _observers.append(observer)
+    try:
+        yield
+    finally:
+        del _observers[count:]
 
 
 @cache
@@ -128,10 +152,11 @@ def _add_audit_hook() -> None:
     """Start listening to audit events. A hook cannot be removed, so this is done only once."""
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if _watchers and event in ("open", "os.listdir", "os.scandir", "os.rename"):
+        if _observers and event in _EVENTS:
             caller = sys._getframe().f_back
             is_import = caller is None or "importlib" in caller.f_code.co_filename
             if not (is_import or isinstance(arguments[0], int)):
-                _watchers[-1].observe(event, arguments)
+                for observer in _observers:
+                    observer.observe(event, arguments)
 
     sys.addaudithook(hook)

@@ -1,4 +1,4 @@
-"""Loading plugins, and finding their methods, suites and tasks by name."""
+"""Loading plugins, and finding their methods, suites, tasks and metrics by name."""
 
 import importlib.util
 import logging
@@ -23,8 +23,8 @@ from .labels import SHIPPED_MARK, name_of, split_label
 from .method import Method
 from .options import Variant, convert_options
 from .selection import TEST
-from .suite import Suite, read_suite
-from .task import CORE, Task, core_suites
+from .suite import RESULT_COLUMNS, Suite, read_suite
+from .task import CORE, Metric, Task, core_suites
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +46,7 @@ class Registry:
         self.tasks: dict[str, Task] = {}
         self.broken: dict[str, str] = {}
         self.sources: dict[tuple[object, ...], str] = {}
+        self._metrics: list[Metric] = []
         for entry in sorted(entry_points(group="rirbench"), key=_loading_order):
             if only is None or entry.value in only:
                 self._add(entry.value, entry.load, shipped=entry.dist.name == "rirbench")  # type: ignore[union-attr]
@@ -54,6 +55,9 @@ class Registry:
                 raise InputError(f"The plugin '{file}' does not exist or is not a .py file.")
             self._add(str(file), partial(_import_file, file))
         self._refuse_shared_helper_names()
+        for metric in self._metrics:
+            if only is None or metric.task in self.tasks:
+                self._add_metric(metric)
 
     def _add(self, source: str, load: Callable[[], Any], *, shipped: bool = False) -> None:
         try:
@@ -68,7 +72,7 @@ class Registry:
             return
         for offer in offers:
             kind = type(offer).__name__.lower()
-            scope = (offer.task, shipped) if isinstance(offer, Method) else ()
+            scope = (offer.task, shipped) if isinstance(offer, Method | Metric) else ()
             if other := self.sources.get((kind, offer.name, *scope)):
                 raise InputError(
                     f"Two plugins offer the {kind} '{offer.name}': {other} and {source}."
@@ -79,8 +83,19 @@ class Registry:
                 self.offered.append(Variant(offer, module=module, shipped=shipped))
             elif isinstance(offer, Suite):
                 self.suites[offer.name] = offer
+            elif isinstance(offer, Metric):
+                self._metrics.append(offer)
             else:
                 self.tasks[offer.name] = offer
+
+    def _add_metric(self, metric: Metric) -> None:
+        if metric.task not in self.tasks:
+            raise unknown(f"task of the metric {metric.name},", metric.task, self.tasks)
+        task = self.tasks[metric.task]
+        taken = {name for other in task.metrics for name in (other.name, *other.inputs)}
+        if metric.name in {*taken, *RESULT_COLUMNS, *task.settings.model_fields}:
+            raise InputError(f"The task {task.name} has a '{metric.name}'. Rename your metric.")
+        self.tasks[task.name] = replace(task, metrics=[*task.metrics, metric])
 
     def _refuse_shared_helper_names(self) -> None:
         """Refuse plugin files in different folders whose helper modules share a name.
@@ -206,7 +221,7 @@ def _loading_order(entry: EntryPoint) -> tuple[bool, str]:
     return entry.name != "interp", entry.name
 
 
-def _offers(plugin: object) -> list[Method | Suite | Task]:
+def _offers(plugin: object) -> list[Method | Suite | Task | Metric]:
     # Each plugin has its own manager, so that a hook that raises costs only its own plugin.
     manager = pluggy.PluginManager("rirbench")
     manager.add_hookspecs(hooks)
@@ -217,6 +232,7 @@ def _offers(plugin: object) -> list[Method | Suite | Task]:
         (manager.hook.rirbench_tasks, Task),
         (manager.hook.rirbench_suites, Suite),
         (manager.hook.rirbench_methods, Method),
+        (manager.hook.rirbench_metrics, Metric),
     ]:
         for result in hook():
             for offer in result if isinstance(result, list | tuple) else [result]:
@@ -224,6 +240,8 @@ def _offers(plugin: object) -> list[Method | Suite | Task]:
                     offer = read_suite(Path(offer))
                 if not isinstance(offer, kind):
                     raise TypeError(f"{hook.name} must return a list of {kind.__name__}")
+                if isinstance(offer, Metric) and not (offer.task and (offer.score or offer.scores)):
+                    raise TypeError(f"the metric {offer.name} needs task= and score=")
                 offers.append(offer)
     if not offers:
         raise TypeError(

@@ -1,10 +1,12 @@
-"""Choosing cases by their split and their conditions, as `--split` and `--where` do."""
+"""Choosing cases by their split and conditions, as `--split`, `--where` and `--sample` do."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from ..errors import InputError, unknown
-from .suite import Level
+from .suite import Level, SuiteLayout
 
 TEST, VALIDATION = "test", "validation"
 
@@ -18,6 +20,9 @@ Where = str | Mapping[str, Any] | None
 """Text such as "room=Balder,mask=0,1", or a mapping from a condition to one value or several."""
 
 _MOST_SPLIT_DIGITS = 40
+
+_GOLDEN_SHARE = (5**0.5 - 1) / 2
+"""Steps of this share of a circle leave the most even gaps, however many are taken."""
 
 
 def split_name(split: Split) -> str:
@@ -78,3 +83,24 @@ def matching(conditions: Sequence[Mapping[str, Level]], where: Where) -> list[bo
                 raise unknown(f"level of {name},", text, map(str, values))
         allowed[name] = {value for value in values if any(_spells(t, value) for t in texts)}
     return [all(case.get(name) in allowed[name] for name in allowed) for case in conditions]
+
+
+def spread(conditions: Sequence[Mapping[str, Level]], layout: SuiteLayout) -> Iterator[int]:
+    """Yield the indices of all cases, in an order of which any first part is an even sample.
+
+    Each step takes a case whose unit, column and values have been taken least. Among such cases it
+    takes the one that lies nearest to a point that wanders evenly through the list.
+    """
+    factors = [layout.unit, layout.columns, *([name] for name in conditions[0])]
+    levels = []
+    for names in {frozenset(names) for names in factors if names}:
+        seen: dict[object, int] = {}
+        values = (tuple(case.get(name) for name in names) for case in conditions)
+        levels.append([seen.setdefault(value, len(seen)) for value in values])
+    codes, count = np.array(levels), len(conditions)
+    taken, places = np.zeros(count), (np.arange(count) + 0.5) / count
+    for step in range(count):
+        # A distance is under 1, so it decides only between cases that were taken equally often.
+        yield (index := int(np.argmin(taken + np.abs(places - (0.5 + step * _GOLDEN_SHARE) % 1))))
+        taken += (codes == codes[:, [index]]).sum(axis=0)
+        taken[index] = np.inf

@@ -13,8 +13,8 @@ import re
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -166,6 +166,23 @@ def score(
     """
     scores = call(task.score, problem, truth, estimate, memo={} if memo is None else memo)
     return {name: float(x) for name, x in scores.items() if x is not None and math.isfinite(x)}
+
+
+def added_scores(
+    task: Task, names: Iterable[str], problem: Any, truth: Any, estimate: Any
+) -> tuple[dict[str, float], dict[str, str]]:
+    """Return the scores of those added metrics, and the error of each that raised one."""
+    scores, errors = {}, {}
+    for name in names:
+        try:
+            with redirect_stdout(sys.stderr), _seeded_globals(0):
+                given = copy.deepcopy((problem, truth, estimate))  # It may write to them.
+                value = resolve(task.added_scores[name])(*given)
+            if value is not None and math.isfinite(value):
+                scores[name] = float(value)
+        except (Exception, SystemExit) as error:
+            errors[name] = explain(error)
+    return scores, errors
 
 
 def explain(error: BaseException) -> str:

@@ -32,8 +32,8 @@ from .method import check_name
 _MOST_CASES = 100_000
 """The most cases that a suite may have."""
 
-_RESULT_COLUMNS = {"suite", "case", "method", "status", "seconds", "cpu_seconds"}
-"""The columns that every table of results has, whose names no condition may take."""
+RESULT_COLUMNS = {"suite", "case", "method", "status", "seconds", "cpu_seconds"}
+"""The columns that every table of results has, whose names no condition or metric may take."""
 
 Level = bool | int | float | str
 """The value of a condition."""
@@ -189,7 +189,7 @@ class Suite(SuiteLayout):
         for key in self.meanings:
             if key.partition("=")[0] not in self.conditions:
                 raise unknown("condition", key.partition("=")[0], self.conditions)
-        if taken := _RESULT_COLUMNS.intersection(self.conditions):
+        if taken := RESULT_COLUMNS.intersection(self.conditions):
             raise ValueError(f"'{min(taken)}' is a column of the results, so no condition's name")
         return self
 

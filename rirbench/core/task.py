@@ -45,6 +45,9 @@ class Metric:
             holds if it has two terms, and the second is true or false.
         series_label: The label of the series of octaves or spans to which it belongs. By default,
             `x_500hz` or `x_early` takes the label of the metric `x`, or else "x".
+        task: For a metric from the hook `rirbench_metrics`, the name of the task that gains it.
+        score: For such a metric, the function that takes (problem, truth, estimate) and returns the
+            case's score, or None if it has none. One that only reads other `scores` needs none.
     """
 
     name: str
@@ -60,6 +63,8 @@ class Metric:
     edition: int = 1
     conditional: bool | None = None
     series_label: str = ""
+    task: str = ""
+    score: Function | None = None
 
     @property
     def inputs(self) -> list[str]:
@@ -178,7 +183,7 @@ class Task:
 
         It is that of the metric of the same name, or else the highest among those that read it.
         """
-        rising = sorted(self.metrics, key=lambda metric: metric.version)
+        rising = sorted((x for x in self.metrics if not x.task), key=lambda metric: metric.version)
         versions = {score: metric.version for metric in rising for score in metric.inputs}
         versions |= {metric.name: metric.version for metric in rising if metric.name in versions}
         return {score: version for score, version in versions.items() if version != 1}
@@ -186,7 +191,12 @@ class Task:
     @property
     def metrics_edition(self) -> int:
         """The edition of the latest metric."""
-        return max((metric.edition for metric in self.metrics), default=1)
+        return max((metric.edition for metric in self.metrics if not metric.task), default=1)
+
+    @property
+    def added_scores(self) -> dict[str, Function]:
+        """The function of each metric that has one of its own, by the metric's name."""
+        return {metric.name: metric.score for metric in self.metrics if metric.score}
 
     def metric(self, name: str) -> Metric:
         for metric in self.metrics:

@@ -19,6 +19,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
+import platformdirs
 from pydantic import BaseModel, NonNegativeInt, StringConstraints
 
 from ..errors import InputError, unknown
@@ -194,7 +195,7 @@ def fetch_file(download: Download, *, is_requested: bool = False) -> Path:
 
 def _unpacked(download: Download) -> Path:
     """Return the cache's folder with the archive's content, which appears whole or not at all."""
-    folder = _cache_folder() / "unpacked" / digest(download.hash)
+    folder = cache_folder() / "unpacked" / digest(download.hash)
     if not folder.exists():
         archive = fetch_file(download)
         log.info("Unpacking %s into '%s'.", download.name, folder)
@@ -217,13 +218,12 @@ def _unpacked(download: Download) -> Path:
 def data_folder() -> Path:
     """Return the folder of the data files, which is RIRBENCH_DATA or else the user's cache."""
     given = os.environ.get("RIRBENCH_DATA")
-    return Path(given).expanduser() if given else _cache_folder()
+    return Path(given).expanduser() if given else cache_folder()
 
 
-def _cache_folder() -> Path:
-    import pooch
-
-    return Path(pooch.os_cache("rirbench"))
+def cache_folder() -> Path:
+    """Return the user's folder for whatever rirbench can make or download again."""
+    return platformdirs.user_cache_path("rirbench")
 
 
 def shipped_folder(package: str) -> Path:

@@ -16,7 +16,7 @@ import numpy as np
 
 from ..core.fingerprint import Sources, training_sources
 from ..core.method import module_of
-from ..core.opened_files import OpenedFiles, hashes_now
+from ..core.opened_files import OpenedFiles, hashes_now, watching
 from ..core.processes import in_children, pickled
 from ..core.progress import Progress, no_progress, stage
 from ..formats.atomic import replacing, write_text
@@ -43,7 +43,7 @@ def _write_shard(file: Path, make: Maker | bytes, arguments: Sequence[Any], code
     for path in arguments:
         if isinstance(path, Path):
             opened.note(str(path))
-    with opened.watching():
+    with watching(opened):
         arrays = (pickle.loads(make) if isinstance(make, bytes) else make)(*arguments)
     file.with_suffix(".json").unlink(missing_ok=True)
     with replacing(file) as draft:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ...core.labels import without_seed
 from ...errors import abridged
 from .probes import probes_agree
-from .records import MethodEntry, Record, Results, SuiteEntry
+from .records import NOT_REPEATABLE, MethodEntry, Record, Results, SuiteEntry
 
 CASE_CHANGED = "the settings or the data of the cases have changed"
 TO_REVIEW = "their cases or scores are of other code, and were not checked again"
@@ -66,6 +66,10 @@ def current_results(
         f"{label}: {count} results are excluded as stale, because {reason}. Run it again."
         for (label, reason), count in sorted(counts.items())
     ]
+    # A run that was killed before its recheck has not marked the entry.
+    remembering = {record.method_key for record in current if record.memory}
+    marked = {"recheck": NOT_REPEATABLE}
+    entries = [e.model_copy(update=marked) if e.key in remembering else e for e in entries]
     return Results(suite, entries, current, notes)
 
 

@@ -1,6 +1,7 @@
 """Converting an estimate to the arrays of an NPZ file, and back."""
 
 import dataclasses
+import hashlib
 from collections.abc import Iterator, Mapping
 from itertools import count, takewhile
 from typing import Any
@@ -33,3 +34,11 @@ def from_arrays(kind: type, arrays: Mapping[str, np.ndarray], prefix: str = "est
         elif name in arrays:
             values[field.name] = arrays[name] if arrays[name].ndim else arrays[name].item()
     return kind(**values)
+
+
+def hash_of(estimate: Any) -> str:
+    """Return a hash that two estimates share only if they are equal to the last bit."""
+    hashed = hashlib.sha256()
+    for name, array in to_arrays(estimate):
+        hashed.update(f"{name}{array.dtype}{array.shape}".encode() + array.tobytes())
+    return hashed.hexdigest()[:16]

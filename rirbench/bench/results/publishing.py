@@ -12,13 +12,14 @@ from ...hashing import digest
 from .currency import differences, staleness
 from .estimates import to_arrays
 from .probes import probes_agree
-from .records import MethodEntry, MethodKey, Probe, Record, Results, SuiteEntry
+from .records import MethodEntry, MethodKey, Probe, Record, Results, SuiteEntry, by_row
 from .regressions import changes
 from .store import Store
 
 _PUBLISHED_FIELDS = {
     *("format", "suite", "case", "case_key", "conditions", "method", "status", "reason"),
     *("seconds", "cpu_seconds", "scores", "versions", "metrics_edition", "seal"),
+    *("added", "metric_errors"),
 }
 
 Sieve = Callable[[list[Record]], list[Record]]
@@ -55,11 +56,12 @@ def add_results(
     # The chance row is left alone, because any two git branches would otherwise conflict in it.
     for was in current:
         now = fresh.get(was.key) if was.method_key == chance and not rescored else None
-        if now and (now.scores.keys(), now.versions) == (was.scores.keys(), was.versions):
+        if now and _kinds_of_score(now) == _kinds_of_score(was):
             del fresh[was.key]
     renewed = {method for _, method in fresh}
+    rows = by_row(new.records)
     entries = old_entries | {
-        e.key: _with_files(e, new.records) for e in new.methods.values() if e.key in renewed
+        e.key: _with_files(e, rows[name, e.key]) for e in new.methods.values() if e.key in renewed
     }
     # The chance method's answers are the same in every release.
     edited = {k for k, e in old_entries.items() if e.fingerprint != entries[k].fingerprint}
@@ -69,8 +71,16 @@ def add_results(
     if not replace:
         replaced = [r for r in current if r.method_key in edited and r.key in fresh]
         _refuse_losses(task, old, kept, replaced, fresh, rescored)
-    final = [_counted(e, old_entries.get(k), old, records, replace) for k, e in entries.items()]
+    before, after = by_row(old), by_row(records)
+    final = [
+        _counted(entry, old_entries.get(key), before[name, key], after[name, key], replace)
+        for key, entry in entries.items()
+    ]
     _write(draft, suite, final, records, probes, estimates)
+
+
+def _kinds_of_score(record: Record) -> object:
+    return record.scores.keys(), record.versions, record.added
 
 
 def _probes(old: dict[str, Probe], new: Iterable[Record], rescored: set[str]) -> dict[str, Probe]:
@@ -116,10 +126,13 @@ def _refuse_losses(
 
 
 def _counted(
-    entry: MethodEntry, was: MethodEntry | None, old: list[Record], new: list[Record], replace: bool
+    entry: MethodEntry,
+    was: MethodEntry | None,
+    before: list[Record],
+    own: list[Record],
+    replace: bool,
 ) -> MethodEntry:
     """Return the entry with its count of cases, and the machines that solved them."""
-    own, before = ([r for r in rows if r.method_key == entry.key] for rows in (new, old))
     count, inherited = max(len(own), 0 if entry is was else entry.published_cases), []
     if was and (entry is was or not replace):
         # Records that went missing stay counted, so that `check` fails until they are back.
@@ -143,7 +156,7 @@ def _without_scores(record: Record, names: set[str]) -> Record:
 
 def _with_files(entry: MethodEntry, records: Iterable[Record]) -> MethodEntry:
     """Fold the hashes of the files that a method read into its fingerprint, without their paths."""
-    hashes = {h for r in records if r.method_key == entry.key for h in r.files.values()}
+    hashes = {h for r in records for h in r.files.values()}
     fingerprint = digest(entry.fingerprint, sorted(hashes)) if hashes else entry.fingerprint
     return entry.model_copy(update={"fingerprint": fingerprint, "files": {}, "generation": 0})
 
@@ -157,7 +170,8 @@ def _line(record: Record, entry: MethodEntry) -> str:
         "seconds": record.seconds and float(f"{record.seconds:.3g}"),
         "cpu_seconds": record.cpu_seconds and float(f"{record.cpu_seconds:.3g}"),
     }
-    empty = {name for name in ("versions", "metrics_edition") if not getattr(record, name)}
+    optional = ("versions", "metrics_edition", "added", "metric_errors")
+    empty = {name for name in optional if not getattr(record, name)}
     return record.model_copy(update=brief).model_dump_json(include=_PUBLISHED_FIELDS - empty) + "\n"
 
 
@@ -171,15 +185,14 @@ def _write(
 ) -> None:
     """Write the whole of a published suite, and remove the files of methods with no results."""
     name, order = suite.layout.name, {key: index for index, key in enumerate(suite.case_keys)}
-    records = sorted(records, key=lambda record: order[record.case_key])
+    rows = by_row(sorted(records, key=lambda record: order[record.case_key]))
     entries = target.placed(name, entries)
     target.declare(suite, [entry for entry in entries if entry.published_cases])
     target.write_probes(name, {key: probes[key] for key in order if key in probes})
     for entry in entries:
         own = [
             r.model_copy(update={"stem": entry.stem, "probe": probes.get(r.case_key, {})})
-            for r in records
-            if r.method_key == entry.key
+            for r in rows[name, entry.key]
         ]
         file = target.published_file(name, entry.stem)
         if entry.published_cases:

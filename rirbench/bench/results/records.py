@@ -1,6 +1,7 @@
 """The stored form of a suite, a method and a result. `docs/publishing.md` gives the format."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -23,9 +24,12 @@ A published probe may have an "edition", which changes whenever the case or its 
 MethodKey = tuple[str, bool]
 """A method's label, and whether it ships with rirbench, since a user's may have the same label."""
 
+RowKey = tuple[str, MethodKey]
+"""A suite's name and a method's key, which identify a row of a table."""
+
 NOT_REPEATABLE, VARIES, NOT_RECHECKED = "not repeatable", "varies", "not rechecked"
 RECHECK_MARKS = {
-    NOT_REPEATABLE: "its answer to a case depends on what its process did before",
+    NOT_REPEATABLE: "its answer to a case depends on what it did before",
     VARIES: "it gives other scores each time, so they cannot be verified",
     NOT_RECHECKED: "it was not shown to give the same scores in a fresh process",
 }
@@ -119,8 +123,12 @@ class Record(Stored):
         versions: The version of each score that is past version 1.
         metrics_edition: The latest edition among the metrics that scored it. Read it through
             `migration.metrics_edition`.
+        added: The fingerprint of each metric from the hook `rirbench_metrics` that has scored it.
+        metric_errors: The error of each such metric that raised one.
+        estimate_hash: The hash of its estimate. A recheck that gets the same need not score it.
         probe: The summary of its case. It is empty if that is not known, as when its worker died.
         solved_before: The number of cases that its process had solved, and so might remember.
+        memory: The name of a file that the method read and rewrote as it solved, if there was one.
         seal: In a published folder, the hash from `MethodEntry.seal_for`.
     """
 
@@ -136,11 +144,15 @@ class Record(Stored):
     scores: dict[str, float] = Field(default_factory=dict)
     versions: dict[str, int] = Field(default_factory=dict)
     metrics_edition: int = 0
+    added: dict[str, str] = Field(default_factory=dict)
+    metric_errors: dict[str, str] = Field(default_factory=dict)
+    estimate_hash: str = ""
     probe: Probe = Field(default_factory=dict)
     fingerprint: str = ""
     files: dict[str, str] = Field(default_factory=dict)
     generation: int = 0
     solved_before: int = 0
+    memory: str = ""
     seal: str = ""
     builder: str = ""
     scorer: str = ""
@@ -161,9 +173,39 @@ class Record(Stored):
         return self.case_key, self.method_key
 
     @property
+    def row(self) -> RowKey:
+        return self.suite, self.method_key
+
+    @property
     def shown_seconds(self) -> float | None:
         """The CPU time where there is one, since wall time doubles on a busy machine."""
         return self.seconds if self.cpu_seconds is None else self.cpu_seconds
+
+    def lacks(self, added: Mapping[str, str]) -> dict[str, str]:
+        """Return those of the added metrics' fingerprints that have not scored its estimate."""
+        return {
+            name: fingerprint
+            for name, fingerprint in (added.items() if self.status == "ok" else ())
+            if self.added.get(name) != fingerprint or name in self.metric_errors
+        }
+
+    def with_added(
+        self, added: Mapping[str, str], scores: dict[str, float], errors: dict[str, str]
+    ) -> "Record":
+        """Return the record with new scores and errors in place of those metrics' earlier ones."""
+        parts: dict[str, Any] = {"added": added, "scores": scores, "metric_errors": errors}
+        for field, new in parts.items():
+            kept = {name: x for name, x in getattr(self, field).items() if name not in added}
+            parts[field] = kept | {name: x for name, x in new.items() if x != ""}
+        return self.model_copy(update=parts)
+
+
+def by_row(records: Iterable[Record]) -> dict[RowKey, list[Record]]:
+    """Group records by their row. Looking up a row that has none gives an empty list."""
+    rows = defaultdict(list)
+    for record in records:
+        rows[record.row].append(record)
+    return rows
 
 
 class Results:

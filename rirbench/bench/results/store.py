@@ -52,13 +52,13 @@ class Store:
 
     @classmethod
     def open(cls, folder: str | Path, split: str = TEST) -> "Store":
-        """Open a split, and first finish any transaction that was committed but cut short.
+        """Open a split. Each but `test` has its own folder within, so that no two share a table.
 
-        Each split but `test` has its own folder within, so that no two share a table.
+        This changes nothing. If a transaction was cut short with no records in place, its own are
+        read where they lie.
         """
-        if Path(folder, _READY).exists():
-            with transaction(Path(folder)):
-                pass
+        if Path(folder, _READY, "records").exists() and not Path(folder, "records").exists():
+            folder = Path(folder, _READY)
         return cls(Path(folder) if split == TEST else Path(folder, "splits", split))
 
     def suite_folder(self, suite: str) -> Path:
@@ -102,10 +102,11 @@ class Store:
         for file in folder.glob("*.jsonl"):
             if not file.with_suffix(".json").exists():
                 raise InputError(f"'{file}' has lost its {file.stem}.json. Restore or remove it.")
-        return [
-            parse(MethodEntry, file.read_bytes(), file).model_copy(update={"stem": file.stem})
-            for file in sorted(folder.glob("[a-z]*.json"))
-        ]
+        return [self.entry(suite, file.stem) for file in sorted(folder.glob("[a-z]*.json"))]
+
+    def entry(self, suite: str, stem: str) -> MethodEntry:
+        file = self.suite_folder(suite) / f"{stem}.json"
+        return parse(MethodEntry, file.read_bytes(), file).model_copy(update={"stem": stem})
 
     def placed(self, suite: str, methods: Iterable[MethodEntry]) -> list[MethodEntry]:
         """Return the entries with their stems. Of two namesakes, the first keeps the plain stem."""
@@ -237,10 +238,10 @@ def _read_record(file: Path, entry: MethodEntry) -> Record | None:
 def transaction(folder: Path) -> Iterator[Path]:
     """Yield an empty draft, whose files and folders replace their namesakes if the block succeeds.
 
-    One rename commits it. If the moves that follow are cut short, `Store.open` finishes them.
+    Readers see the folder's old records or its new ones, however the moves are cut short.
     """
     with _locked(folder):
-        _move_into_place(folder)
+        _recover(folder)
         shutil.rmtree(draft := folder / _DRAFT, ignore_errors=True)
         try:
             draft.mkdir()
@@ -252,13 +253,30 @@ def transaction(folder: Path) -> Iterator[Path]:
 
 
 def _move_into_place(folder: Path) -> None:
-    if not (ready := folder / _READY).exists():
-        return
-    for new in list(ready.glob("[!.]*")):
-        if new.is_dir() and (folder / new.name).exists():
-            (folder / new.name).rename(ready / f".{new.name}")
+    """Set the old records aside first, and move the new ones in once their estimates are there."""
+    ready = folder / _READY
+    for name in ("records", "estimates"):
+        aside = ready / f".{name}"
+        if (ready / name).exists() and (folder / name).exists() and not aside.exists():
+            (folder / name).rename(aside)
+    for new in sorted(ready.glob("[!.]*"), key=lambda path: (path.is_file(), path.name)):
+        if new.is_dir() and (folder / new.name).exists():  # These came later, as by `git pull`.
+            shutil.copytree(folder / new.name, new, dirs_exist_ok=True)
+            shutil.rmtree(folder / new.name)
         new.replace(folder / new.name)
     shutil.rmtree(ready)
+
+
+def _recover(folder: Path) -> None:
+    """Finish a transaction that was cut short with the old records set aside, and drop any other.
+
+    Otherwise the folder has its whole records, to which others may have been added since.
+    """
+    ready = folder / _READY
+    was_emptied = (ready / ".records").exists() or not (folder / "records").exists()
+    if (ready / "records").exists() and was_emptied:
+        _move_into_place(folder)
+    shutil.rmtree(ready, ignore_errors=True)
 
 
 @contextmanager

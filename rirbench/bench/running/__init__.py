@@ -4,15 +4,15 @@ A *job* is one method on one case, and its result is a `Record`. A *plan* lists 
 asked for on one suite, with the fingerprints (hashes) of the code that they are to run. A run
 passes through these modules, in this order:
 
-    plan        makes the plan
+    plan        makes a plan for each suite
     execution   reuses the stored results that are still valid, and has the other jobs done
-    runner      sends jobs to this process, to worker processes or to a cluster
+    runner      sends the jobs of all suites to this process, to worker processes or to a cluster
     slurm       submits them as a Slurm array, in which each task starts one worker
     workers     keeps the worker processes busy, and records those that hang or crash
     jobs        builds the case, calls the method, scores its estimate and stores the record
 
-`execution` asks `present` whether a method has changed since its results were stored, and `recheck`
-whether a fresh process gives the same scores.
+`execution` asks `present` whether a method has changed since its results were stored, `recheck`
+whether a fresh process gives the same scores, and `memory` whether it keeps a memory on disk.
 """
 
 from collections.abc import Mapping

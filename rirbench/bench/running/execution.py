@@ -1,207 +1,273 @@
-"""Carrying out a plan: reuse the stored results that are still valid, and solve the other cases.
+"""Carrying out plans: reuse the stored results that are still valid, and solve the other cases.
 
 An outside method is rechecked (see `recheck.py`) before its results are reused, and again after it
-has solved new cases. The outcome is stored in its entry as a *mark*, which is empty if it passed.
+has solved new cases. The outcome is stored in each of its rows' entries as a *mark*, which is empty
+if it passed.
 
-A method's *generation* is a counter that its entry and each of its records carry. It is raised when
-a recheck finds a change that no fingerprint shows, which makes all earlier records stale.
+A row's *generation* is a counter that its entry and each of its records carry. It is raised when a
+recheck finds a change that no fingerprint shows, which makes all earlier records stale.
 """
 
 import logging
 from collections import Counter
-from collections.abc import Iterable
-from itertools import product
+from collections.abc import Collection, Iterable, Sequence
 
-from ...core.labels import name_of
 from ...core.registry import Registry
 from ..results.currency import TO_REVIEW, current_results, staleness
-from ..results.records import (
-    NOT_RECHECKED,
-    NOT_REPEATABLE,
-    VARIES,
-    MethodEntry,
-    MethodKey,
-    Record,
-    Results,
-)
+from ..results.records import NOT_RECHECKED, NOT_REPEATABLE, VARIES, Record, Results, RowKey, by_row
 from ..results.store import Store
 from . import Execution
-from .plan import Job, JobKey, Plan
-from .present import by_method, carried_over, unasked_entry
-from .recheck import ADVICE, Finding, likeliest_to_remember, log_finding, quickest, recheck
+from .memory import note_file, write_note
+from .plan import Action, Job, JobKey, Plan
+from .present import declare
+from .recheck import (
+    ADVICE,
+    Finding,
+    likeliest_to_remember,
+    log_findings,
+    memory_on_disk,
+    recheck,
+    recheck_each_row,
+    spread_sample,
+)
 from .runner import Runner
 
 log = logging.getLogger(__name__)
 
 
-def execute(registry: Registry, plan: Plan, store: Store | None, how: Execution) -> Results:
-    """Return the results that the plan wants. Without a store, nothing is reused or stored.
+def execute(
+    registry: Registry, plans: Sequence[Plan], store: Store | None, how: Execution
+) -> list[Results]:
+    """Return the results that each plan wants. Without a store, nothing is reused or stored.
 
     A result is missing if a cluster lost its job, or if its code was edited during the run.
     """
-    if how.jobs == 0:  # This process would still run the old code of a module that was edited.
-        methods = [method.sources for method in plan.recipe.methods.values()]
-        for sources in [plan.recipe.builder, plan.recipe.scorer, *methods]:
+    for code in (plan.recipe for plan in plans) if how.jobs == 0 else ():
+        # This process would still run the old code of a module that was edited.
+        methods = [method.sources for method in code.methods.values()]
+        for sources in [code.builder, code.scorer, *methods, *code.added.values()]:
             sources.check_loaded()
-    return _Run(Runner(registry, plan, store, how)).results()
+    with Runner(registry, plans, store, how) as runner:
+        return _Run(runner).results()
 
 
 class _Run:
-    """One execution of a plan.
+    """One execution of some plans.
 
     Attributes:
-        entries: The entry of each method that was asked for, with its latest mark and generation.
-        outside: The keys of those methods that do not ship with rirbench. Only they are rechecked.
-        reusable: The stored records of the methods in `entries` that are still valid.
+        entries: The entry of each row that was asked for or is stored, with its latest mark.
+        outside: The rows that were asked for and do not ship with rirbench. They are rechecked.
+        valid: The records that are current, by their keys.
     """
 
     def __init__(self, runner: Runner) -> None:
-        self.runner, self.plan, self.store, self.how = runner, runner.plan, runner.store, runner.how
-        self.suite = self.plan.suite.layout.name
-        self.entries = {key: method.entry for key, method in self.plan.recipe.methods.items()}
-        self.outside = [key for key, entry in self.entries.items() if not entry.shipped]
-        self.reusable: list[Record] = []
+        self.runner, self.store, self.how = runner, runner.store, runner.how
+        self.plans = runner.plans
+        self.entries = {
+            (name, key): method.entry
+            for name, plan in self.plans.items()
+            for key, method in plan.recipe.methods.items()
+        }
+        self.outside = [row for row, entry in self.entries.items() if not entry.shipped]
+        self.wanted = {key for plan in self.plans.values() for key in plan.wanted}
+        self.valid: dict[JobKey, Record] = {}
 
-    def results(self) -> Results:
+    def results(self) -> list[Results]:
         if self.store:
             self._find_reusable(self.store)
-        settled = self._recheck_before_reuse()
-        missing = self.plan.wanted - {record.key for record in self.reusable}
-        pending = self._jobs(self.entries.values(), missing)
-        marked = {key for key in self.outside if self.entries[key].recheck}
-        for key in {job.method.key for job in pending}.intersection(self.outside) - marked:
-            self._update(key, recheck=NOT_RECHECKED)  # The mark stays if the run is killed.
+        doubts = self._recheck_before_reuse()
+        unverified = [r for r in self._of(self.outside) if self.entries[r.row].recheck]
+        missing = self.wanted - self.valid.keys()
+        for name, plan in self.plans.items() if self.store else ():
+            count = len(plan.wanted & missing)
+            log.info("%s: %d to solve, %d in the store.", name, count, len(plan.wanted) - count)
+        self._recheck_after([*unverified, *self._solve(missing)], doubts)
         if self.store:
-            reused = len(self.plan.wanted) - len(pending)
-            log.info("%s: %d to solve, %d in the store.", self.suite, len(pending), reused)
-        solved = self.runner.records(pending)
-        unverified = [record for record in self.reusable if record.method_key in marked]
-        self._recheck_after([*unverified, *solved], [k for k in self.outside if k not in settled])
-        wanted = [record for record in [*self.reusable, *solved] if record.key in self.plan.wanted]
-        return current_results(self.plan.suite, self.entries.values(), wanted)
+            self._add_scores()
+        return [
+            current_results(
+                plan.suite,
+                [self.entries[name, key] for key in plan.variants],
+                [self.valid[key] for key in plan.wanted if key in self.valid],
+            )
+            for name, plan in self.plans.items()
+        ]
 
-    def _jobs(
-        self, entries: Iterable[MethodEntry], keys: set[JobKey], review: bool = False
-    ) -> list[Job]:
-        """Return the jobs with those keys, case by case, so that a worker builds a case once."""
-        pairs = product(self.plan.cases, entries)
-        return [Job(case, entry, review) for case, entry in pairs if (case.key, entry.key) in keys]
+    def _of(self, rows: Iterable[RowKey]) -> list[Record]:
+        chosen = set(rows)
+        return [record for record in self.valid.values() if record.row in chosen]
 
-    def _update(self, key: MethodKey, **fields: object) -> None:
-        """Change a method's entry, and store it unless another run has stored another version."""
-        old, self.entries[key] = self.entries[key], self.entries[key].model_copy(update=fields)
-        if self.store and old != self.entries[key]:
-            stored = next(entry for entry in self.store.entries(self.suite) if entry.key == key)
+    def _jobs(self, keys: Iterable[JobKey], action: Action = "solve") -> list[Job]:
+        """Return the jobs with those keys, case by case, and within a case row by row."""
+        cases = self.runner.cases
+        places = {key: index for index, key in enumerate([*cases, *self.entries])}
+        pairs = [(case, (cases[case].suite, method)) for case, method in keys]
+        pairs.sort(key=lambda pair: (places[pair[0]], places[pair[1]]))
+        return [self.runner.job(cases[case], self.entries[row], action) for case, row in pairs]
+
+    def _update(self, row: RowKey, **fields: object) -> None:
+        """Change a row's entry, and store it unless another run has stored another version."""
+        old, self.entries[row] = self.entries[row], self.entries[row].model_copy(update=fields)
+        if self.store and old != self.entries[row]:
+            stored = self.store.entry(row[0], old.stem)
             if (stored.fingerprint, stored.generation) == (old.fingerprint, old.generation):
-                self.store.declare_method(self.suite, self.entries[key])
+                self.store.declare_method(row[0], self.entries[row])
+
+    def _solve(self, keys: Collection[JobKey]) -> list[Record]:
+        jobs = self._jobs(keys)
+        counts = Counter(job.row for job in jobs if not job.method.shipped)
+        for row in counts:  # The mark stays if the run is killed.
+            self._update(row, recheck=self.entries[row].recheck or NOT_RECHECKED)
+        groups = Counter(self.runner.group_of(row) for row in counts.elements())
+        rechecked = [group for group, count in groups.items() if count > 1 and self.how.recheck]
+        solved = self.runner.solve(jobs, rechecked)
+        self.valid |= {record.key: record for record in solved}
+        return solved
 
     def _find_reusable(self, store: Store) -> None:
-        """Bring the stored suite up to date with the code, and fill `reusable`.
+        """Bring the stored suites up to date with the code, and fill `valid`.
 
-        Methods that were not asked for are reviewed too, or a table would mix old and new scores.
+        Rows that were not asked for are reviewed too, or a table would mix old and new scores.
         """
-        plan, earlier = self.plan, {entry.key: entry for entry in store.entries(self.suite)}
-        stored = {record.key: record for record in store.records(self.suite, earlier.values())}
-        groups = by_method(stored.values())
-        for entry in store.placed(self.suite, self.entries.values()):
-            old, variant = earlier.get(entry.key, entry), plan.variants[entry.key]
-            self.entries[entry.key] = carried_over(entry, old, variant, groups[entry.key])
-        others = [
-            unasked_entry(self.runner.registry, plan.task, self.suite, entry, groups[key])
-            for key, entry in earlier.items()
-            if key not in self.entries
+        stored = []
+        for name, plan in self.plans.items():
+            entries, records = declare(self.runner.registry, plan, store, fresh=self.how.fresh)
+            self.entries |= {(name, entry.key): entry for entry in entries}
+            stored += records
+        judged = self._judged(stored)
+        to_review = [record for record, reason in judged if reason == TO_REVIEW]
+        for name, count in Counter(record.suite for record in to_review).items():
+            log.info("%s: %d to score again.", name, count)
+        jobs = self._jobs([record.key for record in to_review], "review")
+        judged += self._judged(self.runner.records(jobs, later=[self.runner.clean]))
+        self.valid = {
+            record.key: record
+            for record, reason in judged
+            if not (reason or record.failed)
+            and (record.key not in self.wanted or store.is_intact(record))
+        }
+        unasked = {r.row for r in self.valid.values() if not r.shipped}.difference(self.outside)
+        if labels := sorted({key[0] for _, key in unasked}):
+            log.info("Not asked for, and so not rechecked: %s.", ", ".join(labels))
+
+    def _judged(self, records: Iterable[Record]) -> list[tuple[Record, str]]:
+        """Return each record with the reason why it is stale, or with "" if it is current."""
+        return [
+            pair
+            for row, own in by_row(records).items()
+            for pair in staleness(self.plans[row[0]].suite, [self.entries[row]], own)
         ]
-        if self.how.fresh:  # Delete first, so that a killed run leaves no old result among the new.
-            for record in filter(None, (stored.pop(key, None) for key in plan.wanted)):
-                store.record_file(self.suite, record.stem, record.case_key).unlink(missing_ok=True)
-        self._warn_of_removed_cases(store, stored.values())
-        entries = [*self.entries.values(), *others]
-        store.declare(plan.suite, [entry for entry in entries if entry != earlier.get(entry.key)])
 
-        valid = self._valid_records(entries, stored.values())
-        self.reusable = [
-            record
-            for record in valid
-            if record.method_key in self.entries
-            and (record.key not in plan.wanted or store.is_intact(record))
-        ]
-        unasked = {r.method for r in valid if not r.shipped and r.method_key not in self.entries}
-        if unasked:
-            log.info("Not asked for, and so not rechecked: %s.", ", ".join(sorted(unasked)))
-
-    def _valid_records(self, entries: list[MethodEntry], records: Iterable[Record]) -> list[Record]:
-        """Return the records that are neither stale nor failed.
-
-        Those whose case or scores came from other code are reviewed first.
-        """
-        judged = list(staleness(self.plan.suite, entries, records))
-        if to_review := {record.key for record, reason in judged if reason == TO_REVIEW}:
-            log.info("%s: %d to score again.", self.suite, len(to_review))
-            reviewed = self.runner.records(self._jobs(entries, to_review, review=True))
-            judged += staleness(self.plan.suite, entries, reviewed)
-        return [record for record, reason in judged if not reason and not record.failed]
-
-    def _warn_of_removed_cases(self, store: Store, records: Iterable[Record]) -> None:
-        last = store.suite_entry(self.suite)
-        gone = set(last.case_keys if last else ()).difference(self.plan.suite.case_keys)
-        names = {case.name for case in self.plan.cases}
-        dropped = Counter(r.method for r in records if r.case_key in gone and r.case not in names)
-        for label, count in sorted(dropped.items()):
-            log.warning(
-                "%s: %d results are excluded as stale, because %s no longer has their cases.",
-                *(label, count, self.suite),
-            )
-
-    def _recheck_before_reuse(self) -> set[MethodKey]:
-        """Recheck each outside method's quickest stored case, and drop its records if that differs.
+    def _recheck_before_reuse(self) -> dict[RowKey, Finding]:
+        """Recheck a sample of each outside row's stored cases, and drop the row if they differ.
 
         Returns:
-            The methods whose mark is settled, so that the recheck after the run leaves them out.
+            The findings that stand even if the row passes the recheck after the run.
         """
-        groups = by_method(self.reusable)
-        for key in self.outside:
-            if not groups[key]:
-                self._update(key, recheck=NOT_RECHECKED)
-        marks = {key: self.entries[key].recheck for key in self.outside if groups[key]}
-        if not self.how.recheck:
-            return {key for key, mark in marks.items() if mark in (NOT_REPEATABLE, VARIES)}
-        unrepeatable = [key for key, mark in marks.items() if mark == NOT_REPEATABLE]
-        samples = [quickest(groups[key]) for key in marks if key not in unrepeatable]
-        findings = recheck(self.runner, samples)
-        findings |= dict.fromkeys(unrepeatable, Finding(NOT_REPEATABLE, ""))
-        for key, (mark, detail) in findings.items():
-            if mark == NOT_RECHECKED:  # A lack of memory, say, is no reason to lose its results.
-                log_finding(key[0], findings[key])
-                self._update(key, recheck=mark)
-            elif mark == VARIES:
-                self._discard(key, VARIES, f"nothing can be verified: it varies. {detail} {ADVICE}")
-            elif key in unrepeatable:
-                self._discard(key, NOT_RECHECKED, "its stored results were not repeatable.")
-            else:
-                reason = f"something that it depends on has changed. {detail}"
-                self._discard(key, NOT_RECHECKED, reason)
-        return {key for key, finding in findings.items() if finding.mark != NOT_REPEATABLE}
+        rows, standing = by_row(self._of(self.outside)), {}
+        for row in self.outside:
+            mark = NOT_REPEATABLE if memory_on_disk(rows[row]) else self.entries[row].recheck
+            if not rows[row]:
+                self._update(row, recheck=NOT_RECHECKED)
+            elif not self.how.recheck and mark in (NOT_REPEATABLE, VARIES):
+                standing[row] = Finding(mark, "An earlier run found so.")
+            elif mark == NOT_REPEATABLE:
+                self._discard(row, NOT_RECHECKED, "its stored results were not repeatable.")
+        sample = spread_sample(self.runner, self._of(self.outside)) if self.how.recheck else []
+        cases = self.runner.cases
+        missing = {(cases[case].suite, method) for case, method in self.wanted - self.valid.keys()}
+        later = set(map(self.runner.group_of, missing))
+        for row, finding in recheck_each_row(self.runner, sample, later).items():
+            if finding.mark == NOT_REPEATABLE:
+                reason = f"something that it depends on has changed. {finding.detail}"
+                self._discard(row, NOT_RECHECKED, reason)
+                continue
+            standing[row] = finding  # A lack of memory, say, is no reason to lose its results.
+            if finding.mark == VARIES:
+                reason = f"nothing can be verified: it varies. {finding.detail} {ADVICE}"
+                self._discard(row, VARIES, reason)
+        return standing
 
-    def _discard(self, key: MethodKey, mark: str, reason: str) -> None:
-        """Make all of a method's stored records stale, by starting its next generation."""
-        log.warning("%s is solved again, because %s", key[0], reason)
-        self.reusable = [record for record in self.reusable if record.method_key != key]
-        self._update(key, generation=self.entries[key].generation + 1, recheck=mark)
+    def _discard(self, row: RowKey, mark: str, reason: str) -> None:
+        """Make all of a row's stored records stale, by starting its next generation."""
+        log.warning("%s: %s is solved again, because %s", row[0], row[1][0], reason)
+        self.valid = {key: record for key, record in self.valid.items() if record.row != row}
+        self._update(row, generation=self.entries[row].generation + 1, recheck=mark)
 
-    def _recheck_after(self, records: list[Record], methods: list[MethodKey]) -> None:
-        """Recheck whether the methods remembered earlier cases, and mark them with the outcome.
+    def _recheck_after(self, records: list[Record], standing: dict[RowKey, Finding]) -> None:
+        """Recheck whether the outside methods remembered earlier cases, and mark their rows."""
+        findings = self._memories(records, self.outside)
+        # Rows may have met in a global of their common workers, through no fault of any one.
+        suspects = [r for r, x in findings.items() if x.mark == NOT_REPEATABLE]
+        on_disk = self._memories_on_disk(records, suspects)
+        apart = self.runner.separate(row for row in suspects if row not in on_disk) - on_disk.keys()
+        again = sorted(apart.intersection(record.row for record in records))
+        if again and self.how.jobs != 0:
+            for row in again:
+                self._discard(row, NOT_RECHECKED, "it needs workers of its own.")
+                findings.pop(row, None)
+            findings |= self._memories(self._solve(self.wanted - self.valid.keys()), again)
+        worst_last = [NOT_RECHECKED, VARIES, NOT_REPEATABLE]
+        found = [*standing.items(), *findings.items(), *on_disk.items()]
+        findings = dict(sorted(found, key=lambda pair: worst_last.index(pair[1].mark)))
+        for row in self.outside:
+            self._update(row, recheck=findings[row].mark if row in findings else "")
+        log_findings({row: finding for row, finding in findings.items() if finding.detail})
 
-        The first case that a process solved cannot depend on a memory, so it needs no recheck. A
-        method that has only such records therefore passes, even under `--no-recheck`.
+    def _memories(self, records: list[Record], rows: Sequence[RowKey]) -> dict[RowKey, Finding]:
+        """Recheck those rows on the records that a memory is likeliest to have helped.
+
+        A method that solved only one case, and that first in its process, had nothing to remember.
         """
-        groups = by_method(record for record in records if record.solved_before)
-        task = self.plan.task
-        chance = [r for r in [*self.reusable, *records] if r.method == name_of(task.chance)]
-        chosen = {key: likeliest_to_remember(self.plan, groups[key], chance) for key in methods}
+        chosen = set(rows)
+        records = [r for r in records if r.row in chosen and r.status == "ok"]
+        own = by_row(records)
         if not self.how.recheck:
-            chosen = {key: [] for key in methods if not chosen[key]}
-        findings = recheck(self.runner, [record for some in chosen.values() for record in some])
-        for key in chosen:
-            self._update(key, recheck=findings[key].mark if key in findings else "")
-        for key, finding in findings.items():
-            log_finding(key[0], finding)
+            unsure = [row for row in own if any(record.solved_before for record in own[row])]
+            return dict.fromkeys(unsure, Finding(NOT_RECHECKED, ""))
+        counts = Counter(self.runner.group_of(record.row) for record in records)
+        open_to_doubt = [
+            record
+            for record in records
+            if record.solved_before or counts[self.runner.group_of(record.row)] > 1
+        ]
+        chance = [record for record in self.valid.values() if record.shipped]
+        return recheck(self.runner, likeliest_to_remember(self.runner, open_to_doubt + chance))
+
+    def _memories_on_disk(
+        self, records: list[Record], suspects: list[RowKey]
+    ) -> dict[RowKey, Finding]:
+        """Return a finding for each row whose method has a memory that outlasts its process.
+
+        Python may have seen its file. If not, it shows in that a case which was solved first in its
+        process now gives other scores, first in another.
+        """
+        own = by_row(records)
+        findings = {row: x for row in self.outside if (x := memory_on_disk(own[row]))}
+        groups = {self.runner.group_of(row) for row in suspects if row not in findings}
+        firsts = {
+            self.runner.group_of(record.row): record
+            for record in reversed(records)
+            if record.status == "ok" and not (record.shipped or record.solved_before)
+        }
+        unseen = recheck(self.runner, [firsts[group] for group in groups if group in firsts])
+        shown = {row: x.detail for row, x in unseen.items() if x.mark == NOT_REPEATABLE}
+        for row, detail in shown.items():
+            write_note(self.entries[row], detail)
+        for row in self.outside:
+            if self.runner.group_of(row) in map(self.runner.group_of, shown):
+                findings[row] = Finding(NOT_REPEATABLE, "It keeps a memory outside its process.")
+            if (note := note_file(self.entries[row])).exists():
+                detail = "It keeps a memory outside its process. If it no longer does, delete"
+                findings[row] = Finding(NOT_REPEATABLE, f"{detail} '{note}'.")
+        return findings
+
+    def _add_scores(self) -> None:
+        """Score the stored estimates by the metrics that plugins have added or changed."""
+        lacking = [
+            record.key
+            for record, stale in self._judged(self.valid.values())
+            if not stale and record.lacks(self.plans[record.suite].recipe.added_fingerprints)
+        ]
+        scored = self.runner.records(self._jobs(lacking, "add scores"))
+        self.valid |= {record.key: record for record in scored}

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal
 from uuid import uuid4
 
 from ...core import fingerprint
@@ -12,10 +13,39 @@ from ...core.options import Variant
 from ...core.suite import Suite, SuiteLayout
 from ...core.task import Task
 from ...version import __version__
-from ..results.records import MethodEntry, MethodKey, Record, Status, SuiteEntry
+from ..results.records import MethodEntry, MethodKey, Record, RowKey, Status, SuiteEntry
 
 JobKey = tuple[str, MethodKey]
 """The keys of a case and a method, which identify a job and its record."""
+
+Action = Literal["solve", "build", "review", "add scores"]
+"""What a job does. All but the first leave the method alone.
+
+"build" only builds the case, for other workers. "review" checks that the problem is the one that
+was solved, and scores the stored estimate anew. "add scores" scores it by the metrics that plugins
+have added to its task.
+"""
+
+CLEAN, METRICS = "clean", "metrics"
+"""The names of the groups that load no outside method, and that load the added metrics."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """Jobs that may share a worker process.
+
+    All shipped methods share the group `CLEAN`. An outside method, which is one that does not ship
+    with rirbench, has a group of its own, so that it cannot affect another's results.
+
+    Attributes:
+        plugins: The plugins that its workers load.
+        fresh: For a recheck, a number that no earlier group had. The group then has only one
+            worker, which does the jobs in their order.
+    """
+
+    name: object = CLEAN
+    plugins: frozenset[str] = frozenset()
+    fresh: int = 0
 
 
 @dataclass(frozen=True)
@@ -26,11 +56,13 @@ class PlannedMethod:
         entry: The description of the method that is stored beside its results.
         sources: The code and files that its fingerprint hashes.
         packages: The version of each package that its results depend on.
+        origin: Its plugin and its name, which all rows of a grid have in common.
     """
 
     entry: MethodEntry
     sources: Sources
     packages: dict[str, str]
+    origin: tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -42,44 +74,45 @@ class SuiteCode:
         builder: The code that builds the cases.
         scorer: The code that scores the estimates.
         methods: The code of each method.
+        added: The code of each metric that a plugin has added to the task, by its name.
     """
 
     task: str
     builder: Sources
     scorer: Sources
     methods: dict[MethodKey, PlannedMethod]
+    added: dict[str, Sources]
+
+    @cached_property
+    def added_fingerprints(self) -> dict[str, str]:
+        return {name: sources.own_fingerprint for name, sources in self.added.items()}
 
 
 @dataclass(frozen=True)
 class Job:
-    """One method on one case. An ordinary job solves the case and stores the result.
+    """One method on one case.
 
     Attributes:
-        review: Whether the job is a *review*, which does not call the method. It builds the case,
-            checks that the problem is the one that was solved, and scores the stored estimate anew.
-        alone: Whether the job is for a recheck. It then gets a fresh process to itself, and its
-            result is not stored.
+        batch: A value that is equal for jobs which one worker does best one after another.
+        shelves: Whether other workers will need the case that this job builds.
+        stored: In a recheck, the record to be compared with. The new one is then not stored.
     """
 
     case: CaseSpec
     method: MethodEntry
-    review: bool = False
-    alone: bool = False
+    action: Action = "solve"
+    group: Group = Group()
+    batch: object = None
+    shelves: bool = False
+    stored: Record | None = None
 
     @property
     def key(self) -> JobKey:
         return self.case.key, self.method.key
 
     @property
-    def group(self) -> object:
-        """A value that is equal for jobs that may share a worker process.
-
-        Reviews and shipped methods all share. An outside method, which is one that does not ship
-        with rirbench, shares with no other, so that it cannot affect another's results.
-        """
-        if self.alone:
-            return self.key
-        return "shipped" if self.review or self.method.shipped else self.method.key
+    def row(self) -> RowKey:
+        return self.case.suite, self.method.key
 
     def record(self, status: Status, **details: Any) -> Record:
         """Return this job's record. The `details` are further fields of `Record`."""
@@ -117,6 +150,11 @@ class Plan:
     recipe: SuiteCode
     wanted: set[JobKey]
 
+    @property
+    def name(self) -> str:
+        """The suite's name."""
+        return self.suite.layout.name
+
 
 def make_plan(
     task: Task,
@@ -138,7 +176,7 @@ def make_plan(
         builder=builder.fingerprint,
         scorer=scorer.fingerprint,
     )
-    code = SuiteCode(task.name, builder, scorer, methods)
+    code = SuiteCode(task.name, builder, scorer, methods, fingerprint.added_sources(task))
     wanted = {(case.key, key) for case in chosen for key in by_key}
     return Plan(task, entry, list(cases), by_key, code, wanted)
 
@@ -159,4 +197,5 @@ def plan_method(task: Task, suite: str, variant: Variant, run: str = "") -> Plan
         tracked=is_tracked,
     ).model_copy(update=variant.method.texts(suite))
     libraries = fingerprint.library_versions(["numpy", *task.libraries]) | sources.libraries
-    return PlannedMethod(entry, sources, {"rirbench": __version__} | libraries)
+    origin = variant.module, variant.method.name
+    return PlannedMethod(entry, sources, {"rirbench": __version__} | libraries, origin)

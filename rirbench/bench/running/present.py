@@ -5,7 +5,7 @@ stale if it has other hashes. The functions here work out the entry that the met
 """
 
 import logging
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -14,18 +14,11 @@ from ...core.options import Variant
 from ...core.registry import Registry
 from ...core.task import Task
 from ...errors import InputError
-from ..results.records import NOT_RECHECKED, MethodEntry, MethodKey, Record
-from .plan import plan_method
+from ..results.records import NOT_RECHECKED, MethodEntry, Record, by_row
+from ..results.store import Store
+from .plan import Plan, plan_method
 
 log = logging.getLogger(__name__)
-
-
-def by_method(records: Iterable[Record]) -> dict[MethodKey, list[Record]]:
-    """Group records by their method. Looking up a method that has none gives an empty list."""
-    groups = defaultdict(list)
-    for record in records:
-        groups[record.method_key].append(record)
-    return groups
 
 
 def loadable(registry: Registry, task: Task, entry: MethodEntry) -> Variant | None:
@@ -62,7 +55,7 @@ def as_now(
     return entry
 
 
-def unasked_entry(
+def _unasked_entry(
     registry: Registry, task: Task, suite: str, entry: MethodEntry, records: Sequence[Record]
 ) -> MethodEntry:
     """Return the entry to store for a method that has results, but is not part of this run.
@@ -77,3 +70,42 @@ def unasked_entry(
     log.warning("%s keeps its results, from before an upgrade that may change them.", entry.label)
     variant = loadable(registry, task, entry)
     return carried_over(entry, entry, variant, records) if variant else entry
+
+
+def declare(
+    registry: Registry, plan: Plan, store: Store, *, fresh: bool
+) -> tuple[list[MethodEntry], list[Record]]:
+    """Store which cases and which code are current now, and return all entries and records.
+
+    With `fresh`, the records that the plan wants are deleted first, so that a killed run leaves no
+    old result among the new.
+    """
+    name, earlier = plan.name, {entry.key: entry for entry in store.entries(plan.name)}
+    stored = {record.key: record for record in store.records(name, earlier.values())}
+    rows = by_row(stored.values())
+    entries = [
+        carried_over(new, earlier.get(new.key, new), plan.variants[new.key], rows[name, new.key])
+        for new in store.placed(name, [method.entry for method in plan.recipe.methods.values()])
+    ]
+    entries += [
+        _unasked_entry(registry, plan.task, name, entry, rows[name, key])
+        for key, entry in earlier.items()
+        if key not in plan.variants
+    ]
+    for record in filter(None, (stored.pop(key, None) for key in plan.wanted if fresh)):
+        store.record_file(name, record.stem, record.case_key).unlink(missing_ok=True)
+    _warn_of_removed_cases(plan, store, stored.values())
+    store.declare(plan.suite, [entry for entry in entries if entry != earlier.get(entry.key)])
+    return entries, list(stored.values())
+
+
+def _warn_of_removed_cases(plan: Plan, store: Store, records: Iterable[Record]) -> None:
+    last = store.suite_entry(plan.name)
+    gone = set(last.case_keys if last else ()).difference(plan.suite.case_keys)
+    names = {case.name for case in plan.cases} if gone else ()
+    dropped = Counter(r.method for r in records if r.case_key in gone and r.case not in names)
+    for label, count in sorted(dropped.items()):
+        log.warning(
+            "%s: %d results are excluded as stale, because %s no longer has their cases.",
+            *(label, count, plan.name),
+        )

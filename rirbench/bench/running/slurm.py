@@ -12,7 +12,9 @@ import shutil
 import signal
 import subprocess
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 from ...core.registry import Registry
@@ -20,7 +22,7 @@ from ...errors import InputError
 from ..results.records import Record
 from ..results.store import Store
 from .plan import Job
-from .workers import WorkerSetup, run_in_workers
+from .workers import Pool, WorkerSetup
 
 log = logging.getLogger(__name__)
 
@@ -92,9 +94,13 @@ def _submit(
         # Spell the keys as submitit does, or it would write its own line too, which might win.
         additional_parameters={key.replace("-", "_"): x or True for key, x in sbatch.items()},
     )
-    # Sort by method before dealing the jobs out, so that the slow methods are spread evenly.
-    jobs, count = sorted(jobs, key=lambda pair: pair[0].method.key), min(int(tasks), len(jobs))
-    shares = [pickle.dumps(jobs[index::count]) for index in range(count)]
+    # Sort by method before dealing the jobs out, so that the slow methods are spread evenly. The
+    # jobs of one fresh process stay together, and in their order.
+    hands = defaultdict(list)
+    for pair in jobs if jobs[0][0].stored else sorted(jobs, key=lambda pair: pair[0].method.key):
+        hands[pair[0].group if pair[0].stored else pair[0].key].append(pair)
+    dealt, count = list(hands.values()), min(int(tasks), len(hands))
+    shares = [pickle.dumps(list(chain(*dealt[index::count]))) for index in range(count)]
     hidden = {x: os.environ.pop(x) for x in list(os.environ) if _OF_ALLOCATION.fullmatch(x)}
     try:
         with executor.batch():
@@ -115,9 +121,12 @@ def _run_share(setup: WorkerSetup, share: bytes) -> None:
     Registry(setup.plugin_files)  # Load the plugins first, since the jobs may hold their classes.
     # Leave out the jobs that are done, since Slurm may start a task again after a pre-emption.
     jobs = [job for job, before in pickle.loads(share) if _written_at(setup.store, job) == before]
-    for record in run_in_workers(jobs, setup, [setup.how.device]):
-        assert record is not None
-        print(record.method, record.case, record.status, flush=True)
+    with Pool(setup) as pool:
+        for record in pool.run(jobs, [setup.how.device]):
+            assert record and setup.store
+            if jobs[0].stored:  # Workers do not store a recheck's records.
+                setup.store.write(record)
+            print(record.method, record.case, record.status, flush=True)
 
 
 def _is_queued(array_id: str, where: Sequence[str]) -> bool:
