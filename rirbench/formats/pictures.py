@@ -1,5 +1,6 @@
 """Making and saving matplotlib figures without opening a window."""
 
+import io
 import warnings
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from .atomic import replacing
 
 _UNDATED = {".png": {}, ".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
 """For each format, the metadata that leaves the date out, so that equal plots give equal files."""
+_NO_LAYOUT = {"figure.autolayout": False, "figure.constrained_layout.use": False}
+"""The settings under which a figure can be left with no layout engine."""
 _MARGIN_INCHES = 0.03
 """The space that cropping leaves above and below a plot."""
 
@@ -41,16 +44,25 @@ def save_figure(
 
     `crop` cuts off the empty space above and below it.
     """
-    box = figure.bbox_inches
+    box, suffix, picture = figure.bbox_inches, path.suffix.lower(), io.BytesIO()
     # Type 42 is embedded TrueType. IEEE refuses matplotlib's default, Type 3.
-    with rc_context({"pdf.fonttype": 42, "svg.hashsalt": "rirbench"}), warnings.catch_warnings():
+    settings = {"pdf.fonttype": 42, "svg.hashsalt": "rirbench"}
+    with rc_context(settings | _NO_LAYOUT), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         if crop:
-            figure.draw_without_rendering()
-            figure.set_layout_engine("none")
+            if engine := figure.get_layout_engine():
+                engine.execute(figure)
+            figure.set_layout_engine(None)  # With any engine, even "none", saving draws it twice.
             drawn = figure.get_tightbbox().padded(_MARGIN_INCHES)
             box = Bbox.from_extents(0, drawn.y0, box.width, drawn.y1)
-        with replacing(path) as draft:
-            metadata = _UNDATED[path.suffix.lower()]
-            figure.savefig(draft, dpi=dpi, metadata=metadata, bbox_inches=box if crop else None)
+        # It goes to memory first, since matplotlib hides a full disk behind errors of its own.
+        figure.savefig(
+            picture,
+            format=suffix[1:],
+            dpi=dpi,
+            metadata=_UNDATED[suffix],
+            bbox_inches=box if crop else None,
+        )
+    with replacing(path) as draft:
+        draft.write_bytes(picture.getvalue())
     return box.width, box.height
