@@ -1,9 +1,10 @@
 """The tables that all formats share, with a row for each method and columns from any boards."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ...core.task import CORE, Metric
 from ..ranking.board import NOT_RUN, Board, Cell, Row, Scoreboard
@@ -15,6 +16,8 @@ from .style import PLAIN, Style
 
 _OCTAVE_EDGE = 2**0.5
 """The ratio of an octave's upper edge to its centre."""
+_TAKEN_HEADINGS = {"all", "overall", "rank", "method", "seconds", *wording.MARKS}
+"""The headings, in lower case, that some format gives to a column that is not a condition's."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,13 @@ class Column:
     def heading(self) -> str:
         return ", ".join(filter(None, self.headings))
 
+    @cached_property
+    def _cells(self) -> dict[MethodKey, Cell]:
+        return {row.method.key: row.cells[self.index] for row in reversed(self.board.rows)}
+
     def cell(self, row: Row) -> Cell:
         """Return the cell of that row's method. The row may come from another board."""
-        same = [other for other in self.board.rows if other.method.key == row.method.key]
-        return same[0].cells[self.index] if same else Cell(gaps={NOT_RUN: 1})
+        return self._cells.get(row.method.key) or Cell(gaps={NOT_RUN: 1})
 
 
 @dataclass(frozen=True)
@@ -67,10 +73,14 @@ class ResultTable:
         """The board of the first column."""
         return self.columns[0].board
 
-    @property
+    @cached_property
     def has_ranks(self) -> bool:
-        """Whether each row has one rank, which needs all columns to be of one board."""
-        return all(column.board is self.board for column in self.columns) and self.board.can_rank
+        """Whether each row has one rank, which needs the rows and all columns to be of one board.
+
+        The rows of a series are those of the suite's first table, even if it has only one column.
+        """
+        is_one_board = all(column.board is self.board for column in self.columns)
+        return is_one_board and self.board.can_rank and not self.places
 
     @property
     def every_row(self) -> list[Row]:
@@ -123,6 +133,21 @@ class ResultTable:
         return " ".join(filter(None, sentences))
 
 
+def condition_headings(board: Board, style: Style = PLAIN) -> list[str]:
+    """Return the heading of each of a board's columns but the last, which is over all cases.
+
+    One that reads like another column's is spelt out, so the value "all" becomes "error = all".
+    """
+    names = [style.name(heading) for heading in board.headings[:-1]]
+    counts = Counter(names)
+    return [
+        ", ".join(wording.equations(board.by, level, style))
+        if board.by and (counts[name] > 1 or name.strip().lower() in _TAKEN_HEADINGS)
+        else name
+        for name, level in zip(names, board.levels, strict=True)
+    ]
+
+
 def metric_table(
     scoreboard: Scoreboard, name: str, by: Sequence[str], style: Style = PLAIN
 ) -> ResultTable:
@@ -130,8 +155,8 @@ def metric_table(
     if series := series_of(scoreboard.task).get(name):
         return _series_table(scoreboard, series, by, style)
     suite, board = style.name(scoreboard.layout.name), scoreboard.board(name, by)
-    headings = [] if style.overall else board.headings[:-1]
-    columns = [Column((style.name(text),), suite, board, i) for i, text in enumerate(headings)]
+    headings = [] if style.overall else condition_headings(board, style)
+    columns = [Column((text,), suite, board, i) for i, text in enumerate(headings)]
     last = "All" if columns else wording.heading(board.metric, style)
     across = wording.conditions(scoreboard.layout, board.by if columns else [], style)
     title = wording.title(board.metric, across, style)

@@ -15,7 +15,7 @@ from ..ranking.board import Board, Cell, Row, Scoreboard
 from ..results.records import FORMAT, Results
 from . import wording
 from .request import Request
-from .result_tables import ResultTable
+from .result_tables import ResultTable, condition_headings
 from .series import expanded
 from .style import Style
 
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 CSV_SIGNATURE = "suite,case,method,status,seconds"
 CORE_CSV_SIGNATURE = "task,metric,method,rank,seconds"
 JSON_SIGNATURE = '{\n "generator": "rirbench"'
-_MARKS = {"caveat", "recheck", "self_reported"}
 
 
 def frame(
@@ -95,18 +94,17 @@ def csv_report(request: Request) -> str:
 
 
 def core_csv(request: Request) -> str:
-    """Return the overall tables. A value that lacks cases is empty, and `gaps` says why."""
+    """Return the overall tables. `rank` and `gaps` are those of the column `overall`."""
     lines = []
     for table in request.core_tables:
-        task, board = table.scoreboards[0].task.name, table.board
+        task, metric = table.scoreboards[0].task.name, table.board.metric.name
         for row in table.rows:
-            entry, overall = row.method, row.overall
-            first = [task, board.metric.name, entry.label, overall.rank, row.seconds]
+            first = [task, metric, row.method.label, row.overall.rank, row.seconds]
             line = dict(zip(CORE_CSV_SIGNATURE.split(","), first, strict=True))
-            for name, cell in zip(map(str.lower, board.headings), row.cells, strict=True):
-                value = cell.value if cell.is_whole else None
-                line |= {name: value, f"{name}_low": cell.low, f"{name}_high": cell.high}
-            lines.append(line | {"gaps": _gaps(overall), **entry.model_dump(include=_MARKS)})
+            for column in table.columns:
+                line |= cell_columns(column.heading.lower(), column.cell(row), "{}_{}")
+            line["rank"], line["gaps"] = line.pop("overall_rank"), line.pop("overall_gaps")
+            lines.append(line | row.method.model_dump(include=wording.MARKS))
     return lines_as_csv(lines, keep_empty=True)
 
 
@@ -121,20 +119,20 @@ def result_table_csv(table: ResultTable, style: Style) -> str:
     return lines_as_csv(lines)
 
 
-def _gaps(cell: Cell) -> str:
-    return wording.reason(cell) if cell.value is None else wording.gaps(cell)
+def cell_columns(name: str, cell: Cell, form: str = "{} ({})") -> dict[str, Any]:
+    """Return what a table shows of a cell as columns of CSV. `form` joins `name` and each part's.
 
-
-def cell_columns(name: str, cell: Cell) -> dict[str, Any]:
-    """Return a cell as columns of CSV. A value that lacks cases is empty, and `gaps` says why."""
-    details = {"low": cell.low, "high": cell.high, "rank": cell.rank, "gaps": _gaps(cell) or None}
-    value = cell.value if cell.is_whole else None
-    return {name: value} | {f"{name} ({part})": detail for part, detail in details.items()}
+    The part `gaps` says on how few cases the value rests, or why there is none.
+    """
+    low, high = (cell.low, cell.high) if cell.is_whole else (None, None)
+    gaps = wording.reason(cell) if cell.value is None else wording.gaps(cell)
+    parts = {"low": low, "high": high, "rank": cell.rank, "gaps": gaps or None}
+    return {name: cell.value} | {form.format(name, part): x for part, x in parts.items()}
 
 
 def row_columns(row: Row) -> dict[str, Any]:
     """Return a row's time and marks as columns of CSV."""
-    marks = row.method.model_dump(include=_MARKS)
+    marks = row.method.model_dump(include=wording.MARKS)
     return {"seconds": row.seconds} | {name: mark or None for name, mark in marks.items()}
 
 
@@ -171,7 +169,7 @@ def _json_table(board: Board, style: Style) -> dict[str, Any]:
         "metric": board.metric.name,
         "unit": board.metric.unit,
         "better": board.metric.better,
-        "columns": board.headings,
+        "columns": [*condition_headings(board), board.headings[-1]],
         "rows": [
             {
                 "method": row.method.label,

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from ...core.labels import without_seed
 from ...core.selection import TEST
-from ...core.suite import SuiteLayout
+from ...core.suite import Level, SuiteLayout
 from ...core.task import Metric
 from ...errors import abridged
 from ..ranking.board import DOES_NOT_APPLY, Board, Cell, Row, Scoreboard
@@ -15,6 +15,8 @@ from .style import PLAIN, Style
 
 DASH = "–"
 CAVEAT = "†"
+MARKS = {"caveat", "recheck", "self_reported"}
+"""The fields of a method's entry that mark its name in a table, and that are columns in CSV."""
 RANKS = (
     "A rank is 1 plus the number of methods that are significantly better, or the rank of a better "
     "figure if that is larger. The tests are paired, so overlapping intervals can rank apart."
@@ -219,11 +221,16 @@ def meanings(scoreboard: Scoreboard, style: Style = PLAIN) -> list[tuple[str, st
     return explained
 
 
+def equations(names: Sequence[str], values: Sequence[Level], style: Style = PLAIN) -> list[str]:
+    """Return a text such as "kept = 33" for each of those conditions and its value."""
+    return [f"{style.name(name)} = {value}" for name, value in zip(names, values, strict=True)]
+
+
 def heading_note(board: Board, style: Style = PLAIN) -> str:
     """Return a sentence on how to read a heading that joins several conditions, if any does."""
     if len(board.by) < 2:
         return ""
-    pairs = [f"{style.name(n)} = {x}" for n, x in zip(board.by, board.levels[0], strict=True)]
+    pairs = equations(board.by, board.levels[0], style)
     return f"A heading such as “{style.name(board.headings[0])}” means {listed(pairs)}."
 
 
@@ -251,9 +258,11 @@ def source_notes(scoreboard: Scoreboard, style: Style = PLAIN) -> list[str]:
         for row in scoreboard.rows
         if is_merged_by_name(row)
     ]
-    hardware = set()
+    hardware, by_label = set(), defaultdict(list)
+    for record in results.records:
+        by_label[record.method].append(record)
     for label, entry in results.methods.items():
-        records = [record for record in results.records if record.method == label]
+        records = by_label[label]
         if facts := _facts(entry, records):
             notes.append(sentence(f"{style.name(label)}: {'; '.join(facts)}"))
         for environment in [*entry.environments, *(record.environment for record in records)]:
