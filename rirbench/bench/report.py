@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -181,17 +182,23 @@ def _left_out(store: Store, scoreboards: Sequence[Scoreboard]) -> list[str]:
     return [name for name in store.suites() if name not in suites] + sorted(set(methods))
 
 
-def _roster(registry: Registry, store: Store) -> list[MethodKey]:
-    """Return the shipped methods task by task, and then the folder's others, chosen or not."""
+def _roster(registry: Registry, store: Store) -> dict[MethodKey, set[str]]:
+    """Return the shipped methods and then the folder's others, chosen or not, with their tasks."""
     shipped = [
-        (variant.label, True)
+        ((variant.label, True), task)
         for task in registry.tasks
         for variant in registry.offered
         if variant.shipped and registry.adapted(variant, task)
     ]
-    entries = [entry for suite in store.suites() for entry in store.entries(suite)]
-    stored = sorted((without_seed(entry.key[0]), entry.shipped) for entry in entries)
-    return list(dict.fromkeys([*shipped, *stored]))
+    stored = [
+        ((without_seed(entry.key[0]), entry.shipped), suite.layout.task)
+        for suite in filter(None, map(store.suite_entry, store.suites()))
+        for entry in store.entries(suite.layout.name)
+    ]
+    roster = defaultdict(set)
+    for key, task in [*shipped, *sorted(stored)]:
+        roster[key].add(task)
+    return dict(roster)
 
 
 def _options(

@@ -206,7 +206,7 @@ def _curves(canvas: _Canvas, table: ResultTable, places: np.ndarray) -> Axes:
     axes, order = _new_axes(canvas, table, lines=True), places.argsort()
     for row in table.rows:
         value, spread = _bounds([table.columns[index].cell(row) for index in order])
-        look = canvas.line_styles[row.method.key].keywords(4, line=True)
+        look = canvas.line_styles[row.method.key].keywords(4.5, line=True)
         axes.errorbar(places[order], value, spread, lw=1, elinewidth=0.5, **look)
     _label_values(canvas, axes, table)
     return axes
@@ -223,7 +223,7 @@ def _points(canvas: _Canvas, table: ResultTable) -> Axes:
     for index, row in enumerate(rows):
         value, spread = _bounds([column.cell(row) for column in columns])
         shifted = places + 0.8 * ((index + 0.5) / len(rows) - 0.5)
-        look = canvas.line_styles[row.method.key].keywords(4)
+        look = canvas.line_styles[row.method.key].keywords(4.5)
         axes.errorbar(value, shifted, xerr=spread, elinewidth=0.6, **look)
     axes.set_yticks(places, labels, parse_math=False)
     axes.set_yticks(places[1:] - 0.5, minor=True)

@@ -1,9 +1,9 @@
 """The colour, marker and dashes of each method, which are its own and the same in every chart."""
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, count, cycle
-from typing import Any
+from typing import Any, TypeVar
 
 from ..results.records import MethodKey
 from .request import Request
@@ -11,26 +11,43 @@ from .request import Request
 INK, GRID, GREY = "#1b2430", "#dfe3e8", "#6b6b6b"
 
 _COLOURS = {
-    "#0068a5": "#58b4f0",
-    "#c85200": "#ff9552",
-    "#00875f": "#3fd0a0",
-    "#b0508c": "#f29bd0",
-    "#a87400": "#f0c040",
-    "#5b3a9b": "#b49cf5",
-    "#00909e": "#6fe0ec",
-    "#b01c2e": "#ff7580",
-    "#5d7a00": "#b4d65a",
-    "#7a4b2a": "#d2a888",
-    "#22305c": "#c9d4ff",
+    "#0e58e6": "#1185ff",
+    "#f56500": "#ff9a00",
+    "#0c1b6c": "#98baff",
+    "#d700b0": "#ff2fb6",
+    "#00aa4a": "#02ea81",
+    "#6a009e": "#974cf6",
+    "#00a0c8": "#00effe",
+    "#ad9100": "#ffef19",
+    "#1b6400": "#609d00",
+    "#c77b9c": "#ffb1b8",
+    "#6c3100": "#a77456",
+    "#a76aff": "#e88fff",
+    "#c40039": "#ff2426",
+    "#0e1606": "#ffffff",
+    "#075e79": "#05939a",
 }
-"""The colours of methods, each with what it becomes on a dark page."""
+"""The colours of methods, each with what it becomes on a dark page.
+
+They were spread as far apart in the Oklab space as a contrast of 3:1 with the page allows.
+"""
 ON_DARK = _COLOURS | {INK: "#e4e9ef", GRID: "#333d49", GREY: "#a8a8a8"}
 """Each colour of a chart, and what it becomes on a dark page."""
 
-_SHAPES = "osD^vP<X>*"
+_MARKERS = [
+    (shape, fill)
+    for shapes in ("os^D*vP", "X<>")
+    for fill in ("full", "none", "left")
+    for shape in shapes
+]
+"""Each marker's shape and fill. The shapes that are easily taken for others come last."""
+_CHANCE_MARKERS = [(shape, "full") for shape in "x+1234"]
 _SCALES = {"*": 1.5, "D": 0.9, "P": 1.15, "X": 1.15}
 """The factors on the sizes of some markers, so that all look equally large."""
 _DASHES = ["-", (0, (4, 1.5)), (0, (5, 1.2, 1, 1.2)), (0, (2, 1.2))]
+_DOTS = (0, (1, 1.5))
+
+Look = TypeVar("Look")
 
 
 @dataclass(frozen=True)
@@ -52,33 +69,33 @@ class LineStyle:
 LineStyles = dict[MethodKey, LineStyle]
 
 
-def _numerals() -> Iterator[tuple[str, str]]:
-    """Yield the numerals from 1 as markers, for when the shapes have run out."""
-    return ((f"${number}$", "full") for number in count(1))
-
-
-def _method_styles() -> Iterator[LineStyle]:
-    """Yield distinct styles without end.
-
-    The numbers of colours and of markers share no factor, so every pair of them comes once.
-    """
-    markers = [(shape, fill) for fill in ("full", "none", "left") for shape in _SHAPES]
-    endless = chain(markers * len(_COLOURS), _numerals())
-    for (marker, fill), colour, dashes in zip(endless, cycle(_COLOURS), cycle(_DASHES)):
-        yield LineStyle(colour, marker, fill, dashes)
-
-
-def _chance_styles() -> Iterator[LineStyle]:
-    """Yield distinct grey, dotted styles without end."""
-    for marker, fill in chain(((shape, "full") for shape in "x+1234"), _numerals()):
-        yield LineStyle(GREY, marker, fill, (0, (1, 1.5)))
-
-
 def line_styles_of(request: Request) -> LineStyles:
-    """Return each method's style. It follows the roster, so it does not depend on what is shown."""
-    rows = [row for scoreboard in request.scoreboards for row in scoreboard.rows]
-    keys = dict.fromkeys([*request.roster, *sorted(row.method.key for row in rows)])
-    chance = {row.method.key for row in rows if row.is_chance}
+    """Return each method's style. It follows the roster, so it does not depend on what is shown.
+
+    A method gets the colour, marker and dashes that the others of its tasks have least often, since
+    only they can share a chart with it. No two methods have both the same colour and marker.
+    """
+    shown = [(row, each.task.name) for each in request.scoreboards for row in each.rows]
+    roster = dict(request.roster)
+    for key, task in sorted((row.method.key, task) for row, task in shown):
+        roster.setdefault(key, {task})
+    chance = {row.method.key for row, _ in shown if row.is_chance}
     chance |= {(name, True) for name in request.chance}
-    of_methods, of_chance = _method_styles(), _chance_styles()
-    return {key: next(of_chance if key in chance else of_methods) for key in keys}
+    styles, taken, uses = {}, set(), defaultdict[str, Counter[Any]](Counter)
+
+    def rarest(looks: Iterable[Look], tasks: set[str]) -> Look:
+        chosen = min(looks, key=lambda look: sum(uses[task][look] for task in tasks))
+        for task in tasks:
+            uses[task][chosen] += 1
+        return chosen
+
+    for number, (key, tasks) in enumerate(roster.items(), 1):
+        colours, markers, dashes = list(_COLOURS), _MARKERS, _DASHES
+        if key in chance:
+            colours, markers, dashes = [GREY], _CHANCE_MARKERS, [_DOTS]
+        colour = rarest(colours, tasks)
+        free = [marker for marker in markers if (colour, marker) not in taken]
+        marker = rarest(free or [(f"${number}$", "full")], tasks)
+        taken.add((colour, marker))
+        styles[key] = LineStyle(colour, *marker, rarest(dashes, tasks))
+    return styles

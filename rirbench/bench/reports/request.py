@@ -80,7 +80,8 @@ class Request:
         by: The conditions that form the columns, by default each suite's own.
         where: The choice of cases that has been applied to the results.
         left_out: The stored suites and methods that are not shown.
-        roster: Every method that a report of these results might show, in a lasting order.
+        roster: Every method that a report of these results might show, in a lasting order, with
+            the names of its tasks.
         chance: The name of every task's chance method.
         options: The options of the methods, by task and method, as far as they are known.
         clips: For some tasks, a function that makes the truth's sound and then some methods'.
@@ -96,7 +97,7 @@ class Request:
     style: Style = PLAIN
     where: Where = None
     left_out: list[str] = field(default_factory=list)
-    roster: Sequence[MethodKey] = ()
+    roster: Mapping[MethodKey, set[str]] = field(default_factory=dict)
     chance: Sequence[str] = ()
     options: Mapping[tuple[str, MethodKey], Mapping[str, Option]] = field(default_factory=dict)
     clips: Mapping[str, MakeClips] = field(default_factory=dict)
@@ -109,16 +110,15 @@ class Request:
             self._keep("metric", name, [metric_names(s.task) for s in self.scoreboards])
         for name in self.by:
             self._keep("condition", name, [list(s.conditions[0]) for s in self.scoreboards])
-        labels = [label for s in self.scoreboards for label in s.methods]
-        labels += [label for s in self.scoreboards for label in s.results.methods]
+        labels = {label for s in self.scoreboards for label in (*s.methods, *s.results.methods)}
         for label in self.style.order:
             if label not in labels:
-                raise unknown("method to order,", label, labels)
+                raise unknown("method to order,", label, sorted(labels))
         if self.style.names:
-            known = [*labels, *(name for s in self.scoreboards for name in self._nameable(s))]
+            known = labels.union(*map(self._nameable, self.scoreboards))
             for name in self.style.names:
                 if name not in known:
-                    raise unknown("thing to name,", name, known)
+                    raise unknown("thing to name,", name, sorted(known))
 
     def _keep(self, kind: str, name: str, offered: list[list[str]]) -> None:
         """Leave out the suites that lack that name. `offered` has each suite's names."""
