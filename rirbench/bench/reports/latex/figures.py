@@ -1,6 +1,8 @@
 """A paper's figures, each drawn at the size at which it prints."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 
 from matplotlib import rc_context
@@ -10,9 +12,10 @@ from ....formats.pictures import save_figure, type_of_size
 from ...ranking.board import Row, Scoreboard
 from .. import wording
 from ..charts import suite_charts
-from ..line_styles import LineStyles
+from ..line_styles import LineStyles, line_styles_of
 from ..request import Request
 from ..side_by_side import case_figure, main_scores
+from ..workers import Parts, make_parts
 from . import text
 from .tables import SEE_NOTES, suite_notes
 
@@ -38,19 +41,46 @@ def _see_notes(rows: list[Row]) -> list[str]:
     return [SEE_NOTES] if any(row.method.caveat for row in rows) else []
 
 
-def figures(
-    request: Request, scoreboard: Scoreboard, line_styles: LineStyles, folder: Path
-) -> Iterator[str]:
-    """Save a suite's charts and the pictures of its cases, and yield a float for each."""
-    style, name = request.style, scoreboard.layout.name
+def figures(request: Request, folder: Path) -> list[str]:
+    """Save each suite's charts and the pictures of its cases, and return a float for each."""
+    made = make_parts(request, _parts(request, folder), partial(_parts, folder=folder))
+    names = [f"{x.layout.name} {kind}" for x in request.scoreboards for kind in ("charts", "cases")]
+    return [code for name in names for code in made[name]]
+
+
+def _parts(request: Request, folder: Path) -> Parts[list[str]]:
+    """Return the parts of the work. The cases stand together, so few processes load the methods."""
+    charts = partial(_charts, line_styles=line_styles_of(request))
+    kinds: dict[str, Callable[..., list[str]]] = {"cases": _cases, "charts": charts}
+    return {
+        f"{scoreboard.layout.name} {kind}": partial(draw, request, scoreboard, folder)
+        for kind, draw in kinds.items()
+        for scoreboard in request.scoreboards
+    }
+
+
+def _in_the_papers_type(request: Request) -> AbstractContextManager[None]:
     fonts = {"font.family": ["STIXGeneral", "DejaVu Sans"], "mathtext.fontset": "stix"}
-    with rc_context(type_of_size(style.font_size) | fonts):  # type: ignore[arg-type]
+    return rc_context(type_of_size(request.style.font_size) | fonts)  # type: ignore[arg-type]
+
+
+def _charts(
+    request: Request, scoreboard: Scoreboard, folder: Path, line_styles: LineStyles
+) -> list[str]:
+    floats = []
+    with _in_the_papers_type(request):
         for chart in suite_charts(request, scoreboard, line_styles, _INCHES):
             notes = suite_notes(request, [scoreboard]) + _see_notes(chart.rows)
-            caption = f"{style.name(name)}: {chart.caption}"
-            yield _figure(request, folder, chart.name, chart.figure, caption, notes)
-        rows = [row for row in request.tables_of(scoreboard)[0].board.rows if not row.is_chance]
-        rows.sort(key=lambda row: not row.is_own)
+            caption = f"{request.style.name(scoreboard.layout.name)}: {chart.caption}"
+            floats.append(_figure(request, folder, chart.name, chart.figure, caption, notes))
+    return floats
+
+
+def _cases(request: Request, scoreboard: Scoreboard, folder: Path) -> list[str]:
+    style, name, floats = request.style, scoreboard.layout.name, []
+    rows = [row for row in request.tables_of(scoreboard)[0].board.rows if not row.is_chance]
+    rows.sort(key=lambda row: not row.is_own)
+    with _in_the_papers_type(request):
         for number, case in enumerate(request.cases_to_draw(scoreboard, rows, one=True), 1):
             for answer in case.answers:
                 scores = "; ".join(main_scores(scoreboard.task, answer.record.scores)[:1])
@@ -63,4 +93,5 @@ def figures(
                 ]
                 file = f"{name}-case" + (f"-{number}" if number > 1 else "")
                 notes = _see_notes([answer.row])
-                yield _figure(request, folder, file, figure, " ".join(parts), notes)
+                floats.append(_figure(request, folder, file, figure, " ".join(parts), notes))
+    return floats

@@ -51,8 +51,7 @@ def tables(request: Request, bibliography: Bibliography | None = None) -> str:
 
 def write_paper(request: Request, folder: Path) -> Path:
     """Write the folder, remove the figures of an earlier report, and return the main document."""
-    # These load matplotlib, which the tables alone do not need.
-    from ..line_styles import line_styles_of
+    # This loads matplotlib, which the tables alone do not need.
     from .figures import FOLDER, figures
 
     def files_in(source: str) -> set[str]:
@@ -62,8 +61,7 @@ def write_paper(request: Request, folder: Path) -> Path:
         check_replaceable(folder / name, SIGNATURE)
     earlier = folder / "figures.tex"
     old = files_in(earlier.read_text("utf-8", "replace")) if earlier.exists() else set()
-    line_styles, bibliography = line_styles_of(request), Bibliography(request.scoreboards)
-    drawn = [part for s in request.scoreboards for part in figures(request, s, line_styles, folder)]
+    bibliography, drawn = Bibliography(request.scoreboards), figures(request, folder)
     size = request.style.font_size
     document = _DOCUMENT.replace("SIZE", str(size)).replace("LEADING", str(size + 1.5))
     texts = {

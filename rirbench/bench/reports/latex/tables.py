@@ -32,25 +32,30 @@ DEFINITION = r"""
   \def\rb@title{#3}\def\rb@caption{\caption{#3}#4}%
   \def\rb@headings{#5}\def\rb@body{#6}\def\rb@notes{#7}%
   \rb@gap.7em\relax % The least space between two columns.
+  \rb@layout\hsize\hsize\hsize\z@\z@ \gdef\rb@optional{0}% Set it once, to count the columns.
+  \def\rb@first{0}\def\rb@last{\maxdimen}\rb@set{}\edef\rb@all{\the\rb@column}%
+  \edef\rb@fewest{\the\numexpr\rb@all/100}% TeX cannot measure a block of hundreds of columns.
   \csname rb@in@#1\endcsname \rb@each\rb@place \rb@flush \endgroup}
 \def\rb@in@column{\rb@choose\columnwidth \def\rb@flush{\rb@float{table}{!htbp}}}
 \def\rb@in@page{\rb@choose\textwidth \def\rb@flush{\rb@float{table*}{!tp}}}
-\def\rb@in@auto{\rb@in@column
-  \ifnum\rb@blocks>\@ne \rb@in@page \else\ifdim\rb@cell=\z@ \rb@in@page \fi\fi}
+% A column is not tried in earnest if the table is too wide for it even with all names wrapped.
+\def\rb@in@auto{\rb@width\columnwidth \rb@layout{0pt}{4em}\columnwidth{\numexpr\rb@fewest+1}\z@
+  \rb@measure{\rb@all-\rb@optional}\ifnum\rb@height=\maxdimen \rb@in@page \else \rb@in@column
+  \ifnum\rb@blocks>\@ne \rb@in@page \else\ifdim\rb@cell=\z@ \rb@in@page \fi\fi\fi}
 % Take the shortest of these layouts, which say at what width names, headings and cells wrap.
+% If the first fits in one block, no other can be shorter.
 \def\rb@choose#1{\rb@width#1\rb@least\maxdimen
   \setbox\z@\vbox{\rb@prose\rb@width{\normalsize\rb@title\par}\rb@notes}%
   \rb@room\dimexpr\textheight-\ht\z@-6\baselineskip\relax % The class adds to a caption.
-  \rb@try{.45#1}{7em}{#1}\rb@try{.3#1}{7em}{#1}\rb@try{8em}{4em}{#1}%
-  \rb@try{.45#1}{7em}{0pt}\rb@try{.3#1}{4em}{0pt}\rb@try{8em}{4em}{0pt}\rb@best}
+  \rb@try{.45#1}{7em}{#1}\ifnum\ifnum\rb@blocks>\@ne \maxdimen \else\rb@least\fi=\maxdimen
+    \rb@try{.3#1}{7em}{#1}\rb@try{8em}{4em}{#1}\rb@try{.45#1}{7em}{0pt}%
+    \rb@try{.3#1}{4em}{0pt}\rb@try{8em}{4em}{0pt}\fi \rb@best}
 \def\rb@layout#1#2#3#4#5{\def\rb@name{#1}\def\rb@heading{#2}\def\rb@cell{#3}%
   \rb@blocks#4\relax \rb@shown#5\relax}
-% Count the columns, then add blocks until each fits. An optional column goes if that saves one.
-\def\rb@try#1#2#3{\rb@layout{#1}{#2}{#3}\z@\z@ \gdef\rb@optional{0}%
-  \def\rb@first{0}\def\rb@last{\maxdimen}\rb@set{}\edef\rb@all{\the\rb@column}%
-  \rb@blocks\numexpr\rb@all/100\relax % TeX cannot measure a block of hundreds of columns.
+% Add blocks until each fits. An optional column goes if that saves one.
+\def\rb@try#1#2#3{\rb@layout{#1}{#2}{#3}\rb@fewest\z@
   \loop \advance\rb@blocks\@ne \rb@measure\rb@all
-    \ifnum\rb@height=\maxdimen \rb@measure{\rb@all-\rb@optional}\fi
+    \ifnum\rb@height=\maxdimen \ifnum\rb@optional=\@ne \rb@measure{\rb@all-1}\fi\fi
   \ifnum\ifnum\rb@blocks<\rb@shown \rb@height \else\z@\fi=\maxdimen \repeat
   \ifnum\ifnum\rb@least=\maxdimen \z@ \else\rb@height\fi<\rb@least \rb@least\rb@height
     \edef\rb@best{\noexpand\rb@layout{#1}{#2}{#3}{\the\rb@blocks}{\the\rb@shown}}\fi}
