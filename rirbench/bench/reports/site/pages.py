@@ -1,10 +1,10 @@
 """Writing the site's pages, images and sounds, and removing those of an earlier report."""
 
-import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,6 @@ import jinja2
 from markupsafe import Markup
 from matplotlib import rc_context
 
-from ....core.processes import available_cores, in_children
-from ....core.progress_bars import progress_bar
 from ....errors import abridged
 from ....formats.atomic import replacing, write_text
 from ....formats.audio import write_audio
@@ -29,7 +27,8 @@ from ..request import Request
 from ..result_tables import other_tables
 from ..side_by_side import case_figure, main_scores
 from ..tabular import result_table_csv
-from .summaries import TaskSummary, method_pages, page_key, task_summaries
+from ..workers import Parts, make_parts
+from .summaries import MethodPage, TaskSummary, method_pages, own_cards, page_key, task_summaries
 
 SIGNATURE = '<meta name="generator" content="rirbench">'
 ASSETS = "rirbench-assets"
@@ -37,8 +36,6 @@ ASSETS = "rirbench-assets"
 MANUAL = "manual/index.html"
 """The pages link to this file, if the folder has it."""
 
-_SUITES_FOR_A_WORKER = 4
-"""A further process is worth its start for this many suites."""
 _SLOWEST_RERUN_S = 20
 """A method is expected to add at most this time to a picture, since slower ones seldom rerun."""
 _INCHES, _POINTS, _DPI = 4.4, 9.5, 170
@@ -46,6 +43,8 @@ _INCHES, _POINTS, _DPI = 4.4, 9.5, 170
 _INKED = ["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"]
 _CLEAR = ["figure.facecolor", "axes.facecolor"]
 _TEMPLATES = Path(__file__).with_name("templates")
+_ADDRESS = r"""(?i:https?)://(?:[^\s<>"“”`()]|\([^\s<>"“”`()]*\))+(?<![.,;:!?'’\]])"""
+"""A web address in prose, without the punctuation or the bracket that follows it."""
 
 
 @dataclass(frozen=True)
@@ -91,23 +90,14 @@ class Site:
         self._line_styles = line_styles_of(request)
         methods, tasks = method_pages(request), task_summaries(request)
         some = [each.layout.name for each in request.scoreboards if not each.is_whole]
-        # The slowest come first, so that no worker is left with one at the end.
         by_cost = sorted(request.scoreboards, key=_seconds_to_draw, reverse=True)
         self.pages: dict[str, Callable[[], str]] = {
             **{f"suite-{x.layout.name}.html": partial(self._suite_page, x) for x in by_cost},
             **{f"task-{x.task.name}.html": partial(self._task_page, x) for x in tasks},
-            **{x.file: partial(self._render, "method.html", page=x) for x in methods.values()},
-            "index.html": partial(self._render, "index.html", partial=some),
+            **{x.file: partial(self._method_page, x) for x in methods.values()},
+            "index.html": partial(self._render, "index.html", partial=some, own=own_cards(tasks)),
         }
-        self._templates = jinja2.Environment(
-            loader=jinja2.FileSystemLoader(_TEMPLATES),
-            autoescape=True,
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        self._templates.filters.update(breakable=_breakable, with_code=_with_code)
-        self._templates.globals.update(
+        self._common = dict(
             wording=wording,
             leaderboards=leaderboards,
             assets=ASSETS,
@@ -125,10 +115,27 @@ class Site:
 
     def _render(self, template: str, **values: Any) -> str:
         """Fill in a template, and remove the indentation before its tags."""
-        return re.sub(r"\n +(?=<)", "\n", self._templates.get_template(template).render(**values))
+        page = _templates().get_template(template).render(self._common | values)
+        return re.sub(r"\n +(?=<)", "\n", page)
+
+    def _in_manual(self, page: str, section: str) -> str:
+        """Return the address of the first section of a manual's page whose ID matches, or ""."""
+        file = (self.folder / MANUAL).with_name(f"{page}.html")
+        text = file.read_text("utf-8", "replace") if file.is_file() else ""
+        found = re.search(f'<section id="({section})"', text)
+        return f"{file.relative_to(self.folder).as_posix()}#{found[1]}" if found else ""
 
     def _task_page(self, summary: TaskSummary) -> str:
-        return self._render("task.html", summary=summary, players=self._players(summary.task.name))
+        name = summary.task.name
+        more = self._in_manual(name, f"the-task-{re.escape(name)}")
+        return self._render("task.html", summary=summary, players=self._players(name), more=more)
+
+    def _method_page(self, page: MethodPage) -> str:
+        """Return a method's page. The manual has a section on it, or on two, or only a line."""
+        name, is_shipped = page_key(page.results[0].row)
+        section = rf"(?:[\w-]+-and-)?{re.escape(name)}(?:-and-[\w-]+)?"
+        more = self._in_manual("methods", section) or self._in_manual("methods", "methods")
+        return self._render("method.html", page=page, more=more if is_shipped else "")
 
     def _suite_page(self, scoreboard: Scoreboard) -> str:
         request = self._request
@@ -189,47 +196,42 @@ class Site:
 
 def write_site(request: Request, folder: Path) -> Path:
     """Write the site, on several cores if it has many suites. Return its front page."""
-    site = Site(request, folder)
-    for name in site.pages:
+    pages = _pages(request, folder)
+    for name in pages:
         check_replaceable(folder / name, SIGNATURE)
-    jobs = min(available_cores(), len(request.scoreboards) // _SUITES_FOR_A_WORKER)
-    with progress_bar("Drawing") as progress:
-        if jobs > 1 and request.again:
-            calls = [(request.again, folder, name) for name in site.pages]
-            made = in_children(_page_in_worker, calls, jobs, progress)
-        else:
-            made = []
-            for make in site.pages.values():
-                made.append(make())
-                progress(len(made) / len(site.pages))
+    made = make_parts(request, pages, partial(_pages, folder=folder))
     for name in ("site.css", "site.js"):
         write_text(folder / ASSETS / name, (_TEMPLATES / name).read_text(encoding="utf-8"))
-    _replace_pages(folder, dict(zip(site.pages, made, strict=True)))
+    _replace_pages(folder, made)
     return folder / "index.html"
 
 
-_sites: dict[Path, Site] = {}
-"""The sites that this worker process has set up, by their folders."""
+def _pages(request: Request, folder: Path) -> Parts[str]:
+    return Site(request, folder).pages
 
 
-def _page_in_worker(make_request: Callable[[], Request], folder: Path, name: str) -> str:
-    """Make one page in a worker process, which sets up the site only for its first."""
-    if folder not in _sites:
-        logging.disable()  # The parent has said all that there is to say of the results.
-        _sites[folder] = Site(make_request(), folder)
-        logging.disable(logging.NOTSET)
-    return _sites[folder].pages[name]()
+@cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(breakable=_breakable, prose=_prose)
+    return templates
 
 
 def _seconds_to_draw(scoreboard: Scoreboard) -> float:
     return sum(min(row.seconds or 0, _SLOWEST_RERUN_S) for row in scoreboard.rows)
 
 
-def _with_code(text: str) -> Markup:
-    """Return the text as HTML, with whatever stands between two backticks as code."""
-    parts = re.split("`([^`]+)`", text)
-    code = Markup("<code>{}</code>")
-    return Markup().join(code.format(x) if number % 2 else x for number, x in enumerate(parts))
+def _prose(text: str) -> Markup:
+    """Return the text as HTML, with code between backticks, and its web addresses as links."""
+    forms = map(Markup, cycle(["{}", "<code>{}</code>", '<a href="{0}">{0}</a>']))
+    parts = re.split(f"`([^`]+)`|({_ADDRESS})", text)
+    return Markup().join(form.format(x) for x, form in zip(parts, forms, strict=False) if x)
 
 
 def _breakable(label: str) -> Markup:

@@ -3,13 +3,13 @@
 import math
 import re
 from collections import ChainMap, Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from ....core.labels import SHIPPED_MARK, name_of
-from ....core.task import CORE, Core, Metric, Task
+from ....core.task import Metric, Task
 from ...ranking.board import Board, Row, Scoreboard
-from ...ranking.overall import Overall
 from .. import tabular, wording
 from ..request import Option, Request
 from ..result_tables import Column, ResultTable
@@ -27,7 +27,12 @@ class Card:
     scoreboard: Scoreboard
     board: Board
 
-    @property
+    @cached_property
+    def ranked(self) -> int:
+        """The number of methods that have a rank."""
+        return sum(bool(row.overall.rank) for row in self.board.rows)
+
+    @cached_property
     def rows(self) -> list[Row]:
         """The rows with the best values, even on a part of the cases, the user's, and chance."""
         sign = -1 if self.board.metric.better == "higher" else 1
@@ -35,6 +40,30 @@ class Card:
         best = sorted(rows, key=lambda row: (row.is_chance, sign * (row.overall.value or 0)))
         kept = [*best[:_ROWS_ON_A_CARD], self.board.rows[0]]
         return [row for row in self.board.rows if row in kept or row.is_own or row.is_chance]
+
+    @cached_property
+    def own_rows(self) -> list[Row]:
+        """The user's best rows. Their own methods come before shipped ones that they ran."""
+        rows = [row for row in self.board.rows if _is_users(row)]
+        return sorted(rows, key=lambda row: row.method.shipped)[:_ROWS_ON_A_CARD]
+
+    @property
+    def best_other(self) -> list[Row]:
+        """The best row that is not the user's, if there is one."""
+        return [row for row in self.board.rows if not _is_users(row)][:1]
+
+    @property
+    def advice(self) -> ResultTable:
+        """The best method, and then each that is quicker than all better ones and beats chance."""
+        board, suite = self.board, self.scoreboard.layout.name
+        rows: list[Row] = []
+        for row in board.rows:
+            if row.is_chance:
+                break
+            if row.overall.rank and (not rows or _cost(row) < _cost(rows[-1])):
+                rows.append(row)
+        column = Column((board.metric.heading,), suite, board, len(board.levels))
+        return ResultTable(f"{suite} advice", [self.scoreboard], [board.metric], [column], rows)
 
 
 @dataclass(frozen=True)
@@ -53,27 +82,13 @@ class TaskSummary:
         counted = [(row, ranks[key, 1], ranks[key, 2]) for key, row in leading.items()]
         return sorted(counted, key=lambda each: each[1:], reverse=True)[:_LEADERS_SHOWN]
 
-    @cached_property
-    def measured(self) -> ResultTable | None:
-        """A table over the measured core suites that are here, if there are any.
-
-        It has the best method, and then each that is quicker than all better ones and beats chance.
-        """
-        core, whole = self.task.core, [x.scoreboard for x in self.cards if x.scoreboard.is_whole]
-        scoreboards = [each for each in whole if core and each.layout.name in core.measured]
-        if not core or not scoreboards:
-            return None
-        names = [each.layout.name for each in scoreboards]
-        board = Overall(self.task, Core(metric=core.metric, measured=names), scoreboards).board()
-        rows: list[Row] = []
-        for row in board.rows:
-            if row.is_chance:
-                break
-            if row.overall.rank and (not rows or _cost(row) < _cost(rows[-1])):
-                rows.append(row)
-        column = Column((board.metric.heading,), CORE, board, len(board.levels))
-        title = f"{self.task.name} on measured data"
-        return ResultTable(title, scoreboards, [board.metric], [column], rows) if rows else None
+    @property
+    def measured(self) -> list[Card]:
+        """The cards of the measured core suites that are here with all of their cases."""
+        names = self.task.core.measured if self.task.core else ()
+        return [
+            x for x in self.cards if x.scoreboard.layout.name in names and x.scoreboard.is_whole
+        ]
 
     @property
     def groups(self) -> dict[str, list[Card]]:
@@ -91,6 +106,17 @@ def _cost(row: Row) -> float:
     return math.inf if row.seconds is None else max(row.seconds, _LEAST_COST_S)
 
 
+def _is_users(row: Row) -> bool:
+    """Return whether a row is the user's, even on a suite that has no published rows."""
+    return row.is_own or not (row.method.shipped or row.method.is_published or row.is_chance)
+
+
+def own_cards(tasks: Sequence[TaskSummary]) -> list[Card]:
+    """Return the cards that have the user's rows, first those with a method of the user's own."""
+    cards = [card for summary in tasks for card in summary.cards if card.own_rows]
+    return sorted(cards, key=lambda card: card.own_rows[0].method.shipped)
+
+
 def task_summaries(request: Request) -> list[TaskSummary]:
     groups = defaultdict(list)
     for scoreboard in request.scoreboards:
@@ -101,11 +127,12 @@ def task_summaries(request: Request) -> list[TaskSummary]:
 
 @dataclass(frozen=True)
 class Result:
-    """A method's row on one board of one suite."""
+    """A method's row on one board of one suite, on which `ranked` methods have a rank."""
 
     scoreboard: Scoreboard
     board: Board
     row: Row
+    ranked: int
 
 
 @dataclass(frozen=True)
@@ -138,6 +165,7 @@ class MethodPage:
         lines = [
             {"suite": result.scoreboard.layout.name, "method": result.row.method.label}
             | tabular.cell_columns(metric.name, result.row.overall)
+            | {"ranked": result.ranked}
             | tabular.row_columns(result.row)
             for result in self.results_on(task, metric)
         ]
@@ -163,8 +191,9 @@ def method_pages(request: Request) -> dict[tuple[str, bool], MethodPage]:
     for scoreboard in request.scoreboards:
         for table in request.tables_of(scoreboard):
             for board in [column.board for column in table.columns if column.is_overall]:
+                ranked = Card(scoreboard, board).ranked
                 for row in board.rows:
-                    groups[page_key(row)].append(Result(scoreboard, board, row))
+                    groups[page_key(row)].append(Result(scoreboard, board, row, ranked))
     pages = {}
     for (name, shipped), results in sorted(groups.items()):
         has_namesake = shipped and (name, False) in groups

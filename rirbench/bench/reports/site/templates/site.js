@@ -5,6 +5,12 @@ function tier(cell) {
   return cell.dataset.value === "" ? 2 : "part" in cell.dataset ? 1 : 0;
 }
 
+// Scroll a table sideways, so that a column that is covered stands next to the names.
+function reveal(heading) {
+  if (heading) coverCutColumns(heading.closest(".scroll"));
+  if (heading?.matches("[data-cut]")) heading.scrollIntoView({ block: "nearest", inline: "start" });
+}
+
 function sortBy(button) {
   const heading = button.parentElement;
   const table = heading.closest("table");
@@ -19,7 +25,7 @@ function sortBy(button) {
     return tier(a) - tier(b) || sign * (a.dataset.value - b.dataset.value);
   });
   table.tBodies[0].append(...rows);
-  heading.scrollIntoView({ block: "nearest", inline: "nearest" });
+  reveal(heading);
 }
 
 function showPictures(gallery) {
@@ -41,33 +47,40 @@ if (gallery) {
   window.addEventListener("pageshow", () => showPictures(gallery));
 }
 
-// A number that is partly out of view reads as another, so its column is blank until it all shows.
-function blankCutColumns(region) {
+// Only one sound plays at a time. The event does not bubble, so it is caught on its way down.
+function stopOtherSounds({ target }) {
+  document.querySelectorAll("audio").forEach((player) => player !== target && player.pause());
+}
+document.addEventListener("play", stopOtherSounds, { capture: true });
+
+// A number that is partly out of view reads as another, so its column is covered until it all shows.
+// So is its heading, or the column would look like missing data.
+function coverCutColumns(region) {
   const rows = [...region.querySelector("table").rows];
   const frame = region.getBoundingClientRect();
   const names = rows[0].querySelector(".method");
-  for (const heading of rows[0].cells) {
+  region.style.scrollPaddingLeft = `${names?.offsetWidth ?? 0}px`;
+  const cuts = [...rows[0].cells].map((heading) => {
     const { left, right, width } = heading.getBoundingClientRect();
     const isAfterNames = names && heading.cellIndex > names.cellIndex;
     const start = isAfterNames ? names.getBoundingClientRect().right : frame.left;
     const isCut = (left < start - SLACK || right > frame.right + SLACK) && width < frame.right - start;
-    for (const row of rows.slice(1)) {
-      const cell = row.cells[heading.cellIndex];
-      cell.toggleAttribute("data-cut", isCut && cell.tagName === "TD");
-    }
-  }
+    return isCut && !heading.matches(".method, .words");
+  });
+  for (const row of rows) cuts.forEach((isCut, index) => row.cells[index].toggleAttribute("data-cut", isCut));
 }
 
 // A table that is wider than the page says so.
 const watcher = new ResizeObserver((changes) => {
   for (const { target } of changes) {
     target.previousElementSibling.hidden = target.scrollWidth <= target.clientWidth + 1;
-    blankCutColumns(target);
+    coverCutColumns(target);
   }
 });
 for (const region of document.querySelectorAll(".scroll")) {
   const hint = { className: "note hint", textContent: "The table scrolls sideways →", hidden: true };
   region.before(Object.assign(document.createElement("p"), hint));
-  region.addEventListener("scroll", () => blankCutColumns(region));
+  region.addEventListener("scroll", () => coverCutColumns(region));
+  region.addEventListener("focusin", ({ target }) => target.matches(":focus-visible") && reveal(target.closest("thead th")));
   watcher.observe(region);
 }
