@@ -1,5 +1,7 @@
 """Results whose every word looks like markup, and whose cases end in every way."""
 
+import functools
+import gc
 import re
 import shutil
 from dataclasses import replace
@@ -11,6 +13,7 @@ from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 
 import rirbench
+from rirbench.bench.reports.site import pages
 from rirbench.bench.results.records import MethodEntry, Record, SuiteEntry
 from rirbench.bench.results.store import Store, shipped_store
 from rirbench.core.registry import installed
@@ -20,6 +23,33 @@ MARKUP = "<b>a|b_%</b> $x^{ [l](u) \\input{x} & #1 {{7*7}} ł中"
 FORMULA = "=1+1"
 LONG = "physics-informed-diffusion-transformer-with-learned-plane-wave-priors"
 TEXTS = ["summary", "description", "caveat", "citation", "trained_on", "tuned_on"]
+
+
+@pytest.fixture(scope="session")
+def _shipped_results():
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000)  # Or the collector would walk through the kept results all the time.
+    yield functools.cache(shipped_store().results)
+    gc.set_threshold(*thresholds)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _published_results_are_read_once(_shipped_results, published):
+    """No test changes these folders, and each report would read all of their records again."""
+    read, folders = Store.results, (shipped_store().folder.resolve(), published.resolve())
+
+    def results(store, suite):
+        return _shipped_results(suite) if store.folder.resolve() in folders else read(store, suite)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Store, "results", results)
+        yield
+
+
+@pytest.fixture
+def no_charts(monkeypatch):
+    """Leave out the site's charts, which take most of its time."""
+    monkeypatch.setattr(pages, "suite_charts", lambda *_: [])
 
 
 @pytest.fixture(scope="session")
@@ -48,7 +78,7 @@ def results(tmp_path_factory):
     bibtex = r"@misc{x, title={R&D_1 at 50% \input{x} Gar{\'i}}, author={A. Łuk}, year=2020}"
     method = rirbench.Method("half", task="interp", solve=half, **dict.fromkeys(TEXTS, MARKUP))
     long = rirbench.Method(LONG, task="interp", solve=half, bibtex=bibtex, trained_on=FORMULA)
-    settings = {"out": folder, "jobs": 1, "progress": False}
+    settings = {"out": folder, "jobs": 0, "progress": False}
     rirbench.run("interp", ["li", "kernel", method, long], odd, **settings)
     rirbench.run("interp", replace(method, name="mine", caveat=""), limit=3, **settings)
     rirbench.run("field", "nearest-neighbour", limit=2, **settings)
@@ -69,7 +99,9 @@ def published(tmp_path_factory):
 def stored():
     """Store, for each method, each case's NMSE or status, or None where it was not run."""
 
-    def store_them(methods, suite="made-up", folder="results", task="interp", entries=None):
+    def store_them(
+        methods, suite="made-up", folder="results", task="interp", entries=None, sides="ab"
+    ):
         store, count = Store(Path(folder)), max(map(len, methods.values()))
         layout = SuiteLayout(name=suite, task=task, columns=["side"], unit=["scene"])
         keys = [f"{index:x}" for index in range(count)]
@@ -88,7 +120,7 @@ def stored():
                         suite=suite,
                         case=str(index),
                         case_key=keys[index],
-                        conditions={"side": "ab"[index % 2], "scene": index // 2},
+                        conditions={"side": sides[index % 2], "scene": index // 2},
                         method=entry.label,
                         status=outcome if is_status else "ok",
                         scores={} if is_status else scores,

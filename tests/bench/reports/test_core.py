@@ -82,7 +82,7 @@ def test_equal_methods_do_not_differ():
     assert not MeanOfSuites(1, deviations).is_below(MeanOfSuites(1, deviations))
 
 
-def test_every_format_leads_with_the_same_table(boards, table):
+def test_every_format_leads_with_the_same_table(boards, table, no_charts):
     options = {"suite": "furnished-line,kth", "methods": "cs,kernel"}
     row = table.loc["interp", "cs"]
     figures = [f"{abs(x):.2f}" for x in (row.simulated, row.measured, row.overall)]
@@ -117,7 +117,7 @@ def test_a_part_of_the_cases_has_no_overall_figure(boards, caplog):
     ],
 )
 def test_a_run_takes_the_core_of_its_methods_tasks(task, methods, tasks):
-    results = rirbench.run(task, methods, "core", limit=1, progress=False)
+    results = rirbench.run(task, methods, "core", limit=1, jobs=0, progress=False)
     assert list(results.suite.unique()) == [
         x for t in tasks for x in installed().task(t).core.suites
     ]

@@ -2,15 +2,18 @@
 
 import re
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 import bibtexparser
 import pytest
 
 import rirbench
+from rirbench.bench.reports import workers
 from rirbench.bench.reports.latex.paper import SIGNATURE
 from rirbench.bench.reports.latex.text import escape
 from rirbench.core.registry import installed
+from rirbench.formats.pictures import new_figure, save_figure
 
 NEEDS_TEX = pytest.mark.needs("pdflatex", "bibtex", "pdftotext", "pdffonts", "pdftohtml")
 
@@ -38,7 +41,8 @@ def typeset(shell):
 
     def build(name, smallest):
         latex = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", name]
-        commands = [latex, ["bibtex", name], latex, latex]
+        draft = [latex[0], "-draftmode", *latex[1:]]
+        commands = [draft, ["bibtex", name], draft, latex]
         _, bibtex, _, log = (shell(*c, cwd="paper", errors="replace").stdout for c in commands)
         assert "IEEEtran" in log and "warning" not in bibtex.lower()
         assert not re.findall(r"Overfull.*|LaTeX (?:Font )?Warning: (?!Text page).*", log)
@@ -235,6 +239,42 @@ def test_a_second_report_removes_only_the_firsts_figures(stored):
     shutil.copy("paper/rirbench-figures/one-time.pdf", "paper/rirbench-figures/mine.pdf")
     rirbench.report(format="latex", output="paper", suite="two")
     assert {file.stem for file in Path("paper/rirbench-figures").iterdir()} == {"mine", "two-time"}
+
+
+def test_a_helper_draws_the_same_paper(stored, monkeypatch):
+    stored({"a": [-1]}, suite="one")
+    rirbench.run("interp", "li", limit=1, out="results", jobs=0, progress=False)
+    monkeypatch.setattr(workers, "_SUITES_FOR_A_PROCESS", 1)
+    for cores in (1, 2):
+        monkeypatch.setattr(workers, "available_cores", lambda cores=cores: cores)
+        rirbench.report(format="latex", output=str(cores), metrics="nmse")
+    alone, together = ({x.name: x.read_bytes() for x in Path(top).rglob("*.*")} for top in "12")
+    assert {"sim-quick-case.pdf", "one-time.pdf"} < set(alone) and alone == together
+
+
+@contextmanager
+def room_for(size):
+    """Let no file grow past that many bytes, as on a disk that fills up."""
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@pytest.mark.parametrize("suffix", ["pdf", "png", "svg"])
+def test_a_figure_that_runs_out_of_room_is_named_and_leaves_nothing(suffix):
+    def figure():
+        (made := new_figure()).subplots().plot(range(9))
+        return made
+
+    save_figure(figure(), whole := Path(f"whole.{suffix}"))
+    for share in (0.1, 0.5, 0.9):
+        with room_for(int(share * whole.stat().st_size)), pytest.raises(OSError, match="'cut"):
+            save_figure(figure(), Path(f"cut.{suffix}"))
+    assert list(Path().iterdir()) == [whole]
 
 
 @NEEDS_TEX

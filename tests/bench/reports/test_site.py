@@ -4,21 +4,25 @@ import json
 import os
 import re
 import shutil
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from selenium import webdriver
 from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
+from sphinx.cmd.build import build_main
 
 import rirbench
 from rirbench.bench.described import default_options, option_meanings
-from rirbench.bench.reports.line_styles import line_styles_of
+from rirbench.bench.reports import workers
+from rirbench.bench.reports.line_styles import ON_DARK, line_styles_of
 from rirbench.bench.reports.site import pages
 from rirbench.bench.results.store import Store
 from rirbench.core.registry import installed
@@ -125,7 +129,9 @@ def test_a_site_of_some_cases_says_so_and_replaces_the_one_before(stored):
 
 
 @pytest.mark.parametrize(("seconds", "is_drawn"), [(50, True), (500, False)])
-def test_the_best_method_has_a_picture_or_the_right_reason(results, monkeypatch, seconds, is_drawn):
+def test_the_best_method_has_a_picture_or_the_right_reason(
+    results, monkeypatch, seconds, is_drawn, no_charts
+):
     shutil.copytree(results / "records/odd", "results/records/odd")
     store = Store(Path("results"))
     for record in store.results("odd").records:
@@ -140,14 +146,14 @@ def test_the_best_method_has_a_picture_or_the_right_reason(results, monkeypatch,
     assert "its plugin is not loaded" in words_of(other)
 
 
-def test_a_published_estimate_is_drawn_without_its_plugin(cli, results):
+def test_a_published_estimate_is_drawn_without_its_plugin(cli, results, no_charts):
     cli("publish", results, "--to", "board", "--suite", "sim-quick")
     cli("report", "board", "--format", "html")
     (image,) = soup("site/suite-sim-quick.html").select("#gallery figure[data-case='0'] img")
     assert image["alt"] == "mine on direction=10"
 
 
-def test_a_method_keeps_one_look_of_its_own(stored, monkeypatch):
+def test_a_method_keeps_one_look_of_its_own(stored, monkeypatch, no_charts):
     looks = []
     monkeypatch.setattr(
         pages, "line_styles_of", lambda request: looks.append(line_styles_of(request)) or looks[-1]
@@ -160,6 +166,50 @@ def test_a_method_keeps_one_look_of_its_own(stored, monkeypatch):
     assert len({(look.colour, look.marker, look.fill) for look in looks[0].values()}) == len(
         looks[0]
     )
+
+
+def oklab(colour):
+    """Return a colour in Ottosson's space, where equal distances look equally different."""
+    rgb = np.array(to_rgb(colour))
+    linear = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
+    cones = [[0.412, 0.536, 0.051], [0.212, 0.681, 0.107], [0.088, 0.282, 0.630]]
+    axes = [[0.210, 0.794, -0.004], [1.978, -2.429, 0.451], [0.026, 0.783, -0.809]]
+    return axes @ np.cbrt(cones @ linear)
+
+
+@pytest.mark.parametrize("suite", ["sim-quick", "field-quick", "surface-quick"])
+def test_the_lines_of_a_chart_differ_in_colour_and_in_greyscale(results, monkeypatch, suite):
+    requests = []
+    monkeypatch.setattr(pages, "write_site", lambda request, _: requests.append(request))
+    rirbench.report(results, format="html", suite=suite, with_published=True)
+    styles, rows = line_styles_of(*requests), requests[0].scoreboards[0].rows
+    looks = [styles[row.method.key] for row in rows if row.is_own or "[" not in row.method.label]
+    assert len({(look.marker, look.fill) for look in looks}) == len(looks) > 5
+    light = [look.colour for look in looks if look.marker not in "x+1234"]
+    for colours in (light, [ON_DARK[colour] for colour in light]):
+        assert min(np.linalg.norm(a - b) for a, b in combinations(map(oklab, colours), 2)) > 0.12
+
+
+def test_a_methods_addresses_are_links_and_nothing_else_is(stored, no_charts):
+    texts = {
+        "url": "https://example.org/a?b=1&c=2",
+        "citation": "Smith (https://example.org/10.1/S0(03)1).",
+        "description": 'See http://example.org/x, not `https://example.org/code` or "ftp://y".',
+    }
+    other = {"url": "javascript:alert(1)", "summary": 'https://example.org/q"onclick="<b>'}
+    stored({"a": [-1], "b": [-2]}, entries={"a": texts, "b": other})
+    rirbench.report(format="html")
+    first, second = (soup(f"site/method-{name}.html").main for name in "ab")
+    assert [link["href"] for link in first.select("a[href*=':']")] == [
+        "http://example.org/x",
+        texts["url"],
+        "https://example.org/10.1/S0(03)1",
+    ]
+    assert [link.attrs for link in second.select("a[href*=':']")] == [
+        {"href": "https://example.org/q"}
+    ]
+    assert all(text in words_of(second) for text in other.values())
+    assert "manual" not in words_of(first)
 
 
 @pytest.fixture(scope="module")
@@ -232,7 +282,7 @@ def test_the_keyboard_reaches_every_control(browser, own_site, width):
 
 
 @NEEDS_BROWSER
-def test_rows_that_lack_cases_sort_last(browser, stored, tmp_path):
+def test_rows_that_lack_cases_sort_last(browser, stored, tmp_path, no_charts):
     stored({"a": [-1, -1], "b": [-5, -5], "part": [-3, None], "none": ["error"] * 2})
     rirbench.report(format="html")
     show(browser, tmp_path / "site/suite-made-up.html")
@@ -267,7 +317,7 @@ def test_any_two_pictures_stand_side_by_side(browser, own_site, words):
 
 @NEEDS_BROWSER
 @pytest.mark.data
-def test_a_visitor_can_hear_the_truth_and_two_methods(browser, root, tmp_path):
+def test_a_visitor_can_hear_the_truth_and_two_methods(browser, root, tmp_path, no_charts):
     choice = {"suite": "furnished-volume", "methods": "kernel", "where": "room=0,known=16"}
     rirbench.report(root / "leaderboards", format="html", metrics="nmse", **choice)
     show(browser, tmp_path / "site/task-field.html", 390)
@@ -285,6 +335,15 @@ def test_a_visitor_can_hear_the_truth_and_two_methods(browser, root, tmp_path):
         r"kernel\. The error .* is (\S+) dB", browser.find_element(By.TAG_NAME, "main").text
     )
     assert float(errors[0]) < float(errors[1]) - 2
+    browser.find_element(By.TAG_NAME, "h1").click()  # A page may play only after a click.
+    paused = browser.execute_async_script(
+        """const players = [...document.querySelectorAll("audio")];
+           players.forEach((player) => (player.muted = true));
+           await players[0].play();
+           await players[2].play();
+           arguments[0](players.map((player) => player.paused));"""
+    )
+    assert paused == [True, True, False]
 
 
 def text_of(browser, selector):
@@ -294,11 +353,11 @@ def text_of(browser, selector):
 @NEEDS_BROWSER
 def test_the_front_page_first_says_what_to_use_and_its_cost(browser, published, published_site):
     show(browser, published_site / "index.html")
-    rows = rirbench.load(published, suite="kth").groupby("method")[["nmse_pooled", "cpu_seconds"]]
-    means = rows.mean().sort_values("nmse_pooled")
+    rows = rirbench.load(published, suite="kth").groupby("method")[["nmse", "cpu_seconds"]]
+    means = rows.mean().sort_values("nmse")
     best, seconds = means.index[0], means.cpu_seconds.iloc[0]
     assert text_of(browser, ".advice") == [
-        f"On measured data, use {best}†. It takes {seconds:.2g} s a case."
+        f"On the measured data of kth, use {best}†. It takes {seconds:.2g} s a case."
     ]
     quicker = [x.rstrip("†") for x in text_of(browser, "#advice-interp tbody th")]
     assert len(quicker) > 2 and means.loc[quicker].cpu_seconds.is_monotonic_decreasing
@@ -308,7 +367,25 @@ def test_the_front_page_first_says_what_to_use_and_its_cost(browser, published, 
     assert link.get_attribute("href") == "https://example.org/rirbench"
 
 
-def test_measured_and_simulated_suites_stand_apart(root):
+def test_the_advice_has_the_numbers_of_the_table_that_it_links_to(
+    root, read, monkeypatch, no_charts
+):
+    monkeypatch.setattr(pages, "other_tables", lambda *_: [])
+    rirbench.report(
+        root / "leaderboards", format="html", pictures="none", suite="kth,reverb,r3vival"
+    )
+    tables = soup("site/index.html").select(".tasks table")
+    for table in tables:
+        link = table.find_previous(class_="advice").a
+        linked = read.html(Path("site", link["href"]).read_text("utf-8"))[0]
+        for row in table.tbody.select("tr"):
+            name, value, seconds = map(words_of, row.select("th, td"))
+            _, _, overall, *_, time = linked[name].values()
+            assert [value, seconds] == [overall.split()[0], time]
+    assert len(tables) == 3
+
+
+def test_measured_and_simulated_suites_stand_apart(root, no_charts):
     choice = {"suite": "kth,furnished-line,estick", "methods": "li", "metrics": "nmse"}
     rirbench.report(root / "leaderboards", format="html", pictures="none", **choice)
     groups = soup("site/index.html").select(".group")
@@ -338,7 +415,7 @@ def test_every_table_has_its_numbers_as_csv(browser, published_site, page):
             assert pd.isna(value) or any(f"{value:z.{n}f}" in row for n in (1, 2, 3)), (file, row)
 
 
-def test_a_name_in_a_download_is_no_formula(stored):
+def test_a_name_in_a_download_is_no_formula(stored, no_charts):
     stored({"a": [-1, -2]})
     rirbench.report(format="html", names={"a": "=1+1"})
     link = soup("site/suite-made-up.html").select_one("a[download]")
@@ -371,6 +448,7 @@ def test_every_shipped_method_says_what_it_and_its_options_do():
 @NEEDS_BROWSER
 def test_a_phone_shows_no_part_of_a_number(browser, published_site):
     shown = """const done = arguments[1], region = document.querySelector(".scroll");
+        region.style.scrollSnapType = "none"; // A finger can hold it anywhere.
         region.scrollLeft -= arguments[0];
         requestAnimationFrame(() => requestAnimationFrame(() => done(
           [...region.querySelectorAll("tbody td:not(.place, [data-cut])")].map((cell) => {
@@ -391,12 +469,53 @@ def test_a_phone_shows_no_part_of_a_number(browser, published_site):
 
 
 @NEEDS_BROWSER
-def test_a_card_gives_ones_own_rank(browser, tmp_path):
+def test_a_phone_shows_a_heading_only_with_its_numbers(browser, published_site):
+    shown = """const done = arguments[1], region = document.querySelector(".scroll");
+        if (arguments[0] !== null) region.scrollLeft = arguments[0];
+        const shows = (cell) => cell.lastElementChild?.checkVisibility({ opacityProperty: true })
+          ?? getComputedStyle(cell).color !== "rgba(0, 0, 0, 0)";
+        requestAnimationFrame(() => requestAnimationFrame(() => done(
+          [...region.querySelector("table").rows].map((row) => [...row.cells].map(shows)))));"""
+    show(browser, published_site / "suite-kth.html", 390)
+    for left in range(0, 300, 50):
+        headings, *rows = browser.execute_async_script(shown, left)
+        assert all(row == headings for row in rows)
+    for tabs in range(1, len(headings) + 1):
+        browser.find_element(By.CSS_SELECTOR, ".scroll").send_keys(Keys.TAB * tabs)
+        browser.execute_async_script(shown, None)
+        assert not browser.find_elements(By.CSS_SELECTOR, "[data-cut] :focus")
+
+
+@NEEDS_BROWSER
+@pytest.mark.parametrize("width", [390, 1280])
+def test_a_chart_can_be_enlarged(browser, published_site, width):
+    show(browser, published_site / "suite-kth.html", width, "dark")
+    (small := browser.find_element(By.CSS_SELECTOR, ".charts img")).click()
+    large = browser.find_element(By.CSS_SELECTOR, ":popover-open img")
+    assert large.rect["width"] > 1.7 * small.rect["width"]
+    assert large.get_attribute("alt") == small.get_attribute("alt")
+    large.click()
+    assert not browser.find_elements(By.CSS_SELECTOR, ":popover-open")
+
+
+@NEEDS_BROWSER
+@pytest.mark.parametrize("width", [390, 1280])
+def test_ones_own_method_is_on_the_first_screen(browser, own_site, published_site, width):
+    show(browser, own_site / "index.html", width)
+    first = browser.find_element(By.CSS_SELECTOR, "main [href^=method-]")
+    assert first.text.startswith(("half", "mine")) and first.rect["y"] < 400
+    assert "mine (yours)" in text_of(browser, "#yours a")
+    assert not soup(published_site / "index.html").select("#yours")
+
+
+@NEEDS_BROWSER
+def test_a_card_gives_ones_own_rank(browser, tmp_path, no_charts):
     rirbench.run(
         "interp",
         rirbench.Method("mine", task="interp", solve=lambda x: x.rirs / 2),
         out="results",
         recheck=False,
+        jobs=0,
     )
     table = json.loads(rirbench.report(format="json", with_published=True))["suites"][0]["tables"][
         0
@@ -404,12 +523,13 @@ def test_a_card_gives_ones_own_rank(browser, tmp_path):
     ranks = {row["method"]: row["cells"][-1]["rank"] for row in table["rows"]}
     rirbench.report(format="html", with_published=True, pictures="none", metrics="nmse")
     show(browser, tmp_path / "site/index.html")
-    (own,) = text_of(browser, ".card li.own")
+    (own,) = text_of(browser, "#card-sim-quick li.own")
+    assert text_of(browser, "#yours li.own") == [own]
     assert ranks["mine"] > 10 and own.endswith(f"Rank {ranks['mine']} of {len(ranks)}")
 
 
 @NEEDS_BROWSER
-def test_places_are_counted_by_rank(browser, stored, tmp_path):
+def test_places_are_counted_by_rank(browser, stored, tmp_path, no_charts):
     for suite, (b, c) in {"one": (-5, -5.1), "two": (-5.1, -5)}.items():
         stored(
             {
@@ -448,7 +568,7 @@ def test_workers_draw_the_same_site(stored, monkeypatch):
     for suite in "abcdefgh":
         stored({"a": [-1, -2], "b": [-2, -3]}, suite=suite)
     for cores in (1, 2):
-        monkeypatch.setattr(pages, "available_cores", lambda cores=cores: cores)
+        monkeypatch.setattr(workers, "available_cores", lambda cores=cores: cores)
         rirbench.report(format="html", output=f"site{cores}", names={"a": "A"}, order="a")
     alone, together = (
         {x.name: x.read_bytes() for x in Path(top).rglob("*.*")} for top in ("site1", "site2")
@@ -457,12 +577,26 @@ def test_workers_draw_the_same_site(stored, monkeypatch):
 
 
 @NEEDS_BROWSER
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
 def test_the_manual_is_built_with_the_site_and_searched_offline(
-    browser, root, shell, stored, tmp_path
+    browser, root, stored, tmp_path, no_charts
 ):
-    shell("sphinx-build", "-qW", "-d", "doctrees", root / "docs", "site/manual")
-    stored({"a": [-1, -2]})
+    assert build_main(["-qW", "-d", "doctrees", str(root / "docs"), "site/manual"]) == 0
+    shipped = {name: {"shipped": True} for name in ("kernel", "dp", "dp-paper", "li")}
+    stored(dict.fromkeys([*shipped, "cs"], (-1, -2)), entries=shipped)
     rirbench.report(format="html")
+    sections = {
+        "task-interp": "The task interp",
+        "method-kernel": "kernel",
+        "method-dp": "dp-paper and dp",
+        "method-dp-paper": "dp-paper and dp",
+        "method-li": "Methods",
+    }
+    for page, heading in sections.items():
+        link = soup(f"site/{page}.html").main.select_one("[href^=manual]")
+        file, anchor = link["href"].split("#")
+        assert words_of(soup(Path("site", file)).find(id=anchor).find()).rstrip("¶") == heading
+    assert not soup("site/method-cs.html").main.select("[href^=manual]")  # This cs is a user's.
     show(browser, tmp_path / "site/index.html")
     browser.find_element(By.LINK_TEXT, "Manual").click()
     browser.find_element(By.NAME, "q").send_keys("deconvolve", Keys.ENTER)

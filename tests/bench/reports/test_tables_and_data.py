@@ -94,6 +94,24 @@ def test_a_cell_says_why_it_has_no_figure(stored, read):
     assert all(text in latex for text in ["& too slow", "& failed", "& n/a", "& not run", "(2/4)"])
 
 
+@pytest.mark.parametrize(
+    ("sides", "names", "headings"),
+    [
+        (["all", "b"], {}, ["side = all", "b"]),
+        (["Method", "seconds"], {}, ["side = Method", "side = seconds"]),
+        ("ab", {"a": "ALL"}, ["side = a", "b"]),
+        ("ab", {"a": "b"}, ["side = a", "side = b"]),
+    ],
+)
+def test_no_two_headings_read_alike(stored, read, sides, names, headings):
+    stored({"m": [-1, -3]}, sides=sides)
+    (table,) = read.markdown(rirbench.report(names=names))
+    assert list(table["m"]) == ["Rank", "Method", *headings, "All", "Seconds"]
+    assert " & ".join([*headings, "All"]) in rirbench.report(format="latex", names=names)
+    (suite,) = json.loads(rirbench.report(format="json"))["suites"]
+    assert suite["tables"][0]["columns"] == [*(sides if names else headings), "All"]
+
+
 def test_a_failure_that_counts_as_a_miss_is_named(stored, read):
     hit = {"aoa_error": 1}
     stored({"a": [hit, hit, hit, "timeout"]}, task="ssl")
@@ -108,7 +126,7 @@ def test_a_published_row_that_is_older_than_a_metric_is_not_scored(stored, read)
 
 
 @pytest.mark.parametrize("kind", ["md", "csv", "json", "latex", "html"])
-def test_every_format_shows_caveats_and_what_was_stale(stored, kind):
+def test_every_format_shows_caveats_and_what_was_stale(stored, kind, no_charts):
     entries = {"a": {"caveat": "It has seen these rooms"}}
     stored({"a": [-1, -2], "b": [-1, -2]}, entries=entries)
     entry = Path("results/records/made-up/b.json")
