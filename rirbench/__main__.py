@@ -4,6 +4,7 @@ It imports little itself, so that Ctrl-C or a lack of memory gives a one-line me
 rest of the program is still being imported.
 """
 
+import gc
 import signal
 import sys
 from types import FrameType
@@ -13,6 +14,7 @@ _SIGNS_OF_NO_MEMORY = ("allocate memory", "failed to map segment", "can't start 
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # At the usual 700 objects, collecting takes a fifth of a report.
     interrupts = []
 
     def interrupt(number: int, frame: FrameType | None) -> None:

@@ -1,3 +1,4 @@
+import gc
 import http.server
 import importlib
 import logging
@@ -20,6 +21,8 @@ from rirbench.formats import downloads
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
+
+gc.set_threshold(100_000)  # As the command does.
 
 ROOT = Path(__file__).parents[1]
 if "RIRBENCH_DATA" in os.environ:  # The tests change the working directory.
@@ -75,6 +78,8 @@ def server(monkeypatch, tmp_path):
             body, fault = served.files[self.path[1:]], served.faults and served.faults.pop()
             self.send_response(fault if isinstance(fault, int) else 200)
             self.send_header("Content-Length", str(len(body)))
+            for header in served.headers.items():
+                self.send_header(*header)
             self.end_headers()
             self.wfile.write(body[:10] if fault else body)
 
@@ -86,7 +91,7 @@ def server(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: None)
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as served:
-        served.files, served.faults = {}, []
+        served.files, served.faults, served.headers = {}, [], {}
         threading.Thread(target=served.serve_forever, args=[0.01], daemon=True).start()
         yield served
         served.shutdown()
@@ -137,8 +142,9 @@ class Toy:
             self.plugins += ["--plugin", f"{name}.py"]
 
     def command(self, methods, *more, recheck=False):
-        """Without the recheck, which would add calls and time to tests that are not about it."""
-        run = ["rirbench", "run", "--task", "toy", "--methods", methods, *self.plugins, *more]
+        """Return a run with one worker and no recheck, unless the test is about those."""
+        chosen = ["--task", "toy", "--methods", methods, *self.plugins]
+        run = ["rirbench", "run", *chosen, "--jobs", "1", *more]
         return run if recheck else [*run, "--no-recheck"]
 
     def results(self, folder="results"):

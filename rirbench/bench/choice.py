@@ -4,6 +4,7 @@ import inspect
 import logging
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import count, islice
 from pathlib import Path
@@ -157,12 +158,25 @@ class Choice:
         by_name = {results.layout.name: results for results in stored}
         names = names or self.suite_names or list(by_name)
         if CORE in names and CORE not in by_name:
-            core = [name for name in core_suites(self.registry.tasks.values()) if name in by_name]
+            core = [name for name in self._core if name in by_name]
             names = _with_core(names, core or [CORE])
         for name in names:
             if name not in by_name:
                 raise unknown("suite among the results,", name, by_name)
         return [by_name[name] for name in dict.fromkeys(names)]
+
+    def load(self, store: Store) -> list[Results]:
+        """Return the stored results of the chosen suites. The others are not read."""
+        names = {*self.suite_names, *_with_core(self.suite_names, self._core)}
+        found = [store.results(name) for name in store.suites() if name in names]
+        with suppress(InputError):  # The message should know of all suites.
+            if found := [results for results in found if results.records]:
+                return self.stored_suites(found)
+        return self.stored_suites(store.all_results())
+
+    @property
+    def _core(self) -> list[str]:
+        return core_suites(self.registry.tasks.values())
 
     def narrowed(self, stored: Sequence[Results], *, keep_chance: bool) -> list[Results]:
         """Return the results of the chosen methods and cases, without suites that have none.
@@ -185,7 +199,7 @@ class Choice:
 
     def results(self, store: Store, *, keep_chance: bool) -> list[Results]:
         """Return the chosen results to show, and warn of those that are stale or out of date."""
-        found = self.stored_suites(store.all_results())
+        found = self.load(store)
         for results in () if store.is_published() else found:
             _warn_of_changes(self.registry, store, results)
         found = list(map(self.beside_published, found))

@@ -124,6 +124,8 @@ def _rows(scoreboard: Scoreboard, metrics: list[str], pair: list[str]) -> list[d
         if mark := scoreboard.methods[label].recheck:
             log.warning("%s: %s is `%s`: %s.", suite, label, mark, RECHECK_MARKS[mark])
     for name in metrics:
+        if scoreboard.task.metric(name).task and (note := scoreboard.board(name).how_to_fill):
+            log.warning("%s", note)
         if found := scoreboard.difference(name, *pair):
             rows.append({"suite": suite, "metric": name, **asdict(found)})
             if found.cases < (total := len(scoreboard.results.suite.case_keys)):

@@ -63,7 +63,7 @@ def publish_command(folder: Path, to: Path, replace: bool, **options: Any) -> No
     registry, source = choice.registry, choice.store(folder)
     if any(to.glob("records/*/*/*.npz")):
         raise InputError(f"'{to}' holds a run's results. Publish to another folder.")
-    found = choice.narrowed(choice.stored_suites(source.all_results()), keep_chance=True)
+    found = choice.narrowed(choice.load(source), keep_chance=True)
     if splits := {results.suite.split for results in found} - {TEST}:
         raise InputError(f"'{folder}' holds the split {min(splits)}. Only test is published.")
     names = [results.layout.name for results in found]

@@ -115,6 +115,9 @@ def report(
     request = _request(
         folder, choice, style, format, pictures, metrics=metrics, by=by, repository=repository
     )
+    for table in request.tables if metrics else ():
+        for note in table.how_to_fill:
+            log.warning("%s", note)
     if request.is_of_core:
         _warn_of_partial_core(request.scoreboards)
         if format == "csv" and not request.core_tables:

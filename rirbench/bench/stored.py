@@ -34,7 +34,8 @@ def scoreboard_of(
 ) -> Scoreboard:
     """Return the scoreboard of the results, with today's descriptions and any new `names`."""
     task, results = registry.task(results.layout.task), described(registry, results)
-    return Scoreboard(task, without_outdated_scores(task, results), names)
+    plugins = [os.path.relpath(file) for file in registry.files]
+    return Scoreboard(task, without_outdated_scores(task, results), names, plugins)
 
 
 def plan_in_store(registry: Registry, store: Store, suite: Suite, plan: Plan) -> Plan:

@@ -41,13 +41,15 @@ _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": 
 take a fifth of the time of a deep prior."""
 
 _START = f"""
-import sys
+import gc, sys
+gc.set_threshold(100_000)
 parent, *sys.path[:] = sys.argv[1:]
 del sys.argv[1:]
 from {__name__} import serve
 serve(int(parent))
 """
-"""The child's script. Its arguments are the parent's process ID and `sys.path`."""
+"""The child's script. Its arguments are the parent's process ID and `sys.path`. It collects
+garbage as seldom as the command does."""
 
 _REAPER = """
 import os, signal, sys

@@ -7,14 +7,15 @@ turns such a reference into a local path.
 
 import csv
 import hashlib
+import json
 import logging
 import os
 import shutil
-import tempfile
+import tarfile
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
@@ -24,6 +25,7 @@ from pydantic import BaseModel, NonNegativeInt, StringConstraints
 
 from ..errors import InputError, unknown
 from ..hashing import content_hash, digest
+from .atomic import write_text
 
 PREFIX = "rirbench:"
 KEMAR = f"{PREFIX}hrtf/mit_kemar_normal_pinna.sofa"
@@ -140,7 +142,7 @@ def fetch(reference: str) -> Path:
     found = _download_for(reference)
     if not found.member:
         return fetch_file(found.download)
-    if not (path := _unpacked(found.download) / found.member).exists():
+    if not (path := _unpacked(found.download, found.member)).exists():
         raise InputError(f"The archive {found.download.name} holds no '{found.member}'.")
     return path
 
@@ -183,8 +185,14 @@ def fetch_file(download: Download, *, is_requested: bool = False) -> Path:
     import pooch
 
     registry, urls = {path.name: download.hash}, {path.name: download.url}
+    # Some servers call a .gz file an encoding of its content. Its hash is of the file itself.
+    as_it_is = pooch.HTTPDownloader(
+        headers={"Accept-Encoding": "identity"},
+        hooks={"response": lambda answer, **_: answer.raw.headers.discard("Content-Encoding")},
+    )
     try:
-        pooch.Pooch(path.parent, "", registry, urls, retry_if_failed=_RETRIES).fetch(path.name)
+        source = pooch.Pooch(path.parent, "", registry, urls, retry_if_failed=_RETRIES)
+        source.fetch(path.name, downloader=as_it_is)
     except (OSError, ValueError) as error:
         raise InputError(
             f"Could not download {download.name}: {error}\n"
@@ -193,26 +201,60 @@ def fetch_file(download: Download, *, is_requested: bool = False) -> Path:
     return path
 
 
-def _unpacked(download: Download) -> Path:
-    """Return the cache's folder with the archive's content, which appears whole or not at all."""
+def _unpacked(download: Download, member: str) -> Path:
+    """Return the path of an archive's member in the cache.
+
+    The archive is unpacked again unless the member's files are just as they were unpacked.
+    """
     folder = cache_folder() / "unpacked" / digest(download.hash)
-    if not folder.exists():
+    listing = folder.with_suffix(".json")
+
+    def is_intact() -> bool:
+        if not (listing.exists() and folder.exists()):
+            return False
+        listed = _read_listing(listing, listing.stat().st_mtime_ns)
+        within = f"{member.rstrip('/')}/"
+        names = [member] if member in listed else [x for x in listed if x.startswith(within)]
+        return _listing(folder, member) == {name: listed[name] for name in names}
+
+    if not is_intact():
+        from filelock import FileLock
+
         archive = fetch_file(download)
-        log.info("Unpacking %s into '%s'.", download.name, folder)
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            draft = Path(scratch, "draft")
-            # The filter refuses a member that lies outside the folder. A ZIP file takes no filter,
-            # and such members of it are skipped anyway.
-            try:
-                shutil.unpack_archive(
-                    archive, draft, filter=None if archive.suffix == ".zip" else "data"
-                )
-                draft.rename(folder)
-            except Exception as error:
-                if not folder.exists():  # Another process may have been quicker.
-                    raise InputError(f"Could not unpack '{archive}': {error}") from error
-    return folder
+        with FileLock(folder.with_suffix(".lock")):
+            if not is_intact():  # Another process may have been quicker.
+                log.info("Unpacking %s into '%s'.", download.name, folder)
+                listing.unlink(missing_ok=True)
+                shutil.rmtree(folder, ignore_errors=True)
+                _unpack(archive, folder)
+                write_text(listing, json.dumps(_listing(folder, "")))
+    return folder / member
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    """Unpack a ZIP or a tar file, whatever its name, but no member that lies outside the folder."""
+    try:
+        if tarfile.is_tarfile(archive):
+            shutil.unpack_archive(archive, folder, "tar", filter="data")
+        else:
+            shutil.unpack_archive(archive, folder, "zip")
+    except Exception as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise InputError(f"Could not unpack '{archive}': {error}") from error
+
+
+def _listing(folder: Path, member: str) -> dict[str, list[int]]:
+    """Return the size and the time of each file of a member, by its path within the folder."""
+    files = [path for path in [folder / member, *(folder / member).rglob("*")] if path.is_file()]
+    stamps = {file.relative_to(folder).as_posix(): file.stat() for file in files}
+    return {name: [stamp.st_size, stamp.st_mtime_ns] for name, stamp in stamps.items()}
+
+
+@lru_cache
+def _read_listing(file: Path, modified: int) -> dict[str, list[int]]:
+    """Read a stored listing. The time is only a part of the cache's key."""
+    return json.loads(file.read_bytes())
 
 
 def data_folder() -> Path:

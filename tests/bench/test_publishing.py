@@ -172,3 +172,41 @@ def test_a_project_that_has_moved_is_published(cli, array, monkeypatch, tmp_path
     assert not cli("report").stderr
     cli("publish")
     assert len(rirbench.load("leaderboards", methods="li")) == 8
+
+
+@pytest.mark.parametrize("moves", range(1, 6))
+def test_reading_changes_nothing_and_later_rows_outlast_a_killed_publish(cli, monkeypatch, moves):
+    def files():
+        return {path: path.read_bytes() for path in Path("boards").rglob("*") if path.is_file()}
+
+    def methods():
+        return set(rirbench.load("boards").method)
+
+    rirbench.run("interp", "li,spline,lowpass", limit=1, out="results")
+    cli("publish", "--to", "boards", "--methods", "spline")
+    shutil.copytree("boards", "theirs")
+    cli("publish", "--to", "theirs", "--methods", "lowpass")
+    left = [moves]
+
+    def dying(move):
+        def moved(source, target):
+            left[0] -= Path("boards/.rirbench-ready").exists()
+            if left[0] <= 0:
+                raise KeyboardInterrupt
+            return move(source, target)
+
+        return moved
+
+    with monkeypatch.context() as patch:
+        for name in ("rename", "replace"):
+            patch.setattr(Path, name, dying(getattr(Path, name)))
+        cli("publish", "--to", "boards", "--methods", "li", status=None)
+    before = files()
+    assert methods() - {"li"} == {"zero", "spline"} and files() == before
+    shutil.copytree("theirs", "boards", dirs_exist_ok=True)
+    before = files()
+    assert "lowpass" in methods() and files() == before
+    cli("publish", "boards", "--to", "boards")
+    assert methods() - {"li"} == {"zero", "spline", "lowpass"} and not list(
+        Path("boards").glob(".*")
+    )

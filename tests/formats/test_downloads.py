@@ -11,6 +11,7 @@ import soundfile
 
 import rirbench
 from rirbench import InputError
+from rirbench.formats import downloads
 
 
 @pytest.fixture
@@ -120,3 +121,32 @@ def test_a_data_set_on_request_waits_for_it(server, wav, cli):
     assert not cached()
     cli("data", "fetch", str(file))
     assert list(rirbench.run(None, "li", file).status) == ["ok"]
+
+
+@pytest.mark.parametrize(("made_as", "name"), [("a.zip", "ROOMS.ZIP"), ("a.tar.gz", "rooms.bin")])
+def test_an_archive_is_known_by_its_content(server, wav, made_as, name):
+    file = suite(server, name, archive(made_as, {"a.wav": wav}), "/a.wav")
+    assert rirbench.cases(file)[0].truth.any()
+
+
+def test_a_compressed_file_is_kept_as_it_is_whatever_its_server_calls_it(server, wav):
+    server.headers = {"Content-Encoding": "gzip"}
+    file = suite(server, "a.tar.gz", archive("a.tar.gz", {"a.wav": wav}), "/a.wav")
+    assert rirbench.cases(file)[0].truth.any()
+
+
+@pytest.mark.parametrize("mishap", ["lost", "cut", "added"])
+def test_an_unpacked_folder_that_has_changed_is_unpacked_again(server, wav, mishap):
+    members = {"hall/a.wav": wav, "hall/b.wav": wav}
+    (case,) = rirbench.cases(
+        suite(server, "all.zip", archive("all.zip", members), "/hall"), limit=1
+    )
+    folder = downloads.fetch(reference := case._spec.settings.file)
+    if mishap == "lost":
+        (folder / "b.wav").unlink()
+    else:
+        (folder / ("b.wav" if mishap == "cut" else "c.wav")).write_bytes(wav[:100])
+    found = {
+        f"hall/{file.name}": file.read_bytes() for file in downloads.fetch(reference).iterdir()
+    }
+    assert found == members

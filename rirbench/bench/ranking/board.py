@@ -4,14 +4,15 @@ A `Scoreboard` holds the suite's results. For any metric it makes a `Board`, whi
 each method, and in it a `Cell` for each value of a condition and one over all cases.
 """
 
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...core.labels import without_seed
+from ...core.selection import TEST
 from ...core.suite import Level
 from ...core.task import Metric, Task
 from ...errors import InputError, unknown
@@ -20,11 +21,9 @@ from ..results.records import NOT_REPEATABLE, RECHECK_MARKS, MethodEntry, Record
 from . import statistics
 from .statistics import Difference, Summary
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 TOO_SLOW, FAILED, NOT_RUN = "too slow", "failed", "not run"
 DOES_NOT_APPLY, NOT_SCORED = "does not apply", "not scored"
+METRIC_FAILED = "metric failed"
 
 
 @dataclass(frozen=True)
@@ -93,6 +92,7 @@ class Board:
         units: The number of units of replication, each of which is a `unit_name`.
         interval: The name of the kind of interval.
         is_conditional: Whether each method's value is over cases of its own, so that none can rank.
+        how_to_fill: A note with the command that scores the rows which lack an added metric.
     """
 
     metric: Metric
@@ -104,6 +104,7 @@ class Board:
     unit_name: str
     interval: str
     is_conditional: bool = False
+    how_to_fill: str = ""
 
     @property
     def can_rank(self) -> bool:
@@ -168,7 +169,8 @@ class _Terms:
 class Scoreboard:
     """A suite's results as arrays (method, case), from which any of its boards can be made.
 
-    Methods to which `names` gives the same name share a row, as repeats.
+    Methods to which `names` gives the same name share a row, as repeats. `plugins` are the
+    plugin files as the user would type them.
 
     Attributes:
         conditions: The conditions of each case.
@@ -176,8 +178,13 @@ class Scoreboard:
     """
 
     def __init__(
-        self, task: Task, results: Results, names: Mapping[str, str] | None = None
+        self,
+        task: Task,
+        results: Results,
+        names: Mapping[str, str] | None = None,
+        plugins: Sequence[str] = (),
     ) -> None:
+        self._plugins = plugins
         self.task, self.results, self.layout = task, results, results.layout
         cases = {record.case_key: record.conditions for record in results.records}
         self.conditions = list(cases.values())
@@ -202,6 +209,8 @@ class Scoreboard:
             label: merged(label, [entries[index] for index in repeats])
             for label, repeats in self._repeats.items()
         }
+        self._labels = list(results.methods)
+        self._has_published = any(entry.is_published for entry in self.methods.values())
         self._boards: dict[tuple[str, ...], Board] = {}
         self._terms_by_metric: dict[str, tuple[dict[str, _Terms], np.ndarray]] = {}
 
@@ -236,12 +245,12 @@ class Scoreboard:
     def difference(self, metric_name: str, first: str, second: str) -> Difference | None:
         """Return one row's value minus another's, on the cases that both have, if there are any."""
         metric = self.task.metric(metric_name)
-        terms, _ = self._all_terms(metric)
+        terms, applies = self._all_terms(metric)
         if terms[first].is_conditional:
             raise InputError(
                 f"For {metric_name} each method has other cases, so none can be paired."
             )
-        if not (both := terms[first].known & terms[second].known).any():
+        if not (both := terms[first].known & terms[second].known & applies).any():
             return None
         ours, theirs = (terms[label].values[:, both] for label in (first, second))
         units = self._units[both]
@@ -257,16 +266,30 @@ class Scoreboard:
                 return statistics.paired_t(values[0], values[1], units)
         return statistics.paired_bootstrap(ours, theirs, units, metric.combine)
 
-    def unit_means(self, metric: Metric, label: str) -> "pd.Series":
-        """Return a row's value in each unit of replication, indexed by the unit's kind and name."""
-        import pandas as pd
+    def _how_to_fill(self, metric: Metric, rows: Sequence[Row]) -> str:
+        """Return a note on the rows that an added metric could not score, or "" if it has none."""
+        rows = [row for row in rows if metric.task and NOT_SCORED in row.overall.gaps]
+        if not (labels := [x for row in rows if not row.method.self_reported for x in row.labels]):
+            return ""
+        suite, plugins = (
+            self.results.suite,
+            [x for file in self._plugins for x in ("--plugin", file)],
+        )
+        split = [] if suite.split == TEST else ["--split", suite.split]
+        command = ["rirbench", "run", "--suite", self.layout.name, "--methods", ",".join(labels)]
+        return (
+            f"Rows that are {NOT_SCORED} have no stored estimate. "
+            f"This fills them: {shlex.join([*command, *split, *plugins])}"
+        )
 
+    def unit_values(self, metric: Metric, label: str) -> dict[tuple[str, str], float]:
+        """Return a row's value in each unit of replication, by the unit's kind and name."""
         terms, applies = self._all_terms(metric)
-        means = pd.DataFrame(terms[label].values[:, applies].T).groupby(self._units[applies]).mean()
-        values = metric.combine(*means.to_numpy().T) if metric.combine else means[0].to_numpy()
-        kind = " × ".join(self.layout.unit) or self.layout.name
-        names = [(kind, str(self._unit_values[unit])) for unit in means.index]
-        return pd.Series(values, pd.MultiIndex.from_tuples(names))
+        units, kind = self._units[applies], " × ".join(self.layout.unit) or self.layout.name
+        parts = [statistics.unit_values(term, units) for term in terms[label].values[:, applies]]
+        values = metric.combine(*parts) if metric.combine else parts[0]
+        names = [(kind, str(self._unit_values[unit])) for unit in np.unique(units)]
+        return dict(zip(names, values.tolist(), strict=True))
 
     def _board(self, metric: Metric, by: list[str]) -> Board:
         terms, applies = self._all_terms(metric)
@@ -284,14 +307,17 @@ class Scoreboard:
         if can_rank or metric.name in self.ranking_metrics:
             rows.sort(key=lambda row: place_of(row, metric))
         else:  # An order by value would be read as a ranking.
-            order = [row.method.label for row in self.rows]
-            rows.sort(key=lambda row: (row.overall.value is None, order.index(row.method.label)))
+            order = {row.method.label: place for place, row in enumerate(self.rows)}
+            rows.sort(key=lambda row: (row.overall.value is None, order[row.method.label]))
         headings = [self._heading(by, level) for level in levels]
         headings.append("All" if by else metric.heading)
         units, unit_name = len(set(self._units[applies])), " × ".join(self.layout.unit) or "case"
         # The summaries that are left are those of the last column, over all cases.
         interval = next((summary.interval for summary in summaries if summary), "Student-t")
-        return Board(metric, by, levels, headings, rows, units, unit_name, interval, is_conditional)
+        board = Board(
+            metric, by, levels, headings, rows, units, unit_name, interval, is_conditional
+        )
+        return replace(board, how_to_fill=self._how_to_fill(metric, rows))
 
     def _ranked(
         self, metric: Metric, cells: list[Cell], summaries: list[Summary | None]
@@ -308,12 +334,11 @@ class Scoreboard:
 
     def _row(self, label: str, cells: list[Cell]) -> Row:
         entry, repeats = self.methods[label], self._repeats[label]
-        labels = [list(self.results.methods)[index] for index in repeats]
+        labels = [self._labels[index] for index in repeats]
         times = self._seconds[repeats]
         seconds = float(np.nanmean(times)) if np.isfinite(times).any() else None
         is_chance = labels[0] == self._chance
-        has_published = any(other.is_published for other in self.methods.values())
-        is_own = has_published and not entry.is_published and not is_chance
+        is_own = self._has_published and not entry.is_published and not is_chance
         return Row(self.layout.name, entry, labels, cells, seconds, is_chance, is_own)
 
     def _heading(self, by: Sequence[str], level: tuple[Level, ...]) -> str:
@@ -334,35 +359,48 @@ class Scoreboard:
         known, unscored = np.isfinite(scores).all(axis=0), self._unscored(metric)
         # A metric does not apply to a case that was answered, yet that it scored for nobody.
         applies = (known & self._ok).any(axis=0) | ~self._ok.any(axis=0)
-        if not applies.any():
-            applies = (unscored | ~self._ok).all(axis=0)
+        if metric.task or not applies.any():
+            applies |= (unscored | ~self._ok).all(axis=0)
+        errors = [
+            not r.metric_errors.keys().isdisjoint(metric.inputs) for r in self.results.records
+        ]
+        raised = self._spread(errors) == 1
+        applies |= raised.any(axis=0)
         terms = {
-            label: self._terms(metric, scores[:, repeats], unscored[repeats], repeats)
+            label: self._terms(
+                metric, scores[:, repeats], unscored[repeats], raised[repeats], repeats
+            )
             for label, repeats in self._repeats.items()
         }
         self._terms_by_metric[metric.name] = terms, applies
         return terms, applies
 
     def _terms(
-        self, metric: Metric, scores: np.ndarray, unscored: np.ndarray, repeats: list[int]
+        self,
+        metric: Metric,
+        scores: np.ndarray,
+        unscored: np.ndarray,
+        raised: np.ndarray,
+        repeats: list[int],
     ) -> _Terms:
         """Return a row's terms, from its `scores` (score, repeat, case).
 
-        The row lacks a case on which any of its repeats failed.
+        The row lacks a case that any of its repeats lacks, so that all weigh the same.
         """
         has, ok, failed = np.isfinite(scores).all(axis=0), self._ok[repeats], self._failed[repeats]
         parts = list(metric.terms(*scores[:, has]) if metric.terms else scores[:, has])
         sums = np.zeros((len(parts), *has.shape))
         sums[:, has] = np.array(parts, float)
         means = sums.sum(axis=1) / np.maximum(has.sum(axis=0), 1)
-        known = has.any(axis=0) & ~(failed & ~has).any(axis=0)
+        known = has.all(axis=0)
         # A case gets the first of these that holds for any repeat.
         reasons = {
             TOO_SLOW: self._timed_out[repeats],
             FAILED: failed,
-            "": has,
-            NOT_SCORED: unscored,
-            DOES_NOT_APPLY: ok | self._skipped[repeats],
+            "": known[None],
+            METRIC_FAILED: raised,
+            NOT_SCORED: unscored & ~has,
+            DOES_NOT_APPLY: (ok | self._skipped[repeats]) & ~has,
         }
         causes = np.select([x.any(axis=0) for x in reasons.values()], list(reasons), NOT_RUN)
         booleans = [np.asarray(part).dtype == bool for part in parts]
@@ -389,7 +427,11 @@ class Scoreboard:
         """
         now, methods = self.task.score_versions, self.results.methods
 
+        added = self.task.added_scores.keys() & metric.inputs
+
         def is_older(record: Record) -> bool:
+            if added:
+                return not added <= record.added.keys()
             if any(record.versions.get(name, 1) != now.get(name, 1) for name in metric.inputs):
                 return True
             return metrics_edition(record, methods[record.method], self.task) < metric.edition

@@ -17,6 +17,7 @@ class Overall:
     def __init__(self, task: Task, core: Core, scoreboards: Sequence[Scoreboard]) -> None:
         self.task, self.core, self.scoreboards = task, core, list(scoreboards)
         kinds = {"Simulated": core.simulated, "Measured": core.measured, "Overall": core.suites}
+        self._rows: dict[str, dict[MethodKey, dict[Scoreboard, Row]]] = {}
         self._columns = {
             heading: [each for each in scoreboards if each.layout.name in names]
             for heading, names in kinds.items()
@@ -30,12 +31,12 @@ class Overall:
 
     def board(self, metric_name: str = "") -> Board:
         """Return a board with columns for the simulated, the measured and all core suites."""
-        metric, by_method = self.task.metric(metric_name or self.core.metric), defaultdict(list)
-        for scoreboard in self.scoreboards:
-            for row in scoreboard.board(metric.name).rows:
-                by_method[row.method.key].append(row)
+        metric = self.task.metric(metric_name or self.core.metric)
+        by_method = {key: list(rows.values()) for key, rows in self._by_method(metric).items()}
         entries = [merged(x[0].method.label, [row.method for row in x]) for x in by_method.values()]
-        columns = [_column(scoreboards, metric, entries) for scoreboards in self._columns.values()]
+        columns = [
+            self._column(scoreboards, metric, entries) for scoreboards in self._columns.values()
+        ]
         rows = []
         for entry, parts, *cells in zip(entries, by_method.values(), *columns, strict=True):
             times = [x.seconds for x in parts if x.seconds is not None and x.overall.count]
@@ -54,13 +55,80 @@ class Overall:
             {each.methods[label].key for each in self.scoreboards if label in each.methods}
             for label in (first, second)
         ]
-        ours, theirs = (_mean(self.scoreboards, metric, min(key)) if key else None for key in keys)
+        ours, theirs = (self._mean(self.scoreboards, metric, min(x)) if x else None for x in keys)
         if not (ours and theirs):
             return None
         mean = ours - theirs
         p = t_test_p(mean.value, *mean.error())
         counts = sum(len(each.conditions) for each in self.scoreboards), len(mean.deviations)
         return Difference(mean.value, *mean.interval(), p, *counts, "paired Welch t")
+
+    def _by_method(self, metric: Metric) -> dict[MethodKey, dict[Scoreboard, Row]]:
+        """Return each method's row in each suite that has one."""
+        if metric.name not in self._rows:
+            rows = self._rows[metric.name] = defaultdict(dict)
+            for scoreboard in self.scoreboards:
+                for row in scoreboard.board(metric.name).rows:
+                    rows[row.method.key].setdefault(scoreboard, row)
+        return self._rows[metric.name]
+
+    def _cells(
+        self, scoreboards: Sequence[Scoreboard], metric: Metric, key: MethodKey
+    ) -> list[Cell]:
+        """Return a method's cell over all cases in each suite. One that lacks a repeat has none."""
+        rows = self._by_method(metric)[key]
+        repeats = max(len(row.labels) for row in rows.values())
+        return [
+            rows[each].overall
+            if each in rows and len(rows[each].labels) == repeats
+            else Cell(gaps={NOT_RUN: len(each.conditions)})
+            for each in scoreboards
+        ]
+
+    def _mean(
+        self, scoreboards: Sequence[Scoreboard], metric: Metric, key: MethodKey
+    ) -> MeanOfSuites | None:
+        """Return a method's mean over the suites, if it has every case and an interval in each."""
+        cells = self._cells(scoreboards, metric, key)
+        if not all(cell.is_whole and cell.low is not None for cell in cells):
+            return None
+        deviations = defaultdict[tuple[str, str], float](float)
+        for scoreboard in scoreboards:
+            values = scoreboard.unit_values(
+                metric, self._by_method(metric)[key][scoreboard].method.label
+            )
+            mean, count = np.mean(list(values.values())), len(values)
+            for unit, value in values.items():
+                deviations[unit] += (value - mean) / np.sqrt(count * (count - 1)) / len(cells)
+        kinds = np.unique([kind for kind, _ in deviations], return_inverse=True)[1]
+        value = float(np.mean([cell.value or 0 for cell in cells]))
+        return MeanOfSuites(value, np.array(list(deviations.values())), kinds)
+
+    def _column(
+        self, scoreboards: Sequence[Scoreboard], metric: Metric, entries: list[MethodEntry]
+    ) -> list[Cell]:
+        """Return each method's cell in the column that averages those suites."""
+        means = [self._mean(scoreboards, metric, entry.key) for entry in entries]
+        rankable = [
+            mean if metric.better != "neither" and entry.recheck != NOT_REPEATABLE else None
+            for mean, entry in zip(means, entries, strict=True)
+        ]
+        ranks, column = ranks_of(rankable, metric.better == "lower"), []
+        for entry, mean, rank in zip(entries, means, ranks, strict=True):
+            cells = self._cells(scoreboards, metric, entry.key)
+            if absent := [cell for cell in cells if cell.value is None]:
+                column.append(absent[0])
+                continue
+            # The interval of a share ends at the values for no hit and for all hits.
+            bounds = (
+                np.sort(metric.combine(np.arange(2.0))) if metric.combine else (-np.inf, np.inf)
+            )
+            low, high = np.clip(mean.interval(), *bounds).tolist() if mean else (None, None)
+            counts = np.sum([(x.count, x.total, x.cases, x.behind) for x in cells], axis=0).tolist()
+            gaps = dict(sum((Counter(cell.gaps) for cell in cells), Counter[str]()).most_common())
+            value = float(np.mean([cell.value or 0 for cell in cells]))
+            column.append(Cell(value, low, high, rank, *counts, gaps=gaps))  # type: ignore[misc]
+        return column
 
 
 def overalls(scoreboards: Iterable[Scoreboard]) -> list[Overall]:
@@ -72,54 +140,3 @@ def overalls(scoreboards: Iterable[Scoreboard]) -> list[Overall]:
         for task in tasks.values()
         if task.core and whole.keys() >= set(task.core.suites)
     ]
-
-
-def _cells(scoreboards: Sequence[Scoreboard], metric: Metric, key: MethodKey) -> list[Cell]:
-    """Return a method's cell over all cases in each suite."""
-    return [
-        next(
-            (row.overall for row in each.board(metric.name).rows if row.method.key == key),
-            Cell(gaps={NOT_RUN: len(each.conditions)}),
-        )
-        for each in scoreboards
-    ]
-
-
-def _mean(scoreboards: Sequence[Scoreboard], metric: Metric, key: MethodKey) -> MeanOfSuites | None:
-    """Return a method's mean over the suites, if it has every case and an interval in each."""
-    import pandas as pd
-
-    cells = _cells(scoreboards, metric, key)
-    if not all(cell.is_whole and cell.low is not None for cell in cells):
-        return None
-    parts = []
-    for scoreboard in scoreboards:
-        means = scoreboard.unit_means(metric, key[0])
-        parts.append((means - means.mean()) / np.sqrt(len(means) * (len(means) - 1)))
-    deviations = pd.concat(parts).groupby(level=[0, 1]).sum() / len(parts)
-    return MeanOfSuites(float(np.mean([cell.value or 0 for cell in cells])), deviations)
-
-
-def _column(
-    scoreboards: Sequence[Scoreboard], metric: Metric, entries: list[MethodEntry]
-) -> list[Cell]:
-    """Return each method's cell in the column that averages those suites."""
-    means = [_mean(scoreboards, metric, entry.key) for entry in entries]
-    rankable = [
-        mean if metric.better != "neither" and entry.recheck != NOT_REPEATABLE else None
-        for mean, entry in zip(means, entries, strict=True)
-    ]
-    ranks, column = ranks_of(rankable, metric.better == "lower"), []
-    for entry, mean, rank in zip(entries, means, ranks, strict=True):
-        cells = _cells(scoreboards, metric, entry.key)
-        if absent := [cell for cell in cells if cell.value is None]:
-            column.append(absent[0])
-            continue
-        # The interval of a share ends at the values for no hit and for all hits.
-        bounds = np.sort(metric.combine(np.arange(2.0))) if metric.combine else (-np.inf, np.inf)
-        low, high = np.clip(mean.interval(), *bounds).tolist() if mean else (None, None)
-        counts = np.sum([(x.count, x.total, x.cases, x.behind) for x in cells], axis=0).tolist()
-        gaps = dict(sum((Counter(cell.gaps) for cell in cells), Counter[str]()).most_common())
-        value = float(np.mean([cell.value or 0 for cell in cells]))
-        column.append(Cell(value, low, high, rank, *counts, gaps=gaps))  # type: ignore[misc]
-    return column

@@ -8,15 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import accumulate
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 import scipy  # It loads `scipy.special` on first use, which spares `--help` the wait.
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 RESAMPLES = 2000
 """The number of random draws in a bootstrap or a sign-flip test."""
@@ -45,49 +42,58 @@ class Summary:
     test: Literal["t", "bootstrap", "sign-flip"]
     interval: Literal["Student-t", "bootstrap", "Wilson"]
 
-    def is_below(self, other: Summary) -> bool:
-        """Return whether this value is significantly lower than the other."""
-        differences = self.replicates - other.replicates
-        differences = differences[np.isfinite(differences)]
-        if len(differences) < 2:
-            return False
-        if self.test == "sign-flip":
-            return _sign_flip_p(differences) <= _LOW
-        if self.test == "bootstrap":
-            return bool(np.quantile(differences, _HIGH) < -TIE)
-        return bool(differences.mean() + _half_width(differences) < -TIE)
+    @staticmethod
+    def below(summaries: Sequence[Summary]) -> np.ndarray:
+        """Return whether each value is significantly lower than each other one, (each, other)."""
+        replicates, test = np.array([x.replicates for x in summaries]), summaries[0].test
+        if replicates.shape[1] < 2:
+            return np.zeros((len(summaries), len(summaries)), bool)
+        if test == "sign-flip":
+            return _sign_flip_p(replicates) <= _LOW
+        with np.errstate(invalid="ignore"):
+            upper = _upper_quantile if test == "bootstrap" else _upper_limit
+            return np.array([upper(own - replicates) < -TIE for own in replicates])
 
 
 @dataclass(frozen=True)
 class MeanOfSuites:
     """The mean of a method's values on several suites.
 
-    `deviations` has each unit's part in the error of the `value`, indexed by the unit's kind and
-    name. Suites are independent, but a unit that two of them share, such as a scene, counts as one.
+    `deviations` has each unit's part in the error of the `value`, and `kinds` the index of each
+    unit's kind. Suites are independent, but a unit that two share, such as a scene, counts as one.
     """
 
     value: float
-    deviations: pd.Series
+    deviations: np.ndarray
+    kinds: np.ndarray
 
     def __sub__(self, other: MeanOfSuites) -> MeanOfSuites:
-        return MeanOfSuites(self.value - other.value, self.deviations - other.deviations)
+        return MeanOfSuites(
+            self.value - other.value, self.deviations - other.deviations, self.kinds
+        )
 
     def error(self) -> tuple[float, float]:
         """Return the standard error, and its degrees of freedom after Welch and Satterthwaite."""
-        kinds = (self.deviations**2).groupby(level=0)
-        variances, variance = kinds.sum(), float(kinds.sum().sum())
-        if not variance:
-            return 0.0, np.inf
-        return variance**0.5, variance**2 / float((variances**2 / (kinds.size() - 1)).sum())
+        error, freedom = _welch(self.deviations, self.kinds)
+        return float(error), float(freedom)
 
     def interval(self) -> tuple[float, float]:
         error, freedom = self.error()
-        half = float(scipy.special.stdtrit(min(freedom, 1e9), _HIGH)) * error
+        half = float(scipy.special.stdtrit(freedom, _HIGH)) * error
         return self.value - half, self.value + half
 
-    def is_below(self, other: MeanOfSuites) -> bool:
-        """Return whether this value is significantly lower than the other."""
-        return (self - other).interval()[1] < -TIE
+    @staticmethod
+    def below(means: Sequence[MeanOfSuites]) -> np.ndarray:
+        """Return whether each value is significantly lower than each other one, (each, other)."""
+        values, deviations = (
+            np.array([x.value for x in means]),
+            np.array([x.deviations for x in means]),
+        )
+        rows = []
+        for own in means:
+            error, freedom = _welch(own.deviations - deviations, own.kinds)
+            rows.append(own.value - values + scipy.special.stdtrit(freedom, _HIGH) * error < -TIE)
+        return np.array(rows)
 
 
 @dataclass(frozen=True)
@@ -117,22 +123,21 @@ def ranks_of(summaries: Sequence[Ranked | None], lower_wins: bool) -> list[int |
     any other, would be first.
     """
     ranked, sign = {i: x for i, x in enumerate(summaries) if x}, 1 if lower_wins else -1
-    beaten_by = {
-        index: sum(x.is_below(own) if lower_wins else own.is_below(x) for x in ranked.values())
-        for index, own in ranked.items()
-    }
+    if not ranked:
+        return [None] * len(summaries)
+    below = next(iter(ranked.values())).below(list(ranked.values()))
+    beaten_by = dict(zip(ranked, below.sum(axis=0 if lower_wins else 1).tolist(), strict=True))
     order = sorted(ranked, key=lambda index: (sign * ranked[index].value, beaten_by[index]))
     ranks = dict(zip(order, accumulate((1 + beaten_by[i] for i in order), max), strict=True))
     return list(map(ranks.get, range(len(summaries))))
 
 
 def summarise_mean(values: np.ndarray, units: np.ndarray) -> Summary:
-    """Return the mean of `values` (case,), with a Student-t interval over the units' means."""
-    sums, counts = _unit_sums([values], units)
-    means, mean = sums / counts, float(values.mean())
+    """Return the mean of `values` (case,), with a Student-t interval over the units."""
+    means, mean = unit_values(values, units), float(values.mean())
     if len(means) < 2:
         return Summary(mean, None, None, means, "t", "Student-t")
-    half = _half_width(means)
+    half = float(_half_width(means))
     return Summary(mean, mean - half, mean + half, means, "t", "Student-t")
 
 
@@ -179,13 +184,12 @@ def summarise_conditional_share(
 
 
 def paired_t(first: np.ndarray, second: np.ndarray, units: np.ndarray) -> Difference:
-    """Compare two methods' values (case,) by Student's paired t-test on the units' means."""
-    sums, counts = _unit_sums([first - second], units)
-    differences = sums / counts
+    """Compare two methods' values (case,) by Student's paired t-test over the units."""
+    differences = unit_values(first - second, units)
     count, mean = len(differences), float(differences.mean())
     half = p = np.nan
     if count > 1:
-        half = _half_width(differences)
+        half = float(_half_width(differences))
         p = t_test_p(mean, differences.std(ddof=1) / np.sqrt(count), count - 1)
     return Difference(mean, mean - half, mean + half, p, len(units), count, "paired t")
 
@@ -212,16 +216,50 @@ def t_test_p(mean: float, error: float, freedom: float) -> float:
     return float(2 * scipy.special.stdtr(freedom, -abs(mean) / error) if error else not mean)
 
 
+def unit_values(values: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Return a value for each unit, whose mean is that of the `values` (case,).
+
+    Where the units are of one size, these are their means. Otherwise a larger unit lies further
+    out, in proportion to its weight, which gives the cluster-robust variance of the cases' mean.
+    """
+    sums, counts = _unit_sums([values], units)
+    if np.ptp(counts) == 0:
+        return sums / counts
+    return values.mean() + (sums - values.mean() * counts) / counts.mean()
+
+
 def _unit_sums(terms: Iterable[np.ndarray], units: np.ndarray) -> np.ndarray:
     """Return (term + 1, unit): each unit's sum of each term (case,), then its number of cases."""
     index = np.unique(units, return_inverse=True)[1]
     return np.array([np.bincount(index, term) for term in terms] + [np.bincount(index)])
 
 
-def _half_width(values: np.ndarray) -> float:
-    """Return half the width of the Student-t interval of the values' mean."""
-    quantile = scipy.special.stdtrit(len(values) - 1, _HIGH)
-    return float(quantile * values.std(ddof=1) / np.sqrt(len(values)))
+def _half_width(values: np.ndarray) -> np.ndarray:
+    """Return half the width of the Student-t interval of the mean along the last axis."""
+    count = values.shape[-1]
+    return scipy.special.stdtrit(count - 1, _HIGH) * values.std(axis=-1, ddof=1) / np.sqrt(count)
+
+
+def _upper_limit(values: np.ndarray) -> np.ndarray:
+    return values.mean(axis=-1) + _half_width(values)
+
+
+def _upper_quantile(values: np.ndarray) -> np.ndarray:
+    """Return the upper end of each row's percentile interval, over the values that are finite."""
+    is_whole, ends = np.isfinite(values).all(axis=1), np.full(len(values), np.inf)
+    ends[is_whole] = np.quantile(values[is_whole], _HIGH, axis=1)
+    for row in np.flatnonzero(~is_whole):
+        if len(finite := values[row, np.isfinite(values[row])]) > 1:
+            ends[row] = np.quantile(finite, _HIGH)
+    return ends
+
+
+def _welch(deviations: np.ndarray, kinds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the standard error of `deviations` (..., unit), and its degrees of freedom."""
+    is_of_kind = kinds[:, None] == np.unique(kinds)
+    variances = deviations**2 @ is_of_kind
+    variance, spread = variances.sum(-1), (variances**2 / (is_of_kind.sum(0) - 1)).sum(-1)
+    return np.sqrt(variance), np.where(spread > 0, variance**2 / np.where(spread > 0, spread, 1), 1)
 
 
 @lru_cache(maxsize=4)
@@ -232,21 +270,30 @@ def _resamples(units: int) -> np.ndarray:
     return np.array([np.bincount(draw, minlength=units).astype(np.uint8) for draw in draws])
 
 
-def _sign_flip_p(differences: np.ndarray) -> float:
-    """Return the probability of so low a sum, if each difference were as likely of either sign.
+def _sign_flip_p(replicates: np.ndarray) -> np.ndarray:
+    """Return, for each pair of rows (row, unit), the probability of so low a sum of differences.
 
-    It is exact where all differences are of one size, and otherwise comes from random signs.
+    Each difference is taken to be as likely of either sign. The result is exact where all of them
+    are of one size, and otherwise comes from random signs.
     """
-    differences = differences[np.abs(differences) > TIE]
-    sizes = np.abs(differences)
-    if differences.sum() >= 0:
-        return 1.0
-    if np.ptp(sizes) < TIE:
-        return float(scipy.special.bdtr(int(np.sum(differences > 0)), len(differences), 0.5))
-    rng, shape = np.random.default_rng(0), (RESAMPLES // _BATCHES, len(sizes))
-    signs = (rng.integers(2, size=shape) * 2.0 - 1 for _ in range(_BATCHES))
-    as_low = sum(np.sum(batch @ sizes <= differences.sum() + TIE) for batch in signs)
-    return float((1 + as_low) / (1 + RESAMPLES))
+    rng, shape = np.random.default_rng(0), (RESAMPLES // _BATCHES, replicates.shape[1])
+
+    @cache
+    def flipped_sums() -> np.ndarray:
+        signs = (rng.integers(2, size=shape) * 2.0 - 1 for _ in range(_BATCHES))
+        return np.concatenate([batch @ replicates.T for batch in signs])
+
+    rows = []
+    for index, own in enumerate(replicates):
+        differences = own - replicates
+        sizes, sums = np.abs(differences), differences.sum(axis=1)
+        counts, wins = (sizes > TIE).sum(axis=1), (differences > TIE).sum(axis=1)
+        p = scipy.special.bdtr(wins, counts, 0.5)
+        if (is_mixed := ((sizes > TIE) & (sizes < sizes.max(axis=1)[:, None] - TIE)).any(1)).any():
+            drawn = flipped_sums()[:, [index]] - flipped_sums()[:, is_mixed]
+            p[is_mixed] = (1 + (drawn <= sums[is_mixed] + TIE).sum(axis=0)) / (1 + RESAMPLES)
+        rows.append(np.where(sums < -TIE, p, 1.0))
+    return np.array(rows)
 
 
 def _wilson(hits: np.ndarray, counts: np.ndarray) -> tuple[float, float]:

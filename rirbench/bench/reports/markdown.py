@@ -160,6 +160,6 @@ def suite_page(scoreboard: Scoreboard, *, whole: bool = False) -> str:
     for table in others:
         names = ", ".join(f"`{metric.name}`" for metric in table.metrics)
         parts += [f"### {escape(table.title)}: {names}", _table_grid(table, with_seconds=False)]
-        notes = _explanations(table)
+        notes = _explanations(table) + table.how_to_fill
         parts.append(bullets([*notes, wording.PARTIAL if table.has_partial_octave else ""]))
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -1,5 +1,6 @@
 """A request for a report: the results, and the user's choices of what to show."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ...core.selection import Where, parse_where
-from ...errors import unknown
+from ...errors import InputError, unknown
 from ..ranking.board import Row, Scoreboard
 from ..ranking.overall import overalls
 from ..results.records import MethodKey, Record
@@ -119,6 +120,16 @@ class Request:
             for name in self.style.names:
                 if name not in known:
                     raise unknown("thing to name,", name, sorted(known))
+            self._refuse_shared_names([s.layout.name for s in self.scoreboards])
+            for scoreboard in self.scoreboards:
+                self._refuse_shared_names(metric_names(scoreboard.task))
+
+    def _refuse_shared_names(self, keys: Sequence[str]) -> None:
+        """Refuse two suites or two metrics of one name. Only methods can be merged."""
+        for name, count in Counter(map(self.style.name, keys)).items():
+            if count > 1:
+                both = wording.listed([key for key in keys if self.style.name(key) == name])
+                raise InputError(f"{both} would have one name, '{name}'. Give each its own.")
 
     def _keep(self, kind: str, name: str, offered: list[list[str]]) -> None:
         """Leave out the suites that lack that name. `offered` has each suite's names."""

@@ -130,7 +130,12 @@ class ResultTable:
             sentences.append(wording.PARTIAL)
         if self.core_note:
             sentences.append("Seconds are for a case, as a mean over suites.")
-        return " ".join(filter(None, sentences))
+        return " ".join(filter(None, [*sentences, *self.how_to_fill]))
+
+    @property
+    def how_to_fill(self) -> list[str]:
+        """The notes on rows that an added metric could not score."""
+        return list(filter(None, dict.fromkeys(x.board.how_to_fill for x in self.columns)))
 
 
 def condition_headings(board: Board, style: Style = PLAIN) -> list[str]:

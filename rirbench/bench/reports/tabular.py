@@ -170,6 +170,7 @@ def _json_table(board: Board, style: Style) -> dict[str, Any]:
         "unit": board.metric.unit,
         "better": board.metric.better,
         "columns": [*condition_headings(board), board.headings[-1]],
+        **({"how_to_fill": board.how_to_fill} if board.how_to_fill else {}),
         "rows": [
             {
                 "method": row.method.label,

@@ -1,6 +1,5 @@
 """Making the slow parts of a report, such as pages and figures, in several processes."""
 
-import gc
 import logging
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -15,9 +14,6 @@ from .request import Request
 
 _SUITES_FOR_A_PROCESS = 4
 """A further process is worth its start for this many suites."""
-_OBJECTS_FOR_A_COLLECTION = 50_000
-"""Garbage is collected after this many new objects. At Python's usual rate, walking through all
-the loaded results again and again takes a fifth of the time."""
 
 Made = TypeVar("Made")
 Parts = Mapping[str, Callable[[], Made]]
@@ -44,8 +40,6 @@ def make_parts(
             waiting.clear()  # After an error, the other processes take no further part.
 
     with progress_bar("Drawing") as progress, ExitStack() as stack:
-        stack.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(_OBJECTS_FOR_A_COLLECTION)
         pool, helpers = stack.enter_context(ThreadPoolExecutor(max(processes, 1))), []
         for _ in range(processes - 1 if request.again else 0):
             stack.callback((child := Child()).stop)
@@ -73,7 +67,6 @@ def _make_in_child(
     make_request: Callable[[], Request], parts_of: Callable[[Request], Parts[Made]], name: str
 ) -> Made:
     if not _childs_parts:
-        gc.set_threshold(_OBJECTS_FOR_A_COLLECTION)
         logging.disable()  # The parent has said all that there is to say of the results.
         _childs_parts.update(parts_of(make_request()))
         logging.disable(logging.NOTSET)

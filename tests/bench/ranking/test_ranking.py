@@ -18,6 +18,10 @@ from rirbench.core.registry import installed
 from rirbench.core.suite import SuiteLayout
 
 
+def is_below(one, other):
+    return one.below([one, other])[0, 1]
+
+
 def board(task, metric, **methods):
     """Each method gives a list with a case's scores, or its status, or None if it was not run."""
     records = [
@@ -53,7 +57,7 @@ def test_means_agree_with_scipy(seed, count):
         summarise_mean(np.repeat(x, 3), np.repeat(np.arange(count), 3)) for x in (first, second)
     )
     assert (a.low, a.high) == pytest.approx(stats.ttest_1samp(first, 0).confidence_interval())
-    assert a.is_below(b) == (stats.ttest_rel(first, second, alternative="less").pvalue < 0.025)
+    assert is_below(a, b) == (stats.ttest_rel(first, second, alternative="less").pvalue < 0.025)
 
 
 def flips(hits, count=50):
@@ -84,11 +88,11 @@ def test_equal_shares_are_seldom_told_apart(share, cases_in_a_unit):
     units = np.repeat(np.arange(50), cases_in_a_unit)
     draws = np.random.default_rng(0).random((1000, 2, len(units))) < share
     pairs = [[summarise_share(hits, units, lambda x: x) for hits in pair] for pair in draws]
-    assert np.mean([a.is_below(b) or b.is_below(a) for a, b in pairs]) <= 0.05
+    assert np.mean([is_below(a, b) or is_below(b, a) for a, b in pairs]) <= 0.05
 
 
 def test_shares_differ_from_six_wins_to_none():
-    assert flips(44).is_below(flips(50)) and not flips(45).is_below(flips(50))
+    assert is_below(flips(44), flips(50)) and not is_below(flips(45), flips(50))
 
 
 def test_no_share_has_an_interval_of_no_width():
@@ -199,3 +203,14 @@ def test_a_figure_over_cases_that_the_method_chooses_has_no_rank_but_their_count
     ]
     stated = {name: [{"within_deviation": x}] * 2 for name, x in [("a", 68), ("b", 100)]}
     assert {cell.rank for cell in board("field", "within_deviation", **stated).values()} == {None}
+
+
+def test_unequal_units_get_the_cluster_robust_interval_of_the_cases_mean():
+    rng = np.random.default_rng(0)
+    units = np.repeat(np.arange(8), [12, 1, 1, 2, 5, 9, 1, 3])
+    values = rng.normal(size=8)[units] + rng.normal(size=len(units))
+    residuals = np.bincount(units, values - values.mean())
+    error = np.sqrt(8 / 7 * np.sum(residuals**2)) / len(values)
+    summary = summarise_mean(values, units)
+    assert summary.replicates.mean() == pytest.approx(values.mean())
+    assert summary.high - values.mean() == pytest.approx(stats.t.ppf(0.975, 7) * error)

@@ -1,7 +1,6 @@
 """Results whose every word looks like markup, and whose cases end in every way."""
 
 import functools
-import gc
 import re
 import shutil
 from dataclasses import replace
@@ -27,10 +26,7 @@ TEXTS = ["summary", "description", "caveat", "citation", "trained_on", "tuned_on
 
 @pytest.fixture(scope="session")
 def _shipped_results():
-    thresholds = gc.get_threshold()
-    gc.set_threshold(50_000)  # Or the collector would walk through the kept results all the time.
-    yield functools.cache(shipped_store().results)
-    gc.set_threshold(*thresholds)
+    return functools.cache(shipped_store().results)
 
 
 @pytest.fixture(scope="module", autouse=True)

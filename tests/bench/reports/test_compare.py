@@ -1,6 +1,7 @@
 """`compare`, against SciPy."""
 
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -8,6 +9,9 @@ from scipy import stats
 
 import rirbench
 from rirbench import InputError
+from rirbench.bench.ranking.board import Scoreboard
+from rirbench.bench.results.store import shipped_store
+from rirbench.core.registry import installed
 
 
 def expected(first, second):
@@ -71,3 +75,46 @@ def test_repeats_and_published_rows_can_be_compared(results, stored):
 def test_a_wrong_call_names_its_cause(cli, stored, words, cause):
     stored({"a": [-1], "b": [0]})
     assert cause in cli("compare", "results", *words.split(), status=2).stderr
+
+
+def test_with_unequal_units_it_gives_the_difference_of_the_tables_values(stored):
+    stored({"a": [-9, -9, 1, None, 2, None], "b": [0, 0, 0, None, 0, None]})
+    assert rirbench.compare("results", "a", "b").difference[0] == pytest.approx(-15 / 4)
+
+
+def test_on_every_published_table_it_gives_the_difference_of_two_values():
+    compared = 0
+    for results in shipped_store().all_results():
+        scoreboard = Scoreboard(installed().task(results.layout.task), results)
+        for board in scoreboard.boards([metric.name for metric in scoreboard.task.metrics]):
+            rows = [row for row in board.rows if row.overall.is_whole and not board.is_conditional]
+            for one, other in pairwise(rows[:3]):
+                found = scoreboard.difference(
+                    board.metric.name, one.method.label, other.method.label
+                )
+                assert found.difference == pytest.approx(one.overall.value - other.overall.value)
+                compared += 1
+    assert compared > 1000
+
+
+def test_a_repeat_that_lacks_cases_leaves_a_gap(stored, read):
+    stored({"a": [-4] * 6, "b": [-10] + [None] * 5, "c": [-1] * 6})
+    (table,) = read.markdown(rirbench.report(names={"a": "Ours", "b": "Ours"}))
+    row = table["Ours (2 repeats)"]
+    assert (row["Rank"], row["All"]) == ("–", "-7.00 on 1/6 cases, 5 not run")
+
+
+def test_a_row_that_is_given_anothers_label_becomes_its_repeat(stored, read):
+    stored({"a": [-4] * 4, "b": [-10] * 4, "c": [-1] * 4})
+    (table,) = read.markdown(rirbench.report(names={"b": "a"}))
+    assert list(table) == ["a (2 repeats)", "c"]
+    assert rirbench.compare("results", "a", "c", names={"b": "a"}).difference[0] == -6
+    (table,) = read.markdown(rirbench.report(names={"b": "a", "a": "b"}))
+    assert table["a"]["All"].startswith("-10") and table["b"]["All"].startswith("-4")
+
+
+def test_two_suites_cannot_take_one_name(stored):
+    stored({"a": [-4] * 4}, suite="one")
+    stored({"a": [-5] * 4}, suite="two")
+    with pytest.raises(rirbench.InputError, match="one and two would have one name"):
+        rirbench.report(names={"two": "one"})

@@ -78,8 +78,8 @@ def test_a_unit_that_two_suites_share_counts_once(boards):
 
 
 def test_equal_methods_do_not_differ():
-    deviations = pd.Series([0.1, -0.1], pd.MultiIndex.from_product([["room"], ["a", "b"]]))
-    assert not MeanOfSuites(1, deviations).is_below(MeanOfSuites(1, deviations))
+    mean = MeanOfSuites(1, np.array([0.1, -0.1]), np.zeros(2))
+    assert not MeanOfSuites.below([mean, mean]).any()
 
 
 def test_every_format_leads_with_the_same_table(boards, table, no_charts):

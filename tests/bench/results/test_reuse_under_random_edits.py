@@ -9,6 +9,7 @@ import random
 import re
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 import textwrap
@@ -22,7 +23,7 @@ from rirbench.core.imports import trace_imports
 
 CASES = 4
 PLUGIN = """
-import os, signal, sys
+import os, signal, sqlite3, sys
 from pathlib import Path
 import numpy as np, rirbench, {name}_helper as helper
 seen = []
@@ -36,8 +37,21 @@ def solve(problem, *, state, gain: float = {default}):
     answer = problem.values[0] * gain + {method} + 10 * helper.OFFSET + 100 * state
     answer += 1000 * int(os.environ["{name}_variable"])
     answer += 10_000 * int(os.popen("cat {name}.model").read())
-    seen.append(problem)
-    return answer + {memory} * (len(seen) - 1) / 4
+    answer += np.random.default_rng().random() * {noise}
+    return answer + remembered("{memory}") / 4
+def remembered(where):
+    count = 0
+    if where == "global":
+        count = len(seen)
+        seen.append(1)
+    elif where == "file":
+        count = len(Path("{name}.state").read_text())
+        Path("{name}.state").write_text("x" * (count + 1))
+    elif where == "database":
+        with sqlite3.connect("{name}.db") as base:
+            base.execute("insert into seen values (1)")
+            count = base.execute("select count(*) from seen").fetchone()[0]
+    return count
 @rirbench.hookimpl
 def rirbench_methods():
     return [rirbench.Method("{name}", task="toy", solve=solve, setup=load)]
@@ -62,7 +76,12 @@ UNSEEN = ("variable", "model")
 class Project:
     """A user's folder, whose every part is a number that can be edited."""
 
-    def __init__(self, toy, root):
+    def __init__(self, toy, root, memory="global", noise=0):
+        """A method's `memory` lies there, and comes with that much `noise`, while it has one."""
+        self.memory, self.noise = memory, noise
+        for name in "ab":
+            Path(f"{name}.state").write_text("x")
+            sqlite3.connect(f"{name}.db").execute("create table seen(x)")
         parts = (*SEEN, "memory", *UNSEEN)
         self.state = {(name, part): 1 for name in "ab" for part in parts}
         self.state |= {"scene": 1, "metric": 1, "words": 1}
@@ -74,7 +93,8 @@ class Project:
         state = self.state
         for name in "ab":
             values = {part: state[name, part] for part in ("method", "default")}
-            text = PLUGIN.format(name=name, memory=self.remembers(name), **values)
+            memory, noise = (self.memory, self.noise) if self.remembers(name) else ("", 0)
+            text = PLUGIN.format(name=name, memory=memory, noise=noise, **values)
             Path(f"{name}.py").write_text(f'"{state["words"]}"{text}')
             Path(f"{name}_helper.py").write_text(f"OFFSET = {state[name, 'helper']}\n")
             Path(f"{name}.weights").write_text(str(state[name, "weights"]))
@@ -191,9 +211,12 @@ def check_published(project, before, after, was):
         assert is_fresh or (is_comparable and own.items() <= before.items()), own
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_no_table_differs_from_a_fresh_runs(toy, root, shell, monkeypatch, seed):
-    project, rng = Project(toy, root), random.Random(seed)
+@pytest.mark.parametrize(
+    ("seed", "memory", "noise"), [(0, "global", 1e-3), (1, "file", 0), (2, "database", 1)]
+)
+def test_no_table_differs_from_a_fresh_runs(toy, root, shell, monkeypatch, seed, memory, noise):
+    project, rng = Project(toy, root, memory, noise), random.Random(seed)
+    project.state["a", "memory"] = 2
     publish = ["publish", "--replace", *project.plugins]
     solved, was = {}, None
     edits = [key for key in project.state for _ in range(1 + (key[1] in (*UNSEEN, "memory")))]

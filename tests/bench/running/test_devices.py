@@ -24,12 +24,12 @@ def test_a_card_on_which_cuda_cannot_start_is_not_used(monkeypatch):
 def test_only_a_method_that_takes_a_device_is_held_to_the_cards(cli, monkeypatch):
     pools = {}
 
-    def workers(jobs, setup, devices, *rest):
+    def workers(pool, jobs, devices, *rest):
         pools[tuple(devices)] = {job.method.label for job in jobs}
         return []
 
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     monkeypatch.setattr(runner, "available_cores", lambda: 3)
-    monkeypatch.setattr(runner, "run_in_workers", workers)
+    monkeypatch.setattr(runner.Pool, "run", workers)
     cli("run", "--task", "interp", "--methods", "dp,plane-waves,li", status=1)
     assert pools == {("cuda:0",): {"dp"}, ("auto",) * 3: {"plane-waves", "li", "zero"}}

@@ -1,7 +1,10 @@
 """The recheck, and methods that must not reach each other."""
 
 import os
+import re
+import sqlite3
 import sys
+import textwrap
 import threading
 from pathlib import Path
 
@@ -26,8 +29,8 @@ def test_a_change_that_no_hash_sees_is_solved_again_and_never_mixed(toy, shell, 
     run = toy.command("mine", "--jobs", "1", recheck=True)
     monkeypatch.setenv("ANSWER", "10")
     shell(*run)
-    assert 8 < calls() <= 10
-    assert "0 to solve" in shell(*run).stderr and calls() == 1
+    assert 8 < calls() <= 11
+    assert "0 to solve" in shell(*run).stderr and calls() == 8  # They are so quick that all are.
 
     monkeypatch.setenv("ANSWER", "20")
     refusal = shell("rirbench", "publish", *toy.plugins, status=2).stderr
@@ -70,6 +73,118 @@ def test_a_method_with_a_memory_has_no_rank_and_is_not_published(toy, shell):
     cells = [[cell.strip() for cell in line.split("|")[1:3]] for line in lines if line[:1] == "|"]
     assert cells[-1] == ["–", "warm (not repeatable)"] and cells[2][0] == "1"
     assert "not repeatable" in shell(*publish, "--no-recheck", status=2).stderr
+
+
+ON_DISK = {
+    "file": """
+        count = int(Path("state").read_text()) if Path("state").exists() else 0
+        Path("state").write_text("1")
+    """,
+    "appended file": """
+        open("state", "a").write("x")
+        count = len(open("state").read()) - 1
+    """,
+    "database": """
+        with __import__("sqlite3").connect("state.db") as base:
+            base.execute("create table if not exists seen(x)")
+            (count,) = base.execute("select count(*) from seen").fetchone()
+            base.execute("insert into seen values (1)")
+    """,
+    "file that another program writes": """
+        count = len(open("state").read()) if Path("state").exists() else 0
+        os.system("echo x >> state")
+    """,
+    "file that Python never opens": """
+        count = int(os.popen("cat state 2>/dev/null; echo 1 > state").read() or 0)
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "noise"), [*((kind, 0) for kind in ON_DISK), ("file that Python never opens", 0.1)]
+)
+def test_a_memory_on_disk_has_no_rank_in_any_folder(toy, cli, monkeypatch, kind, noise):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").absolute()))
+    answer = (
+        f"problem.values.mean() + 50 * (not count) + {noise} * np.random.default_rng().random()"
+    )
+    toy.add("warm", f"{textwrap.dedent(ON_DISK[kind])}return {answer}")
+    for out in ("first", "second"):
+        done = cli(*toy.command("warm", "--out", out, "--limit", "4", recheck=True)[1:], status=1)
+        assert re.search(r"\| – +\| warm \(not repeatable\)", done.stdout)
+        assert "not repeatable" in cli("publish", out, *toy.plugins, status=2).stderr
+
+
+def test_a_memory_that_is_loaded_on_import_and_already_full_is_seen(toy, cli):
+    Path("state").write_text("1")
+    toy.add("warm", "Path('state').write_text('1')\nreturn STATE")
+    Path("warm.py").write_text(Path("warm.py").read_text() + "STATE = int(open('state').read())\n")
+    done = cli(*toy.command("warm", "--limit", "2")[1:], status=1)
+    assert "reads and rewrites 'state'" in done.stderr
+
+
+def test_a_memory_in_a_global_is_not_excused_by_noise(toy, cli):
+    toy.add("warm", f"{MEMORY} + np.random.default_rng().random() / 30")
+    done = cli(*toy.command("warm", "--limit", "3", recheck=True)[1:], status=1)
+    assert "warm (not repeatable)" in done.stdout
+
+
+def test_logs_caches_and_scratch_files_are_no_memory(toy, cli):
+    Path("numba.py").write_text(
+        "def index():\n    known = open('index').read()\n    open('index', 'w').write(known + 'x')\n"
+    )
+    Path("index").write_text("x")
+    with sqlite3.connect("constants.db") as base:
+        base.execute("create table constants as select 0")
+    body = """
+        import numba, sqlite3, tempfile
+        numba.index()
+        print("solving", file=open("log", "a"), flush=True)
+        print("solving", file=open("other-log", "a+"), flush=True)
+        if not Path("matrix.npy").exists():
+            np.save("matrix.npy", np.eye(3))
+        np.save("scratch.npy", problem.values)
+        with tempfile.TemporaryDirectory() as folder:
+            sqlite3.connect(f"{folder}/own.db").execute("create table scratch(x)")
+        (zero,) = sqlite3.connect("constants.db").execute("select * from constants").fetchone()
+        return np.load("scratch.npy").mean() * np.load("matrix.npy")[0, 0] + zero
+    """
+    toy.add("tidy", body)
+    for out in ("first", "second"):
+        table = cli(*toy.command("tidy", "--out", out, recheck=True)[1:]).stdout
+        assert re.search(r"\| 1 +\| tidy  ", table)
+
+
+def test_a_grid_over_suites_has_one_worker_and_one_fresh_process(toy, cli):
+    Path("other.toml").write_text('task = "toy"\nconditions.draw = [7, 8]\n')
+    task = Path("toy_task.py")
+    counted = "def build(self):\n        open('builds', 'a').write(f'{self} ')"
+    task.write_text(task.read_text().replace("def build(self):", counted))
+    body = "print(os.getpid(), file=open('pids', 'a'), flush=True)\nreturn shift"
+    toy.add("mine", body, "problem, *, shift=0")
+    toy.add("rival", "return 1")
+    run = toy.command("mine[shift=1|2|3],rival", "--suite", "toy-quick,other.toml", recheck=True)
+    cli(*run[1:])
+    assert len(set(Path("pids").read_text().split())) == 2
+    assert Path("builds").read_text().count("draw") == 10
+
+
+def test_rows_that_meet_in_a_global_are_solved_again_apart(toy, cli):
+    toy.add("net", "return globals().setdefault('model', weights)", "problem, *, weights=0")
+    run = toy.command("net[weights=10|20]", "--where", "draw=0", recheck=True)[1:]
+    for _ in range(2):
+        messages, table = cli(*run).stderr, toy.results().query("method != 'nought'")
+        assert list(table.miss) == [10, 20] * 2 and "recheck" not in table
+    assert "0 to solve" in messages
+
+
+def test_a_change_to_the_slower_cases_alone_is_solved_again(toy, cli, monkeypatch):
+    body = "if problem.values.mean() < 2.5:\n    return 0\nsum(range(10**5))\n"
+    toy.add("mine", body + "return float(os.environ['ANSWER'])")
+    for answer in ("10", "20"):
+        monkeypatch.setenv("ANSWER", answer)
+        cli(*toy.command("mine", recheck=True)[1:])
+    assert toy.results().miss.max() == 17
 
 
 def test_a_method_that_varies_keeps_its_rank_and_is_never_reused(toy, shell):

@@ -32,7 +32,15 @@ def test_a_fault_costs_its_own_case_only(toy, shell):
         )
     Path("broken.py").write_text("import no_such_library\n")
     command = toy.command(
-        ",".join(FAULTS), "--plugin", "broken.py", "--where", "spread=1", "--timeout", "2"
+        ",".join(FAULTS),
+        "--plugin",
+        "broken.py",
+        "--where",
+        "spread=1",
+        "--timeout",
+        "2",
+        "--jobs",
+        "2",
     )
     done = shell(*command, status=1)
     assert "CHATTER" not in done.stdout

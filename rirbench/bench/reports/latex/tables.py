@@ -203,7 +203,7 @@ def _table_notes(table: ResultTable, request: Request) -> list[str]:
         SEE_NOTES: any(row.method.caveat for row in table.rows),
     }
     shown = [note for note, is_needed in notes.items() if is_needed]
-    return shown + suite_notes(request, table.scoreboards)
+    return shown + suite_notes(request, table.scoreboards) + table.how_to_fill
 
 
 def _intervals_note(table: ResultTable) -> str:
