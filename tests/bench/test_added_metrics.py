@@ -64,7 +64,7 @@ def test_a_run_stores_the_scores_and_an_edit_renews_them_without_solving(peaks, 
     cli("publish", "--plugin", "peak.py")
     assert "not scored" not in rirbench.report("leaderboards", **PEAK)
     write(gain=3)
-    assert rirbench.report("leaderboards", **PEAK).count("| not scored") >= 2
+    assert rirbench.report("leaderboards", **PEAK).count("not scored |") == 2
 
 
 def test_it_scores_a_run_that_is_not_stored_and_a_single_case(peaks):

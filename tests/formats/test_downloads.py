@@ -46,7 +46,9 @@ def archive(name, members):
 
 
 def cached():
-    return sorted(path.name for path in Path("cache").rglob("*") if path.is_file())
+    return sorted(
+        path.name for path in Path("cache").rglob("*") if path.is_file() and path.suffix != ".lock"
+    )
 
 
 @pytest.mark.parametrize("fault", [503, 429, "cut"])

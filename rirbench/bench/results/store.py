@@ -250,6 +250,8 @@ def transaction(folder: Path) -> Iterator[Path]:
             _move_into_place(folder)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+            with suppress(OSError):
+                _recover(folder)
 
 
 def _move_into_place(folder: Path) -> None:
@@ -268,15 +270,16 @@ def _move_into_place(folder: Path) -> None:
 
 
 def _recover(folder: Path) -> None:
-    """Finish a transaction that was cut short with the old records set aside, and drop any other.
+    """Finish a transaction that was cut short, unless it had not yet touched the records.
 
-    Otherwise the folder has its whole records, to which others may have been added since.
+    Then it is dropped, since other records may have been added meanwhile.
     """
     ready = folder / _READY
-    was_emptied = (ready / ".records").exists() or not (folder / "records").exists()
-    if (ready / "records").exists() and was_emptied:
+    is_untouched = not (ready / ".records").exists() and (folder / "records").exists()
+    if is_untouched and (ready / "records").exists():
+        shutil.rmtree(ready)
+    elif ready.exists():
         _move_into_place(folder)
-    shutil.rmtree(ready, ignore_errors=True)
 
 
 @contextmanager

@@ -113,8 +113,8 @@ def spread_sample(runner: Runner, records: Iterable[Record]) -> list[Record]:
 def likeliest_to_remember(runner: Runner, records: Collection[Record]) -> list[Record]:
     """Return the records of outside methods in which a memory would show most.
 
-    For each row, one gains most over the chance row, and one had the most cases before it in its
-    process. Between them comes the first that was solved, which only a memory on disk can change.
+    For each row, one had the most cases before it in its process, and one gains most over the
+    chance row. Between them comes the first that was solved, which only a memory on disk can change.
     The last row leads, so that what rows leave to each other is not what it was in the run.
     """
     rows, chosen = by_row(record for record in records if record.status == "ok"), []
@@ -129,7 +129,7 @@ def likeliest_to_remember(runner: Runner, records: Collection[Record]) -> list[R
         best = _gains_most(plan, others or [last], rows[row[0], (chance.label, chance.shipped)])
         is_first_row = (row[0], runner.group_of(row)) not in begun
         begun.add((row[0], runner.group_of(row)))
-        picks = [best, first, last] if is_first_row else [best, last]
+        picks = [last, first, best] if is_first_row else [last, best]
         chosen.append({record.key: record for record in picks}.values())
     return [record for picks in reversed(chosen) for record in picks]
 
