@@ -42,6 +42,8 @@ def main() -> None:
             )
             sys.exit(2)
         raise
+    finally:
+        gc.freeze()  # Collecting all of torch on the way out would take a further 0.3 s.
 
 
 if __name__ == "__main__":

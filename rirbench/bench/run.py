@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -35,6 +36,7 @@ from .running import DEFAULT_TIMEOUT, Execution
 from .running.execution import execute
 from .running.plan import make_plan
 from .running.slurm import parse_options
+from .running.workers import Spare
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -168,6 +170,7 @@ def _run(
     data: str | Path | None,
     data_options: Mapping[str, Any],
     options: Mapping[str, Any],
+    spare: Spare | None = None,
 ) -> list[Outcome]:
     """Return each suite's outcome. A wrong call fails before any work."""
     from .stored import plan_in_store, rebuild_case_table
@@ -199,7 +202,7 @@ def _run(
     with tempfile.TemporaryDirectory() as scratch:
         # Added metrics score stored estimates, in workers of their own.
         temporary = Store(Path(scratch)) if any(plan.recipe.added for plan in plans) else None
-        executed = execute(registry, plans, store or temporary, how)
+        executed = execute(registry, plans, store or temporary, how, spare)
     outcomes = []
     for plan, results in zip(plans, executed, strict=True):
         asked = {(variant.label, variant.shipped) for variant in variants[plan.task.name]}
@@ -361,7 +364,12 @@ def run_command(
     data_options = _data_options(context, has_data=data is not None)
     task, out, choice = options.pop("task"), options.pop("out"), Choice.taken_from(options)
     how = Execution(**options, slurm=None if slurm is None else parse_options(slurm))
-    show_and_exit(_run(task, methods, choice, how, out, data, data_options, {}))
+    with ExitStack() as stack:
+        spare, files = None, context.params["plugins"]
+        if len(files) == 1 and how.recheck and slurm is None:
+            stack.callback((spare := Spare(files[0], how.threads)).stop)
+        outcomes = _run(task, methods, choice, how, out, data, data_options, {}, spare)
+    show_and_exit(outcomes)
 
 
 def _data_options(context: click.Context, has_data: bool) -> dict[str, str]:

@@ -31,12 +31,17 @@ from .recheck import (
     spread_sample,
 )
 from .runner import Runner
+from .workers import Spare
 
 log = logging.getLogger(__name__)
 
 
 def execute(
-    registry: Registry, plans: Sequence[Plan], store: Store | None, how: Execution
+    registry: Registry,
+    plans: Sequence[Plan],
+    store: Store | None,
+    how: Execution,
+    spare: Spare | None = None,
 ) -> list[Results]:
     """Return the results that each plan wants. Without a store, nothing is reused or stored.
 
@@ -47,7 +52,7 @@ def execute(
         methods = [method.sources for method in code.methods.values()]
         for sources in [code.builder, code.scorer, *methods, *code.added.values()]:
             sources.check_loaded()
-    with Runner(registry, plans, store, how) as runner:
+    with Runner(registry, plans, store, how, spare) as runner:
         return _Run(runner).results()
 
 

@@ -114,8 +114,8 @@ def likeliest_to_remember(runner: Runner, records: Collection[Record]) -> list[R
     """Return the records of outside methods in which a memory would show most.
 
     For each row, one had the most cases before it in its process, and one gains most over the
-    chance row. Between them comes the first that was solved, which only a memory on disk can change.
-    The last row leads, so that what rows leave to each other is not what it was in the run.
+    chance row. Between them comes the first that was solved, which only a memory on disk can
+    change. The last row leads, so that what rows leave to each other is not what it was in the run.
     """
     rows, chosen = by_row(record for record in records if record.status == "ok"), []
     begun: set[tuple[str, Group]] = set()
@@ -171,7 +171,8 @@ def recheck(
     undecided, findings = by_row(records), {}
     solutions = defaultdict[JobKey, list[Record]](list)
     for count in range(1, _MOST_SOLUTIONS + 1):
-        groups = set(map(runner.group_of, undecided))
+        if not (groups := set(map(runner.group_of, undecided))):
+            break
         chosen = [record for record in records if runner.group_of(record.row) in groups]
         for new in _solve_afresh(runner, chosen, later if count == 1 else ()):
             solutions[new.key].append(new)

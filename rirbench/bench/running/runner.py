@@ -23,7 +23,7 @@ from .jobs import JobRunner, Shelf
 from .memory import Rewrites
 from .plan import CLEAN, METRICS, Action, Group, Job, Plan
 from .slurm import run_on_slurm
-from .workers import Pool, Watcher, WorkerSetup
+from .workers import Pool, Spare, Watcher, WorkerSetup
 
 _SHELF_BYTES = 4 * 10**9
 """The most that the shelf of built cases holds, unless that is over a quarter of the free disk."""
@@ -43,9 +43,15 @@ class Runner:
     """
 
     def __init__(
-        self, registry: Registry, plans: Sequence[Plan], store: Store | None, how: Execution
+        self,
+        registry: Registry,
+        plans: Sequence[Plan],
+        store: Store | None,
+        how: Execution,
+        spare: Spare | None = None,
     ) -> None:
         self.registry, self.store, self.how = registry, store, how
+        self._spare = spare
         self.plans = {plan.name: plan for plan in plans}
         self.variants = {(p.name, key): x for p in plans for key, x in p.variants.items()}
         self.cases = {case.key: case for plan in plans for case in plan.cases}
@@ -67,7 +73,7 @@ class Runner:
         folder = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
         room = min(_SHELF_BYTES, shutil.disk_usage(folder).free // 4) // self._cores
         self._pool = self._stack.enter_context(
-            Pool(replace(self._setup, shelf=Shelf(folder, room)))
+            Pool(replace(self._setup, shelf=Shelf(folder, room)), self._spare)
         )
         return self
 

@@ -65,14 +65,27 @@ class WorkerSetup:
     shelf: Shelf | None = None
 
 
+class Spare:
+    """A process that imports a plugin's file while its parent does, to be a recheck's later."""
+
+    def __init__(self, file: Path, threads: int) -> None:
+        self.plugin = str(file.resolve())
+        self.child, self.thread = Child(threads), ThreadPoolExecutor(1)
+        self.thread.submit(self.child.call, _preload, self.plugin)
+
+    def stop(self) -> None:
+        self.child.stop()
+        self.thread.shutdown()
+
+
 class Pool:
     """The worker processes of one command. Each lasts for as long as its `Group` has work.
 
     It is a context manager, which ends them all.
     """
 
-    def __init__(self, setup: WorkerSetup) -> None:
-        self.setup = setup
+    def __init__(self, setup: WorkerSetup, spare: Spare | None = None) -> None:
+        self.setup, self._spare = setup, spare
         self._processes: list[_Process] = []
 
     def __enter__(self) -> "Pool":
@@ -85,7 +98,13 @@ class Pool:
     def start(self, group: Group) -> None:
         """Give the group a worker, unless it has one, which loads its plugins in the background."""
         if all(process.group != group for process in self._processes):
-            self._processes.append(_Process(self.setup, group))
+            self._add(group)
+
+    def _add(self, group: Group) -> None:
+        spare = None
+        if self._spare and group.fresh and self._spare.plugin in group.plugins:
+            spare, self._spare = self._spare, None
+        self._processes.append(_Process(self.setup, group, spare))
 
     def run(
         self,
@@ -148,7 +167,7 @@ class Pool:
             is_full = sum(bool(process.future) for process in self._processes) >= most
             if not short or (is_full and any(workers[group] for group in waiting)):
                 return
-            self._processes.append(_Process(self.setup, min(short, key=workers.__getitem__)))
+            self._add(min(short, key=workers.__getitem__))
 
 
 class _Queue:
@@ -184,7 +203,7 @@ class _Process:
         device: The device of its first job, to which it then keeps.
     """
 
-    def __init__(self, setup: WorkerSetup, group: Group) -> None:
+    def __init__(self, setup: WorkerSetup, group: Group, spare: Spare | None) -> None:
         self.setup, self.group, self.has_died = setup, group, False
         self.job: Job | None = None
         self.device: str | None = None
@@ -193,7 +212,8 @@ class _Process:
         self.folder = Path(self._files.name)
         (self.folder / "state").write_text("start 0")
         (self.folder / "fault").write_text("")
-        self._child, self._thread = Child(setup.how.threads), ThreadPoolExecutor(1)
+        self._child = spare.child if spare else Child(setup.how.threads)
+        self._thread = spare.thread if spare else ThreadPoolExecutor(1)
         start = self._thread.submit(self._child.call, _start_worker, setup, group, self.folder)
         self.future: Future | None = start
 
@@ -247,7 +267,7 @@ class _Process:
 
     def stop(self) -> None:
         self._child.stop()
-        self._thread.shutdown()
+        self._thread.shutdown(cancel_futures=True)
         self._files.cleanup()
 
 
@@ -299,6 +319,11 @@ class _Worker(JobRunner):
 
 _worker: _Worker
 """In a worker process, its one `_Worker`."""
+
+
+def _preload(plugin: str) -> None:
+    logging.getLogger("rirbench").setLevel(logging.ERROR)
+    Registry([plugin], only={plugin})
 
 
 def _start_worker(setup: WorkerSetup, group: Group, folder: Path) -> None:

@@ -131,7 +131,7 @@ def test_a_memory_in_a_global_is_not_excused_by_noise(toy, cli):
 
 def test_logs_caches_and_scratch_files_are_no_memory(toy, cli):
     Path("numba.py").write_text(
-        "def index():\n    known = open('index').read()\n    open('index', 'w').write(known + 'x')\n"
+        "def index():\n    old = open('index').read()\n    open('index', 'w').write(old + 'x')\n"
     )
     Path("index").write_text("x")
     with sqlite3.connect("constants.db") as base:
