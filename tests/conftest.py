@@ -2,10 +2,12 @@ import gc
 import http.server
 import importlib
 import logging
+import multiprocessing
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import textwrap
 import threading
 from pathlib import Path
@@ -109,12 +111,41 @@ def cli():
     return run
 
 
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload(["rirbench.bench.run", "rirbench.bench.stored", "scipy.special"])
+COMMAND = """
+import os, sys
+os.environ.clear(), os.environ.update(variables), os.chdir(folder)
+sys.argv[:], sys.path[:] = arguments, path
+for number, file in enumerate(outputs, 1):
+    os.dup2(os.open(file, os.O_WRONLY), number)
+from rirbench.__main__ import main
+main()
+"""
+PATH = list(sys.path)
+
+
+def forked(arguments, env=None):
+    """Run `rirbench` in a process of its own, but spare it the half second of its imports."""
+    with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as err:
+        given = {"variables": dict(env or os.environ), "folder": Path.cwd(), "path": PATH}
+        given |= {"arguments": arguments, "outputs": [out.name, err.name]}
+        process = FORKS.Process(target=exec, args=(COMMAND, given))
+        process.start()
+        process.join()
+        return subprocess.CompletedProcess(arguments, process.exitcode, out.read(), err.read())
+
+
 @pytest.fixture
 def shell():
     """Run a command as a process of its own, and check its exit status."""
 
     def run(*arguments, status=0, **options):
-        done = subprocess.run(list(map(str, arguments)), capture_output=True, text=True, **options)
+        words = list(map(str, arguments))
+        if words[0] == "rirbench" and options.keys() <= {"env"}:
+            done = forked(words, **options)
+        else:
+            done = subprocess.run(words, capture_output=True, text=True, **options)
         assert status in (None, done.returncode), done.stdout + done.stderr
         return done
 

@@ -158,7 +158,7 @@ def run(
             )
             results = results.only(own)
         tables.append(results)
-    return tabular.frame(tables).infer_objects()
+    return tabular.frame(tables)
 
 
 def _run(

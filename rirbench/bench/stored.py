@@ -1,15 +1,12 @@
-"""Stored results as tables: loading them, and keeping the tables of a run's folder up to date.
+"""Stored results as tables: loading them, and keeping the tables of a run's folder up to date."""
 
-This module imports pandas and SciPy, so a command imports it only once it runs.
-"""
+from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from ..core.labels import Names
 from ..core.registry import Plugins, Registry
@@ -27,6 +24,9 @@ from .results.probes import probe_of, probes_agree
 from .results.records import Results
 from .results.store import Store
 from .running.plan import Plan
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def scoreboard_of(
@@ -110,7 +110,7 @@ def load(
         The DataFrame that `run` returns. It has the chance rows too, unless `methods` is given.
     """
     choice = Choice(suite, split, where, plugins, methods=methods, with_published=with_published)
-    return tabular.frame(choice.results(choice.store(folder), keep_chance=False)).infer_objects()
+    return tabular.frame(choice.results(choice.store(folder), keep_chance=False))
 
 
 def load_estimate(folder: str | Path, case: Case, method: str) -> Any:

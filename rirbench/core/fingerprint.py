@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib.metadata import packages_distributions, version
+from importlib.metadata import PackageNotFoundError, distribution, packages_distributions, version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -121,12 +121,20 @@ class Sources:
         return None
 
 
-_distributions, _version = functools.cache(packages_distributions), functools.cache(version)
+_all_distributions, _version = functools.cache(packages_distributions), functools.cache(version)
+
+
+@functools.cache
+def _distributions(library: str) -> list[str]:
+    """Return the distributions that provide a package. Searching all of them takes 0.2 s."""
+    with suppress(PackageNotFoundError):
+        return [distribution(library).name]
+    return _all_distributions().get(library, [])
 
 
 def library_versions(libraries: Iterable[str]) -> dict[str, str]:
     """Return the version of each distribution that provides one of those top-level packages."""
-    names = {name for library in libraries for name in _distributions().get(library, [])}
+    names = {name for library in libraries for name in _distributions(library)}
     return {name: _version(name) for name in sorted(names)}
 
 

@@ -1,17 +1,19 @@
 """Writing a table as CSV that is safe to open in a spreadsheet."""
 
+import csv
+import io
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-import pandas as pd
+
+def _cell(value: Any) -> Any:
+    """Leave NaN blank, and put an apostrophe before text that a spreadsheet would run."""
+    if isinstance(value, str):
+        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    return None if value != value else value
 
 
-def _inert(value: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    is_risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if is_risky else value
-
-
-def table_as_csv(table: pd.DataFrame) -> str:
-    rows = [list(map(_inert, row)) for row in table.astype(object).to_numpy()]
-    cells = pd.DataFrame(rows, columns=range(table.shape[1]), dtype=object)
-    return cells.to_csv(index=False, header=list(map(_inert, table.columns)), lineterminator="\n")
+def table_as_csv(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in [headings, *rows])
+    return text.getvalue()

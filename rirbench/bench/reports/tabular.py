@@ -1,16 +1,15 @@
-"""Results as data: a DataFrame, CSV or JSON.
-
-pandas is imported only where it is used, since a command's `--help` imports this module too.
-"""
+"""Results as data: a DataFrame, CSV or JSON."""
 
 from __future__ import annotations
 
 import dataclasses
 import json
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...core.selection import TEST
+from ...formats.csv_text import table_as_csv
 from ..ranking.board import Board, Cell, Row, Scoreboard
 from ..results.records import FORMAT, Results
 from . import wording
@@ -27,53 +26,63 @@ CORE_CSV_SIGNATURE = "task,metric,method,rank,seconds"
 JSON_SIGNATURE = '{\n "generator": "rirbench"'
 
 
-def frame(
+Columns = list[tuple[str, list[Any]]]
+"""The heading and the cells of each column. A condition and a score may share a heading."""
+
+
+def _columns_of(lines: Sequence[Mapping[str, Any]], names: Sequence[str] = ()) -> Columns:
+    """Turn a dict for each line into those columns, or by default all. A lacking cell is NaN."""
+    headings = dict.fromkeys(names or (name for line in lines for name in line))
+    return [(name, [line.get(name, math.nan) for line in lines]) for name in headings]
+
+
+def _case_columns(
     all_results: Sequence[Results], scores: Sequence[str] = (), **more: list[Any]
-) -> pd.DataFrame:
-    """Return a row for each case and method, with those scores or by default all.
+) -> Columns:
+    """Return a line for each case and method, with those scores or by default all.
 
     The columns `more` come last, and like the marks they are left out if all their cells are empty.
     """
-    import pandas as pd
-
     records = [record for results in all_results for record in results.records]
-    head = [(r.suite, r.case, r.method, r.status, r.seconds) for r in records]
-    measured = pd.DataFrame([record.scores for record in records])
     sources = [(r.suite, r.methods[record.method]) for r in all_results for record in r.records]
-    tail: dict[str, Any] = {"reason": [record.reason for record in records]}
-    tail["cpu_seconds"] = pd.Series([record.cpu_seconds for record in records], dtype=float)
     is_all_test = all(suite.split == TEST for suite, _ in sources)
     optional: dict[str, list[Any]] = {
         "self_reported": [entry.self_reported for _, entry in sources],
         "recheck": [entry.recheck for _, entry in sources],
         "split": [] if is_all_test else [suite.split for suite, _ in sources],
     }
-    tail |= {name: column for name, column in (optional | more).items() if any(column)}
-    parts = [
-        pd.DataFrame(head, columns=CSV_SIGNATURE.split(",")).astype({"seconds": float}),
-        # Conditions stay objects, or the gaps between suites would turn mask 0 into 0.0.
-        pd.DataFrame([record.conditions for record in records], dtype=object),
-        measured.reindex(columns=list(dict.fromkeys(scores))) if scores else measured,
-        pd.DataFrame(tail),
+    fields = [{name: x for name, x in vars(record).items() if x is not None} for record in records]
+    return [
+        *_columns_of(fields, CSV_SIGNATURE.split(",")),
+        *_columns_of([record.conditions for record in records]),
+        *_columns_of([record.scores for record in records], scores),
+        *_columns_of(fields, ["reason", "cpu_seconds"]),
+        *((name, column) for name, column in (optional | more).items() if any(column)),
     ]
-    return pd.concat(parts, axis=1)
+
+
+def frame(all_results: Sequence[Results]) -> pd.DataFrame:
+    """Return a row for each case and method."""
+    import pandas as pd
+
+    columns = [pd.Series(cells, name=name) for name, cells in _case_columns(all_results)]
+    return pd.concat(columns, axis=1)
+
+
+def _as_csv(columns: Columns) -> str:
+    headings, cells = zip(*columns, strict=True) if columns else ((), ())
+    return table_as_csv(headings, zip(*cells, strict=True))
 
 
 def csv_text(all_results: Sequence[Results], scores: Sequence[str] = (), **more: list[Any]) -> str:
-    """Return `frame` as CSV."""
-    from ...formats.csv_text import table_as_csv
-
-    return table_as_csv(frame(all_results, scores, **more))
+    """Return `frame` as CSV, with only those scores if any are named, and with `more` columns."""
+    return _as_csv(_case_columns(all_results, scores, **more))
 
 
 def lines_as_csv(lines: Sequence[Mapping[str, Any]], *, keep_empty: bool = False) -> str:
     """Return CSV from a dict for each line, by default without the columns that are empty."""
-    import pandas as pd
-
-    from ...formats.csv_text import table_as_csv
-
-    table = pd.DataFrame(lines, dtype=object)
-    return table_as_csv(table if keep_empty else table.dropna(axis=1, how="all"))
+    filled = {name for line in lines for name, cell in line.items() if cell is not None}
+    return _as_csv([column for column in _columns_of(lines) if keep_empty or column[0] in filled])
 
 
 def csv_report(request: Request) -> str:

@@ -60,7 +60,7 @@ def parameters_command(
             rows = table.astype(object).where(table.notna(), None).to_dict("records")
             click.echo(json.dumps(rows, indent=2))
         else:
-            click.echo(table_as_csv(table), nl=False)
+            click.echo(table_as_csv(list(table), table.astype(object).to_numpy()), nl=False)
         if picture:
             from .plot import draw_parameters
 
