@@ -19,6 +19,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from rirbench.cli import main
+from rirbench.core.processes import available_cores
 from rirbench.formats import downloads
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
@@ -35,6 +36,12 @@ os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PAT
 def pytest_configure(config):
     config.addinivalue_line("markers", "data: needs the measured rooms and the speech")
     config.addinivalue_line("markers", "needs(*programs): needs those programs on the PATH")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Take one more than there are cores, since tests wait for time-outs, Slurm and browsers."""
+    return available_cores() + 1
 
 
 def pytest_runtest_setup(item):
@@ -54,6 +61,8 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # The other cores run other tests. Those that are about several workers give --jobs.
+    monkeypatch.setattr("rirbench.bench.running.runner.available_cores", lambda: 1)
     yield
     log = logging.getLogger("rirbench")
     log.handlers, log.propagate = [], True
@@ -119,6 +128,7 @@ os.environ.clear(), os.environ.update(variables), os.chdir(folder)
 sys.argv[:], sys.path[:] = arguments, path
 for number, file in enumerate(outputs, 1):
     os.dup2(os.open(file, os.O_WRONLY), number)
+sys.modules["rirbench.bench.running.runner"].available_cores = lambda: 1
 from rirbench.__main__ import main
 main()
 """

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from functools import partial
 from pathlib import Path
 
@@ -84,9 +85,21 @@ def measure_and_listen(rirbench):
 
 
 @pytest.mark.needs("git")
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_it_runs_outside_the_checkout(shell, sources, environment, root, source):
-    shell(*PIP, sources[source], env=environment)
+def test_from_git_it_installs_just_the_wheels_files_and_runs(shell, sources, environment):
+    shell(*PIP, "--no-compile", sources["git"], env=environment)
+    (packages,) = Path().glob("env/lib/*/site-packages")
+    files = [file for file in packages.glob("rirbench*/**/*") if file.is_file()]
+    installed = {file.relative_to(packages).as_posix(): file.read_bytes() for file in files}
+    with zipfile.ZipFile(sources["wheel"]) as wheel:
+        built = {name: wheel.read(name) for name in wheel.namelist() if "RECORD" not in name}
+    assert built.items() <= installed.items()
+    assert all(".dist-info/" in name for name in installed.keys() - built.keys())
+    assert "adaptive-kernel" in shell("env/bin/rirbench", "list", env=environment).stdout
+
+
+@pytest.mark.needs("git")
+def test_it_runs_outside_the_checkout(shell, sources, environment, root):
+    shell(*PIP, sources["wheel"], env=environment)
     packages = {
         entry.name for entry in Path().glob("env/lib/*/site-packages/*/") if "." not in entry.name
     }
@@ -95,7 +108,6 @@ def test_it_runs_outside_the_checkout(shell, sources, environment, root, source)
     own = {"interp": "li", "field": "nearest-neighbour", "ssl": "mirage"}
     for task, method in own.items():
         run = ["run", "--task", task, "--methods", method, "--jobs", 1]
-        run += ["--limit", 2] * (source == "git")  # Once whole is enough.
         tables = rirbench(*run, "--with-published").stdout
     assert "echo-search" in tables
     measure_and_listen(rirbench)
