@@ -18,8 +18,8 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+from rirbench.bench.running import Execution
 from rirbench.cli import main
-from rirbench.core.processes import available_cores
 from rirbench.formats import downloads
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
@@ -36,12 +36,6 @@ os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PAT
 def pytest_configure(config):
     config.addinivalue_line("markers", "data: needs the measured rooms and the speech")
     config.addinivalue_line("markers", "needs(*programs): needs those programs on the PATH")
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_xdist_auto_num_workers():
-    """Take one more than there are cores, since tests wait for time-outs, Slurm and browsers."""
-    return available_cores() + 1
 
 
 def pytest_runtest_setup(item):
@@ -61,8 +55,6 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    # The other cores run other tests. Those that are about several workers give --jobs.
-    monkeypatch.setattr("rirbench.bench.running.runner.available_cores", lambda: 1)
     yield
     log = logging.getLogger("rirbench")
     log.handlers, log.propagate = [], True
@@ -109,8 +101,14 @@ def server(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def cli():
-    """Run a command in this process, and check its exit status."""
+def cli(monkeypatch):
+    """Run a command in this process, and check its exit status. Only --jobs gives it workers."""
+
+    def here(jobs=None, **options):
+        return Execution(jobs=jobs or 0, **options)
+
+    for verb in ("run", "check"):
+        monkeypatch.setattr(f"rirbench.bench.{verb}.Execution", here)
 
     def run(*arguments, status=0):
         result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)

@@ -78,7 +78,7 @@ def test_a_published_row_names_the_command_that_fills_it(peaks, cli):
     command = "rirbench run --suite sim-quick --methods spline --plugin peak.py"
     for kind in ("md", "json", "latex"):
         assert command in rirbench.report(format=kind, **shown).replace("-{}-", "--")
-    cli(*shlex.split(command)[1:], "--limit=3", "--jobs=1")
+    cli(*shlex.split(command)[1:], "--limit=3")
     assert "not scored" not in rirbench.report(**shown)
 
 

@@ -23,7 +23,7 @@ def rirbench_methods():
     return [rirbench.Method("restore", task="interp", solve=restore),
             rirbench.Method("point", task="ssl", solve=point)]
 """
-CHECK = ["check", "--against", "boards", "--plugin", "mine.py", "--jobs", "1"]
+CHECK = ["check", "--against", "boards", "--plugin", "mine.py"]
 
 
 def write(restore="return li(problem)", turn=0):
@@ -34,13 +34,13 @@ def write(restore="return li(problem)", turn=0):
 def _published(_own_folder, cli):
     write()
     for task, method in [("interp", "restore"), ("ssl", "point")]:
-        rirbench.run(task, method, limit=3, plugins="mine.py", out="results")
+        rirbench.run(task, method, limit=3, plugins="mine.py", out="results", recheck=False)
     cli("publish", "results", "--to", "boards")
 
 
 def test_it_passes_twice_on_untouched_code(cli):
-    for _ in range(2):
-        assert "12 results compared, 0 regressions" in cli(*CHECK).stdout
+    for where in (["--jobs", "2"], []):
+        assert "12 results compared, 0 regressions" in cli(*CHECK, *where).stdout
 
 
 def test_it_names_what_is_slightly_worse(cli):

@@ -7,7 +7,7 @@ from rirbench import InputError
 
 
 def test_a_grid_has_a_row_for_each_combination_and_belongs_on_the_validation_split(cli):
-    run = ["run", "--task", "interp", "--limit", "1", "--jobs", "1", "--methods"]
+    run = ["run", "--task", "interp", "--limit", "1", "--methods"]
     grid = "cs[iterations=1|2,threshold=.1 | 0.10|0.2]"
     assert "Tuning" not in cli(*run, grid, "--split", "validation").stderr
     labels = {f"cs[iterations={n},threshold={x}]" for n in (1, 2) for x in (0.1, 0.2)}

@@ -134,7 +134,7 @@ def test_angles_are_derived_from_positions(cli):
     Path("lab/truth.csv").write_text(
         f"file,{header}\nété.wav,{','.join(map(str, points.ravel()))}\n"
     )
-    cli("run", "--task", "ssl", "--methods", "gcc-phat", "--data", "lab/truth.csv", "--jobs", "1")
+    cli("run", "--task", "ssl", "--methods", "gcc-phat", "--data", "lab/truth.csv")
     results = run(
         'task = "ssl"\n[conditions]\ntake = { table = "truth.csv" }', "constant,gcc-phat"
     ).set_index("method")

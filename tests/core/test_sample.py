@@ -29,7 +29,7 @@ def test_it_covers_a_conditions_range_and_a_larger_one_holds_the_smaller():
 
 
 def test_a_run_takes_the_same_cases_from_those_that_are_chosen(cli):
-    cli("run", "--task=ssl", "--methods=constant", "--sample=4", "--jobs=1")
+    cli("run", "--task=ssl", "--methods=constant", "--sample=4")
     names = [case.name for case in rirbench.cases("surface-quick", sample=4)]
     assert list(rirbench.load().case) == names
     assert len(rirbench.cases("sim-quick", where="direction=42", sample=4)) == 1

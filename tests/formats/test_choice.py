@@ -214,7 +214,7 @@ def test_run_takes_a_choice_of_ones_own_data(task, array, cli):
         "interp": ("--spacing", 0.03, 0.06),
         "field": ("--positions", "all.csv", "part.csv"),
     }[task]
-    run = ["run", "--task", task, "--methods", "kernel", "--jobs", 1, "--limit", 1, option]
+    run = ["run", "--task", task, "--methods", "kernel", "--limit", 1, option]
     cli(*run, whole, "--data", "folder", "--source", 2, "--channels", "2,4,6,8,10", "--out", "a")
     cli(*run, part, "--data", "part.wav", "--out", "b")
     chosen, cut = (pd.read_csv(f"{out}/results.csv").nmse_pooled.tolist() for out in "ab")

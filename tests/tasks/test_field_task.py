@@ -175,7 +175,7 @@ def test_the_baselines():
 
 def scores_from(cli, *data):
     out = f"results-{len(list(Path().glob('results-*')))}"
-    options = ["--methods", "nearest-neighbour", "--keep", 8, "--jobs", 1, "--out", out]
+    options = ["--methods", "nearest-neighbour", "--keep", 8, "--out", out]
     cli("run", "--task", "field", *options, "--limit", 2, "--data", *data)
     table = pd.read_csv(f"{out}/results.csv").query("method != 'zero'").sort_values("case")
     return list(table.nmse_pooled)

@@ -117,7 +117,7 @@ def test_the_validation_readers_are_in_no_other_split():
 
 
 def test_splits_never_share_a_table_and_only_the_test_is_published(cli):
-    run = ["run", "--task", "interp", "--limit", "2", "--jobs", "1", "--methods"]
+    run = ["run", "--task", "interp", "--limit", "2", "--methods"]
     assert "(split validation)" in cli(*run, "li", "--split", "validation").stdout
     assert "--split validation has some" in cli("report", status=2).stderr
     cli(*run, "spline")
@@ -131,7 +131,7 @@ def test_splits_never_share_a_table_and_only_the_test_is_published(cli):
     )
     for kind in ("md", "json", "latex"):
         assert "validation" in rirbench.report(split="validation", format=kind)
-    cli("check", "--against", "results/splits/validation", "--jobs", "1")
+    cli("check", "--against", "results/splits/validation")
     assert "Only test" in cli("publish", "results/splits/validation", status=2).stderr
     assert "split test" in cli(*run, "li", "--split", "7", "--with-published", status=2).stderr
     assert "Unknown split" in cli(*run, "li", "--split", "../x", status=2).stderr

@@ -25,7 +25,7 @@ def _copies(_own_folder, root, number):
 @pytest.mark.parametrize("kind", ["run", "published"])
 def test_it_opens_whole_and_passes_the_check(cli, kind):
     assert scores(kind) == pytest.approx(STORED, abs=1e-3)
-    assert "2 results compared" in cli("check", "--against", kind, "--jobs", "1").stdout
+    assert "2 results compared" in cli("check", "--against", kind).stdout
     assert "adaptive-kernel" in rirbench.report(kind, with_published=True)
 
 
@@ -42,7 +42,7 @@ def test_it_takes_new_results(cli):
         found = scores(folder)
         assert found["li", "direction=10"] == pytest.approx(-5.0689, abs=1e-3)
         assert found.keys() == {*STORED, ("spline", "direction=42"), ("zero", "direction=42")}
-        cli("check", "--against", folder, "--jobs", "1")
+        cli("check", "--against", folder)
 
 
 def test_its_rows_are_published_and_sealed(cli):

@@ -29,6 +29,7 @@ def test_only_a_method_that_takes_a_device_is_held_to_the_cards(cli, monkeypatch
         return []
 
     monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("rirbench.bench.run.Execution", runner.Execution)
     monkeypatch.setattr(runner, "available_cores", lambda: 3)
     monkeypatch.setattr(runner.Pool, "run", workers)
     cli("run", "--task", "interp", "--methods", "dp,plane-waves,li", status=1)
