@@ -45,10 +45,9 @@ _SECONDS_AROUND_A_CASE = 0.03
 _SECONDS_IN_A_PROCESS = 20.0
 """After so much work a fresh process costs little, so another takes over, on a free core."""
 
-_MOST_SOLUTIONS, _FAR, _BEYOND_DOUBT = 8, 12.0, 1e4
+_MOST_SOLUTIONS, _FAR, _BEYOND_DOUBT = 8, 10.0, 1e4
 """A row is not repeatable if its stored scores, together, lie more standard deviations than `_FAR`
-from this many fresh solutions, or more than `_BEYOND_DOUBT` from any two or more. `_FAR` is large
-because one of the cases was chosen for its good score, and noise in dB has a long tail."""
+from this many fresh solutions, or more than `_BEYOND_DOUBT` from any two or more."""
 
 
 class Finding(NamedTuple):
@@ -227,7 +226,10 @@ def _judge(
         do_agree = not any(any(changes(task, method, fresh[0], new)) for new in fresh)
         return max(found, default=math.inf if do_agree else 0.0)
 
-    distance = sum(deviations(old, fresh) for old, fresh in answered)
+    # One case was chosen for its good score. Noise in dB has a long tail, in which the luckiest of
+    # n cases lies about log(n) deviations out.
+    *others, furthest = sorted(deviations(old, fresh) for old, fresh in answered)
+    distance = sum(others) + furthest / max(math.log(len(runner.plans[row[0]].cases)), 1)
     mark = NOT_REPEATABLE if distance > _FAR else VARIES
     return Finding(mark, moved[0]), count > 1 and not _FAR < distance <= _BEYOND_DOUBT
 
