@@ -8,7 +8,6 @@ from ..errors import InputError
 from . import audio, folders, matrices, meshrir, variables
 from .choice import Choice
 from .stored_array import StoredArray
-from .streams import how_to_convert
 
 SUFFIXES = (*audio.CONTAINERS, *variables.SUFFIXES, ".sofa")
 
@@ -48,7 +47,14 @@ def read_array(
         raise InputError(f'The time axis is "rows" or "columns", not {time_axis!r}.')
     if not path.exists():
         raise InputError(f"There is no file '{path}'.")
-    suffix = "" if path.is_dir() else check_suffix(path, how_to_convert(path))
+    if not path.is_file() and not path.is_dir():
+        raise InputError(
+            f"'{path}' is a pipe or a device. Save its sound as a file first. Only `locate` reads "
+            "a stream, on standard input, with - for the file."
+        )
+    suffix = ""
+    if path.is_file():
+        suffix = check_suffix(path, f"If it holds sound, convert it: {audio.how_to_convert(path)}")
     choice = Choice(source, channels, first)
     if suffix in variables.SUFFIXES:
         loaded = matrices.read_matrix(path, variable, time_axis, choice)

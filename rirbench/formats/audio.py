@@ -6,6 +6,8 @@ length itself, by walking the file's chunks.
 """
 
 import io
+import re
+import shlex
 import struct
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -63,10 +65,10 @@ class _ChunkFormat:
     counts_header: bool = False
 
 
-_RIFF = _ChunkFormat(12, struct.Struct("<4sI"))
+RIFF = _ChunkFormat(12, struct.Struct("<4sI"))
 _LAYOUTS = {
-    b"RIFF": _RIFF,
-    b"RF64": _RIFF,
+    b"RIFF": RIFF,
+    b"RF64": RIFF,
     b"RIFX": _ChunkFormat(12, struct.Struct(">4sI")),
     b"FORM": _ChunkFormat(12, struct.Struct(">4sI"), samples=b"SSND"),
     b"riff": _ChunkFormat(40, struct.Struct("<4s12xQ"), alignment=8, counts_header=True),
@@ -77,13 +79,45 @@ _UNKNOWN_SIZES = (0x7F000000, 2**31, 2**32, 2**63, 2**64)
 """The sizes, in bytes, that mark a length as unknown. A recorder that streams cannot go back to its
 header, so it writes a size within `_UNKNOWN_SIZE_MARGIN` bytes of one of these.
 """
-_UNKNOWN_SIZE_MARGIN = 1 << 16
+_UNKNOWN_SIZE_MARGIN = 1 << 17
 _TAGS = (b"ID3", b"TAG", b"APETAGEX")
 """The first bytes of the tags that players append to a file."""
 _MOST_CHUNKS = 10_000
 _MOST_PADDING_BYTES = 1 << 20
 _EXTENSIBLE_BYTES = 40
 """The size of the "fmt " chunk in the "extensible" format."""
+
+_REORDERED = {"VORBIS": (3, 5, 6, 7, 8), "OPUS": (3, 5, 6, 7, 8), "ALAC": (3, 4, 5, 6, 7, 8)}
+"""The numbers of channels that each codec keeps in a cinema's order, which is not that of WAV."""
+SAMPLE_BYTES = {
+    "PCM_U8": 1,
+    "PCM_16": 2,
+    "PCM_24": 3,
+    "PCM_32": 4,
+    "FLOAT": 4,
+    "DOUBLE": 8,
+    "ULAW": 1,
+    "ALAW": 1,
+}
+"""The size of a sample in each of WAV's formats that store every sample by itself."""
+_TOP_OF_24_BITS = 2.0**-7
+"""The value that the lower 24 of 32 bits stay under, where full scale is 1."""
+_WRAP_SHARE, _MOST_WRAPS = 0.9, 8
+"""A step between samples of over this share of that value is a wrap from one end to the other. A
+few may be the edges of impulses.
+"""
+_PADDED = (
+    "pads its samples with a spare byte, and would be misread. Record with S32_LE or S24_3LE. "
+    "If it is from `arecord -f S24_LE`, convert it: ffmpeg -c:a pcm_s32le -i IN.wav "
+    '-af "aeval=mod(256*val(ch)+1\\,2)-1:c=same" -c:a pcm_f32le OUT.wav'
+)
+
+
+def how_to_convert(path: Path) -> str:
+    """Return the ffmpeg command that converts a file to WAV."""
+    # The paths are absolute because ffmpeg would take a bare name with a colon for a protocol.
+    source, target = (shlex.quote(str(x.absolute())) for x in (path, path.with_suffix(".wav")))
+    return f"ffmpeg -i {source} -c:a pcm_f32le {target}"
 
 
 @contextmanager
@@ -113,7 +147,47 @@ def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
             raise InputError(f"'{path}' holds {file.format} data, which is not what its name says.")
         if file.format == "FLAC":
             _check_flac_length(path, file)
+        if file.subtype.startswith("MPEG"):
+            raise InputError(
+                f"'{path}' holds MP3 data, which is not what its name says. "
+                "Unpack it: ffmpeg -i IN.wav -c:a copy OUT.mp3"
+            )
+        check_channel_order(path, file.subtype, file.channels)
+        check_sample_width(f"'{path}'", file)
         yield file
+
+
+def check_channel_order(path: Path, subtype: str, channels: int) -> None:
+    """Refuse a file whose encoder may have reordered the channels, which it does not record."""
+    if channels in _REORDERED.get(subtype.partition("_")[0], ()):
+        raise InputError(
+            f"'{path}' does not show the order of its channels: ffmpeg puts {channels} in a "
+            "cinema's order, and sox and libsndfile leave them. Use the original, or decode it "
+            f"with the program that encoded it, as in: {how_to_convert(path)}"
+        )
+
+
+def check_sample_width(name: str, file: soundfile.SoundFile) -> None:
+    """Refuse a WAV file whose samples lie further apart than libsndfile takes them to.
+
+    libsndfile goes by the stated bits or by a guess, and only logs the stated size of a frame.
+    """
+    stated = re.search(r"Block Align +: (\d+)", file.extra_info)
+    width = SAMPLE_BYTES.get(file.subtype)
+    if stated and width and int(stated[1]) > width * file.channels:
+        raise InputError(f"{name} {_PADDED}")
+
+
+def check_signs(name: str, samples: np.ndarray, subtype: str) -> None:
+    """Refuse (channel, time) `samples` of 24 bits that were padded to 32 with zeros.
+
+    No header shows that. Negative samples then come out as the largest positive ones, so the
+    sound wraps round wherever it crosses zero.
+    """
+    if subtype == "PCM_32" and ((samples >= 0) & (samples < _TOP_OF_24_BITS)).all():
+        wraps = np.abs(np.diff(samples)) > _WRAP_SHARE * _TOP_OF_24_BITS
+        if wraps.sum(axis=1).max() > _MOST_WRAPS:
+            raise InputError(f"{name} {_PADDED}")
 
 
 def read_frames(file: soundfile.SoundFile, frames: int, start: int | None = None) -> np.ndarray:
@@ -124,6 +198,7 @@ def read_frames(file: soundfile.SoundFile, frames: int, start: int | None = None
         samples = file.read(frames, always_2d=True)
     if len(samples) < frames:
         raise InputError(f"'{file.name}' is truncated: it is shorter than its header says.")
+    check_signs(f"'{file.name}'", samples.T, file.subtype)
     return samples.T
 
 
@@ -249,19 +324,16 @@ def _has_more_samples(path: Path, frames: int) -> bool:
 def _checked_end(path: Path, file: BinaryIO, layout: _ChunkFormat | None) -> int:
     """Return the byte at which the samples end, and refuse a file that holds fewer or more."""
     total = path.stat().st_size
-    if layout is None or not (found := _find_chunk(file, layout, layout.samples, total)):
+    if layout is None or not (found := find_chunk(file, layout, layout.samples, total)):
         return total  # FLAC has no chunks, and otherwise libsndfile names the fault.
     start, size = found
     if start + size > total:
-        if not any(abs(size - mark) < _UNKNOWN_SIZE_MARGIN for mark in _UNKNOWN_SIZES):
+        if not is_unknown_size(size):
             raise InputError(
                 f"'{path}' is truncated: it holds {(total - start) * 100 // size}% "
                 "of the samples that its header states."
             )
-    elif (not size and start < total) or not any(
-        _is_metadata(file, layout, start + size + padding, total)
-        for padding in (-size % layout.alignment, 0, size % 2)
-    ):
+    elif (not size and start < total) or not ends_in_metadata(file, layout, start + size, size):
         share = size * 100 // (total - start)
         raise InputError(
             f"The header of '{path}' states the length of only {share}% of its samples, "
@@ -271,9 +343,21 @@ def _checked_end(path: Path, file: BinaryIO, layout: _ChunkFormat | None) -> int
     return min(start + size, total)
 
 
+def is_unknown_size(size: int) -> bool:
+    """Tell whether a stated size in bytes is a recorder's mark for an unknown length."""
+    return any(abs(size - mark) < _UNKNOWN_SIZE_MARGIN for mark in _UNKNOWN_SIZES)
+
+
+def ends_in_metadata(file: BinaryIO, layout: _ChunkFormat, end: int, size: int) -> bool:
+    """Tell whether no more sound follows the `size` bytes of samples that end at byte `end`."""
+    total = file.seek(0, io.SEEK_END)
+    paddings = (-size % layout.alignment, 0, size % 2)
+    return any(_is_metadata(file, layout, end + padding, total) for padding in paddings)
+
+
 def _plain_format_tag(path: Path, file: BinaryIO) -> dict[int, int]:
     """Return the changes of bytes that turn Wave64's "extensible" format into its subformat."""
-    found = _find_chunk(file, _LAYOUTS[b"riff"], b"fmt ", path.stat().st_size)
+    found = find_chunk(file, _LAYOUTS[b"riff"], b"fmt ", path.stat().st_size)
     if found is None or found[1] < _EXTENSIBLE_BYTES:
         return {}
     file.seek(found[0])
@@ -282,7 +366,7 @@ def _plain_format_tag(path: Path, file: BinaryIO) -> dict[int, int]:
     return dict(enumerate(content[24:26], found[0])) if content[:2] == b"\xfe\xff" else {}
 
 
-def _find_chunk(
+def find_chunk(
     file: BinaryIO, layout: _ChunkFormat, wanted: bytes, total: int
 ) -> tuple[int, int] | None:
     """Return the offset of the content of the chunk `wanted` and its stated size, or None."""

@@ -150,8 +150,10 @@ def open_recording(path: Path, first: int = 1, **reading: Any) -> Iterator[Recor
         check_no_options(reading)
         if path == streams.STDIN:
             spooled = _spooled(streams.open_stdin(), np.float32)
-        else:  # Half floats round far less than any codec does.
-            spooled = _spooled(streams.open_compressed(path), np.float16)
+        else:
+            stream = streams.open_compressed(path)
+            audio.check_channel_order(path, stream.subtype, stream.channels)
+            spooled = _spooled(stream, np.float16)  # Half floats round far less than any codec.
         with spooled as recording:
             yield replace(recording, is_lossy=path != streams.STDIN)
         return
