@@ -20,6 +20,12 @@ _UNITS = {
 """For each column: the units that are converted, a pattern for those that are refused when only a
 remark names them, and the units that an error message advises.
 """
+_THOUSANDS = {("time", 0.001): r"[1-9]\d{0,2}[.,]\d{3}", ("yaw", 1.0): r"[1-9][.,]\d{3}"}
+"""For a column and the size of its unit: the numbers whose mark may well separate thousands."""
+_QUANTITY = re.compile(r"([-+−]?[\d.,]+)\D*")
+"""A number that may have a unit after it, such as "90 deg"."""
+_FEWEST_COUNTED = 3
+"""Fewer consecutive numbers than this count the rows only if they begin at 0 or 1."""
 
 FASTEST_M_PER_S = 10.0
 WRAPS_FROM_DEGREES = 315
@@ -86,7 +92,7 @@ def _values(table: TextTable, name: str, column: int) -> np.ndarray:
     """
     known, suspect, advised = _UNITS[name]
     stated = [*_heading(table.header.cell(column))[1], *filter(None, [table.units.cell(column)])]
-    values = []
+    values, found = [], []
     for row in table.rows:
         cell = row.cell(column)
         number = re.sub("[a-zA-Z°]+$", "", cell)
@@ -96,10 +102,30 @@ def _values(table: TextTable, name: str, column: int) -> np.ndarray:
         sizes = {units.size_of(word, known) for word in words}
         if None in sizes or len(sizes) > 1:
             raise table.error(row, f"{name} is in '{' '.join(words):.40}'. Use {advised}.")
-        values.append(value * (next(iter(sizes), None) or 1.0))
+        values.append(value)
+        found.append(next(iter(sizes), None))
     if not stated:
         table.refuse_units(table.remarks, suspect, f"Give it in the heading of {name}.")
-    return np.array(values)
+    used = set(found)
+    for row, value, size in zip(table.rows, values, found, strict=True):
+        if value and size is None and any(other not in (None, 1.0) for other in used):
+            raise table.error(row, f"{name} has no unit, but other rows give one. Add it.")
+    for size in used:
+        if pattern := _THOUSANDS.get((name, size or 1.0)):
+            _check_thousands(table, column, pattern)
+    return np.multiply(values, [size or 1.0 for size in found])
+
+
+def _check_thousands(table: TextTable, column: int, pattern: str) -> None:
+    """Refuse a number such as 1,500, unless its column shows that the mark is decimal."""
+    for mark in ",.":
+        marked = [row for row in table.rows if mark in row.cell(column)]
+        if marked and all(re.fullmatch(rf"\D?{pattern}\D*", row.cell(column)) for row in marked):
+            raise table.error(
+                marked[0],
+                f"{marked[0].cell(column)} may have decimals or thousands. Write it without a "
+                "thousands separator, or with a fourth decimal.",
+            )
 
 
 def _refuse_other_numbers(table: TextTable, used: list[int | None]) -> None:
@@ -109,7 +135,11 @@ def _refuse_other_numbers(table: TextTable, used: list[int | None]) -> None:
     """
     for column, heading in enumerate(table.header.cells):
         cells = table.column(column)
-        if column not in used and any(map(as_number, cells)) and not is_count(whole_numbers(cells)):
+        quantities = [_QUANTITY.fullmatch(cell) for cell in cells if cell]
+        numbers = [found[1] for found in quantities if found] if all(quantities) else cells
+        counter = whole_numbers(cells)
+        counts = is_count(counter) and (len(counter) >= _FEWEST_COUNTED or min(counter) in (0, 1))
+        if column not in used and any(map(as_number, numbers)) and not counts:
             raise table.error(
                 table.header,
                 f"'{heading:.40}' is none of time, x, y, z and yaw. Rename or remove that column.",
