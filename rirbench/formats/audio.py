@@ -87,8 +87,6 @@ _MOST_PADDING_BYTES = 1 << 20
 _EXTENSIBLE_BYTES = 40
 """The size of the "fmt " chunk in the "extensible" format."""
 
-_REORDERED = {"VORBIS": (3, 5, 6, 7, 8), "OPUS": (3, 5, 6, 7, 8), "ALAC": (3, 4, 5, 6, 7, 8)}
-"""The numbers of channels that each codec keeps in a cinema's order, which is not that of WAV."""
 SAMPLE_BYTES = {
     "PCM_U8": 1,
     "PCM_16": 2,
@@ -152,19 +150,8 @@ def open_audio(path: Path) -> Iterator[soundfile.SoundFile]:
                 f"'{path}' holds MP3 data, which is not what its name says. "
                 "Unpack it: ffmpeg -i IN.wav -c:a copy OUT.mp3"
             )
-        check_channel_order(path, file.subtype, file.channels)
         check_sample_width(f"'{path}'", file)
         yield file
-
-
-def check_channel_order(path: Path, subtype: str, channels: int) -> None:
-    """Refuse a file whose encoder may have reordered the channels, which it does not record."""
-    if channels in _REORDERED.get(subtype.partition("_")[0], ()):
-        raise InputError(
-            f"'{path}' does not show the order of its channels: ffmpeg puts {channels} in a "
-            "cinema's order, and sox and libsndfile leave them. Use the original, or decode it "
-            f"with the program that encoded it, as in: {how_to_convert(path)}"
-        )
 
 
 def check_sample_width(name: str, file: soundfile.SoundFile) -> None:

@@ -28,6 +28,8 @@ _BLOCK_FRAMES = 1 << 16
 """The number of frames in each block that is read from a compressed file."""
 _MOST_UNDECODED_BYTES = 4096
 """A decoder may leave this much of a file unread, which allows for tags and a last frame."""
+_REORDERED_CHANNELS = (3, 5, 6, 7, 8)
+"""For these numbers of channels, the order of Vorbis and Opus is not that of WAV."""
 
 _PIECE_BYTES, _BACKLOG_PIECES = 1 << 15, 3000
 """Standard input is read in pieces of up to this size, and this many are held for a busy reader."""
@@ -42,15 +44,11 @@ _NOT_PLAIN = (
 
 @dataclass(frozen=True)
 class Stream:
-    """Sound that arrives in `blocks` of (channel, time), at the sampling rate `fs` in Hz.
-
-    `subtype` is libsndfile's name for the way in which the samples were stored.
-    """
+    """Sound that arrives in `blocks` of (channel, time), at the sampling rate `fs` in Hz."""
 
     blocks: Iterator[np.ndarray]
     fs: float
     channels: int
-    subtype: str
 
 
 class _ForwardOnlyFile(soundfile.SoundFile):
@@ -65,24 +63,30 @@ class _ForwardOnlyFile(soundfile.SoundFile):
 
 def open_compressed(path: Path) -> Stream:
     """Open an MP3, Ogg or Opus file. Its blocks raise `InputError` unless all of it is decoded."""
-    advice = f"If it holds sound, convert it: {audio.how_to_convert(path)}"
     try:
         with soundfile.SoundFile(path) as file:
-            fs, channels, subtype = file.samplerate, file.channels, file.subtype
+            return Stream(_decoded(path), file.samplerate, file.channels)
     except soundfile.LibsndfileError as error:
-        kind = path.suffix[1:].upper()
-        raise InputError(f"'{path}' cannot be read as {kind}. {advice}") from error
-    return Stream(_decoded(path), fs, channels, subtype)
+        raise InputError(
+            f"'{path}' cannot be read as {path.suffix[1:].upper()}. If it holds sound, convert it: "
+            + audio.how_to_convert(path)
+        ) from error
 
 
 def _decoded(path: Path) -> Iterator[np.ndarray]:
     """Yield the (channel, time) blocks of a compressed file, and check that none is left.
 
     libsndfile ends with no error after the first of two joined files, and at its own estimate of
-    the length of an MP3 that states none.
+    the length of an MP3 that states none. So this looks at how far it has read the file.
     """
     with path.open("rb", buffering=0) as raw, audio.libsndfile_errors(f"'{path}' is damaged"):
-        with _ForwardOnlyFile(raw.fileno(), closefd=False) as file:
+        try:  # libsndfile closes the descriptor if it fails, so it gets its own.
+            file = _ForwardOnlyFile(os.dup(raw.fileno()))
+        except soundfile.LibsndfileError:
+            # It knows an MP3 with padding before the sound only by its name.
+            file = _ForwardOnlyFile(path)
+            raw.seek(0, io.SEEK_END)
+        with file:
             while len(block := file.read(_BLOCK_FRAMES, "float32", always_2d=True)):
                 yield block.T
         share, rest = 100 * raw.tell() // path.stat().st_size, raw.read(_MOST_UNDECODED_BYTES + 1)
@@ -90,6 +94,17 @@ def _decoded(path: Path) -> Iterator[np.ndarray]:
         raise InputError(
             f"The decoder reads only {share}% of '{path}', as when files were joined or no length "
             f"is stated. Convert it: {audio.how_to_convert(path)}"
+        )
+
+
+def check_channel_order(path: Path, channels: int) -> None:
+    """Refuse a compressed file whose encoder may have reordered the channels."""
+    if channels in _REORDERED_CHANNELS:
+        raise InputError(
+            f"'{path}' does not show the order of its channels, since only some encoders put "
+            f"{channels} in a cinema's order. Use the original. Or, if sox or libsndfile wrote it, "
+            "convert it with that, as in `sox IN.ogg OUT.wav`. For any other encoder: "
+            + audio.how_to_convert(path)
         )
 
 
@@ -179,7 +194,7 @@ def open_stdin() -> Stream:
                 audio.check_signs(_NAME, samples, subtype)
                 yield samples.astype(np.float32)
 
-    return Stream(blocks(), fs, channels, subtype)
+    return Stream(blocks(), fs, channels)
 
 
 def _stated_bytes(pipe: io.BufferedReader, size: int) -> Iterator[bytes]:

@@ -170,25 +170,18 @@ def test_a_pipe_with_a_name_is_refused_before_it_is_opened():
 
 
 @pytest.mark.parametrize("channels", range(2, 10))
-@pytest.mark.parametrize(
-    ("name", "container", "subtype"),
-    [("a.ogg", "OGG", "VORBIS"), ("a.opus", "OGG", "OPUS"), ("a.caf", "CAF", "ALAC_16")],
-)
-def test_channels_that_an_encoder_may_have_reordered_are_refused(
-    name, container, subtype, channels
-):
-    if (subtype, channels) == ("ALAC_16", 9):
-        return
+@pytest.mark.parametrize(("name", "subtype"), [("a.ogg", "VORBIS"), ("a.opus", "OPUS")])
+def test_channels_that_an_encoder_may_have_reordered_are_refused(name, subtype, channels):
     tones = 0.2 * np.sin(2 * np.pi * np.arange(800)[:, None] / 80 * np.arange(1, channels + 1))
-    content = encoded(tones, container, subtype)
-    if channels in ((2,) if container == "CAF" else (2, 4, 9)):
+    content = encoded(tones, "OGG", subtype)
+    if channels in (2, 4, 9):
         peaks = np.abs(np.fft.rfft(from_file(content, name), axis=0)).argmax(axis=0)
         assert peaks.tolist() == list(range(10, 10 * channels + 1, 10))
         return
     with pytest.raises(InputError, match=r"order of its channels.*ffmpeg -i"):
         from_file(content, name)
-    if container == "OGG":  # A sound that is mixed to mono needs no order.
-        assert len(read_compressed(Path(name)).samples) == channels
+    # A sound that is mixed to mono needs no order.
+    assert len(read_compressed(Path(name)).samples) == channels
 
 
 @pytest.mark.parametrize(
@@ -199,3 +192,17 @@ def test_a_compressed_file_is_decoded_whole_or_refused(name, container, subtype)
     assert len(from_file(first + b"TAG" + b"x" * 125, name)) == 6 * FS
     with pytest.raises(InputError, match=r"only \d+% of.*ffmpeg -i"):
         from_file(first + second, name)
+
+
+def test_an_mp3_with_padding_before_its_sound_is_read():
+    content = encoded(noise(2, 6 * FS), "MP3", None)
+    assert np.array_equal(from_file(bytes(300) + content, "a.mp3"), from_file(content, "a.mp3"))
+
+
+def test_mp3_in_a_wav_file_does_not_pass_for_lossless():
+    content = encoded(noise(2, FS), "MP3", None)
+    form = struct.pack("<HHIIHHHHIHHH", 0x55, 2, FS, 2000, 1, 0, 12, 1, 2, 576, 1, 0)
+    chunks = b"WAVEfmt \x1e\0\0\0" + form + b"data" + struct.pack("<I", len(content)) + content
+    for way in (from_file, from_pipe):
+        with pytest.raises(InputError, match=r"(MP3 data|no WAV stream).*ffmpeg"):
+            way(b"RIFF" + struct.pack("<I", len(chunks)) + chunks)

@@ -152,7 +152,7 @@ def open_recording(path: Path, first: int = 1, **reading: Any) -> Iterator[Recor
             spooled = _spooled(streams.open_stdin(), np.float32)
         else:
             stream = streams.open_compressed(path)
-            audio.check_channel_order(path, stream.subtype, stream.channels)
+            streams.check_channel_order(path, stream.channels)
             spooled = _spooled(stream, np.float16)  # Half floats round far less than any codec.
         with spooled as recording:
             yield replace(recording, is_lossy=path != streams.STDIN)
