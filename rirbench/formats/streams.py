@@ -197,7 +197,7 @@ def open_stdin() -> Stream:
     return Stream(blocks(), fs, channels)
 
 
-def _stated_bytes(pipe: io.BufferedReader, size: int) -> Iterator[bytes]:
+def _stated_bytes(pipe: io.BufferedIOBase, size: int) -> Iterator[bytes]:
     """Yield the `size` bytes of samples as they come, and refuse a stream with fewer or more.
 
     A recorder that does not know the length states 0, or a mark. Its stream is read to the end.
