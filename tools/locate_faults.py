@@ -114,7 +114,7 @@ FAULTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "One a sample late": lambda x: _late(x, 1),
     "Half of them a sample late": lambda x: _late(x, len(x) // 2),
 }
-_NAMES = ("is heard by", "inverted", "identical", "The gain", "--delays")
+NAMES = ("is heard by", "inverted", "identical", "The gain", "--delays")
 
 
 def wiring(split: str, rooms: int) -> None:
@@ -133,7 +133,7 @@ def wiring(split: str, rooms: int) -> None:
                 is_sure = (answer.confidence or 0) >= 0.8
                 rows[name].append(
                     {
-                        "named": any(word in (answer.note or "") for word in _NAMES),
+                        "named": any(word in (answer.note or "") for word in NAMES),
                         "right": is_sure and is_right,
                         "wrong": is_sure and not is_right,
                     }

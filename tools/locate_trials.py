@@ -221,7 +221,7 @@ def run_chosen(**trials: tuple[Callable[[str, int], None], int]) -> None:
     """Run the trial that the command line names. Each is a function and its default count."""
     parser = argparse.ArgumentParser()
     parser.add_argument("trial", choices=trials)
-    parser.add_argument("--split", choices=["test", "validation"], default="test")
+    parser.add_argument("--split", choices=["test", "validation", "train"], default="test")
     parser.add_argument("--count", type=int, help="Rooms; minutes of `hour`; seconds of `live`.")
     given = parser.parse_args()
     trial, count = trials[given.trial]

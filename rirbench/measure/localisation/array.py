@@ -17,7 +17,6 @@ from ...scenes.bearings import aoa_of, direction
 from ...tasks.ssl.problem import SslEstimate, SslProblem
 from ...tasks.ssl.recordings import unheard_problem
 
-HIGHEST_M = 2.0
 MOST_PAIRS = 10
 
 USABLE_SPACINGS_M, BEST_SPACINGS_M = (0.0005, 1.0), (0.05, 0.25)
@@ -85,23 +84,18 @@ class Pair:
 
 
 def check_array(positions: ArrayLike, channels: int) -> np.ndarray:
-    """Return the positions (channel, 3) in m, after checking that they are near the surface."""
+    """Return the positions (channel, 3) in m, after checking that none is below the surface."""
     points = check_positions(positions, channels)
-    lowest, highest = points[:, 2].argmin(), points[:, 2].argmax()
-    if points[lowest, 2] < -1e-6:
+    if points[lowest := points[:, 2].argmin(), 2] < -1e-6:
         raise InputError(
             f"Microphone {lowest + 1} is {-points[lowest, 2]:g} m below the surface. The surface "
-            "is z = 0, and z is each microphone's distance from it."
-        )
-    if points[highest, 2] > HIGHEST_M:
-        raise InputError(
-            f"Microphone {highest + 1} is {points[highest, 2]:g} m from the surface, which is "
-            f"z = 0. The limit is {HIGHEST_M:g} m: give the positions in metres, not centimetres."
+            "is z = 0, and z is each microphone's distance from it. For an array on a stand, add "
+            "its height above the floor."
         )
     return np.c_[points[:, :2], points[:, 2].clip(0)]
 
 
-def choose_pairs(points: np.ndarray) -> list[tuple[int, int]]:
+def choose_pairs(points: np.ndarray, count: int = MOST_PAIRS) -> list[tuple[int, int]]:
     """Choose well-spaced pairs, each unlike those before it in direction and in microphones."""
     pairs = np.array(list(combinations(range(len(points)), 2)))
     axes = points[pairs[:, 1]] - points[pairs[:, 0]]
@@ -118,9 +112,9 @@ def choose_pairs(points: np.ndarray) -> list[tuple[int, int]]:
     costs -= spacings.clip(max=BEST_SPACINGS_M[1])
     costs[~is_usable] = np.inf
     chosen: list[tuple[int, int]] = []
-    while len(chosen) < MOST_PAIRS and np.isfinite(costs[best := costs.argmin()]):
+    while len(chosen) < count and np.isfinite(costs[best := costs.argmin()]):
         chosen.append(tuple(pairs[best].tolist()))
-        shared = np.isin(pairs, pairs[best]).sum(axis=1)
+        shared = (pairs[..., None] == pairs[best]).sum(axis=(1, 2))
         costs += PARALLEL_COST * (axes @ axes[best]) ** 4 + SHARED_MICROPHONE_COST * shared
         costs[best] = np.inf
     return chosen
@@ -235,10 +229,10 @@ class MicrophoneArray:
         is_line = width < max(NO_EXTENT_BELOW_M, LINE_BELOW_SHARE * length)
         self._line = float(np.degrees(np.arctan2(*axes[0, ::-1]))) if is_line else None
 
-    def arrivals(self, source: SslEstimate) -> np.ndarray:
-        """Return the times (channel,) in s that sound takes from the source's direction."""
+    def arrivals(self, source: SslEstimate, rows: list[int]) -> np.ndarray:
+        """Return the times (row,) in s at which the source's sound reaches some of the `rows`."""
         place = self._range * direction(source.azimuth or 0, source.elevation or 0)
-        return np.linalg.norm(self.points - place, axis=1) / self._speed
+        return np.linalg.norm(self.points[rows] - place, axis=1) / self._speed
 
     def _answers(self, samples: np.ndarray, rows: list[int]) -> list[tuple[_PairView, SslEstimate]]:
         """Return the answer of each pair among the `rows`. Raise if the method refuses all."""

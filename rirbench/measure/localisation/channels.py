@@ -15,10 +15,13 @@ from ...tasks.ssl.problem import SslEstimate
 from ...tasks.ssl.recordings import check_not_mono, check_pair, unheard_problem
 from ..inspection.faults import named
 from .array import MicrophoneArray, Pair, check_array
+from .shape import CANDIDATE_COLUMNS, DirectEstimate
+from .stand import StandArray, is_far
 from .wiring import Links, are_copies, are_merged, links_of, misfit, spectra_of
 
 log = logging.getLogger(__name__)
 
+DEFAULT_METHOD = "echo-search"
 LONGEST_DELAY_S = 0.1
 
 USUAL_LEVEL_QUANTILE = 0.75
@@ -32,6 +35,9 @@ COPIES_ABOVE_COHERENCE = 0.98
 
 LEAST_MISFIT_M = 0.003
 """The phases of matched microphones, and the body that holds them, may add this much misfit."""
+
+OVERLAPPING_CONFIDENCE = 0.22
+"""The confidence that an overlapping talker needs. Much of their sound went with the others'."""
 
 IN_DOUBT = 0.5
 """The highest confidence if the channels may not be those that the geometry describes."""
@@ -92,15 +98,23 @@ class Locator:
         self.numbers, self.delays = numbers, _check_delays(delays, len(numbers))
         self.fs, self.speed_of_sound, self.tolerance = fs, speed_of_sound, tolerance
         self.is_lossy, self.warns, self._warned = is_lossy, warns, set[str]()
-        self.microphones: Pair | MicrophoneArray
+        self.microphones: Pair | MicrophoneArray | StandArray
         if positions is not None:
             if spacing is not None or heights is not None:
                 raise InputError(
                     "Give either the positions, or the spacing and the heights, not both."
                 )
             points = check_array(positions, len(numbers))
-            solver = solver_for("ssl", method, device, plugins)
-            self.microphones = MicrophoneArray(solver, points, fs, speed_of_sound, tolerance)
+            sizes = (points, fs, speed_of_sound, tolerance)
+            if not is_far(points):
+                solver = solver_for("ssl", method, device, plugins)
+                self.microphones = MicrophoneArray(solver, *sizes)
+            elif method == DEFAULT_METHOD:
+                self.microphones = StandArray(None, *sizes)
+            else:
+                self.microphones = StandArray(solver_for("ssl", method, device, plugins), *sizes)
+            if warns and isinstance(self.microphones, StandArray):
+                log.warning("%s", self.microphones.note)
         elif spacing is None:
             raise InputError(
                 "Give the spacing and the heights of two microphones, or the positions."
@@ -109,6 +123,17 @@ class Locator:
             check_pair(len(numbers))
             facts = unheard_problem(fs, spacing, heights, speed_of_sound, tolerance)
             self.microphones = Pair(solver_for("ssl", method, device, plugins), facts)
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns of a track, which depend on what these microphones can tell."""
+        columns = ["time", "azimuth", "elevation", "confidence"]
+        if isinstance(self.microphones, StandArray):
+            shape = self.microphones.shape
+            if shape.has_two_answers:
+                return [*columns, *CANDIDATE_COLUMNS]
+            return [*columns, "aoa"] if shape.dimensions == 1 else columns
+        return [*columns, "aoa"] if isinstance(self.microphones, Pair) else columns
 
     def __call__(self, samples: np.ndarray, but: Sequence[SslEstimate] = ()) -> SslEstimate:
         """Return the source in `samples` (channel, time), apart from the known ones in `but`.
@@ -134,11 +159,18 @@ class Locator:
             raise Unsupported("A pair would take what is left of a known source for another.")
         from .overlap import Mixture
 
-        arrivals = np.array([self.microphones.arrivals(source)[rows] for source in known])
-        mixture, rest = Mixture(samples[rows], self.fs), samples.copy()
-        rest[rows] = mixture.without(arrivals, self.microphones.points[rows], self.speed_of_sound)
-        answer = self.microphones(rest, rows)
-        its_own = self.microphones.arrivals(answer)[rows]
+        array, mixture = self.microphones, None
+        arrivals = np.array([array.arrivals(source, rows) for source in known])
+        answer: SslEstimate
+        if isinstance(array, StandArray):
+            answer = array(samples, rows, but=known)
+        else:
+            mixture, rest = Mixture(samples[rows], self.fs), samples.copy()
+            rest[rows] = mixture.without(arrivals, array.points[rows], self.speed_of_sound)
+            answer = array(rest, rows)
+        if (answer.confidence or 0) < OVERLAPPING_CONFIDENCE:
+            raise Unsupported("No source is left.")
+        mixture, its_own = mixture or Mixture(samples[rows], self.fs), array.arrivals(answer, rows)
         if any(mixture.is_reflection(np.array([x, its_own])) for x in arrivals):
             raise Unsupported("All that is left is a reflection.")
         return answer
@@ -257,6 +289,8 @@ def _with_findings(findings: list[_Finding], answer: SslEstimate) -> SslEstimate
         return replace(source, confidence=source.confidence and min(source.confidence, most))
 
     # A fault that lowers the confidence is the cause of whatever else the method doubts.
-    notes = [finding.note for finding in findings] + ([answer.note or ""] if most == 1 else [])
+    # What an array on a stand leaves open must be said in any case.
+    keeps_note = most == 1 or isinstance(answer, DirectEstimate)
+    notes = [finding.note for finding in findings] + ([answer.note or ""] if keeps_note else [])
     others = tuple(map(capped, answer.others))
     return replace(capped(answer), note=" ".join(notes).strip(), others=others)

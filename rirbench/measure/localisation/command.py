@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from .tracking import Row
 
 _SIMULTANEOUS = "the channels are taken as simultaneous; give any lag with --delays"
-_DECIMALS = {"time": 4, "azimuth": 1, "elevation": 1, "aoa": 1, "confidence": 3}
+_DECIMALS = {"time": 4, "confidence": 3}
+"""The decimals of a track's columns. The rest are angles, and have one."""
+
 _LINES = [
     ("azimuth", "Azimuth", "{:.1f}°", 1),
     ("elevation", "Elevation", "{:.1f}°", 1),
@@ -29,6 +31,12 @@ _LINES = [
     ("note", "Note", "{}", 1),
 ]
 """The lines of a printed answer: the field, its label, its format, and the factor to its unit."""
+
+_ON_A_STAND = {
+    "confidence": "{:.0f}% that the answer is within 10°, apart from what is open",
+    "aoa": "{:.1f}° from the line of microphones",
+}
+"""The formats that differ for an answer from the direct sound alone."""
 
 
 @click.command("locate")
@@ -40,7 +48,7 @@ _LINES = [
 @click.option(
     "--positions",
     type=PATH,
-    help="A file with x, y and z of each microphone in m, where the surface is z = 0.  "
+    help="A file with x, y and z of each microphone in m, where the surface or the floor is z = 0.  "
     "[default, with no --spacing: those that IN states]",
 )
 @click.option("--delays", metavar="D1,D2", help="Each channel's known lag, in s.  [default: none]")
@@ -77,7 +85,7 @@ def locate_command(
     force: bool,
     **options: Any,
 ) -> None:
-    """Find the direction of a source from microphones near a surface.
+    """Find the direction of a source from microphones near a surface, or on a stand.
 
     IN is a file, or - for a WAV stream on standard input, whose track is printed as it comes.
     """
@@ -86,8 +94,9 @@ def locate_command(
     from ...formats.output import protect_inputs
     from ...formats.streams import STDIN, open_stdin
     from ...tasks.ssl.recordings import check_channels, check_no_options, open_recording
-    from .channels import Locator
+    from .channels import DEFAULT_METHOD, Locator
     from .locate import locate, track
+    from .shape import DirectEstimate
     from .tracking import follow, live_windows
 
     is_track = window is not None or hop is not None
@@ -125,12 +134,14 @@ def locate_command(
             estimate = locate(recording, recording.fs, progress=progress, **options)
     method, around = options["method"], 180 if options["positions"] is None else 360
     if is_track:
-        rounded = table.round(_DECIMALS)
+        rounded = table.round({name: _DECIMALS.get(name, 1) for name in table})
         text = rounded.to_json(orient="records") if as_json else rounded.to_csv(index=False)
         click.echo("\n".join(text.splitlines()))
         has_mirror = around == 180 and table.azimuth.notna().any()
         _say_what_is_assumed(has_mirror, delays is not None)
     elif as_json:
+        if isinstance(estimate, DirectEstimate) and method == DEFAULT_METHOD:
+            method = "direct sound"
         timing = {"taken_as_simultaneous": delays is None}
         click.echo(json.dumps({"method": method, **_fields(estimate, around), **timing}))
     else:
@@ -140,12 +151,14 @@ def locate_command(
     if picture:
         from ...formats.pictures import new_figure, save_figure
         from ...tasks.ssl.figures import draw_map
-        from .plot import draw_track
+        from .plot import draw_sphere, draw_track
 
         if is_track:
             draw_track(figure := new_figure(8, 5), table, around)
         elif estimate.map is None:
             raise InputError(f"Method {method} gives no map to plot.")
+        elif isinstance(estimate, DirectEstimate):
+            draw_sphere(figure := new_figure(6.4, 3.7), estimate)
         else:
             figure = new_figure(6.4, 3.7 + 0.22 * len(estimate.others))
             draw_map(figure, estimate, around=around)
@@ -180,9 +193,8 @@ def _print_live(rows: Iterator[Row], as_json: bool, *, is_pair: bool, has_delays
     """Print each row as it comes: as CSV, or as a JSON object on a line of its own."""
     for index, row in enumerate(rows):
         rounded = {
-            name: None if value is None else round(value, _DECIMALS[name])
+            name: None if value is None else round(value, _DECIMALS.get(name, 1))
             for name, value in row.items()
-            if is_pair or name != "aoa"
         }
         if not index:
             _say_what_is_assumed(is_pair, has_delays)
@@ -211,11 +223,17 @@ def _fields(estimate: SslEstimate, around: int) -> dict[str, Any]:
 
 
 def _lines(estimate: SslEstimate, around: int) -> Iterator[str]:
+    from .shape import DirectEstimate
+
+    is_direct = isinstance(estimate, DirectEstimate)
     for number, answer in enumerate([estimate, *estimate.others], start=1):
         if number > 1:
             yield f"\nSource {number}"
         for name, label, pattern, factor in _LINES:
             if (value := getattr(answer, name)) is not None:
-                yield f"{label + ':':12}{pattern.format(value * factor)}"
+                text = _ON_A_STAND.get(name, pattern) if is_direct else pattern
+                yield f"{label + ':':12}{text.format(value * factor)}"
+            elif is_direct and name in ("azimuth", "elevation"):
+                yield f"{label + ':':12}open, as the note says"
         if (mirror := _mirror(answer, around)) is not None:
             yield f"Mirror:     an azimuth of {mirror:.1f}°, on the pair's other side, is as likely"

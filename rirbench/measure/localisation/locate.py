@@ -14,14 +14,12 @@ from ...core.solving import MethodLike
 from ...errors import InputError, Unsupported
 from ...tasks.ssl.problem import TOLERANCE, SslEstimate
 from ...tasks.ssl.recordings import Recording, as_recording, check_sound
-from .channels import Locator
+from .channels import DEFAULT_METHOD, Locator
 from .sources import find_sources
-from .tracking import COLUMNS, follow, windows_of
+from .tracking import follow, windows_of
 
 if TYPE_CHECKING:
     import pandas as pd
-
-DEFAULT_METHOD = "echo-search"
 
 
 def locate(
@@ -47,7 +45,8 @@ def locate(
         spacing: The distance between two microphones, in m.
         heights: The heights of those two above the surface, in m. Only "gcc-phat" does without.
         positions: The positions (microphone, 3) of any number of microphones in m, in place of a
-            spacing and heights. The surface is z = 0.
+            spacing and heights. The surface is z = 0. Three or more that are over 0.8 m above it,
+            as on a stand, are located from the direct sound alone.
         delays: Each channel's known lag, in s. By default the channels are taken as simultaneous.
         tolerance: The typical error of the lengths, in m.
         method: Any method of `ssl`: a label, a `Method`, or a plain function.
@@ -59,7 +58,9 @@ def locate(
     Returns:
         An `SslEstimate`, whose `others` are any further sources. With a spacing, the azimuth is
         folded into 0° to 180°, and 360° minus it is as likely. With positions, it runs from +x
-        towards +y, up to 360°.
+        towards +y, up to 360°. On a stand, the elevation runs from −90° to 90°, and an angle that
+        the array's shape leaves open is None. A line then gives the `aoa`, and a plane its two
+        `candidates`, each an azimuth and an elevation.
 
     Examples:
         >>> (case,) = rirbench.cases("surface-quick", limit=1)
@@ -117,7 +118,8 @@ def track(
         spacing: The distance between two microphones, in m.
         heights: The heights of those two above the surface, in m. Only "gcc-phat" does without.
         positions: The positions (microphone, 3) of any number of microphones in m, in place of a
-            spacing and heights. The surface is z = 0.
+            spacing and heights. The surface is z = 0. Three or more that are over 0.8 m above it,
+            as on a stand, are located from the direct sound alone.
         delays: Each channel's known lag, in s. By default the channels are taken as simultaneous.
         window: The length of each window, in s.
         hop: The time from one window to the next, in s. The default is half a window.
@@ -130,8 +132,9 @@ def track(
 
     Returns:
         A DataFrame with the `time` of each window's centre in s, `azimuth` and `elevation` in
-        degrees as `locate` gives them, `confidence`, and with a spacing `aoa`. What the method does
-        not give is NaN.
+        degrees as `locate` gives them, `confidence`, and with a spacing `aoa`. On a stand, a line
+        adds `aoa` too, and a plane that is not level adds `azimuth_1`, `elevation_1`, `azimuth_2`
+        and `elevation_2`. What is open, or what the method does not give, is NaN.
     """
     import pandas as pd
 
@@ -153,7 +156,7 @@ def track(
         warns=True,
     )
     check_sound(recording)
-    table = pd.DataFrame(follow(windows, locator), columns=COLUMNS, dtype=float)
+    table = pd.DataFrame(follow(windows, locator), columns=locator.columns, dtype=float)
     if table.confidence.notna().any():
         table["confidence"] = table.confidence.fillna(0.0)
-    return table if positions is None else table.drop(columns="aoa")
+    return table

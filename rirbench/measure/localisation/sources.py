@@ -18,6 +18,7 @@ from ...tasks.ssl.problem import SslEstimate
 from ...tasks.ssl.recordings import Recording
 from .array import CONFIDENT
 from .channels import Locator
+from .shape import DirectEstimate
 from .tracking import LONGEST_WINDOW_S
 
 FRAMES = 16
@@ -62,9 +63,6 @@ PERSISTENT_WINDOWS, PERSISTENT_SHARE, PERSISTENT_CONFIDENCE = 4, 0.2, 0.05
 
 MINOR_BELOW_SHARE = 0.15
 """A group with less of the first source's weight is new only if its AOA differs."""
-
-OVERLAPPING_CONFIDENCE = 0.22
-"""The confidence that an overlapping talker needs. Much of their sound went with the others'."""
 
 FAN_BELOW_DB = 1.0
 """A source whose median window is less prominent is called steady."""
@@ -142,13 +140,20 @@ def _confidence(answer: SslEstimate) -> float:
     return 1.0 if answer.confidence is None else answer.confidence
 
 
+def _one_direction(answer: SslEstimate) -> tuple[float | None, float | None]:
+    """Return the azimuth and the elevation, or if the azimuth is open the first candidate's."""
+    if isinstance(answer, DirectEstimate) and answer.azimuth is None and answer.candidates:
+        return answer.candidates[0]
+    return answer.azimuth, answer.elevation
+
+
 def _alike(answers: list[SslEstimate], sure: float) -> np.ndarray:
     """Return which answers are of one source, (answer, answer).
 
     Two are compared by their directions if both have the confidence `sure`, and else by their AOAs.
     """
     azimuths, elevations, aoas = np.array(
-        [(answer.azimuth, answer.elevation, answer.aoa) for answer in answers], float
+        [(*_one_direction(answer), answer.aoa) for answer in answers], float
     ).T
     # A method with no confidence is judged by its AOA, which is the first thing to be right.
     is_sure = np.array([(answer.confidence or 0) >= sure for answer in answers])
@@ -278,8 +283,7 @@ def find_sources(recording: Recording, locate: Locator, progress: Progress) -> S
                 hidden = locate(samples[:, :most], but=found)
             except Unsupported:
                 break
-            is_known = _alike([hidden, *found], np.inf)[0, 1:].any()
-            if is_known or (hidden.confidence or 0) < OVERLAPPING_CONFIDENCE:
+            if _alike([hidden, *found], np.inf)[0, 1:].any():
                 break
             found.append(_noted(hidden, f"Heard at the same time as source {number}."))
     return replace(found[0], others=tuple(found[1:])) if len(found) > 1 else found[0]

@@ -1,18 +1,19 @@
 """A direction for each window of a recording, or of a live stream."""
 
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import chain, count
 
 import numpy as np
 
 from ...core.progress import Progress
 from ...errors import InputError, Unsupported
+from ...tasks.ssl.problem import SslEstimate
 from ...tasks.ssl.recordings import SHORTEST_SECONDS, Recording
 from .channels import Locator, Silence
+from .shape import CANDIDATE_COLUMNS, DirectEstimate
 
 MOST_WINDOWS = 1_000_000
 LONGEST_WINDOW_S, SHORTEST_HOP_S = 600.0, 0.001
-COLUMNS = ["time", "azimuth", "elevation", "confidence", "aoa"]
 
 MOST_REFUSALS = 20
 """A method that refuses this many windows before it answers one does not suit the recording."""
@@ -90,18 +91,25 @@ def live_windows(
         yield (first + size / 2) / fs, samples
 
 
+def _row_of(answer: SslEstimate, columns: list[str]) -> Row:
+    values = dict(vars(answer))
+    if isinstance(answer, DirectEstimate) and answer.candidates:
+        values |= zip(CANDIDATE_COLUMNS, chain(*answer.candidates), strict=True)
+    return {name: values.get(name) for name in columns}
+
+
 def follow(windows: Iterable[Window], locate: Locator) -> Iterator[Row]:
-    """Yield a row of `COLUMNS` for each window, and raise `InputError` if none has an answer.
+    """Yield a row of its `columns` for each window, and raise `InputError` if none has an answer.
 
     A window with no answer has no angles, and a confidence of 0 once another has had a confidence.
     """
     is_answered, refusals, silence = False, list[Unsupported](), None
-    blank: Row = dict.fromkeys(COLUMNS)
+    blank: Row = dict.fromkeys(locate.columns)
     for time, samples in windows:
         row: Row = {}
         try:
             answer = locate(samples)
-            row, is_answered = {name: getattr(answer, name) for name in COLUMNS[1:]}, True
+            row, is_answered = _row_of(answer, locate.columns), True
             blank["confidence"] = None if answer.confidence is None else 0.0
         except Silence as error:
             silence = error
