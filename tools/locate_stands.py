@@ -55,7 +55,7 @@ def solid(size: int, rng: Rng) -> np.ndarray:
 
 def line(size: int, rng: Rng) -> np.ndarray:
     return np.outer(
-        np.arange(size), rng.uniform(0.02, 0.06) * scenes.direction(rng.uniform(360), 0)
+        np.arange(size), rng.uniform(0.02, 0.06) * scenes.direction(rng.uniform(0, 360), 0)
     )
 
 

@@ -229,10 +229,10 @@ class MicrophoneArray:
         is_line = width < max(NO_EXTENT_BELOW_M, LINE_BELOW_SHARE * length)
         self._line = float(np.degrees(np.arctan2(*axes[0, ::-1]))) if is_line else None
 
-    def arrivals(self, source: SslEstimate, rows: list[int]) -> np.ndarray:
-        """Return the times (row,) in s at which the source's sound reaches some of the `rows`."""
+    def arrivals(self, source: SslEstimate) -> np.ndarray:
+        """Return the times (channel,) in s that sound takes from the source's direction."""
         place = self._range * direction(source.azimuth or 0, source.elevation or 0)
-        return np.linalg.norm(self.points[rows] - place, axis=1) / self._speed
+        return np.linalg.norm(self.points - place, axis=1) / self._speed
 
     def _answers(self, samples: np.ndarray, rows: list[int]) -> list[tuple[_PairView, SslEstimate]]:
         """Return the answer of each pair among the `rows`. Raise if the method refuses all."""

@@ -36,8 +36,10 @@ COPIES_ABOVE_COHERENCE = 0.98
 LEAST_MISFIT_M = 0.003
 """The phases of matched microphones, and the body that holds them, may add this much misfit."""
 
-OVERLAPPING_CONFIDENCE = 0.22
-"""The confidence that an overlapping talker needs. Much of their sound went with the others'."""
+OVERLAPPING_CONFIDENCE, ON_A_STAND_CONFIDENCE = 0.22, 0.6
+"""The confidence that an overlapping talker needs. Near a surface it is low, since much of their
+sound went with the others'.
+"""
 
 IN_DOUBT = 0.5
 """The highest confidence if the channels may not be those that the geometry describes."""
@@ -54,6 +56,9 @@ class _Finding:
     kind: str
     note: str
     most: float = 1.0
+
+
+_Inspection = tuple[np.ndarray, list[int], list[_Finding]]
 
 
 def _check_delays(delays: ArrayLike | None, channels: int) -> np.ndarray:
@@ -98,6 +103,7 @@ class Locator:
         self.numbers, self.delays = numbers, _check_delays(delays, len(numbers))
         self.fs, self.speed_of_sound, self.tolerance = fs, speed_of_sound, tolerance
         self.is_lossy, self.warns, self._warned = is_lossy, warns, set[str]()
+        self._last: tuple[np.ndarray, _Inspection] | None = None
         self.microphones: Pair | MicrophoneArray | StandArray
         if positions is not None:
             if spacing is not None or heights is not None:
@@ -143,7 +149,10 @@ class Locator:
         if (samples != samples[:, :1]).any(axis=1).sum() < 2:
             raise Silence("No part of the recording has sound in two microphones.")
         samples = self._simultaneous(samples)
-        gains, rows, findings = self._inspect(samples)
+        # The search for further sources comes back with the same piece.
+        if not (self._last and np.array_equal(self._last[0], samples)):
+            self._last = samples, self._inspect(samples)
+        gains, rows, findings = self._last[1]
         for finding in findings:
             self._warn(finding)
         if (gains != 1).any():
@@ -157,20 +166,15 @@ class Locator:
         """Return the source that is left when the `known` ones are taken out."""
         if isinstance(self.microphones, Pair):
             raise Unsupported("A pair would take what is left of a known source for another.")
+        if isinstance(self.microphones, StandArray):
+            return _if_a_source(self.microphones(samples, rows, but=known), ON_A_STAND_CONFIDENCE)
         from .overlap import Mixture
 
-        array, mixture = self.microphones, None
-        arrivals = np.array([array.arrivals(source, rows) for source in known])
-        answer: SslEstimate
-        if isinstance(array, StandArray):
-            answer = array(samples, rows, but=known)
-        else:
-            mixture, rest = Mixture(samples[rows], self.fs), samples.copy()
-            rest[rows] = mixture.without(arrivals, array.points[rows], self.speed_of_sound)
-            answer = array(rest, rows)
-        if (answer.confidence or 0) < OVERLAPPING_CONFIDENCE:
-            raise Unsupported("No source is left.")
-        mixture, its_own = mixture or Mixture(samples[rows], self.fs), array.arrivals(answer, rows)
+        arrivals = np.array([self.microphones.arrivals(source)[rows] for source in known])
+        mixture, rest = Mixture(samples[rows], self.fs), samples.copy()
+        rest[rows] = mixture.without(arrivals, self.microphones.points[rows], self.speed_of_sound)
+        answer = _if_a_source(self.microphones(rest, rows), OVERLAPPING_CONFIDENCE)
+        its_own = self.microphones.arrivals(answer)[rows]
         if any(mixture.is_reflection(np.array([x, its_own])) for x in arrivals):
             raise Unsupported("All that is left is a reflection.")
         return answer
@@ -198,7 +202,7 @@ class Locator:
     def _named(self, rows: ArrayLike) -> str:
         return named((self.numbers[row] for row in np.unique(rows)), "microphone")
 
-    def _inspect(self, samples: np.ndarray) -> tuple[np.ndarray, list[int], list[_Finding]]:
+    def _inspect(self, samples: np.ndarray) -> _Inspection:
         """Return the gains that mend the channels, the usable rows, and the faults found."""
         spectra, frequencies = spectra_of(samples, self.fs)
         powers = np.mean(spectra.real**2 + spectra.imag**2, axis=(1, 2), dtype=float) + 1e-30
@@ -266,6 +270,13 @@ class Locator:
             note = f"The lags between the channels miss every direction by {1000 * missed:.0f} mm"
             return [_Finding("lags", f"{note}: {advice}", IN_DOUBT)]
         return []
+
+
+def _if_a_source(answer: SslEstimate, confidence: float) -> SslEstimate:
+    """Return the answer if it has that `confidence`, and else raise `Unsupported`."""
+    if (answer.confidence or 0) < confidence:
+        raise Unsupported("No source is left.")
+    return answer
 
 
 def _inverted(links: Links) -> np.ndarray:

@@ -8,7 +8,7 @@ explain, which otherwise draws the answer towards the directions that have no de
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
-from scipy.ndimage import uniform_filter
+from scipy.ndimage import uniform_filter, uniform_filter1d
 from scipy.special import expit
 
 from ...acoustics.diffuse import coherence
@@ -18,9 +18,9 @@ FRAME_S, LOWEST_HZ, HIGHEST_HZ, HIGHEST_SHARE_OF_RATE = 0.016, 200.0, 7600.0, 0.
 BLOCK_FRAMES = 1000
 """So many frames are transformed at once, which bounds the memory."""
 
-PAST_FRAMES, ONSET_ABOVE_RATIO, STEADY_WEIGHT = 5, 1.5, 0.02
-"""A bin is an onset if it has 1.5 times the power of each of five earlier frames. Any other bin
-counts a little if it fluctuates, so that a fan is found too, but not a tone's standing waves.
+ONSET_BINS, PAST_FRAMES, STEADY_WEIGHT = 7, 5, 0.02
+"""A bin is an onset if the seven around it have more power than in each of five earlier frames.
+Any other bin counts a little if it fluctuates, so that a fan is found, but not a tone.
 """
 
 EMPTY_BELOW_SHARE = 1e-5
@@ -29,10 +29,16 @@ EMPTY_BELOW_SHARE = 1e-5
 UNHEARD_WEIGHT = 0.5
 """Each frequency starts with this weight of no coherence, so that one lucky bin counts less."""
 
-PATCH, KNOWN_BETWEEN_MATCHES = (3, 5), (0.1, 0.4)
+PATCH, KNOWN_BETWEEN_MATCHES = (3, 5), (0.1, 0.3)
 """A patch of so many frames and bins begins to be left out where it matches a known source by 0.1,
-and is gone at 0.4.
+and is gone at 0.3.
 """
+
+TREBLE_HZ = 2000.0
+"""Higher frequencies count less: a source that faces away sends them to the walls."""
+
+ECHO_FRAMES = 6
+"""The patch stays out for so many frames, in which the known source's reflections come."""
 
 LAGS_PER_S = 256_000
 """The resolution of the cross-correlations."""
@@ -76,7 +82,7 @@ class Onsets:
             raise Unsupported(f"There is no sound between {LOWEST_HZ:.0f} and {highest:.0f} Hz.")
 
         # A frequency that is more coherent has more of the direct sound.
-        self._weights = np.mean(np.abs(cross) ** 2, axis=0) ** 0.25
+        self._weights = np.mean(np.abs(cross) ** 2, axis=0) ** 0.25 / (1 + frequencies / TREBLE_HZ)
         gaps = np.linalg.norm(travel[first] - travel[second], axis=1)[:, None]
         patterns = [coherence(gaps, frequencies, 1), *(turns[:, first].conj() * turns[:, second])]
         self._discounted: list[np.ndarray] = []
@@ -99,6 +105,7 @@ class Onsets:
             for turn in turns:
                 aligned = np.abs(np.sum(phases * turn[:, None], axis=0)) ** 2
                 match = uniform_filter((aligned - count) / (count * (count - 1)), PATCH)
+                match = _recent(match, ECHO_FRAMES)
                 weights *= np.interp(match, KNOWN_BETWEEN_MATCHES, (1, 0))
             phases = np.ascontiguousarray((phases * np.sqrt(weights)).transpose(2, 0, 1))
             products = products + phases @ phases.conj().swapaxes(1, 2)
@@ -128,14 +135,20 @@ class Onsets:
         return sums[0] / np.sqrt(left.clip(0.05) * np.float32(chance) + 1e-30)
 
 
+def _recent(values: np.ndarray, frames: int) -> np.ndarray:
+    """Return the greatest of `values` (frame, bin) over so many `frames`, up to each one."""
+    padded = np.pad(values, [(frames - 1, 0), (0, 0)], "edge")
+    return sliding_window_view(padded, len(values), axis=0).max(axis=0).T
+
+
 def _onsets(power: np.ndarray) -> np.ndarray:
     """Weigh each bin of `power` (frame, bin) from 0 to 1, by its rise over the recent past."""
+    power = uniform_filter1d(power, ONSET_BINS).clip(0)
     floor = EMPTY_BELOW_SHARE * power.mean(axis=0).max() + 1e-20
     # The frame just before overlaps this one, so the past ends with the one before that.
-    padded = np.pad(power, [(PAST_FRAMES + 1, 0), (0, 0)], "maximum")
-    past = sliding_window_view(padded[:-2], len(power), axis=0).max(axis=0).T
-    rise = 1 - ONSET_ABOVE_RATIO * (past + floor) / (power + floor)
-    before = padded[PAST_FRAMES:-1]
+    padded = np.pad(power, [(2, 0), (0, 0)], "maximum")
+    rise = 1 - (_recent(padded[:-2], PAST_FRAMES) + floor) / (power + floor)
+    before = padded[1:-1]
     change = (power - before) / (power + before + floor)
     return rise.clip(0) ** 2 + STEADY_WEIGHT * change**2 * (power > floor)
 

@@ -1,6 +1,7 @@
 """Taking known sources out of a recording, to hear who else speaks at the same time."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 from scipy.ndimage import uniform_filter
 from scipy.signal import ShortTimeFFT
@@ -33,6 +34,13 @@ SAME_SOUND_ABOVE_CORRELATION = 0.115
 """Two talkers' beams hardly reach this correlation, and a hard wall's reflection mostly does."""
 
 
+def _stft(transform: ShortTimeFFT, sound: np.ndarray) -> np.ndarray:
+    """Return `transform.stft(sound)`, (bin, frame), without its slow loop over the frames."""
+    padded = np.pad(sound, (-transform.k_min, transform.k_max(len(sound)) - len(sound)))
+    frames = sliding_window_view(padded, transform.m_num)[:: transform.hop] * transform.win
+    return fft.rfft(np.roll(frames, -transform.m_num_mid, axis=1)).T.astype(np.complex64)
+
+
 class Mixture:
     """The `samples` (channel, time) of several sources, as spectra (channel, bin, frame)."""
 
@@ -40,9 +48,7 @@ class Mixture:
         self._length, level = samples.shape[1], np.abs(samples).max()
         size = min(fft.next_fast_len(round(FRAME_S * fs), real=True), self._length)
         self._transform = ShortTimeFFT(np.hanning(size + 1)[:-1], size // 4, fs)
-        self._spectra = np.array(
-            [self._transform.stft(row / level).astype(np.complex64) for row in samples]
-        )
+        self._spectra = np.array([_stft(self._transform, row / level) for row in samples])
         self._power = np.mean(np.abs(self._spectra) ** 2, axis=0)
         smooth = uniform_filter(self._power, 3).clip(1e-20)
         self._floor = np.quantile(smooth, FLOOR_QUANTILE, axis=1, keepdims=True)

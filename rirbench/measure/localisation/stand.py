@@ -68,7 +68,7 @@ class StandArray:
         times = (paths - ranges) / np.float32(self._speed)
         return times.reshape(*times.shape[:2], *vectors.shape[:-1])
 
-    def arrivals(self, source: SslEstimate, rows: list[int]) -> np.ndarray:
+    def _arrivals_of(self, source: SslEstimate, rows: list[int]) -> np.ndarray:
         """Return the times (row,) in s at which the source's sound reaches some of the `rows`."""
         assert isinstance(source, DirectEstimate) and source.map is not None
         # All directions that sound alike have the same arrivals, so the map's peak serves any shape.
@@ -89,7 +89,7 @@ class StandArray:
         if self._solver:
             logs, heard = self._from_aoas(self._solver, samples, pairs, delays), None
         else:
-            known = np.reshape([self.arrivals(source, rows) for source in but], (-1, len(rows)))
+            known = np.reshape([self._arrivals_of(source, rows) for source in but], (-1, len(rows)))
             travel, among = self.points[rows] / self._speed, np.searchsorted(rows, pairs)
             scores = Onsets(samples[rows], self._fs, travel, among, known).scores(delays)
             logs, heard = log_likelihoods(scores, self._tolerance), chance_of_a_source(scores)
