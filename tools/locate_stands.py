@@ -1,6 +1,8 @@
 """Measure `locate` on arrays that are far from any surface, for the results in docs/locate.md.
 
     python tools/locate_stands.py peers       rings of 4 to 8, beside pyroomacoustics
+    python tools/locate_stands.py slow        the same, beside its slow methods
+    python tools/locate_stands.py settings    the same, with each setting of its fast ones
     python tools/locate_stands.py unlike      the confidence, on what it was not tuned on
     python tools/locate_stands.py measured    the measured arrays of R3VIVAL and REVERB
     python tools/locate_stands.py crowds      up to three talkers at once
@@ -170,7 +172,7 @@ def is_right(answer: Any, stand: Stand) -> bool:
     if answer.aoa is not None:
         aoa = np.degrees(np.arccos(stand.towards @ axis / np.linalg.norm(axis)))
         return bool(abs(answer.aoa - aoa) < 10)
-    found = [(answer.azimuth, answer.elevation)] if answer.azimuth else answer.candidates
+    found = answer.candidates or [(answer.azimuth, answer.elevation)]
     return bool(np.nanmax(errors(found, truth), axis=1).min() < 10)
 
 
@@ -209,7 +211,20 @@ def peer(name: str, heard: np.ndarray, points: np.ndarray, setting: tuple[Any, .
 
 
 SETTINGS = list(product([256, 512], [(300, 3500), (500, 7000), (1500, 7000)], [False, True]))
-PEERS = [(name, (256, (500, 7000), False)) for name in ["SRP", "NormMUSIC"]]
+PEERS = [
+    ("SRP", (256, (300, 3500), False)),
+    ("SRP", (256, (300, 3500), True)),
+    ("NormMUSIC", (512, (300, 3500), False)),
+    ("NormMUSIC", (256, (500, 7000), True)),
+    ("MUSIC", (256, (1500, 7000), False)),
+]
+SLOW_PEERS = [
+    ("TOPS", (256, (300, 3500), False)),
+    ("WAVES", (256, (1500, 7000), False)),
+    ("CSSM", (256, (800, 2500), False)),
+    ("FRIDA", (256, (800, 2500), False)),
+]
+"""Each method has the setting that did best among those tried on the `train` rooms."""
 
 
 def peers(split: str, rooms: int, rivals: list[Any] = PEERS) -> None:
@@ -267,7 +282,7 @@ def measured_stands() -> dict[str, list[Stand]]:
         responses, fs = soundfile.read(downloads.fetch(r3vival.file(panels, angle)))
         responses = resample_poly(responses.T[:6], FS, fs, axis=1)
         towards = r3vival.source(angle) / r3vival.DISTANCE
-        stand = Stand(r3vival.MICROPHONES + [0, 0, 1.5], responses, towards)
+        stand = Stand(np.add(r3vival.MICROPHONES, [0, 0, 1.5]), responses, towards)
         stands.setdefault("R3VIVAL, solid", []).append(stand)
     points = 0.1 * scenes.direction(np.arange(8) * 45, 0)
     for parts in product(["Small", "Medium", "Large"], "12", ["near", "far"], "AB"):
@@ -276,7 +291,7 @@ def measured_stands() -> dict[str, list[Stand]]:
         sizes = np.abs(resample_poly(responses, 8, 1, axis=1))
         onsets = np.argmax(sizes > 0.4 * sizes.max(axis=1, keepdims=True), axis=1)
         towards = (onsets.mean() - onsets) @ points
-        stand = Stand(points + [0, 0, 1.1], responses, towards / np.linalg.norm(towards))
+        stand = Stand(np.add(points, [0, 0, 1.1]), responses, towards / np.linalg.norm(towards))
         stands.setdefault("REVERB, ring of 8", []).append(stand)
         half = replace(stand, points=stand.points[::2], responses=responses[::2])
         stands.setdefault("REVERB, ring of 4", []).append(half)
@@ -337,7 +352,12 @@ def wiring(split: str, rooms: int) -> None:
 
 if __name__ == "__main__":
     run_chosen(
-        peers=(peers, 300),
+        peers=(peers, 500),
+        slow=(partial(peers, rivals=SLOW_PEERS), 50),
+        settings=(
+            partial(peers, rivals=list(product(["SRP", "NormMUSIC", "MUSIC"], SETTINGS))),
+            100,
+        ),
         unlike=(unlike, 60),
         measured=(measured, 3),
         crowds=(crowds, 40),

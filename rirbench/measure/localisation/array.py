@@ -17,6 +17,11 @@ from ...scenes.bearings import aoa_of, direction
 from ...tasks.ssl.problem import SslEstimate, SslProblem
 from ...tasks.ssl.recordings import unheard_problem
 
+FAR_ABOVE_M = 0.8
+"""An array whose centre is higher than this gets no help from the surface. The echo then comes
+among those of the walls, and `echo-search` was trained no higher.
+"""
+
 MOST_PAIRS = 10
 
 USABLE_SPACINGS_M, BEST_SPACINGS_M = (0.0005, 1.0), (0.05, 0.25)
@@ -74,9 +79,14 @@ class Pair:
         try:
             answer = self._solver.for_user(replace(self._facts, signals=samples[rows]))
         except InputError as error:
-            if isinstance(error.__cause__, Unsupported):
-                raise error.__cause__ from None
-            raise
+            if not isinstance(refusal := error.__cause__, Unsupported):
+                raise
+            if max(self._facts.heights or [0]) > FAR_ABOVE_M:
+                refusal = Unsupported(
+                    f"{refusal} Far from a surface, use the default method with three or more "
+                    "microphones, or gcc-phat for a pair's AOA."
+                )
+            raise refusal from None
         if answer.aoa is None and answer.tdoa is not None:
             aoa = aoa_of(answer.tdoa, self._facts.spacing, self._facts.speed_of_sound)
             answer = replace(answer, aoa=float(aoa))
@@ -229,10 +239,10 @@ class MicrophoneArray:
         is_line = width < max(NO_EXTENT_BELOW_M, LINE_BELOW_SHARE * length)
         self._line = float(np.degrees(np.arctan2(*axes[0, ::-1]))) if is_line else None
 
-    def arrivals(self, source: SslEstimate) -> np.ndarray:
-        """Return the times (channel,) in s that sound takes from the source's direction."""
+    def arrivals(self, source: SslEstimate, rows: list[int]) -> np.ndarray:
+        """Return the times (row,) in s at which the source's sound reaches some of the `rows`."""
         place = self._range * direction(source.azimuth or 0, source.elevation or 0)
-        return np.linalg.norm(self.points - place, axis=1) / self._speed
+        return np.linalg.norm(self.points[rows] - place, axis=1) / self._speed
 
     def _answers(self, samples: np.ndarray, rows: list[int]) -> list[tuple[_PairView, SslEstimate]]:
         """Return the answer of each pair among the `rows`. Raise if the method refuses all."""

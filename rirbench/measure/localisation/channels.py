@@ -166,15 +166,18 @@ class Locator:
         """Return the source that is left when the `known` ones are taken out."""
         if isinstance(self.microphones, Pair):
             raise Unsupported("A pair would take what is left of a known source for another.")
-        if isinstance(self.microphones, StandArray):
-            return _if_a_source(self.microphones(samples, rows, but=known), ON_A_STAND_CONFIDENCE)
         from .overlap import Mixture
 
-        arrivals = np.array([self.microphones.arrivals(source)[rows] for source in known])
-        mixture, rest = Mixture(samples[rows], self.fs), samples.copy()
-        rest[rows] = mixture.without(arrivals, self.microphones.points[rows], self.speed_of_sound)
-        answer = _if_a_source(self.microphones(rest, rows), OVERLAPPING_CONFIDENCE)
-        its_own = self.microphones.arrivals(answer)[rows]
+        array = self.microphones
+        arrivals = np.array([array.arrivals(source, rows) for source in known])
+        if isinstance(array, StandArray):
+            answer = _if_a_source(array(samples, rows, known), ON_A_STAND_CONFIDENCE)
+            mixture = Mixture(samples[rows], self.fs)
+        else:
+            mixture, rest = Mixture(samples[rows], self.fs), samples.copy()
+            rest[rows] = mixture.without(arrivals, array.points[rows], self.speed_of_sound)
+            answer = _if_a_source(array(rest, rows), OVERLAPPING_CONFIDENCE)
+        its_own = array.arrivals(answer, rows)
         if any(mixture.is_reflection(np.array([x, its_own])) for x in arrivals):
             raise Unsupported("All that is left is a reflection.")
         return answer

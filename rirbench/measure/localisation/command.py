@@ -48,7 +48,7 @@ _ON_A_STAND = {
 @click.option(
     "--positions",
     type=PATH,
-    help="A file with x, y and z of each microphone in m, where the surface or the floor is z = 0.  "
+    help="A file with x, y and z of each microphone in m, where the surface is z = 0.  "
     "[default, with no --spacing: those that IN states]",
 )
 @click.option("--delays", metavar="D1,D2", help="Each channel's known lag, in s.  [default: none]")

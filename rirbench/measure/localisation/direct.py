@@ -24,7 +24,7 @@ Any other bin counts a little if it fluctuates, so that a fan is found, but not 
 """
 
 EMPTY_BELOW_SHARE = 1e-5
-"""A bin with under this share of the strongest frequency's power may hold only what leaks there."""
+"""A frequency with under this share of the strongest one's power may hold only what leaks there."""
 
 UNHEARD_WEIGHT = 0.5
 """Each frequency starts with this weight of no coherence, so that one lucky bin counts less."""
@@ -43,13 +43,13 @@ ECHO_FRAMES = 6
 LAGS_PER_S = 256_000
 """The resolution of the cross-correlations."""
 
-NATS_PER_SQUARED_SCORE, MOST_NATS, TOLERANCE_PER_NAT_M = 0.35, 24.0, 0.055
+NATS_PER_SQUARED_SCORE, MOST_NATS, TOLERANCE_PER_NAT_M = 0.4, 16.0, 0.055
 """The best direction's log likelihood grows with the square of its score. It levels off, since
 neither the reflections nor the errors of the positions average out.
 """
 
-SOURCE_FROM_SCORE, SOURCE_SCORE_WIDTH = 4.8, 0.4
-"""A source is as likely as none at this score, and e times as likely with each further 0.4."""
+SOURCE_FROM_SCORE, SOURCE_SCORE_WIDTH = 5.2, 0.5
+"""A source is as likely as none at this score, and e times as likely with each further 0.5."""
 
 
 class Onsets:
@@ -128,7 +128,8 @@ class Onsets:
         correlations = fft.irfft(spectra, self._size, norm="forward") / 2
         sums = np.zeros((parts.shape[1], *delays.shape[1:]), np.float32)
         for correlation, delay in zip(correlations, delays, strict=True):
-            sums += correlation.take(np.rint(delay * np.float32(self._lags_per_s)).astype(int), 1)
+            lags = np.rint(delay * np.float32(self._lags_per_s)).astype(int)
+            sums += correlation.take(lags, axis=1)
         # A wave that resembles what was discounted can explain that much less.
         left = 1 - np.sum(sums[1:] ** 2, axis=0) / (len(parts) * np.sum(self._weights**2))
         chance = np.sum(np.abs(self._cross * self._weights) ** 2) / 2 * self._redundancy
@@ -144,13 +145,13 @@ def _recent(values: np.ndarray, frames: int) -> np.ndarray:
 def _onsets(power: np.ndarray) -> np.ndarray:
     """Weigh each bin of `power` (frame, bin) from 0 to 1, by its rise over the recent past."""
     power = uniform_filter1d(power, ONSET_BINS).clip(0)
-    floor = EMPTY_BELOW_SHARE * power.mean(axis=0).max() + 1e-20
+    floor = EMPTY_BELOW_SHARE * power.mean(axis=0).max(initial=0) + 1e-20
     # The frame just before overlaps this one, so the past ends with the one before that.
     padded = np.pad(power, [(2, 0), (0, 0)], "maximum")
     rise = 1 - (_recent(padded[:-2], PAST_FRAMES) + floor) / (power + floor)
     before = padded[1:-1]
     change = (power - before) / (power + before + floor)
-    return rise.clip(0) ** 2 + STEADY_WEIGHT * change**2 * (power > floor)
+    return (rise.clip(0) ** 2 + STEADY_WEIGHT * change**2) * (power.mean(axis=0) > floor)
 
 
 def log_likelihoods(scores: np.ndarray, tolerance: float) -> np.ndarray:

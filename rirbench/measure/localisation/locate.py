@@ -59,8 +59,8 @@ def locate(
         An `SslEstimate`, whose `others` are any further sources. With a spacing, the azimuth is
         folded into 0° to 180°, and 360° minus it is as likely. With positions, it runs from +x
         towards +y, up to 360°. On a stand, the elevation runs from −90° to 90°, and an angle that
-        the array's shape leaves open is None. A line then gives the `aoa`, and a plane its two
-        `candidates`, each an azimuth and an elevation.
+        the array's shape leaves open is None. A line then gives the `aoa`, and a plane that is
+        not level its two `candidates`, each an azimuth and an elevation.
 
     Examples:
         >>> (case,) = rirbench.cases("surface-quick", limit=1)

@@ -38,7 +38,7 @@ class DirectEstimate(SslEstimate):
 
     Attributes:
         candidates: The azimuth and the elevation, in degrees, of each of the two directions that a
-            plane cannot tell apart. It is empty for a line or a solid array.
+            tilted or upright plane cannot tell apart. It is empty for any other shape.
     """
 
     candidates: tuple[tuple[float, float], ...] = ()
@@ -146,12 +146,10 @@ class Shape:
         # Near its own plane an array hardly tells one elevation from the next, so name a range.
         steps = (np.abs(ELEVATIONS) // STEP_DEGREES).astype(int)
         below = np.cumsum(np.bincount(steps, near.sum(axis=1))) / near.sum()
-        least, most = STEP_DEGREES * (
-            np.searchsorted(below, [UNSAID_SHARE, 1 - UNSAID_SHARE]) + [0, 1]
-        )
+        least, most = STEP_DEGREES * np.searchsorted(below, [UNSAID_SHARE, 1 - UNSAID_SHARE])
+        most += STEP_DEGREES
         return DirectEstimate(
             azimuth=azimuth,
-            candidates=candidates,
             confidence=float(near.sum()),
             note=f"{self.leaves_open} The source is roughly {least:.0f}° to {most:.0f}° from it.",
         )

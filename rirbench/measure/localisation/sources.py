@@ -142,7 +142,7 @@ def _confidence(answer: SslEstimate) -> float:
 
 def _one_direction(answer: SslEstimate) -> tuple[float | None, float | None]:
     """Return the azimuth and the elevation, or if the azimuth is open the first candidate's."""
-    if isinstance(answer, DirectEstimate) and answer.azimuth is None and answer.candidates:
+    if isinstance(answer, DirectEstimate) and answer.candidates:
         return answer.candidates[0]
     return answer.azimuth, answer.elevation
 

@@ -10,14 +10,9 @@ from ...core.solving import Solver
 from ...errors import Unsupported
 from ...tasks.ssl.problem import SslEstimate
 from ...tasks.ssl.recordings import check_tolerance, unheard_problem
-from .array import AOA_DEVIATION_DEGREES, CONFIDENT, WRONG_AOA, Pair, choose_pairs
+from .array import AOA_DEVIATION_DEGREES, CONFIDENT, FAR_ABOVE_M, WRONG_AOA, Pair, choose_pairs
 from .direct import Onsets, chance_of_a_source, log_likelihoods
 from .shape import ELEVATIONS, SPHERE, DirectEstimate, Shape
-
-FAR_ABOVE_M = 0.8
-"""An array whose centre is higher than this gets no help from the surface. The echo then comes
-among those of the walls, and `echo-search` was trained no higher.
-"""
 
 HIGHEST_PAIR_M = 2.0
 """A problem of `ssl` may state heights up to this."""
@@ -68,10 +63,10 @@ class StandArray:
         times = (paths - ranges) / np.float32(self._speed)
         return times.reshape(*times.shape[:2], *vectors.shape[:-1])
 
-    def _arrivals_of(self, source: SslEstimate, rows: list[int]) -> np.ndarray:
+    def arrivals(self, source: SslEstimate, rows: list[int]) -> np.ndarray:
         """Return the times (row,) in s at which the source's sound reaches some of the `rows`."""
         assert isinstance(source, DirectEstimate) and source.map is not None
-        # All directions that sound alike have the same arrivals, so the map's peak serves any shape.
+        # Directions that sound alike have the same arrivals, so the map's peak serves any shape.
         row, column = np.unravel_index(source.map.argmax(), source.map.shape)
         middle = len(self._ranges) // 2
         return self._arrivals[np.searchsorted(self.rows, rows), middle, row, column]
@@ -89,7 +84,7 @@ class StandArray:
         if self._solver:
             logs, heard = self._from_aoas(self._solver, samples, pairs, delays), None
         else:
-            known = np.reshape([self._arrivals_of(source, rows) for source in but], (-1, len(rows)))
+            known = np.reshape([self.arrivals(source, rows) for source in but], (-1, len(rows)))
             travel, among = self.points[rows] / self._speed, np.searchsorted(rows, pairs)
             scores = Onsets(samples[rows], self._fs, travel, among, known).scores(delays)
             logs, heard = log_likelihoods(scores, self._tolerance), chance_of_a_source(scores)
@@ -133,5 +128,5 @@ class StandArray:
                 np.log(np.exp(-0.5 * (gaps / np.radians(AOA_DEVIATION_DEGREES)) ** 2) + WRONG_AOA)
             )
         if not logs:
-            raise Unsupported(f"{refusals[0]} The default method answers far from a surface too.")
+            raise refusals[0]
         return np.sum(logs, axis=0)

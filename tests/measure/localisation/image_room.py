@@ -3,7 +3,7 @@
 from itertools import product
 
 import numpy as np
-from scipy.signal import fftconvolve
+from scipy.signal import butter, fftconvolve, sosfilt
 
 from rirbench.scenes import direction, microphones_in_frame
 
@@ -18,10 +18,14 @@ def noise(*shape, seed=0):
     return np.random.default_rng(seed).standard_normal(shape)
 
 
-def heard(azimuth, elevation, sound=None, *, microphones=PAIR, floor=0.85, walls=0.4):
-    """Record a sound in a room of 6 × 5 × 3 m, with one reflection or none along each axis."""
+def heard(azimuth, elevation, sound=None, *, microphones=PAIR, floor=0.85, walls=0.4, height=0):
+    """Record a sound in a room of 6 × 5 × 3 m, with one reflection or none along each axis.
+
+    The angles are seen from that `height` above the floor.
+    """
     sound = noise(3 * FS // 2, seed=azimuth) if sound is None else sound
-    source, responses = 1.7 * direction(azimuth, elevation), np.zeros((len(microphones), 700))
+    source = 1.7 * direction(azimuth, elevation) + [0, 0, height]
+    responses = np.zeros((len(microphones), 700))
     planes = [
         [(-2.7, walls), (3.3, walls)],
         [(-2.2, walls), (2.8, walls)],
@@ -41,6 +45,15 @@ def heard(azimuth, elevation, sound=None, *, microphones=PAIR, floor=0.85, walls
 
 def bursts(seconds, seed=0):
     return noise(seconds * FS, seed=seed) * np.sin(np.arange(seconds * FS) * 9 / FS) ** 2
+
+
+def syllables(seed):
+    """Return bursts of about 0.15 s at random times, each in a band of its own."""
+    rng, sound = np.random.default_rng(seed), np.zeros(3 * FS)
+    for start in rng.integers(len(sound) - 2400, size=25):
+        band = butter(2, rng.uniform(200, 4000) + np.array([0, 3500]), "band", fs=FS, output="sos")
+        sound[start : start + 2400] += sosfilt(band, rng.standard_normal(2400)) * np.hanning(2400)
+    return sound
 
 
 def angles(answer):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import sofar
 import soundfile
-from image_room import FACTS, FS, OPTIONS, PAIR, RING, angles, bursts, heard, noise
+from image_room import FACTS, FS, OPTIONS, PAIR, RING, angles, bursts, heard, noise, syllables
 from matplotlib.figure import Figure
 from scipy.signal import butter, resample_poly, sosfilt
 
@@ -90,15 +90,6 @@ def test_both_talkers_are_found_and_one_is_not_doubled(turns):
     assert (*angles(answer), *angles(other)) == pytest.approx((40, 25, 130, 35), abs=4)
     assert "Heard between" in other.note
     assert not rirbench.locate(turns[:, : 5 * FS], FS, **FACTS).others
-
-
-def syllables(seed):
-    """Return bursts of about 0.15 s at random times, each in a band of its own."""
-    rng, sound = np.random.default_rng(seed), np.zeros(3 * FS)
-    for start in rng.integers(len(sound) - 2400, size=25):
-        band = butter(2, rng.uniform(200, 4000) + np.array([0, 3500]), "band", fs=FS, output="sos")
-        sound[start : start + 2400] += sosfilt(band, rng.standard_normal(2400)) * np.hanning(2400)
-    return sound
 
 
 def test_an_array_lists_talkers_who_overlap():
