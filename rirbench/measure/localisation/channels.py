@@ -15,10 +15,13 @@ from ...tasks.ssl.problem import SslEstimate
 from ...tasks.ssl.recordings import check_not_mono, check_pair, unheard_problem
 from ..inspection.faults import named
 from .array import MicrophoneArray, Pair, check_array
+from .shape import CANDIDATE_COLUMNS, DirectEstimate
+from .stand import StandArray, is_far
 from .wiring import Links, are_copies, are_merged, links_of, misfit, spectra_of
 
 log = logging.getLogger(__name__)
 
+DEFAULT_METHOD = "echo-search"
 LONGEST_DELAY_S = 0.1
 
 USUAL_LEVEL_QUANTILE = 0.75
@@ -32,6 +35,11 @@ COPIES_ABOVE_COHERENCE = 0.98
 
 LEAST_MISFIT_M = 0.003
 """The phases of matched microphones, and the body that holds them, may add this much misfit."""
+
+OVERLAPPING_CONFIDENCE, ON_A_STAND_CONFIDENCE = 0.22, 0.6
+"""The confidence that an overlapping talker needs. Near a surface it is low, since much of their
+sound went with the others'.
+"""
 
 IN_DOUBT = 0.5
 """The highest confidence if the channels may not be those that the geometry describes."""
@@ -48,6 +56,9 @@ class _Finding:
     kind: str
     note: str
     most: float = 1.0
+
+
+_Inspection = tuple[np.ndarray, list[int], list[_Finding]]
 
 
 def _check_delays(delays: ArrayLike | None, channels: int) -> np.ndarray:
@@ -92,15 +103,24 @@ class Locator:
         self.numbers, self.delays = numbers, _check_delays(delays, len(numbers))
         self.fs, self.speed_of_sound, self.tolerance = fs, speed_of_sound, tolerance
         self.is_lossy, self.warns, self._warned = is_lossy, warns, set[str]()
-        self.microphones: Pair | MicrophoneArray
+        self._last: tuple[np.ndarray, _Inspection] | None = None
+        self.microphones: Pair | MicrophoneArray | StandArray
         if positions is not None:
             if spacing is not None or heights is not None:
                 raise InputError(
                     "Give either the positions, or the spacing and the heights, not both."
                 )
             points = check_array(positions, len(numbers))
-            solver = solver_for("ssl", method, device, plugins)
-            self.microphones = MicrophoneArray(solver, points, fs, speed_of_sound, tolerance)
+            sizes = (points, fs, speed_of_sound, tolerance)
+            if not is_far(points):
+                solver = solver_for("ssl", method, device, plugins)
+                self.microphones = MicrophoneArray(solver, *sizes)
+            elif method == DEFAULT_METHOD:
+                self.microphones = StandArray(None, *sizes)
+            else:
+                self.microphones = StandArray(solver_for("ssl", method, device, plugins), *sizes)
+            if warns and isinstance(self.microphones, StandArray):
+                log.warning("%s", self.microphones.note)
         elif spacing is None:
             raise InputError(
                 "Give the spacing and the heights of two microphones, or the positions."
@@ -110,6 +130,17 @@ class Locator:
             facts = unheard_problem(fs, spacing, heights, speed_of_sound, tolerance)
             self.microphones = Pair(solver_for("ssl", method, device, plugins), facts)
 
+    @property
+    def columns(self) -> list[str]:
+        """The columns of a track, which depend on what these microphones can tell."""
+        columns = ["time", "azimuth", "elevation", "confidence"]
+        if isinstance(self.microphones, StandArray):
+            shape = self.microphones.shape
+            if shape.has_two_answers:
+                return [*columns, *CANDIDATE_COLUMNS]
+            return [*columns, "aoa"] if shape.dimensions == 1 else columns
+        return [*columns, "aoa"] if isinstance(self.microphones, Pair) else columns
+
     def __call__(self, samples: np.ndarray, but: Sequence[SslEstimate] = ()) -> SslEstimate:
         """Return the source in `samples` (channel, time), apart from the known ones in `but`.
 
@@ -118,7 +149,10 @@ class Locator:
         if (samples != samples[:, :1]).any(axis=1).sum() < 2:
             raise Silence("No part of the recording has sound in two microphones.")
         samples = self._simultaneous(samples)
-        gains, rows, findings = self._inspect(samples)
+        # The search for further sources comes back with the same piece.
+        if not (self._last and np.array_equal(self._last[0], samples)):
+            self._last = samples, self._inspect(samples)
+        gains, rows, findings = self._last[1]
         for finding in findings:
             self._warn(finding)
         if (gains != 1).any():
@@ -134,11 +168,16 @@ class Locator:
             raise Unsupported("A pair would take what is left of a known source for another.")
         from .overlap import Mixture
 
-        arrivals = np.array([self.microphones.arrivals(source)[rows] for source in known])
-        mixture, rest = Mixture(samples[rows], self.fs), samples.copy()
-        rest[rows] = mixture.without(arrivals, self.microphones.points[rows], self.speed_of_sound)
-        answer = self.microphones(rest, rows)
-        its_own = self.microphones.arrivals(answer)[rows]
+        array = self.microphones
+        arrivals = np.array([array.arrivals(source, rows) for source in known])
+        if isinstance(array, StandArray):
+            answer = _if_a_source(array(samples, rows, known), ON_A_STAND_CONFIDENCE)
+            mixture = Mixture(samples[rows], self.fs)
+        else:
+            mixture, rest = Mixture(samples[rows], self.fs), samples.copy()
+            rest[rows] = mixture.without(arrivals, array.points[rows], self.speed_of_sound)
+            answer = _if_a_source(array(rest, rows), OVERLAPPING_CONFIDENCE)
+        its_own = array.arrivals(answer, rows)
         if any(mixture.is_reflection(np.array([x, its_own])) for x in arrivals):
             raise Unsupported("All that is left is a reflection.")
         return answer
@@ -166,7 +205,7 @@ class Locator:
     def _named(self, rows: ArrayLike) -> str:
         return named((self.numbers[row] for row in np.unique(rows)), "microphone")
 
-    def _inspect(self, samples: np.ndarray) -> tuple[np.ndarray, list[int], list[_Finding]]:
+    def _inspect(self, samples: np.ndarray) -> _Inspection:
         """Return the gains that mend the channels, the usable rows, and the faults found."""
         spectra, frequencies = spectra_of(samples, self.fs)
         powers = np.mean(spectra.real**2 + spectra.imag**2, axis=(1, 2), dtype=float) + 1e-30
@@ -236,6 +275,13 @@ class Locator:
         return []
 
 
+def _if_a_source(answer: SslEstimate, confidence: float) -> SslEstimate:
+    """Return the answer if it has that `confidence`, and else raise `Unsupported`."""
+    if (answer.confidence or 0) < confidence:
+        raise Unsupported("No source is left.")
+    return answer
+
+
 def _inverted(links: Links) -> np.ndarray:
     """Return the rows of the smaller group, if the channels form two of opposite polarity."""
     if not links.are_opposed.any():
@@ -257,6 +303,8 @@ def _with_findings(findings: list[_Finding], answer: SslEstimate) -> SslEstimate
         return replace(source, confidence=source.confidence and min(source.confidence, most))
 
     # A fault that lowers the confidence is the cause of whatever else the method doubts.
-    notes = [finding.note for finding in findings] + ([answer.note or ""] if most == 1 else [])
+    # What an array on a stand leaves open must be said in any case.
+    keeps_note = most == 1 or isinstance(answer, DirectEstimate)
+    notes = [finding.note for finding in findings] + ([answer.note or ""] if keeps_note else [])
     others = tuple(map(capped, answer.others))
     return replace(capped(answer), note=" ".join(notes).strip(), others=others)
