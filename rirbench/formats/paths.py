@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError
 from . import tables, units
 from .position_tables import axis_of, points_of
-from .tables import NO_ROW, TextTable, as_number, is_count, whole_numbers
+from .tables import NO_ROW, THOUSANDS, TextTable, as_number, is_count, whole_numbers
 
 _NAMES = {"time": "time", "t": "time", "seconds": "time", "yaw": "yaw"}
 """The column that each first word of a heading stands for."""
@@ -20,7 +20,7 @@ _UNITS = {
 """For each column: the units that are converted, a pattern for those that are refused when only a
 remark names them, and the units that an error message advises.
 """
-_THOUSANDS = {("time", 0.001): r"[1-9]\d{0,2}[.,]\d{3}", ("yaw", 1.0): r"[1-9][.,]\d{3}"}
+_THOUSANDS = {("time", 0.001): THOUSANDS, ("yaw", 1.0): r"[1-9][.,]\d{3}"}
 """For a column and the size of its unit: the numbers whose mark may well separate thousands."""
 _QUANTITY = re.compile(r"([-+−]?[\d.,]+)\D*")
 """A number that may have a unit after it, such as "90 deg"."""
@@ -112,20 +112,8 @@ def _values(table: TextTable, name: str, column: int) -> np.ndarray:
             raise table.error(row, f"{name} has no unit, but other rows give one. Add it.")
     for size in used:
         if pattern := _THOUSANDS.get((name, size or 1.0)):
-            _check_thousands(table, column, pattern)
+            table.refuse_thousands([column], pattern)
     return np.multiply(values, [size or 1.0 for size in found])
-
-
-def _check_thousands(table: TextTable, column: int, pattern: str) -> None:
-    """Refuse a number such as 1,500, unless its column shows that the mark is decimal."""
-    for mark in ",.":
-        marked = [row for row in table.rows if mark in row.cell(column)]
-        if marked and all(re.fullmatch(rf"\D?{pattern}\D*", row.cell(column)) for row in marked):
-            raise table.error(
-                marked[0],
-                f"{marked[0].cell(column)} may have decimals or thousands. Write it without a "
-                "thousands separator, or with a fourth decimal.",
-            )
 
 
 def _refuse_other_numbers(table: TextTable, used: list[int | None]) -> None:

@@ -251,25 +251,8 @@ def _in_metres(table: TextTable, columns: list[int]) -> np.ndarray:
         advice = "Give it in their headings, as in x (cm) or x (m)."
         table.refuse_units([table.header, *table.remarks, *others], OTHER_THAN_METRES, advice)
     if 0.001 in sizes:
-        _check_thousands(table, columns)
+        table.refuse_thousands(columns)
     return np.reshape(values, (-1, 3)) * np.reshape([size or 1.0 for size in sizes], (-1, 3))
-
-
-def _check_thousands(table: TextTable, columns: list[int]) -> None:
-    """Refuse millimetres such as 1,250, which may be 1.25 mm or 1.25 m.
-
-    They are accepted if another cell shows that the mark is a decimal one.
-    """
-    cells = [(row, row.cell(column)) for row in table.rows for column in columns]
-    for mark in ",.":
-        marked = [(row, cell) for row, cell in cells if mark in cell]
-        if marked and all(re.fullmatch(r"\D?[1-9]\d{0,2}[.,]\d{3}\D*", c) for _, c in marked):
-            row, cell = marked[0]
-            raise table.error(
-                row,
-                f"{cell} may have decimals or thousands. Write it without a thousands separator, "
-                "or in metres.",
-            )
 
 
 def _row_order(table: TextTable, axes: list[int], channels: Sequence[int] | None) -> list[int]:

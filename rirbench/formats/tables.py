@@ -43,6 +43,9 @@ _THOUSANDS_SPACE = re.compile(r"(?<=\d)[\u00a0\u202f](?=\d{3}\b)")
 
 log = logging.getLogger(__name__)
 
+THOUSANDS = r"[1-9]\d{0,2}[.,]\d{3}"
+"""A number whose mark may separate thousands or decimals."""
+
 
 class TextRow(NamedTuple):
     """The cells of one row, with the number of its line in the file, from 1."""
@@ -89,6 +92,18 @@ class TextTable:
 
     def warn(self, row: TextRow, finding: str) -> None:
         log.warning(f"'{self.path}', line {row.line}: {finding}")
+
+    def refuse_thousands(self, columns: list[int], pattern: str = THOUSANDS) -> None:
+        """Refuse a number such as 1,250, unless another cell shows that its mark is decimal."""
+        cells = [(row, row.cell(column)) for row in self.rows for column in columns]
+        for mark in ",.":
+            marked = [(row, cell) for row, cell in cells if mark in cell]
+            if marked and all(re.fullmatch(rf"\D?{pattern}\D*", cell) for _, cell in marked):
+                raise self.error(
+                    marked[0][0],
+                    f"{marked[0][1]} may have decimals or thousands. Write it without a thousands "
+                    "separator, or with a fourth decimal.",
+                )
 
     def refuse_units(self, unused: Iterable[TextRow], units: str, advice: str) -> None:
         """Refuse the table if its `unused` text names a unit that the numbers may be in.
