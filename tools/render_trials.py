@@ -1,19 +1,21 @@
-"""Print the results in docs/render.md. `measured`, `ears` and `walks` need the downloaded data.
+"""Print the results in docs/render.md. The last four trials need the downloaded data.
 
-python tools/render_trials.py waves|rooms|promises|measured|ears|walks
+python tools/render_trials.py waves|rooms|promises|measured|ears|colour|walks
 """
 
 import argparse
 import logging
 import tempfile
 from collections.abc import Callable, Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import sofar
 import soundfile
 from scipy import fft
-from scipy.special import spherical_jn, spherical_yn
+from scipy.special import eval_legendre, spherical_jn, spherical_yn
 
 import rirbench
 from rirbench import acoustics, scenes
@@ -24,6 +26,7 @@ from rirbench.cli import main as command_line
 from rirbench.formats import downloads
 from rirbench.formats.hrtf import read_hrtf
 from rirbench.measure.rendering.accuracy import visible_part
+from rirbench.measure.rendering.ears import at_the_ears, ear_filters
 from rirbench.measure.rendering.harmonics import channels_of, harmonics
 from rirbench.scenes.measured import r3vival
 
@@ -232,12 +235,16 @@ def interaural(ears: np.ndarray, fs: float) -> np.ndarray:
     return np.r_[lags[fits.real.argmax()], in_decibels(levels)]
 
 
-def ear_errors(method: str | None, fs: int = FS) -> Iterator[np.ndarray]:
+def ear_errors(method: str | None, equalise: bool = True, fs: int = FS) -> Iterator[np.ndarray]:
     """Yield the errors of the `interaural` cues for plane waves from 12 horizontal directions.
 
-    The reference is the HRTF itself. A `method` of None returns the true field.
+    The reference is the HRTF itself, which to `equalise` is divided by its RMS over all directions.
+    A `method` of None returns the true field.
     """
     hrtf, microphones = read_hrtf(downloads.fetch(downloads.KEMAR)), ARRAYS["ball"]
+    size = 8 * hrtf.hrirs.shape[-1]
+    shares = np.bincount(np.argmax(scenes.sphere(2000, 1) @ hrtf.directions.T, axis=1))
+    power = shares @ np.mean(np.abs(fft.rfft(hrtf.hrirs[: len(shares)], size)) ** 2, axis=1)
     for azimuth in range(0, 360, 30):
         direction = scenes.direction(azimuth, 0)
         field = point_source(1e5 * direction, fs, fs // 10)
@@ -246,19 +253,82 @@ def ear_errors(method: str | None, fs: int = FS) -> Iterator[np.ndarray]:
             fs,
             positions=microphones,
             listener=(0, 0, 0),
+            equalise=equalise,
             method=method or (lambda problem, field=field: field(problem.targets)),
             match_energy=bool(method),
         )
         own = hrtf.hrirs[np.argmax(hrtf.directions @ direction)]
+        if equalise:
+            own = np.roll(fft.irfft(fft.rfft(own, size) / np.sqrt(power)), size // 2, axis=1)
         yield np.abs(interaural(ears, fs) - interaural(own, hrtf.fs))
 
 
 def ears() -> pd.DataFrame:
     rows = {}
-    for method in (None, *METHODS):
-        errors = np.array(list(ear_errors(method)))
-        rows[method or "the truth"] = [errors[:, 0].max(), *errors[:, 1:].mean(axis=0)]
+    for method, equalise in product((None, *METHODS), (True, False)):
+        errors = np.array(list(ear_errors(method, equalise)))
+        name = method or "the truth", "equalised" if equalise else "raw"
+        rows[name] = [errors[:, 0].max(), *errors[:, 1:].mean(axis=0)]
     return pd.DataFrame(rows, index=["worst delay (µs)", *OCTAVES]).T
+
+
+def simulated_head(path: Path, fs: int = 48_000) -> Path:
+    """Write the HRTF of a rigid sphere of 8.75 cm radius, with ear canals that ring at 3 kHz."""
+    directions, hertz = scenes.sphere(300, 1), fft.rfftfreq(fs // 200, 1 / fs)
+    size, orders = np.maximum(2 * np.pi * hertz / SPEED_OF_SOUND * 0.0875, 0.01), np.arange(50)
+    n = orders[:, None]
+    slopes = spherical_jn(n, size, True) - 1j * spherical_yn(n, size, True)
+    modes = (2 * n + 1) * 1j ** (n - 1) / (size**2 * slopes)
+    ears = scenes.direction(100, 0), scenes.direction(-100, 0)
+    spectra = eval_legendre(orders, (directions @ np.transpose(ears))[..., None]) @ modes
+    canal = 1 + 4 * 0.3j * hertz / 3000 / (1 + 0.3j * hertz / 3000 - (hertz / 3000) ** 2)
+    sofa = sofar.Sofa("SimpleFreeFieldHRIR")
+    sofa.Data_IR, sofa.Data_SamplingRate = np.roll(fft.irfft(spectra * canal), fs // 1000, -1), fs
+    sofa.SourcePosition = directions
+    sofa.SourcePosition_Type, sofa.SourcePosition_Units = "cartesian", "metre"
+    sofar.write_sofa(str(path), sofa)
+    return path
+
+
+def diffuse_sound(microphones: np.ndarray, fs: int, seed: int, seconds: float = 1) -> np.ndarray:
+    """Return responses (microphone, time) of a pulse, and then decaying noise from all sides."""
+    rng, times = np.random.default_rng([33, seed]), np.arange(round(seconds * fs)) / fs - 0.01
+    directions = rng.permutation(scenes.sphere(100, 1))
+    waves = rng.normal(0, 0.003, (len(directions), len(times))) * 10 ** (-2 * times / seconds)
+    waves *= times > 0.003
+    waves[0, round(0.01 * fs)] = 1
+    turns = 2j * np.pi * fft.rfftfreq(len(times), 1 / fs) / SPEED_OF_SOUND
+    spectra = fft.rfft(waves)
+    return fft.irfft(
+        [np.sum(spectra * np.exp(np.outer(directions @ x, turns)), axis=0) for x in microphones]
+    )
+
+
+def excess_at_the_ears(ears: np.ndarray, rirs: np.ndarray, fs: int) -> np.ndarray:
+    """Return the ears' level over the microphones' in dB, in the octaves from 125 Hz to 8 kHz.
+
+    Only the diffuse sound counts, which begins after 20 ms, and is 3 ms later at the ears.
+    """
+    edges, energies = np.round(2 * 125 * 2 ** (np.arange(8) - 0.5)).astype(int), []
+    for signals, start in [(ears, 0.023), (rirs, 0.02)]:
+        power = np.mean(np.abs(fft.rfft(signals[:, round(start * fs) :], 2 * fs)) ** 2, axis=0)
+        energies.append([band.sum() for band in np.split(power, edges)[1:-1]])
+    return in_decibels(*energies)
+
+
+def colour(fs: int = 24_000) -> pd.DataFrame:
+    """Tabulate the ears' level over the microphones' in diffuse sound, at its worst over arrays."""
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        heads = {"KEMAR": None, "sphere": simulated_head(Path(scratch, "sphere.sofa"))}
+        for seed, microphones in enumerate(ARRAYS.values()):
+            rirs = diffuse_sound(microphones, fs, seed)
+            field = rirbench.ambisonics(rirs, fs, positions=microphones)
+            for (head, file), equalise in product(heads.items(), (True, False)):
+                heard = at_the_ears(field, ear_filters(file, fs, equalise))
+                rows.append([head, equalise, *excess_at_the_ears(heard, rirs, fs)])
+    table = pd.DataFrame(rows, columns=["head", "equalised", *OCTAVES, 8000])
+    return table.groupby(["head", "equalised"]).agg(lambda levels: max(levels, key=abs))
 
 
 def splatter(heard: np.ndarray, fs: float, tone: float) -> float:
@@ -295,7 +365,9 @@ def _near(heard: np.ndarray, tone: float) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    trials = {each.__name__: each for each in (waves, rooms, promises, measured, ears, walks)}
+    trials = {
+        each.__name__: each for each in (waves, rooms, promises, measured, ears, colour, walks)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trial", choices=trials)
     logging.disable(logging.WARNING)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import fft
 from scipy.signal import sosfilt
 
@@ -43,16 +44,19 @@ class Hrtf:
     directions: np.ndarray
 
 
-def read_hrtf(path: Path) -> Hrtf:
-    """Read an HRTF. If the file has sources at several distances, only the farthest are kept."""
+def read_hrtf(path: Path, conjugate: bool = False) -> Hrtf:
+    """Read an HRTF. If the file has sources at several distances, only the farthest are kept.
+
+    With `conjugate`, any spectra are taken with the opposite sign of phase, which is Mesh2HRTF's.
+    """
     if not path.is_file():
         raise InputError(f"There is no file '{path}'.")
     if not h5py.is_hdf5(path):
         raise InputError(f"'{path}' is no SOFA file. An HRTF must be one.")
     with reading(path), h5py.File(path) as file:
-        hrirs, fs = _responses(path, file)
-        delays = np.broadcast_to(file.get("Data.Delay", 0.0), hrirs.shape[:2])
-        offsets = np.broadcast_to(source_offsets(path, file), (len(hrirs), 3))
+        hrirs, fs = _responses(path, file, conjugate)
+        delays = _for_each(path, "Data.Delay", file.get("Data.Delay", 0.0), (len(hrirs), 2))
+        offsets = _for_each(path, "SourcePosition", source_offsets(path, file), (len(hrirs), 3))
     if not all(np.isfinite(values).all() for values in (hrirs, delays, offsets)):
         raise InputError(f"'{path}' holds NaN or infinite values.")
     distances = np.linalg.norm(offsets, axis=1)
@@ -63,7 +67,21 @@ def read_hrtf(path: Path) -> Hrtf:
     return Hrtf(path, hrirs[kept], delays[kept], fs, offsets[kept] / distances[kept, None])
 
 
-def _responses(path: Path, file: h5py.File) -> tuple[np.ndarray, float]:
+def _for_each(path: Path, name: str, stored: ArrayLike, shape: tuple[int, int]) -> np.ndarray:
+    """Return the variable `name` with a row for each direction, though one may be stored for all.
+
+    Some conventions add an axis for the emitters, of which an HRTF has only one.
+    """
+    values = np.asarray(stored, float)
+    if values.size not in (1, shape[1], shape[0] * shape[1]):
+        raise InputError(
+            f"'{path}' has {shape[0]} pairs of responses, but its {name} has the shape "
+            f"{values.shape}."
+        )
+    return np.broadcast_to(values.reshape(values.shape[:2]), shape)
+
+
+def _responses(path: Path, file: h5py.File, conjugate: bool) -> tuple[np.ndarray, float]:
     """Return the impulse responses as (direction, ear, time), and their sampling rate in Hz."""
     name = next((name for name in ("Data.IR", "Data.Real", "Data.SOS") if name in file), "Data.IR")
     shape = file[name].shape
@@ -85,7 +103,7 @@ def _responses(path: Path, file: h5py.File) -> tuple[np.ndarray, float]:
     first = round(bins[0])
     if first not in (0, 1) or not np.allclose(bins, first + np.arange(len(bins)), atol=0.01):
         raise InputError(f"The frequencies of '{path}' are not evenly spaced from 0 Hz.")
-    spectra = data + 1j * file["Data.Imag"][()].reshape(data.shape)
+    spectra = data + (-1j if conjugate else 1j) * file["Data.Imag"][()].reshape(data.shape)
     hrirs = fft.irfft(np.concatenate([np.abs(spectra[..., :first]), spectra], axis=-1))
     # Without its time of flight, a response begins before 0, which is the end of the transform.
     middle = hrirs.shape[-1] // 4 - np.sum(hrirs**2, axis=(0, 1)).argmax()

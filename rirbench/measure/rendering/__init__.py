@@ -3,6 +3,7 @@
 The functions in `render`, and `command`, each make a `renderer`. It asks the method for the
 pressure on cubes of points about the listener, which `encoding` turns into Ambisonics. `accuracy`
 says what the array cannot resolve, and `filling` makes up the energy that is missing for that
-reason. `harmonics` then turns the listener's head, and `ears` decodes to binaural. The command can
-also play a dry sound or a walk, through `playback`. `listening` makes the site's sound clips.
+reason. `harmonics` then turns the listener's head, and `ears` decodes to binaural, with an HRTF
+that `cues` has checked. The command can also play a dry sound or a walk, through `playback`.
+`listening` makes the site's sound clips.
 """

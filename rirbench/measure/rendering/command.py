@@ -37,6 +37,11 @@ PEAK_DB = -1.0
 @click.option(
     "--hrtf", type=PATH, metavar="FILE", help="A SOFA file with the HRTF.  [default: KEMAR]"
 )
+@click.option(
+    "--equalise/--no-equalise",
+    default=True,
+    help="Equalise the HRTF for a diffuse field, as headphones need.  [default: equalise]",
+)
 @click.option("--sound", type=PATH, metavar="FILE", help="Play this dry recording in the room.")
 @click.option(
     "--path",
@@ -64,6 +69,7 @@ def render_command(
     order: int | None,
     binaural: bool,
     hrtf: Path | None,
+    equalise: bool,
     sound: Path | None,
     path: Path | None,
     missing: str,
@@ -79,6 +85,8 @@ def render_command(
     binaural = binaural or hrtf is not None
     if binaural and order is not None:
         raise InputError("--order is for Ambisonics. The ears always get order 3.")
+    if not binaural and not equalise:
+        raise InputError("--no-equalise is for --binaural. Ambisonics are never equalised.")
     if path and listener is not None:
         raise InputError("--path says where the listener is. Drop --listener.")
     if path and not sound:
@@ -112,7 +120,7 @@ def render_command(
     channels = 2 if binaural else encoded
     output = Output(target, replace(loaded, full_scale=1.0) if sound else loaded, channels)
     output.check()
-    filters = ear_filters(hrtf, measurement.fs) if binaural else None
+    filters = ear_filters(hrtf, measurement.fs, equalise) if binaural else None
     dry = read_dry_sound(sound, measurement, encoded if path else channels) if sound else None
     walk = walk_of(waypoints, dry, measurement) if waypoints and dry is not None else None
     places = walk.places if walk else one_listener(point, measurement)

@@ -2,7 +2,7 @@
 
 The method is that of Schörkhuber, Zaunschirm and Höldrich, "Binaural rendering of Ambisonic signals
 via magnitude least squares", DAGA 2018. Here each ear is also scaled to keep the HRTF's level in a
-diffuse field.
+diffuse field, and one filter for both ears can then make that level flat.
 """
 
 from os import PathLike
@@ -15,11 +15,12 @@ from scipy.signal.windows import tukey
 
 from ...acoustics.positions import nearest
 from ...acoustics.quantities import check_rate
-from ...acoustics.signals import excerpts, ramp
+from ...acoustics.signals import excerpts, in_decibels, ramp
 from ...errors import InputError
 from ...formats import downloads
 from ...formats.hrtf import Hrtf, read_hrtf
 from ...scenes.arrays import sphere
+from .cues import JUDGED_HZ, Cues, check_cues
 from .harmonics import HIGHEST_ORDER, harmonics
 
 PHASE_FADES_BETWEEN_HZ = (1300.0, 1800.0)
@@ -34,32 +35,67 @@ DIRECTIONS, GAP_FROM_TO_DEGREES, WEIGHT_IN_A_GAP = 2000, (8.0, 16.0), 0.03
 16° away, the direction's weight falls from 1 to 0.03.
 """
 
-COVERED_WITHIN_DEGREES, LEAST_COVERED_SHARE, LEAST_KEPT_SHARE = 45.0, 0.6, 0.9
-"""An HRTF must come within 45° of 60% of all directions, and have 90% of its energy within the
-filters' length.
+LEAST_KEPT_SHARE = 0.9
+"""An HRTF must have this share of its energy within the filters' length."""
+
+MOST_BOOST_DB, USUAL_LEVEL_FROM_TO_HZ = 20.0, (125.0, 4000.0)
+"""The equaliser's gain is at most this far above its mean over the octaves of this band. Where an
+HRTF is weaker still, its loudspeaker gave out, and it holds mostly noise.
+"""
+
+EQUALISER_PADDING, EQUALISER_PASSES = 8, 2
+"""The equaliser is designed at frequencies 8 times as close as the filters' own. Cutting them back
+to their length loses some bass, which a second pass restores.
 """
 
 ROUNDS = 3
 """The number of fits at each frequency at which the phase is free."""
 
 
-def ear_filters(file: str | PathLike[str] | None, fs: float) -> np.ndarray:
+def ear_filters(file: str | PathLike[str] | None, fs: float, equalise: bool = True) -> np.ndarray:
     """Return the decoding filters (left and right, channel, time) at `fs` Hz for a SOFA file.
 
-    With no file, they are KEMAR's. They delay the sound by `LATENCY_S`.
+    With no file, they are KEMAR's. They delay the sound by `LATENCY_S`. If they `equalise`, diffuse
+    sound has the same spectrum at the ears as at a microphone.
     """
     path = downloads.fetch(downloads.KEMAR) if file is None else Path(file).expanduser()
-    hrtf, fs = read_hrtf(path), check_rate(fs)
+    hrtf, fs = _checked_hrtf(path), check_rate(fs)
+    taps = 2 * round(FILTER_S * fs / 2)
+    frequencies = fft.rfftfreq(taps, 1 / fs)
+    delay = np.exp(-2j * np.pi * frequencies * round(LATENCY_S * fs) / fs)
+    window = tukey(taps, LATENCY_S / FILTER_S)
+    filters = fft.irfft(_decoder(hrtf, frequencies).T * delay, taps) * window
+    return _equalised(filters, fs) if equalise else filters
+
+
+def at_the_ears(ambisonics: np.ndarray, filters: np.ndarray) -> np.ndarray:
+    """Return the binaural signals (left and right, time), longer by the filters' length."""
+    pairs = zip(ambisonics, filters.swapaxes(0, 1), strict=True)
+    return np.asarray(sum(oaconvolve(channel[None], pair, axes=1) for channel, pair in pairs))
+
+
+def _checked_hrtf(path: Path) -> Hrtf:
+    """Read an HRTF, and refuse it unless plane waves decode to the cues of a head."""
+    # Spectra come with either sign of phase, and a file does not say which. Only one can pass.
+    for conjugate in (False, True):
+        hrtf = read_hrtf(path, conjugate)
+        check_rate(hrtf.fs)
+        cues = Cues.of(_decoder(hrtf, JUDGED_HZ))
+        if not cues.is_reversed_in_time:
+            break
+    check_cues(hrtf, cues)
+    return hrtf
+
+
+def _decoder(hrtf: Hrtf, frequencies: np.ndarray) -> np.ndarray:
+    """Return the gains (frequency, channel, ear) at closely spaced, rising `frequencies` in Hz."""
     directions = sphere(DIRECTIONS, 1)
     chords, measured = nearest(directions, hrtf.directions)
     gaps = np.degrees(2 * np.arcsin(chords.clip(max=2) / 2))
-    _check_head(hrtf, gaps)
     weights = 1 - (1 - WEIGHT_IN_A_GAP) * ramp(gaps, *GAP_FROM_TO_DEGREES)
     basis = harmonics(directions, HIGHEST_ORDER)
     fit = np.linalg.solve(basis.T * weights @ basis, basis.T * weights)
 
-    taps = 2 * round(FILTER_S * fs / 2)
-    frequencies = fft.rfftfreq(taps, 1 / fs)
     wanted = _transfer_functions(hrtf, frequencies)[:, measured]
     filters = np.zeros((len(frequencies), basis.shape[1], 2), complex)
     for index, freedom in enumerate(ramp(frequencies, *PHASE_FADES_BETWEEN_HZ)):
@@ -69,14 +105,40 @@ def ear_filters(file: str | PathLike[str] | None, fs: float) -> np.ndarray:
             latest = fit @ (true + freedom * (free - true))
         ratio = (weights @ np.abs(true) ** 2) / (weights @ np.abs(basis @ latest) ** 2 + 1e-300)
         filters[index] = latest * np.sqrt(ratio)
-    delay = np.exp(-2j * np.pi * frequencies * round(LATENCY_S * fs) / fs)
-    return fft.irfft(filters.T * delay, taps) * tukey(taps, LATENCY_S / FILTER_S)
+    return filters
 
 
-def at_the_ears(ambisonics: np.ndarray, filters: np.ndarray) -> np.ndarray:
-    """Return the binaural signals (left and right, time), longer by the filters' length."""
-    pairs = zip(ambisonics, filters.swapaxes(0, 1), strict=True)
-    return np.asarray(sum(oaconvolve(channel[None], pair, axes=1) for channel, pair in pairs))
+def _equalised(filters: np.ndarray, fs: float) -> np.ndarray:
+    """Return the `filters` (ear, channel, time) with a flat mean power in a diffuse field.
+
+    All pass through one minimum-phase filter, which leaves the differences between the ears as they
+    are. It undoes their own ringing, so they can keep their length.
+    """
+    taps = filters.shape[-1]
+    size = EQUALISER_PADDING * taps
+    levels = _diffuse_levels(fft.rfft(filters, size))
+    usual = np.interp(np.geomspace(*USUAL_LEVEL_FROM_TO_HZ), fft.rfftfreq(size, 1 / fs), levels)
+    wanted = np.minimum(levels - usual.mean() + MOST_BOOST_DB, 0)
+    for _ in range(EQUALISER_PASSES):
+        spectra = fft.rfft(filters, size)
+        filters = fft.irfft(spectra * _minimum_phase(wanted - _diffuse_levels(spectra)))[..., :taps]
+    return filters
+
+
+def _diffuse_levels(spectra: np.ndarray) -> np.ndarray:
+    """Return the ears' mean level in dB in a diffuse field, of `spectra` (ear, channel, bin)."""
+    # In a diffuse field, the channels are unrelated, and those of one order share unit power.
+    widths = 2 * np.arange(HIGHEST_ORDER + 1) + 1
+    return in_decibels(1 / widths.repeat(widths) @ np.mean(np.abs(spectra) ** 2, axis=0))
+
+
+def _minimum_phase(gains: np.ndarray) -> np.ndarray:
+    """Return the minimum-phase spectrum that has these `gains` in dB, at a real FFT's bins."""
+    # The logarithm of such a spectrum is the transform of a causal sequence.
+    cepstrum = fft.irfft(gains * np.log(10) / 20)
+    cepstrum[1 : len(gains) - 1] *= 2
+    cepstrum[len(gains) :] = 0
+    return np.exp(fft.rfft(cepstrum))
 
 
 def _transfer_functions(hrtf: Hrtf, frequencies: np.ndarray) -> np.ndarray:
@@ -95,19 +157,3 @@ def _transfer_functions(hrtf: Hrtf, frequencies: np.ndarray) -> np.ndarray:
     turns = -2j * np.pi * frequencies[:, None]
     spectra = np.exp(turns * np.arange(length) / hrtf.fs) @ kept.T * np.exp(turns * starts.ravel())
     return (spectra * (frequencies < hrtf.fs / 2)[:, None]).reshape(-1, *peaks.shape)
-
-
-def _check_head(hrtf: Hrtf, gaps: np.ndarray) -> None:
-    """Refuse an HRTF with swapped ears, or with too many wide `gaps`, which are in degrees."""
-    check_rate(hrtf.fs)
-    if np.mean(gaps < COVERED_WITHIN_DEGREES) < LEAST_COVERED_SHARE:
-        raise InputError(
-            f"The directions of '{hrtf.path}' do not surround the head. An HRTF needs at least a "
-            "whole circle of them."
-        )
-    left, right = np.sum(hrtf.hrirs**2, axis=-1).T
-    if hrtf.directions[:, 1] @ (left - right) < 0:
-        raise InputError(
-            f"In '{hrtf.path}' the first receiver is the louder one for sources on the right. SOFA "
-            "has the left ear first, and an azimuth of 90° on the left."
-        )

@@ -123,6 +123,7 @@ def binaural(
     listener: ArrayLike | None = None,
     yaw: float = 0.0,
     hrtf: str | PathLike[str] | None = None,
+    equalise: bool = True,
     missing: Channels | None = None,
     method: MethodLike = DEFAULT_METHOD,
     match_energy: bool = True,
@@ -140,6 +141,8 @@ def binaural(
         listener: The centre of the head: x, y and z in m. The default is the array's centre.
         yaw: The direction that the listener faces, in degrees: +x at 0, and +y at 90.
         hrtf: A SOFA file with the HRTF. The default is KEMAR's, which is downloaded on first use.
+        equalise: Whether to divide by the HRTF's response to a diffuse field, so that diffuse sound
+            has the microphones' spectrum at the ears. Otherwise the HRTF is used as it is.
         missing: The channels to leave out, counted from 0. The silent and NaN ones always are.
         method: Any method of `field`: a label, a `Method`, or a plain function.
         match_energy: Whether to give each octave its true level and decay. Otherwise the estimate
@@ -164,7 +167,7 @@ def binaural(
         >>> bool(np.abs(left).max() > np.abs(right).max())
         True
     """
-    filters = ear_filters(hrtf, fs)
+    filters = ear_filters(hrtf, fs, equalise)
     found = ambisonics(
         rirs,
         fs,

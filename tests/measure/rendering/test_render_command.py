@@ -96,6 +96,7 @@ WALK = ["--sound", "dry.wav", "--path", "walk.csv"]
         (["--sound", "long.wav"], "", "The limit for 16 channels at 8000 Hz is 781 s"),
         (["--hrtf", "dry.wav"], "", "no SOFA file"),
         (["--binaural", "--order", 1], "", "order 3"),
+        (["--no-equalise"], "", "is for --binaural"),
         (["--listener", "0,0"], "", "3 numbers"),
     ],
 )
