@@ -228,7 +228,7 @@ def interaural(ears: np.ndarray, fs: float) -> np.ndarray:
     """Return the interaural delay below 1.2 kHz in µs, then each octave's level ratio in dB."""
     left, right = fft.rfft(ears, round(fs))
     hertz, lags = np.arange(len(left)), np.arange(-1000, 1001)
-    low = (hertz > 100) & (hertz < 1200)
+    low = slice(105, 1200, 10)
     fits = np.exp(2e-6j * np.pi * np.outer(lags, hertz[low])) @ (right * left.conj())[low]
     bands = [(hertz > octave / 2**0.5) & (hertz < octave * 2**0.5) for octave in OCTAVES]
     levels = [np.sum(np.abs(right[x]) ** 2) / np.sum(np.abs(left[x]) ** 2) for x in bands]

@@ -9,8 +9,9 @@ import numpy as np
 from scipy.signal import resample
 from scipy.spatial import KDTree
 
+from ...acoustics import diffuse
 from ...acoustics.signals import excerpts, in_decibels
-from .prediction import Predictor
+from .prediction import SOUNDING_FROM_SHARE, Predictor
 from .wiring import Wiring, linked_sets
 
 FRAMES, FEWEST_SAMPLES_IN_A_FRAME = 24, 8
@@ -223,6 +224,11 @@ SAME_WITHIN_SHARE = 1e-3
 """Two channels are twins if they differ by less than this share of their amplitude, apart from gain
 and sign. The self-noise of two microphones differs by more."""
 
+NEARLY_SAME_BELOW_SHARE = 0.2
+"""Two channels are near twins if their reverberation differs by less than this share of what the
+closest microphones' must. A split cable or crosstalk leaves such twins, each with its own noise.
+"""
+
 DUPLICATE_ABOVE_NATS = 10.0
 """Twins are copies if their neighbours predict one of them this much worse than expected."""
 
@@ -234,13 +240,38 @@ _PROJECTIONS = 16
 """Channels are compared by this many random projections, which is faster than by their samples."""
 
 
-def _twin_sets(rirs: np.ndarray) -> list[np.ndarray]:
-    """Return the indices of each set of channels that hold the same signal."""
-    sketches = rirs @ np.random.default_rng(0).standard_normal((rirs.shape[1], _PROJECTIONS))
-    sketches /= np.linalg.norm(sketches, axis=1, keepdims=True)
+def _sketches(signals: np.ndarray) -> np.ndarray:
+    """Return unit vectors (channel, projection) that lie close together for like `signals`."""
+    sketches = signals @ np.random.default_rng(0).standard_normal((signals.shape[1], _PROJECTIONS))
+    return sketches / (np.linalg.norm(sketches, axis=1, keepdims=True) + 1e-300)
+
+
+def _twins(rirs: np.ndarray) -> np.ndarray:
+    """Return the indices (2, pair) of the channels that hold the same signal."""
+    sketches = _sketches(rirs)
     tree = KDTree(np.r_[sketches, -sketches])
-    first, second = tree.query_pairs(SAME_WITHIN_SHARE, output_type="ndarray").T % len(rirs)
-    return linked_sets(first, second, len(rirs))
+    return tree.query_pairs(SAME_WITHIN_SHARE, output_type="ndarray").T % len(rirs)
+
+
+def _near_twins(predictor: Predictor) -> np.ndarray:
+    """Return the indices (2, pair) of the channels that are more alike than two microphones can be.
+
+    Each channel is compared with the one whose magnitudes are most like its own. The comparison is
+    by the coherence in each band, so the two may differ by a gain, a small delay or a filter.
+    """
+    is_sounding = predictor.spectra.strengths > SOUNDING_FROM_SHARE
+    values = predictor.spectra.values[:, is_sounding]
+    if len(values) < 3 or not values.size:
+        return np.zeros((2, 0), int)
+    sketches = _sketches(np.abs(values).reshape(len(values), -1) - np.abs(values).mean())
+    first, second = pairs = KDTree(sketches).query(sketches, 2)[1].T
+    powers = np.vecdot(values, values).real + 1e-15
+    found = np.abs(np.vecdot(values[first], values[second])) ** 2 / powers[first] / powers[second]
+    # In a wrong order, any two channels may truly be the closest microphones.
+    closest = KDTree(predictor.positions).query(predictor.positions, 2)[0][:, 1].min()
+    hertz = predictor.spectra.centres[is_sounding]
+    least = np.sum(1 - diffuse.coherence(closest, hertz, predictor.speed_of_sound) ** 2)
+    return pairs[:, np.sum(1 - found, axis=1) < NEARLY_SAME_BELOW_SHARE * least]
 
 
 def originals_of(
@@ -250,12 +281,18 @@ def originals_of(
 
     A wrong routing leaves such copies. A symmetric simulation has true twins too, but these fit
     their places. In a room, symmetry makes twins of most channels, though never one signal of all.
-    Any other twins in a room are surely copies.
+    Any other twins in a room are surely copies. Near twins count only in a room, and if most of
+    them do not fit their places.
     """
-    twins, originals = _twin_sets(rirs), np.arange(len(rirs))
-    if not twins:
+    pairs, originals = _twins(rirs), np.arange(len(rirs))
+    near = _near_twins(predictor)
+    if not pairs.size and not (near.size and is_reverberant):
         return originals
-    whole, twinned = predictor.fit(wiring), np.concatenate(twins)
+    whole = predictor.fit(wiring)
+    is_misfit = predictor.excess(whole) > DUPLICATE_ABOVE_NATS
+    if is_reverberant and 2 * is_misfit[near].any(axis=0).sum() > near.shape[1]:
+        pairs = np.c_[pairs, near]
+    twins, twinned = linked_sets(pairs[0], pairs[1], len(rirs)), np.unique(pairs)
     for twin in twins:
         kept = twin[0]
         if len(twin) == 2 and len(rirs) > 3 and len(twins) < WHOLE_INTERFACE_FROM_PAIRS:
@@ -263,7 +300,6 @@ def originals_of(
             kept = twin[np.argmin([fit.cost for fit in without])]
         originals[twin] = kept
     is_symmetric = 2 * len(twinned) > len(rirs) and len(twins[0]) < len(rirs)
-    if is_reverberant and not is_symmetric:
+    if (is_reverberant and not is_symmetric) or is_misfit[twinned].any():
         return originals
-    is_misfit = predictor.excess(whole)[twinned].max() > DUPLICATE_ABOVE_NATS
-    return originals if is_misfit else np.arange(len(rirs))
+    return np.arange(len(rirs))

@@ -89,7 +89,7 @@ class Fault:
             "inverted": "inverted in polarity",
             "gain": f"gain {size:.1f} dB too {'high' if is_more else 'low'}",
             "delay": f"delay, {1000 * size:.2f} ms {'late' if is_more else 'early'}",
-            "misplaced": "misplaced, and no place in the array was found to fit",
+            "misplaced": "its sound fits no place in the array",
         }[self.kind]
 
 

@@ -24,6 +24,9 @@ from .wiring import Wiring
 WHOLE_WITHIN_SAMPLES, WHOLE_WITHIN_S = 0.35, 2e-5
 """Latency comes in whole samples, so a lag that is within both of these is taken as whole."""
 
+MEASURED_FROM_DB = 3.0
+"""A raised floor or a lowered peak is evidence from this size. Healthy channels differ by less."""
+
 log = logging.getLogger(__name__)
 
 
@@ -125,6 +128,11 @@ def _report(
         found.faults.append(fault_of(channels.indices[[row]], kind, amounts[row] or None))
 
 
+def _measured(decibels: np.ndarray) -> np.ndarray:
+    """Return the amounts, with 0 for those that are too small to be evidence."""
+    return np.where(decibels > MEASURED_FROM_DB, decibels, 0)
+
+
 def _without_noise(channels: _Channels, fs: float, found: Inspection) -> _Channels:
     """Report the steady and the noisy channels, and return the others."""
     if (steady := steady_channels(channels.rirs, channels.peaks)).any():
@@ -158,10 +166,13 @@ class _Comparison:
         is_placed, is_clipped = mending.wiring.places >= 0, self._clipped(channels, mending)
 
         # Noise also keeps a channel from fitting, but less so in its loud early part.
+        has_noise = (channels.floors > MEASURED_FROM_DB) | self._reverberation.decays_slowly()[kept]
         for row in np.flatnonzero(~is_placed & ~is_clipped):
             channel = channels.indices[[row]]
-            if plain.is_in_place(mending.wiring, int(row), channel[0]):
-                found.faults.append(fault_of(channel, "noisy", channels.floors[row] or None))
+            if has_noise[row] and plain.is_in_place(mending.wiring, int(row), channel[0]):
+                found.faults.append(
+                    fault_of(channel, "noisy", _measured(channels.floors)[row] or None)
+                )
             else:
                 found.faults.append(fault_of(channel, "misplaced"))
         # Noise and clipping change a channel's level, which is then no fault of its own.
@@ -193,7 +204,7 @@ class _Comparison:
         is_loud = find_gains(self._reverberation, np.arange(len(is_copy))) > 0
         is_noisy = self._reverberation.decays_slowly() & (is_coloured | is_loud)
         is_noisy &= 2 * is_noisy.sum() < len(is_noisy)
-        _report(self._found, self._channels, "noisy", is_noisy, self._channels.floors)
+        _report(self._found, self._channels, "noisy", is_noisy, _measured(self._channels.floors))
         _report(self._found, self._channels, "coloured", is_coloured & ~is_noisy, tilts)
         return is_coloured | is_noisy
 
@@ -225,7 +236,7 @@ class _Comparison:
         is_clipped, lacking = clipped_channels(
             channels.rirs, channels.offsets, positions, mending.gains, self._found.is_open
         )
-        _report(self._found, channels, "clipped", is_clipped, lacking)
+        _report(self._found, channels, "clipped", is_clipped, _measured(lacking))
         return is_clipped
 
 
