@@ -232,6 +232,10 @@ closest microphones' must. A split cable or crosstalk leaves such twins, each wi
 DUPLICATE_ABOVE_NATS = 10.0
 """Twins are copies if their neighbours predict one of them this much worse than expected."""
 
+ORIGINAL_FROM_NATS = 15.0
+"""One of two twins is the original if the signal fits its place this much better than the other's.
+That is the evidence which it takes to move a channel."""
+
 WHOLE_INTERFACE_FROM_PAIRS = 3
 """From this many sets of twins, the first of each is taken as the original, because a run of copies
 fits its places as well as the originals do."""
@@ -282,7 +286,7 @@ def originals_of(
     A wrong routing leaves such copies. A symmetric simulation has true twins too, but these fit
     their places. In a room, symmetry makes twins of most channels, though never one signal of all.
     Any other twins in a room are surely copies. Near twins count only in a room, and if most of
-    them do not fit their places.
+    them do not fit their places. If either of two twins could be the original, each gets the other.
     """
     pairs, originals = _twins(rirs), np.arange(len(rirs))
     near = _near_twins(predictor)
@@ -294,11 +298,11 @@ def originals_of(
         pairs = np.c_[pairs, near]
     twins, twinned = linked_sets(pairs[0], pairs[1], len(rirs)), np.unique(pairs)
     for twin in twins:
-        kept = twin[0]
+        originals[twin] = twin[0]
         if len(twin) == 2 and len(rirs) > 3 and len(twins) < WHOLE_INTERFACE_FROM_PAIRS:
-            without = [predictor.fit(wiring.moved([other], [-1]), whole) for other in twin[::-1]]
-            kept = twin[np.argmin([fit.cost for fit in without])]
-        originals[twin] = kept
+            costs = [predictor.fit(wiring.moved([other], [-1]), whole).cost for other in twin[::-1]]
+            is_clear = np.ptp(costs) > ORIGINAL_FROM_NATS
+            originals[twin] = twin[np.argmin(costs)] if is_clear else twin[::-1]
     is_symmetric = 2 * len(twinned) > len(rirs) and len(twins[0]) < len(rirs)
     if (is_reverberant and not is_symmetric) or is_misfit[twinned].any():
         return originals

@@ -36,7 +36,8 @@ class Fault:
             "misplaced" it is the farthest that a channel lies from its place, in m. It is None for
             the other kinds, and where the data cannot tell.
         places: For "misplaced" channels whose places were found, the channel that each should have
-            been. For a "duplicate", the channel that it copies.
+            been. For a "duplicate", the channel that it copies. If either of two could be the
+            original, each is given as a copy of the other.
         may_be_mirrored: Whether the true order may be a mirror image or a rotation of `places`.
             Sound cannot tell them apart if hardly any channel is in its place.
     """
@@ -78,6 +79,8 @@ class Fault:
         if self.kind == "misplaced" and places:
             doubt = ", or a mirror image or turn of that order" if self.may_be_mirrored else ""
             return f"misplaced by up to {size:.2f} m, and should be {places}{doubt}"
+        if self.kind == "duplicate" and self.channels[0] in (self.places or ()):
+            return "duplicates, and either could be the original"
         return {
             "dead": "dead (silent or NaN)",
             "steady": "steady (only hiss or hum)",

@@ -188,10 +188,12 @@ class _Comparison:
         rirs, indices = self._channels.rirs, self._channels.indices
         predictor = Predictor(self._flat, self._positions, self._speed)
         wiring = Wiring.as_stated(indices)
-        originals = indices[originals_of(rirs, predictor, wiring, self._reverberation.is_present)]
-        if (is_copy := originals != indices).any():
-            fault = fault_of(indices[is_copy], "duplicate", places=originals[is_copy])
-            self._found.faults.append(fault)
+        originals = originals_of(rirs, predictor, wiring, self._reverberation.is_present)
+        is_copy = indices[originals] != indices
+        for some in (is_copy & ~is_copy[originals], is_copy & is_copy[originals]):
+            if some.any():
+                fault = fault_of(indices[some], "duplicate", places=indices[originals[some]])
+                self._found.faults.append(fault)
         return is_copy
 
     def _coloured_or_noisy(self, is_copy: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ via magnitude least squares", DAGA 2018. Here each ear is also scaled to keep th
 diffuse field, and one filter for both ears can then make that level flat.
 """
 
+import logging
 from os import PathLike
 from pathlib import Path
 
@@ -51,6 +52,11 @@ to their length loses some bass, which a second pass restores.
 ROUNDS = 3
 """The number of fits at each frequency at which the phase is free."""
 
+HEARD_UP_TO_HZ = 16_000.0
+"""An HRTF gets a warning if it ends below this frequency, and below the responses' highest."""
+
+log = logging.getLogger(__name__)
+
 
 def ear_filters(file: str | PathLike[str] | None, fs: float, equalise: bool = True) -> np.ndarray:
     """Return the decoding filters (left and right, channel, time) at `fs` Hz for a SOFA file.
@@ -60,6 +66,8 @@ def ear_filters(file: str | PathLike[str] | None, fs: float, equalise: bool = Tr
     """
     path = downloads.fetch(downloads.KEMAR) if file is None else Path(file).expanduser()
     hrtf, fs = _checked_hrtf(path), check_rate(fs)
+    if hrtf.fs < min(fs, 2 * HEARD_UP_TO_HZ):
+        log.warning("The HRTF ends at %g Hz, so the ears get no sound above that.", hrtf.fs / 2)
     taps = 2 * round(FILTER_S * fs / 2)
     frequencies = fft.rfftfreq(taps, 1 / fs)
     delay = np.exp(-2j * np.pi * frequencies * round(LATENCY_S * fs) / fs)

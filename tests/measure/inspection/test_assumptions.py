@@ -121,6 +121,42 @@ def test_a_copy_is_named_with_its_original_and_not_used(gain):
     assert np.array_equal(repaired[8], rirbench.interpolate(room(), FS, missing=[7, 8], **facts)[8])
 
 
+NEAR_COPIES = {
+    "own noise": lambda x: x[0] + np.random.default_rng(2).normal(0, 1e-4, x.shape[1]),
+    "crosstalk": lambda x: -0.3 * (x[0] + 0.1 * x[2]),
+    "a sample late": lambda x: np.roll(x[0], 1),
+}
+
+
+@pytest.mark.parametrize("copy", NEAR_COPIES)
+@pytest.mark.parametrize("is_measured", [False, pytest.param(True, marks=pytest.mark.data)])
+def test_a_near_copy_is_a_duplicate(copy, is_measured):
+    array = measured("kth/BalderRIR.mat") if is_measured else None
+    rirs, fs = (array.rirs[:16], array.fs) if array else (room(), FS)
+    rirs = rirs / np.abs(rirs).max()
+    rirs[2] = NEAR_COPIES[copy](rirs)
+    assert rirbench.inspect(rirs, fs, spacing=0.03) == [
+        rirbench.Fault((2,), "duplicate", None, (0,))
+    ]
+
+
+def test_of_two_twins_that_fit_either_place_neither_is_trusted():
+    """The other four microphones of an octahedron lie as near to one pole as to the other."""
+    points = 0.05 * np.r_[np.eye(3), -np.eye(3)]
+    rirs = in_the_open(points)
+    rirs[0] = rirs[3]
+    (fault,) = rirbench.inspect(rirs, FS, positions=points)
+    assert fault.describe() == "Channels 0,3: duplicates, and either could be the original."
+
+
+def test_a_channel_that_fits_badly_is_not_noisy_without_noise():
+    """Only its first reflections are those of its place."""
+    rirs = room().copy()
+    late = np.abs(rirs[5]).argmax() + 160
+    rirs[5, late:] *= -1
+    assert rirbench.inspect(rirs, FS, spacing=0.03) == [rirbench.Fault((5,), "misplaced")]
+
+
 def test_a_copied_interface_and_one_signal_in_all_channels_are_duplicates():
     (fault,) = rirbench.inspect(np.tile(room()[:8], (2, 1)), FS, spacing=0.03)
     assert fault.kind == "duplicate" and len(fault.channels) == 8

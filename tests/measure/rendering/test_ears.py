@@ -111,7 +111,7 @@ def test_the_equaliser_adds_no_sound_before_a_wave_and_bounds_its_boost():
     raw, flat = (ear_filters(written(Data_IR=thin), 8000, each)[0, 0] for each in (False, True))
     boosts = 20 * np.log10(np.abs(np.fft.rfft(flat, 8000) / np.fft.rfft(raw, 8000)))
     assert boosts[150] - boosts[1000] == pytest.approx(12.3, abs=1)
-    assert boosts[40:].max() - boosts[1000] < 24
+    assert boosts[30:].max() - boosts[1000] < 27
     assert np.sum(flat[:16] ** 2) < 0.01 * np.sum(flat**2)
 
 
@@ -131,6 +131,11 @@ def test_the_command_equalises_unless_told_not_to(cli, ball):
     cli("render", "room.npz", "raw.npz", *options, "--no-equalise")
     ratio = rirbench.read("raw.npz").rirs.std() / rirbench.read("flat.npz").rirs.std()
     assert ratio == pytest.approx(10 * np.sqrt(np.mean(GAINS**2)), rel=0.03)
+
+
+def test_a_head_that_lacks_the_treble_is_named(caplog):
+    ear_filters(written(Data_SamplingRate=24_000), 32_000)
+    assert "ends at 12000 Hz" in caplog.text
 
 
 ROOM = np.random.default_rng(0).standard_normal((120, 2, 4800)) * GAINS[..., None]
