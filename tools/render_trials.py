@@ -313,7 +313,7 @@ def excess_at_the_ears(ears: np.ndarray, rirs: np.ndarray, fs: int) -> np.ndarra
     for signals, start in [(ears, 0.023), (rirs, 0.02)]:
         power = np.mean(np.abs(fft.rfft(signals[:, round(start * fs) :], 2 * fs)) ** 2, axis=0)
         energies.append([band.sum() for band in np.split(power, edges)[1:-1]])
-    return in_decibels(*energies)
+    return in_decibels(energies[0], energies[1])
 
 
 def colour(fs: int = 24_000) -> pd.DataFrame:

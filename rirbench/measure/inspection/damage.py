@@ -275,7 +275,9 @@ def _near_twins(predictor: Predictor) -> np.ndarray:
     closest = KDTree(predictor.positions).query(predictor.positions, 2)[0][:, 1].min()
     hertz = predictor.spectra.centres[is_sounding]
     least = np.sum(1 - diffuse.coherence(closest, hertz, predictor.speed_of_sound) ** 2)
-    return pairs[:, np.sum(1 - found, axis=1) < NEARLY_SAME_BELOW_SHARE * least]
+    # One wave alone, or a symmetric room, makes most channels more alike than that.
+    differences = np.sum(1 - found, axis=1)
+    return pairs[:, differences < NEARLY_SAME_BELOW_SHARE * min(least, np.median(differences))]
 
 
 def originals_of(

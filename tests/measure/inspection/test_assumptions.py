@@ -150,9 +150,9 @@ def test_of_two_twins_that_fit_either_place_neither_is_trusted():
 
 
 def test_a_channel_that_fits_badly_is_not_noisy_without_noise():
-    """Only its first reflections are those of its place."""
+    """Only its first 50 ms are those of its place."""
     rirs = room().copy()
-    late = np.abs(rirs[5]).argmax() + 160
+    late = np.abs(rirs[5]).argmax() + 800
     rirs[5, late:] *= -1
     assert rirbench.inspect(rirs, FS, spacing=0.03) == [rirbench.Fault((5,), "misplaced")]
 
