@@ -22,6 +22,12 @@ FEWEST_PERIODS = 4
 HIGHEST_EDGE_SHARE = 0.495
 """An octave that reaches this share of the sampling rate gets a high-pass, not a band-pass."""
 
+STEEPER_FROM_SHARE = 0.17
+"""From this share of the sampling rate, the lower skirt of six poles misses IEC 61260's class 1."""
+
+OCTAVE_RATIO = 10**0.3
+"""IEC 61260's octaves are this far apart, so that the centre of "16 kHz" is 15,849 Hz."""
+
 
 def octave_bins(frequencies: np.ndarray, centre: float) -> np.ndarray:
     return (frequencies >= centre / np.sqrt(2)) & (frequencies < centre * np.sqrt(2))
@@ -64,7 +70,9 @@ def band_energies(rirs: np.ndarray, fs: float) -> dict[int, np.ndarray]:
 
 
 def octave_filtered(rirs: np.ndarray, fs: float, centre: float) -> tuple[np.ndarray, float]:
-    """Filter responses to one octave, with a causal Butterworth band-pass of six poles.
+    """Filter responses to one octave, with a causal filter that meets class 1 of IEC 61260-1.
+
+    It is a Butterworth band-pass of six poles, or of eight near the Nyquist frequency.
 
     Args:
         rirs: Impulse responses, (channel, time) or (time,).
@@ -75,19 +83,25 @@ def octave_filtered(rirs: np.ndarray, fs: float, centre: float) -> tuple[np.ndar
         The filtered responses, in the same shape, and the time in s by which the filter has passed
         half of an impulse's energy.
     """
-    return band_passed(as_responses(rirs).reshape(np.shape(rirs)), check_rate(fs), centre)
+    array = as_responses(rirs).reshape(np.shape(rirs))
+    return band_passed(array, check_rate(fs), centre, is_class_1=True)
 
 
-def band_passed(rirs: np.ndarray, fs: float, centre: float) -> tuple[np.ndarray, float]:
-    """Do the work of `octave_filtered`, for arguments that are already checked."""
+def band_passed(
+    rirs: np.ndarray, fs: float, centre: float, *, is_class_1: bool = False
+) -> tuple[np.ndarray, float]:
+    """Do the work of `octave_filtered`, for arguments that are already checked.
+
+    Without `is_class_1`, every octave has six poles. The published scores rest on that filter.
+    """
     from scipy.signal import sosfilt
 
-    sections, delay = _octave_filter(fs, centre)
+    sections, delay = _octave_filter(fs, centre, is_class_1 and centre >= STEEPER_FROM_SHARE * fs)
     return sosfilt(sections, rirs), delay
 
 
 @lru_cache
-def _octave_filter(fs: float, centre: float) -> tuple[np.ndarray, float]:
+def _octave_filter(fs: float, centre: float, is_steep: bool) -> tuple[np.ndarray, float]:
     from scipy.signal import butter, sosfilt, unit_impulse
 
     if not LOWEST_CENTRE_HZ <= centre < fs / np.sqrt(2):
@@ -96,7 +110,10 @@ def _octave_filter(fs: float, centre: float) -> tuple[np.ndarray, float]:
             f"in Hz, from {LOWEST_CENTRE_HZ:g} to below {fs / np.sqrt(2):.0f}."
         )
     low, high = centre / np.sqrt(2), centre * np.sqrt(2)
+    if is_steep:
+        # Steeper edges must lie at the standard's exact frequencies.
+        low, high = 1000 * OCTAVE_RATIO ** np.log2(np.array([low, high]) / 1000)
     edges, kind = ([low, high], "bandpass") if high < HIGHEST_EDGE_SHARE * fs else (low, "highpass")
-    sections = butter(3, edges, kind, fs=fs, output="sos")
+    sections = butter(4 if is_steep else 3, edges, kind, fs=fs, output="sos")
     passed = np.cumsum(sosfilt(sections, unit_impulse(round(20 * fs / centre))) ** 2)
     return sections, int(np.searchsorted(passed, passed[-1] / 2)) / fs

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .echoes import ending_after_echoes
 from .floor import Ending, find_ending, fit_lines
 from .quantities import check_rate
 from .signals import as_responses, in_decibels
@@ -155,11 +156,13 @@ def schroeder_decay(
     delay: float,
     *,
     less_noise: bool = False,
+    echoes: np.ndarray | None = None,
 ) -> Decay:
     """Integrate each response of `band` (channel, time) backwards from its noise floor.
 
     The filter of that `octave` has delayed `band` by `delay` seconds. `onsets` and `ends` are in
-    samples. `less_noise` subtracts the floor's power from the decay above it.
+    samples. `less_noise` subtracts the floor's power from the decay above it. With `echoes`
+    (channel, 2), the samples at which the first and last echo begin, the floor is sought after those.
     """
     size = max(round(BLOCK_S * fs), 1)
     blocks = np.pad(band, [(0, 0), (0, -band.shape[1] % size)]).reshape(len(band), -1, size)
@@ -171,7 +174,12 @@ def schroeder_decay(
     energy[index >= lengths[:, None]] = 0
     whole = energy[:, ::-1].cumsum(axis=1)[:, ::-1]
     window = max(SHORTEST_WINDOW_S, SHORTEST_WINDOW_PERIODS / octave if octave else 0)
-    ending = find_ending(whole, lengths, round(window * fs / size))
+    shortest = round(window * fs / size)
+    if echoes is None:
+        ending = find_ending(whole, lengths, shortest)
+    else:
+        starts = np.maximum(echoes // size - first[:, None], 0)
+        ending = ending_after_echoes(whole, lengths, shortest, starts)
     stop, tail, rate = ending.stop[:, None], ending.tail[:, None], ending.rate[:, None]
     before = whole - np.take_along_axis(whole, stop, 1)
     if less_noise:

@@ -2,7 +2,7 @@
 
 The level of any sum of decays and noise, in dB, is convex: it never falls faster than it did
 before. Where it does, the response was faded, gated or padded, whatever filter, resampling or
-dither came after. A sound long after the decay, such as a sweep's harmonic, ends it too.
+dither came after. An echo breaks that rule too, so the search begins at the last echo.
 """
 
 import numpy as np
@@ -20,11 +20,9 @@ REFLECTIONS_END_S = 0.05
 DROP_AMONG_REFLECTIONS_DB = 12.0
 """Early on, single reflections make the level jump, so a drop must be this much larger there."""
 
-STRAY_FROM_S = 0.2
-STRAY_AFTER_FALL_DB = 25.0
-"""A rise is an echo, unless the reverberation has fallen this far before it."""
+FEWEST_PADDING_SAMPLES = 16
+"""So many equal samples at either end of a response are padding."""
 
-DIRECT_ENDS_S = 0.01
 WRAPPED_SHARE = 0.01
 """This share at the end is ignored, since resampling leaves the onset's ringing there."""
 
@@ -39,21 +37,36 @@ def lengths_without_zeros(rirs: np.ndarray) -> np.ndarray:
     return rirs.shape[1] - np.argmax(rirs[:, ::-1] != 0, axis=1)
 
 
-def unedited_lengths(rirs: np.ndarray, fs: float, onsets: np.ndarray) -> np.ndarray:
-    """Return the number of samples before the first edit, for each of `rirs` (channel, time)."""
-    lengths = lengths_without_zeros(rirs)
-    for row, (rir, start) in enumerate(zip(rirs, onsets, strict=True)):
-        decay = rir[start : lengths[row] - round(WRAPPED_SHARE * (lengths[row] - start))]
-        edges = window_edges(max(round(SHORTEST_WINDOW_S * fs), 1), len(decay))
-        if len(edges) > 2 * RISE_WINDOWS:
-            edges[0], edges[-1] = 0, len(decay)
-            # The differences weigh high frequencies, whose level is steadier than a rumble's.
-            views = decay, np.diff(decay, prepend=0)
-            powers = [np.add.reduceat(view**2, edges[:-1]) / np.diff(edges) for view in views]
-            kept = min(_unedited_windows(power, edges / fs) for power in powers)
-            if kept < len(edges) - 1:
-                lengths[row] = start + edges[kept]
-    return lengths
+def without_offset(rir: np.ndarray) -> np.ndarray:
+    """Return `rir` (time,) less any constant offset, and with its padding set to 0."""
+    runs = int(np.argmax(rir != rir[0])), int(np.argmax(rir[::-1] != rir[-1]))
+    before, after = (run if run >= FEWEST_PADDING_SAMPLES else 0 for run in runs)
+    sound = rir[before : len(rir) - after]
+    if len(sound) < FEWEST_PADDING_SAMPLES:
+        return rir - np.median(rir)
+    # The quiet samples decide the median. But a simulated decay may be all positive, so the offset
+    # must also be a usual value at the very end.
+    usual = np.quantile(sound[-(len(sound) // 10) :], [0.25, 0.75])
+    return np.pad(sound - np.clip(np.median(sound), *usual), (before, after))
+
+
+def level_deviation(levels: np.ndarray) -> float:
+    """Return the standard deviation of `levels` (window,) about their smooth course, in dB."""
+    return float(np.median(np.abs(np.diff(levels, 2))) / _MEDIAN_BEND_OF_UNIT_NOISE)
+
+
+def unedited_length(decay: np.ndarray, fs: float) -> int:
+    """Count the samples before the first edit of `decay` (time,), which begins with a sound."""
+    searched = decay[: len(decay) - round(WRAPPED_SHARE * len(decay))]
+    edges = window_edges(max(round(SHORTEST_WINDOW_S * fs), 1), len(searched))
+    if len(edges) <= 2 * RISE_WINDOWS:
+        return len(decay)
+    edges[0], edges[-1] = 0, len(searched)
+    # The differences weigh high frequencies, whose level is steadier than a rumble's.
+    views = searched, np.diff(searched, prepend=0)
+    powers = [np.add.reduceat(view**2, edges[:-1]) / np.diff(edges) for view in views]
+    kept = min(_unedited_windows(power, edges / fs) for power in powers)
+    return int(edges[kept]) if kept < len(edges) - 1 else len(decay)
 
 
 def _unedited_windows(power: np.ndarray, edges: np.ndarray) -> int:
@@ -61,28 +74,21 @@ def _unedited_windows(power: np.ndarray, edges: np.ndarray) -> int:
     levels, times = in_decibels(power / (power.max() or 1)), (edges[1:] + edges[:-1]) / 2
     index = np.arange(len(levels))
     halfway = np.searchsorted(edges, times / 2) - 1
-    bends = np.abs(np.diff(levels, 2))
-    tolerance = DROP_ABOVE_DB + DROP_ABOVE_SIGMAS * np.median(bends) / _MEDIAN_BEND_OF_UNIT_NOISE
+    tolerance = DROP_ABOVE_DB + DROP_ABOVE_SIGMAS * level_deviation(levels)
 
     is_just_before = (index < index[:, None]) & (index >= index[:, None] - RISE_WINDOWS)
     rises = levels > np.where(is_just_before, levels, np.inf).min(axis=1) + 2 * tolerance
-    reverberation = np.maximum.accumulate(np.where(times > DIRECT_ENDS_S, levels, -np.inf))
-    just_before = np.where(is_just_before, levels, -np.inf).max(axis=1)
-    has_sunk = just_before < np.roll(reverberation, 1) - STRAY_AFTER_FALL_DB
-    strays = np.flatnonzero(rises & has_sunk & (times > STRAY_FROM_S))
-    # The window before may hold the stray sound's beginning.
-    count = strays[0] - 1 if len(strays) else len(levels)
 
     # A knee is a window after which the level may drop. Its drop is its height above the line from
     # the window at half its time to the loudest level from a later window on.
-    loudest_since = np.maximum.accumulate(np.where(index < count, levels, -np.inf)[::-1])[::-1]
+    loudest_since = np.maximum.accumulate(levels[::-1])[::-1]
     is_after_echo = rises.cumsum() > rises.cumsum()[halfway]
-    knees = np.flatnonzero((halfway > 0) & (halfway < index) & ~is_after_echo & (index < count))
-    first, later = halfway[knees], index[:count, None]
+    knees = np.flatnonzero((halfway > 0) & (halfway < index) & ~is_after_echo)
+    first, later = halfway[knees], index[:, None]
     share = (times[knees] - times[first]) / np.maximum(times[later] - times[first], edges[1])
     drops = levels[knees] - (1 - share) * levels[first] - share * loudest_since[later]
     drops -= DROP_AMONG_REFLECTIONS_DB * np.minimum(REFLECTIONS_END_S / times[first], 1) ** 2
     drops[later <= knees] = 0
     dropped = np.flatnonzero((drops > tolerance).any(axis=1))
     # The knee itself may hold the edit's beginning.
-    return int(knees[drops[dropped[0]].argmax()] if len(dropped) else count)
+    return int(knees[drops[dropped[0]].argmax()] if len(dropped) else len(levels))

@@ -72,12 +72,20 @@ def onsets_of(rirs: np.ndarray, fs: float = USUAL_RATE_HZ) -> np.ndarray:
     return onsets.reshape(np.shape(rirs)[:-1])
 
 
-def _onset_among_strays(rir: np.ndarray, peak_at: int, pause: int) -> int:
-    """Return the onset of `rir`, whose peak is 1, passing over any stray sound before it."""
+def loud_samples(rir: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """Return the loud samples of `rir` (time,), whose peak is 1, up to that peak.
+
+    Also return the noise's standard deviation, and the amplitude that is clear of the noise.
+    """
     size, noise = np.abs(rir), _noise_level(rir)
     clear = CLEAR_OF_NOISE_SIGMAS * noise
     threshold = min(max(clear, LOUD_FROM_SHARE), ALWAYS_LOUD_FROM_SHARE)
-    loud = np.flatnonzero(size[: peak_at + 1] >= threshold)
+    return np.flatnonzero(size[: size.argmax() + 1] >= threshold), noise, clear
+
+
+def _onset_among_strays(rir: np.ndarray, peak_at: int, pause: int) -> int:
+    """Return the onset of `rir`, whose peak is 1, passing over any stray sound before it."""
+    size, (loud, noise, clear) = np.abs(rir), loud_samples(rir)
     # Each place where loud sound resumes after a possible pause, with that pause's length.
     resumptions = [(at, pause) for at in loud[1:][np.diff(loud) > pause][::-1]]
     if stopped := _end_of_sound_at_zero(size[:peak_at], clear):

@@ -1,12 +1,11 @@
 """The room parameters of ISO 3382-1, each with a test of whether the decay supports it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy import fft
 from numpy.typing import ArrayLike
 
-from ..errors import InputError
 from .bands import band_passed, octave_bins
 from .decay import (
     C50_ENDS_S,
@@ -21,12 +20,13 @@ from .decay import (
     early_to_late,
     schroeder_decay,
 )
-from .edits import lengths_without_zeros, unedited_lengths
-from .onsets import onsets_of
-from .quantities import check_rate
-from .signals import as_responses, dead_channels, excerpts, in_decibels
+from .extent import Trimmed
+from .signals import in_decibels
 
 NAMES = ("edt", "t20", "t30", "c50", "c80", "d50", "drr")
+
+NOTICED_FROM_SHARE, NOTICED_FROM_DB = 0.05, 1.0
+"""The just-noticeable differences of a decay time, and of a ratio of energies (ISO 3382-1)."""
 
 DIRECT_WITHIN_S = 0.0025
 """The direct sound is what comes within this time of the onset."""
@@ -99,7 +99,7 @@ def room_parameters(
         `RoomParameters`.
     """
     band = Band(Trimmed.of(rirs, fs, onsets), octave)
-    readings = band.decay_time(EDT), band.decay_time(T20), band.clarity(C50_ENDS_S)
+    readings = map(band.figures().__getitem__, ("edt", "t20", "c50"))
     return RoomParameters(
         band.decay.level, *(x.supported if strict else x.values for x in readings)
     )
@@ -125,58 +125,48 @@ def decay_curves(
     return blocks * decay.step, np.where(blocks < decay.ending.stop[:, None], decay.curves, np.nan)
 
 
-@dataclass(frozen=True)
-class Trimmed:
-    """Responses (channel, time), with the samples (channel,) at which each begins and ends.
-
-    A dead channel is set to 0. One that `is_edited` ends early, at a fade, a gate or a stray sound.
-    """
-
-    rirs: np.ndarray
-    fs: float
-    onsets: np.ndarray
-    ends: np.ndarray
-    is_dead: np.ndarray
-    is_edited: np.ndarray
-
-    @classmethod
-    def of(cls, rirs: ArrayLike, fs: float, onsets: ArrayLike | None = None) -> "Trimmed":
-        array, fs = as_responses(rirs), check_rate(fs)
-        is_dead = dead_channels(array)
-        if is_dead.any():
-            array = np.where(is_dead[:, None], 0, array)
-        starts = onsets_of(array, fs) if onsets is None else _checked_onsets(onsets, array.shape)
-        ends = unedited_lengths(array, fs, starts)
-        return cls(array, fs, starts, ends, is_dead, ends < lengths_without_zeros(array))
-
-    def near_onsets(self, signals: np.ndarray, before: int, length: int) -> np.ndarray:
-        return excerpts(signals, self.onsets - before, length)
-
-
-def _checked_onsets(onsets: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
-    starts = np.atleast_1d(onsets)
-    is_one_each = starts.dtype.kind in "iu" and starts.shape == shape[:1]
-    if not (is_one_each and starts.min() >= 0 and starts.max() < shape[1]):
-        raise InputError(
-            f"onsets takes a whole number of samples for each of the {shape[0]} channels, "
-            f"from 0 to {shape[1] - 1}."
-        )
-    return starts.astype(int)
-
-
 class Band:
     """The parameters of the `octave` with that centre in Hz, or with None the broadband ones."""
 
     def __init__(self, responses: Trimmed, octave: float | None) -> None:
         self.responses, self.octave, fs = responses, octave, responses.fs
-        self.signals, delay = self._filtered(responses.rirs[:, : responses.ends.max()])
+        onsets, ends, echoes = map(responses.each, ("onset", "end", "echoes"))
+        self.signals, delay = self._filtered(responses.rirs[:, : ends.max()])
         self.decay: Decay = schroeder_decay(
-            self.signals, fs, octave, responses.onsets, responses.ends, delay, less_noise=True
+            self.signals, fs, octave, onsets, ends, delay, less_noise=True, echoes=echoes
         )
+        self.has_echo = echoes[:, 1] > onsets
         self.opening = responses.near_onsets(self.signals, 0, round(OWN_SOUND_S * fs))
         self.has_own_sound = self._has_own_sound()
 
     def figures(self) -> dict[str, Reading]:
+        """Return every parameter by its name. One that a rival reading would change is in doubt."""
+        responses, figures = self.responses, self._plain_figures()
+        if responses.rivals == responses.extents:
+            return figures
+        rivals = Band(replace(responses, extents=responses.rivals), self.octave)._plain_figures()
+        doubts = ["".join(rival.notes) for rival in responses.rivals]
+        for name, figure in figures.items():
+            # D50 is C50 on another scale.
+            ours, theirs = (x["c50" if name == "d50" else name].values for x in (figures, rivals))
+            noticed = NOTICED_FROM_SHARE * ours if name in NAMES[:3] else NOTICED_FROM_DB
+            is_settled = (figure.reasons != "") | (np.abs(ours - theirs) <= noticed)
+            figures[name] = Reading(figure.values, np.where(is_settled, figure.reasons, doubts))
+        return figures
+
+    def notes(self) -> list[tuple[str, ...]]:
+        """Say what each channel's reading passes over or cuts."""
+        # A fade that takes only noise from an octave is named in the broadband row alone.
+        is_touched = (self.decay.ending.noise == 0) | (self.octave is None)
+        fs = self.responses.fs
+        return [
+            (*extent.notes, f"a fade or gate from {extent.end / fs:.2f} s is cut off")
+            if extent.is_edited and touched
+            else extent.notes
+            for extent, touched in zip(self.responses.extents, is_touched, strict=True)
+        ]
+
+    def _plain_figures(self) -> dict[str, Reading]:
         c50 = self.clarity(C50_ENDS_S)
         d50 = Reading(1 / (1 + 10 ** (-c50.values / 10)), c50.reasons)
         times = map(self.decay_time, (EDT, T20, T30))
@@ -202,13 +192,14 @@ class Band:
         # The rate of a decay of 60 dB in `seconds`, in nepers of power a block.
         rate = np.log(1e6) * self.decay.step / seconds
         speeds_up = rate < FADED_BELOW_SHARE * ending.rate
-        return self.responses.is_edited & (ending.noise == 0) & speeds_up
+        return self.responses.each("is_edited") & (ending.noise == 0) & speeds_up
 
     def _is_bent(self, t30: np.ndarray) -> np.ndarray:
         decay = self.decay
         is_near_end = decay.fall_seen(decay.total) < T30.needs + MARGIN_DB
         limits = np.where(is_near_end & (decay.ending.noise == 0), *BENT_ABOVE_RATIOS)
-        return ~self._is_direct(T20) & (t30 > limits * decay.time(T20))
+        # An echo leaves a step in the curve, which is part of what the standard measures.
+        return ~self.has_echo & ~self._is_direct(T20) & (t30 > limits * decay.time(T20))
 
     def _is_direct(self, span: Span) -> np.ndarray:
         fall = -in_decibels(self.decay.after(DIRECT_WITHIN_S), self.decay.total, floor=0)
@@ -245,7 +236,7 @@ class Band:
     def _filtered(self, signals: np.ndarray) -> tuple[np.ndarray, float]:
         if self.octave is None:
             return signals, 0.0
-        return band_passed(signals, self.responses.fs, self.octave)
+        return band_passed(signals, self.responses.fs, self.octave, is_class_1=True)
 
     def _has_own_sound(self) -> np.ndarray:
         """Mark the channels that have more in this octave than the filter's skirts let through."""

@@ -7,7 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ...acoustics.bands import OCTAVES
-from ...acoustics.parameters import NAMES, Band, Trimmed
+from ...acoustics.extent import Trimmed
+from ...acoustics.parameters import NAMES, Band
 from ...acoustics.quantities import check_rate
 from ...acoustics.signals import as_responses
 from ...formats.stored_array import check_size
@@ -32,7 +33,7 @@ def parameters(rirs: ArrayLike, fs: float) -> pd.DataFrame:
         A DataFrame with a row for each `channel`, from 0, and each `octave`, by its centre in Hz.
         The broadband rows have the octave 0. `edt`, `t20` and `t30` are in s, `c50`, `c80` and
         `drr` are in dB, and `d50` is a share. A value that the decay cannot support is NaN, and
-        `reason` says why.
+        `reason` says why. It also names any sound that was passed over or cut off.
 
     Raises:
         InputError: If the signals are not impulse responses.
@@ -57,14 +58,18 @@ def parameters(rirs: ArrayLike, fs: float) -> pd.DataFrame:
 
 def _rows(responses: Trimmed, first: int, octave: int) -> pd.DataFrame:
     """Return one octave's rows, for channels whose numbers begin at `first`."""
-    figures = Band(responses, octave or None).figures()
+    band = Band(responses, octave or None)
+    figures = band.figures()
     reasons = zip(*(figure.reasons for figure in figures.values()), strict=True)
     return pd.DataFrame(
         {
             "channel": first + np.arange(len(responses.rirs)),
             "octave": octave,
             **{name: figure.supported for name, figure in figures.items()},
-            "reason": list(map(_in_words, reasons)),
+            "reason": [
+                "; ".join(filter(None, [_in_words(each), *notes]))
+                for each, notes in zip(reasons, band.notes(), strict=True)
+            ],
         }
     )
 

@@ -1,0 +1,173 @@
+"""The sounds that follow a response's direct sound, and how a decay with such echoes ends.
+
+Every later sound is kept as an echo, unless it comes long after the decay and either lacks the
+room's decay or lies where a circular deconvolution leaves a sweep's harmonics.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from .edits import WRAPPED_SHARE, level_deviation
+from .floor import Ending, find_ending
+from .signals import in_decibels
+
+WINDOW_S = 0.01
+RISE_WINDOWS, BUILD_UP_WINDOWS = 4, 1
+"""A rise is measured against so many windows, which end so many windows before it."""
+
+RISE_ABOVE_DB, RISE_ABOVE_SIGMAS = 2.0, 3.0
+"""The level must rise by the sum of these two for a new sound to begin."""
+
+NEGLIGIBLE_BELOW_DB = -60.0
+"""A window with less of the response's energy than this changes no parameter."""
+
+APART_FROM_S, APART_AFTER_FALL_DB = 0.17, 25.0
+"""A sound stands apart if it comes this long after the one before, whose level has fallen this far.
+Flutter echoes follow each other sooner."""
+
+USUAL_ECHO_UP_TO_S, ANY_ECHO_UP_TO_S = 1.0, 2.0
+"""Sound travels 340 m in the first of these times. Few echoes are later, and hardly any after the
+second."""
+
+HARMONIC_BELOW_DB = -15.0
+"""A sweep's harmonic has less of the response's energy than this."""
+
+CUT_OFF_WITHIN_S = 0.6
+"""The end of the file cuts a sound off if it comes this soon, and before the noise has returned."""
+
+SAME_LEVEL_WITHIN_DB = 4.0
+FADES_WITHIN_NEPERS = 3.0
+"""An echo in which no decay is seen has sunk into the noise once its power has fallen this far."""
+
+
+class Kind(Enum):
+    """What a later sound is taken for."""
+
+    ECHO = auto()
+    ODD_ECHO = auto()
+    """It lacks the room's decay, but comes as early as a bare reflection can."""
+    DOUBTFUL = auto()
+    STRAY = auto()
+
+
+@dataclass(frozen=True)
+class LaterSound:
+    """A rise of the level at the sample `start`, counted from the onset."""
+
+    start: int
+    kind: Kind
+
+
+def later_sounds(decay: np.ndarray, fs: float) -> list[LaterSound]:
+    """Find the sounds that follow the direct sound in `decay` (time,), which begins at its onset."""
+    size = max(round(WINDOW_S * fs), 1)
+    count = round((1 - WRAPPED_SHARE) * len(decay)) // size
+    if count <= 2 * RISE_WINDOWS or not decay[: count * size].any():
+        return []
+    windows = decay[: count * size].reshape(count, size)
+    # The differences weigh high frequencies, whose level is steadier than a rumble's.
+    views = windows, np.diff(windows.ravel(), prepend=0).reshape(count, size)
+    powers = [np.einsum("wt,wt->w", view, view) for view in views]
+    powers = [power / power.sum() for power in powers]
+    rises = np.array([_rises(power) for power in powers])
+    is_rising = (rises > 0).any(axis=0)
+    sounds, previous = [], 0
+    for at in np.flatnonzero(is_rising[1:] & ~is_rising[:-1]) + 1:
+        is_apart = (at - previous) * WINDOW_S >= APART_FROM_S
+        power = powers[rises[:, at : at + 1 + BUILD_UP_WINDOWS].max(axis=1).argmax()]
+        sounds.append(LaterSound(int(at * size), _kind(power, at) if is_apart else Kind.ECHO))
+        previous = at
+    return sounds
+
+
+def _rises(power: np.ndarray) -> np.ndarray:
+    """Return by how many dB each window's rise in `power` (window,) exceeds what chance allows."""
+    levels, back = in_decibels(power), RISE_WINDOWS + BUILD_UP_WINDOWS
+    earlier = np.r_[np.full(back, np.inf), levels]
+    before = sliding_window_view(earlier, RISE_WINDOWS).max(axis=1)[: len(levels)]
+    tolerance = RISE_ABOVE_DB + RISE_ABOVE_SIGMAS * level_deviation(levels)
+    return np.where(levels > NEGLIGIBLE_BELOW_DB, levels - before - tolerance, -np.inf)
+
+
+def _kind(power: np.ndarray, at: int) -> Kind:
+    """Judge the sound that begins at the window `at`. `power` (window,) has a sum of 1."""
+    means = sliding_window_view(power, RISE_WINDOWS).mean(axis=1)
+    before = means[at - RISE_WINDOWS - BUILD_UP_WINDOWS]
+    if in_decibels(before, power[:at].max()) > -APART_AFTER_FALL_DB:
+        return Kind.ECHO
+    delay, rest = at * WINDOW_S, (len(power) - at) * WINDOW_S
+    is_weak = in_decibels(np.sum(power[at:] - before)) < HARMONIC_BELOW_DB
+    is_cut_off = rest < CUT_OFF_WITHIN_S and not _is_same_level(means[-1], before)
+    # On a circle, the end of the file comes just before the onset.
+    is_wrapped = is_weak and rest <= delay and (is_cut_off or delay > ANY_ECHO_UP_TO_S)
+    if not is_wrapped and _has_own_decay(power, at, before):
+        return Kind.ECHO
+    if delay > USUAL_ECHO_UP_TO_S:
+        return Kind.STRAY if is_weak else Kind.DOUBTFUL
+    if is_wrapped:
+        return Kind.DOUBTFUL
+    return Kind.ODD_ECHO if _is_same_level(before, np.median(power[at:])) else Kind.ECHO
+
+
+def _is_same_level(first: float, second: float) -> bool:
+    return bool(abs(in_decibels(first) - in_decibels(second)) < SAME_LEVEL_WITHIN_DB)
+
+
+def _has_own_decay(power: np.ndarray, at: int, before: float) -> bool:
+    """Tell whether the sound at the window `at` is a scaled copy of the first, in its level.
+
+    It is compared for as long as either stands clear of the power `before` it.
+    """
+    length = min(at - BUILD_UP_WINDOWS, len(power) - at)
+    first, second = power[:length], power[at : at + length]
+    copy = before + first * max(np.sum(second - before), 0) / first.sum()
+    is_clear = in_decibels(np.maximum(copy, second)) > in_decibels(before) + SAME_LEVEL_WITHIN_DB
+    # A later echo may add to it, so the comparison ends where both have first sunk.
+    clear = np.argmin(np.r_[True, is_clear[1:], False])
+    misfit = np.abs(in_decibels(second[:clear]) - in_decibels(copy[:clear]))
+    return bool(np.median(misfit) < SAME_LEVEL_WITHIN_DB)
+
+
+def ending_after_echoes(
+    remaining: np.ndarray, lengths: np.ndarray, window: int, echoes: np.ndarray
+) -> Ending:
+    """Find where each decay meets its noise floor for the last time.
+
+    The arguments are those of `find_ending`. `echoes` (response, 2) holds the blocks at which the
+    first and the last echo begin, or 0 if there is none.
+    """
+    ending = find_ending(remaining, lengths, window)
+    for row in np.flatnonzero(echoes[:, 1]):
+        (first, last), length = echoes[row], lengths[row]
+        # The echo's own direct sound, and the filter's ringing, are no part of its decay.
+        last = min(last + 2 * window, length - 1)
+        parts = np.array([remaining[row], np.pad(remaining[row, last:], (0, last))])
+        fits = find_ending(parts, np.array([first, length - last]), window)
+        if fits.rate[1] > 0:
+            found = last + fits.stop[1], fits.tail[1], fits.rate[1], fits.noise[1]
+        elif rate := max(fits.rate[0], ending.rate[row]):
+            found = _brief_ending(remaining[row, : length + 1], last, window, rate)
+        else:
+            continue
+        ending.stop[row], ending.tail[row], ending.rate[row], ending.noise[row] = found
+    return ending
+
+
+def _brief_ending(
+    remaining: np.ndarray, last: int, window: int, rate: float
+) -> tuple[int, float, float, float]:
+    """Return the fields of an `Ending`, where too little decay follows the block `last` for a fit.
+
+    The response then ends in noise, unless it was quieter before. It is continued at that `rate`.
+    """
+    length, span = len(remaining) - 1, min(2 * RISE_WINDOWS * window, last)
+    half = (length - last + 1) // 2
+    final = remaining[length - half] / half
+    quietest = np.min(remaining[: last - span + 1] - remaining[span : last + 1]) / span
+    stop = last + round(FADES_WITHIN_NEPERS / rate)
+    if stop < length and in_decibels(final) < in_decibels(quietest) + 2 * SAME_LEVEL_WITHIN_DB:
+        return stop, final / rate, rate, final
+    return length, final / rate, rate, 0.0
