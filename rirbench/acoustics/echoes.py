@@ -10,7 +10,7 @@ from enum import Enum, auto
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .edits import WRAPPED_SHARE, level_deviation
+from .edits import WRAPPED_SHARE, level_deviations
 from .floor import Ending, find_ending
 from .signals import in_decibels
 
@@ -20,6 +20,9 @@ RISE_WINDOWS, BUILD_UP_WINDOWS = 4, 1
 
 RISE_ABOVE_DB, RISE_ABOVE_SIGMAS = 2.0, 3.0
 """The level must rise by the sum of these two for a new sound to begin."""
+
+DEVIATION_WINDOWS = 31
+"""The level's deviation is taken over so many windows, since noise and decay differ in it."""
 
 NEGLIGIBLE_BELOW_DB = -60.0
 """A window with less of the response's energy than this changes no parameter."""
@@ -38,6 +41,7 @@ HARMONIC_BELOW_DB = -15.0
 CUT_OFF_WITHIN_S = 0.6
 """The end of the file cuts a sound off if it comes this soon, and before the noise has returned."""
 
+NOISE_STEADY_WITHIN_DB = 1.5
 SAME_LEVEL_WITHIN_DB = 4.0
 FADES_WITHIN_NEPERS = 3.0
 """An echo in which no decay is seen has sunk into the noise once its power has fallen this far."""
@@ -85,22 +89,27 @@ def later_sounds(decay: np.ndarray, fs: float) -> list[LaterSound]:
 
 def _rises(power: np.ndarray) -> np.ndarray:
     """Return by how many dB each window's rise in `power` (window,) exceeds what chance allows."""
+    from scipy.ndimage import median_filter
+
     levels, back = in_decibels(power), RISE_WINDOWS + BUILD_UP_WINDOWS
     earlier = np.r_[np.full(back, np.inf), levels]
     before = sliding_window_view(earlier, RISE_WINDOWS).max(axis=1)[: len(levels)]
-    tolerance = RISE_ABOVE_DB + RISE_ABOVE_SIGMAS * level_deviation(levels)
+    deviations = level_deviations(levels)
+    nearby = median_filter(deviations, DEVIATION_WINDOWS)
+    tolerance = RISE_ABOVE_DB + RISE_ABOVE_SIGMAS * np.maximum(nearby, np.median(deviations))
     return np.where(levels > NEGLIGIBLE_BELOW_DB, levels - before - tolerance, -np.inf)
 
 
 def _kind(power: np.ndarray, at: int) -> Kind:
     """Judge the sound that begins at the window `at`. `power` (window,) has a sum of 1."""
-    means = sliding_window_view(power, RISE_WINDOWS).mean(axis=1)
-    before = means[at - RISE_WINDOWS - BUILD_UP_WINDOWS]
+    before = power[: at - BUILD_UP_WINDOWS][-RISE_WINDOWS:].mean()
     if in_decibels(before, power[:at].max()) > -APART_AFTER_FALL_DB:
         return Kind.ECHO
     delay, rest = at * WINDOW_S, (len(power) - at) * WINDOW_S
     is_weak = in_decibels(np.sum(power[at:] - before)) < HARMONIC_BELOW_DB
-    is_cut_off = rest < CUT_OFF_WITHIN_S and not _is_same_level(means[-1], before)
+    last_quarters = np.array_split(power[at:], 4)[2:]
+    final = in_decibels([part.sum() / max(len(part), 1) for part in last_quarters], before)
+    is_cut_off = rest < CUT_OFF_WITHIN_S and np.abs(final).max() > NOISE_STEADY_WITHIN_DB
     # On a circle, the end of the file comes just before the onset.
     is_wrapped = is_weak and rest <= delay and (is_cut_off or delay > ANY_ECHO_UP_TO_S)
     if not is_wrapped and _has_own_decay(power, at, before):

@@ -50,9 +50,12 @@ def without_offset(rir: np.ndarray) -> np.ndarray:
     return np.pad(sound - np.clip(np.median(sound), *usual), (before, after))
 
 
-def level_deviation(levels: np.ndarray) -> float:
-    """Return the standard deviation of `levels` (window,) about their smooth course, in dB."""
-    return float(np.median(np.abs(np.diff(levels, 2))) / _MEDIAN_BEND_OF_UNIT_NOISE)
+def level_deviations(levels: np.ndarray) -> np.ndarray:
+    """Estimate the standard deviation of `levels` (window,) about their smooth course, in dB.
+
+    Each window gets one estimate, and only a median of several is reliable.
+    """
+    return np.pad(np.abs(np.diff(levels, 2)), 1, "reflect") / _MEDIAN_BEND_OF_UNIT_NOISE
 
 
 def unedited_length(decay: np.ndarray, fs: float) -> int:
@@ -74,17 +77,19 @@ def _unedited_windows(power: np.ndarray, edges: np.ndarray) -> int:
     levels, times = in_decibels(power / (power.max() or 1)), (edges[1:] + edges[:-1]) / 2
     index = np.arange(len(levels))
     halfway = np.searchsorted(edges, times / 2) - 1
-    tolerance = DROP_ABOVE_DB + DROP_ABOVE_SIGMAS * level_deviation(levels)
+    tolerance = DROP_ABOVE_DB + DROP_ABOVE_SIGMAS * np.median(level_deviations(levels)[1:-1])
 
     is_just_before = (index < index[:, None]) & (index >= index[:, None] - RISE_WINDOWS)
     rises = levels > np.where(is_just_before, levels, np.inf).min(axis=1) + 2 * tolerance
 
     # A knee is a window after which the level may drop. Its drop is its height above the line from
     # the window at half its time to the loudest level from a later window on.
-    loudest_since = np.maximum.accumulate(levels[::-1])[::-1]
+    # A steady rise up to the end is the onset's ringing, wrapped around by a resampler.
+    swell = np.argmin(np.r_[np.diff(levels)[::-1] > 0, False])
+    loudest_since = np.maximum.accumulate(levels[::-1][swell:])[::-1]
     is_after_echo = rises.cumsum() > rises.cumsum()[halfway]
     knees = np.flatnonzero((halfway > 0) & (halfway < index) & ~is_after_echo)
-    first, later = halfway[knees], index[:, None]
+    first, later = halfway[knees], index[: len(loudest_since), None]
     share = (times[knees] - times[first]) / np.maximum(times[later] - times[first], edges[1])
     drops = levels[knees] - (1 - share) * levels[first] - share * loudest_since[later]
     drops -= DROP_AMONG_REFLECTIONS_DB * np.minimum(REFLECTIONS_END_S / times[first], 1) ** 2

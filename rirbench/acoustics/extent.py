@@ -19,10 +19,12 @@ from .signals import as_responses, dead_channels, excerpts, in_decibels
 WEAK_BELOW_DB = -6.0
 """An earlier sound is weak if it has less energy than this, relative to all that follows it."""
 
-IN_NOISE_BELOW_RATIO = 2.0
-DIED_AFTER_FALL_DB = 60.0
-"""A sound has died once its amplitude is under that multiple of the noise's, or has fallen so far.
-"""
+IN_NOISE_WITHIN_DB, DIED_AFTER_FALL_DB = 3.0, 60.0
+"""A sound has died once it is this near to the noise, or has fallen this far."""
+
+SETTLED_AFTER_FALL_DB, SETTLED_BELOW_SHARE = 12.0, 0.2
+"""It has also died if it falls this far in half of a pause, and then by under this share of that.
+A distorted sweep leaves such a floor of its own before the response."""
 
 STRAY_BEGINS_EARLY_S = 0.02
 """A stray sound is cut this long before its level has risen, since it may build up."""
@@ -142,10 +144,7 @@ def _beginning(rir: np.ndarray, fs: float) -> tuple[int, int, tuple[str, ...]]:
 
     onset = int(loud[0])
     for at in loud[1:][np.diff(loud) > pause]:
-        # Medians are of the reverberation, and not of the arrivals in it.
-        gap, opening = (np.median(size[x : x + pause // 2]) for x in (at - pause // 2, onset))
-        least = max(IN_NOISE_BELOW_RATIO * noise, opening * 10 ** (-DIED_AFTER_FALL_DB / 20))
-        if gap <= least and is_weak_before(at):
+        if is_weak_before(at) and _has_died(size[onset:at], pause // 2, noise):
             onset = int(at)
 
     notes, earlier = [], size[: max(onset - pause, 0)]
@@ -154,3 +153,14 @@ def _beginning(rir: np.ndarray, fs: float) -> tuple[int, int, tuple[str, ...]]:
     if latest - onset > pause and is_weak_before(latest):
         notes.append(f"the onset is a weak sound, {(latest - onset) / fs:.2f} s before the main one")
     return onset, latest if latest - onset <= pause else onset, tuple(notes)
+
+
+def _has_died(size: np.ndarray, window: int, noise: float) -> bool:
+    """Tell whether a sound with the magnitudes `size` (time,) has died by its last `window`."""
+    # Medians are of the reverberation, and not of the arrivals in it.
+    starts = np.linspace(0, len(size) - window, 3).astype(int)
+    first, middle, last = (in_decibels(np.median(size[x : x + window]) ** 2) for x in starts)
+    fall = first - middle
+    has_settled = fall > SETTLED_AFTER_FALL_DB and middle - last < SETTLED_BELOW_SHARE * fall
+    floor = max(in_decibels(noise**2) + IN_NOISE_WITHIN_DB, first - DIED_AFTER_FALL_DB)
+    return bool(has_settled or last <= floor)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy import fft
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ..acoustics.echoes import USUAL_ECHO_UP_TO_S, later_sounds
 from ..acoustics.quantities import check_rate
 from ..acoustics.signals import dead_channels, excerpt, in_decibels
 from ..errors import InputError
@@ -37,6 +38,9 @@ seldom reaches that.
 
 SLOWEST_DECAY_DB_PER_S = 6.0
 """No room decays more slowly than this, which is a T60 of 10 s."""
+
+MOST_LOUD_ECHOES = 2
+"""A response may start loudly again so many times within a second. More are beats or syllables."""
 
 LASTING_ABOVE_SIGMAS = 3.0
 RUMBLE_BELOW_HZ = 200.0
@@ -129,7 +133,7 @@ def _sign_of_recording(signal: np.ndarray, fs: float) -> str | None:
     start, stop = loud[0] * size, (loud[-1] + 1) * size
     if _new_energy_share(signal[start:], fs) > NEW_ENERGY_ABOVE_SHARE:
         return "its frequencies come one after another, as in a sweep, speech or music"
-    if _stays_loud(signal[start:stop], fs):
+    if any(_stays_loud(part, fs) for part in _split_at_echoes(signal[start:stop], fs)):
         return (
             f"it is still loud after {(stop - start) / fs:.1f} s, as noise, a sweep, speech or "
             "music is, where a response dies away"
@@ -148,6 +152,15 @@ def _loud_blocks(peaks: np.ndarray) -> np.ndarray:
     is_loud[0] &= is_loud[1 : round(SHORTEST_TESTED_S / BLOCK_S)].any()
     is_loud[-1] = False
     return np.flatnonzero(is_loud)
+
+
+def _split_at_echoes(loud: np.ndarray, fs: float) -> list[np.ndarray]:
+    """Split a loud stretch (time,) where an echo or a second loudspeaker starts its decay anew."""
+    size = round(BLOCK_S * fs)
+    # The last loud block may be an echo's first, and a rise needs the blocks after it.
+    starts = [x.start for x in later_sounds(np.pad(loud, (0, 2 * size + len(loud) // 50)), fs)]
+    is_echoing = len(starts) <= MOST_LOUD_ECHOES and max(starts, default=0) <= USUAL_ECHO_UP_TO_S * fs
+    return np.split(loud, starts) if is_echoing else [loud]
 
 
 def _stays_loud(loud: np.ndarray, fs: float) -> bool:
