@@ -24,7 +24,7 @@ RISE_ABOVE_DB, RISE_ABOVE_SIGMAS = 2.0, 3.0
 DEVIATION_WINDOWS = 31
 """The level's deviation is taken over so many windows, since noise and decay differ in it."""
 
-NEGLIGIBLE_BELOW_DB = -60.0
+NEGLIGIBLE_BELOW_DB = -55.0
 """A window with less of the response's energy than this changes no parameter."""
 
 APART_FROM_S, APART_AFTER_FALL_DB = 0.17, 25.0
@@ -41,8 +41,13 @@ HARMONIC_BELOW_DB = -15.0
 CUT_OFF_WITHIN_S = 0.6
 """The end of the file cuts a sound off if it comes this soon, and before the noise has returned."""
 
+DIRECT_WINDOWS = 2
 NOISE_STEADY_WITHIN_DB = 1.5
 SAME_LEVEL_WITHIN_DB = 4.0
+FADED_FROM_RATIO, SURE_FROM_NEPERS = 1.4, 5.0
+"""An echo was faded out if it decays this many times as fast as the sound before it, whose power
+was seen to fall this far."""
+
 FADES_WITHIN_NEPERS = 3.0
 """An echo in which no decay is seen has sunk into the noise once its power has fallen this far."""
 
@@ -112,27 +117,31 @@ def _kind(power: np.ndarray, at: int) -> Kind:
     is_cut_off = rest < CUT_OFF_WITHIN_S and np.abs(final).max() > NOISE_STEADY_WITHIN_DB
     # On a circle, the end of the file comes just before the onset.
     is_wrapped = is_weak and rest <= delay and (is_cut_off or delay > ANY_ECHO_UP_TO_S)
-    if not is_wrapped and _has_own_decay(power, at, before):
+    if not is_wrapped and any(_has_own_decay(power, at, before, x) for x in (0, DIRECT_WINDOWS)):
         return Kind.ECHO
-    if delay > USUAL_ECHO_UP_TO_S:
-        return Kind.STRAY if is_weak else Kind.DOUBTFUL
-    if is_wrapped:
+    has_died = in_decibels(before) < NEGLIGIBLE_BELOW_DB or _is_same_level(
+        before, np.median(power[at // 2 : at])
+    )
+    if delay > USUAL_ECHO_UP_TO_S and is_weak and has_died:
+        return Kind.STRAY
+    if delay > USUAL_ECHO_UP_TO_S or is_wrapped:
         return Kind.DOUBTFUL
-    return Kind.ODD_ECHO if _is_same_level(before, np.median(power[at:])) else Kind.ECHO
+    return Kind.ODD_ECHO if has_died else Kind.ECHO
 
 
 def _is_same_level(first: float, second: float) -> bool:
     return bool(abs(in_decibels(first) - in_decibels(second)) < SAME_LEVEL_WITHIN_DB)
 
 
-def _has_own_decay(power: np.ndarray, at: int, before: float) -> bool:
+def _has_own_decay(power: np.ndarray, at: int, before: float, skipped: int) -> bool:
     """Tell whether the sound at the window `at` is a scaled copy of the first, in its level.
 
-    It is compared for as long as either stands clear of the power `before` it.
+    It is compared for as long as either stands clear of the power `before` it. The scale is
+    fitted without the first `skipped` windows, since an echo's direct sound may be weaker or stronger.
     """
     length = min(at - BUILD_UP_WINDOWS, len(power) - at)
     first, second = power[:length], power[at : at + length]
-    copy = before + first * max(np.sum(second - before), 0) / first.sum()
+    copy = before + first * max(np.sum(second[skipped:] - before), 0) / (first[skipped:].sum() or 1)
     is_clear = in_decibels(np.maximum(copy, second)) > in_decibels(before) + SAME_LEVEL_WITHIN_DB
     # A later echo may add to it, so the comparison ends where both have first sunk.
     clear = np.argmin(np.r_[True, is_clear[1:], False])
@@ -155,7 +164,10 @@ def ending_after_echoes(
         last = min(last + 2 * window, length - 1)
         parts = np.array([remaining[row], np.pad(remaining[row, last:], (0, last))])
         fits = find_ending(parts, np.array([first, length - last]), window)
-        if fits.rate[1] > 0:
+        is_sure = fits.rate[0] * first > SURE_FROM_NEPERS
+        if is_sure and fits.noise[1] == 0 and fits.rate[1] > FADED_FROM_RATIO * fits.rate[0]:
+            found = last, remaining[row, last], fits.rate[0], 0
+        elif fits.rate[1] > 0:
             found = last + fits.stop[1], fits.tail[1], fits.rate[1], fits.noise[1]
         elif rate := max(fits.rate[0], ending.rate[row]):
             found = _brief_ending(remaining[row, : length + 1], last, window, rate)

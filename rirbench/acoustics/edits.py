@@ -20,6 +20,7 @@ REFLECTIONS_END_S = 0.05
 DROP_AMONG_REFLECTIONS_DB = 12.0
 """Early on, single reflections make the level jump, so a drop must be this much larger there."""
 
+OFFSET_PARTS = 16
 FEWEST_PADDING_SAMPLES = 16
 """So many equal samples at either end of a response are padding."""
 
@@ -42,12 +43,13 @@ def without_offset(rir: np.ndarray) -> np.ndarray:
     runs = int(np.argmax(rir != rir[0])), int(np.argmax(rir[::-1] != rir[-1]))
     before, after = (run if run >= FEWEST_PADDING_SAMPLES else 0 for run in runs)
     sound = rir[before : len(rir) - after]
-    if len(sound) < FEWEST_PADDING_SAMPLES:
+    if len(sound) < 2 * OFFSET_PARTS:
         return rir - np.median(rir)
-    # The quiet samples decide the median. But a simulated decay may be all positive, so the offset
-    # must also be a usual value at the very end.
-    usual = np.quantile(sound[-(len(sound) // 10) :], [0.25, 0.75])
-    return np.pad(sound - np.clip(np.median(sound), *usual), (before, after))
+    # Each part's mean counts by its precision, so that the quietest parts decide.
+    parts = sound[len(sound) % OFFSET_PARTS :].reshape(OFFSET_PARTS, -1)
+    variances = parts.var(axis=1)
+    weights = 1 / (variances / (variances.max() or 1) + np.finfo(float).eps ** 2)
+    return np.pad(sound - np.average(parts.mean(axis=1), weights=weights), (before, after))
 
 
 def level_deviations(levels: np.ndarray) -> np.ndarray:
