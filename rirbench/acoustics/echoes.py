@@ -4,8 +4,9 @@ Every later sound is kept as an echo, unless it comes long after the decay and e
 room's decay or lies where a circular deconvolution leaves a sweep's harmonics.
 """
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from enum import Enum, auto
+from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -23,6 +24,9 @@ RISE_ABOVE_DB, RISE_ABOVE_SIGMAS = 2.0, 3.0
 
 DEVIATION_WINDOWS = 31
 """The level's deviation is taken over so many windows, since noise and decay differ in it."""
+
+NEARBY_DEVIATION_UP_TO_DB, DEVIATION_UP_TO_DB = 1.5, 4.0
+"""Larger deviations are those of a train of echoes, and must not hide it."""
 
 NEGLIGIBLE_BELOW_DB = -55.0
 """A window with less of the response's energy than this changes no parameter."""
@@ -47,6 +51,10 @@ SAME_LEVEL_WITHIN_DB = 4.0
 FADED_FROM_RATIO, SURE_FROM_NEPERS = 1.4, 5.0
 """An echo was faded out if it decays this many times as fast as the sound before it, whose power
 was seen to fall this far."""
+
+FLUTTER_WINDOWS, DROPPED_ABOVE_RATIO = 8, 1.5
+"""So many of the usual windows average over flutter. They are used if the energy just after the
+stop is that many times what the fit leaves there."""
 
 FADES_WITHIN_NEPERS = 3.0
 """An echo in which no decay is seen has sunk into the noise once its power has fallen this far."""
@@ -100,8 +108,9 @@ def _rises(power: np.ndarray) -> np.ndarray:
     earlier = np.r_[np.full(back, np.inf), levels]
     before = sliding_window_view(earlier, RISE_WINDOWS).max(axis=1)[: len(levels)]
     deviations = level_deviations(levels)
-    nearby = median_filter(deviations, DEVIATION_WINDOWS)
-    tolerance = RISE_ABOVE_DB + RISE_ABOVE_SIGMAS * np.maximum(nearby, np.median(deviations))
+    nearby = np.minimum(median_filter(deviations, DEVIATION_WINDOWS), NEARBY_DEVIATION_UP_TO_DB)
+    deviation = np.clip(np.median(deviations), nearby, DEVIATION_UP_TO_DB)
+    tolerance = RISE_ABOVE_DB + RISE_ABOVE_SIGMAS * deviation
     return np.where(levels > NEGLIGIBLE_BELOW_DB, levels - before - tolerance, -np.inf)
 
 
@@ -117,7 +126,10 @@ def _kind(power: np.ndarray, at: int) -> Kind:
     is_cut_off = rest < CUT_OFF_WITHIN_S and np.abs(final).max() > NOISE_STEADY_WITHIN_DB
     # On a circle, the end of the file comes just before the onset.
     is_wrapped = is_weak and rest <= delay and (is_cut_off or delay > ANY_ECHO_UP_TO_S)
-    if not is_wrapped and any(_has_own_decay(power, at, before, x) for x in (0, DIRECT_WINDOWS)):
+    recent = power[at - 2 * RISE_WINDOWS - BUILD_UP_WINDOWS : at - BUILD_UP_WINDOWS].max()
+    is_flutter = _is_same_level(recent, max(recent, power[at : at + DIRECT_WINDOWS].max()))
+    has_own_decay = any(_has_own_decay(power, at, before, x) for x in (0, DIRECT_WINDOWS))
+    if not is_wrapped and (is_flutter or has_own_decay):
         return Kind.ECHO
     has_died = in_decibels(before) < NEGLIGIBLE_BELOW_DB or _is_same_level(
         before, np.median(power[at // 2 : at])
@@ -174,7 +186,30 @@ def ending_after_echoes(
         else:
             continue
         ending.stop[row], ending.tail[row], ending.rate[row], ending.noise[row] = found
-    return ending
+        if ending.noise[row] and length - ending.stop[row] > FLUTTER_WINDOWS * window:
+            # The floor is subtracted all the way from the onset, so it needs its best estimate.
+            quiet = ending.stop[row] + (length - ending.stop[row]) // 4
+            ending.noise[row] = remaining[row, quiet] / (length - quiet)
+    return _with_flutter(ending, remaining, lengths, FLUTTER_WINDOWS * window)
+
+
+def _with_flutter(
+    ending: Ending, remaining: np.ndarray, lengths: np.ndarray, window: int
+) -> Ending:
+    """Check that only noise follows each stop, and otherwise fit again with that longer `window`.
+
+    The gaps between flutter echoes look like the floor to a short window.
+    """
+    rows = np.arange(len(lengths))
+    until = np.minimum(ending.stop + 2 * window, lengths)
+    dropped = remaining[rows, ending.stop] - remaining[rows, until]
+    expected = ending.noise * (until - ending.stop) + ending.tail
+    is_early = dropped > DROPPED_ABOVE_RATIO * expected
+    if not is_early.any():
+        return ending
+    coarse = find_ending(remaining, lengths, window)
+    is_better = is_early & (coarse.rate > 0) & (coarse.stop > ending.stop)
+    return Ending(*map(partial(np.where, is_better), astuple(coarse), astuple(ending)))
 
 
 def _brief_ending(

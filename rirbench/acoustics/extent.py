@@ -151,7 +151,9 @@ def _beginning(rir: np.ndarray, fs: float) -> tuple[int, int, tuple[str, ...]]:
     if earlier.max(initial=0) > max(clear, NAMED_FROM_SHARE):
         notes.append(f"an earlier, weaker sound at {earlier.argmax() / fs:.2f} s is passed over")
     if latest - onset > pause and is_weak_before(latest):
-        notes.append(f"the onset is a weak sound, {(latest - onset) / fs:.2f} s before the main one")
+        notes.append(
+            f"the onset is a weak sound, {(latest - onset) / fs:.2f} s before the main one"
+        )
     return onset, latest if latest - onset <= pause else onset, tuple(notes)
 
 

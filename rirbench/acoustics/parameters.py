@@ -141,16 +141,19 @@ class Band:
 
     def figures(self) -> dict[str, Reading]:
         """Return every parameter by its name. One that a rival reading would change is in doubt."""
-        responses, figures = self.responses, self._plain_figures()
+        responses, plain = self.responses, self._plain_figures()
         if responses.rivals == responses.extents:
-            return figures
+            return plain
         rivals = Band(replace(responses, extents=responses.rivals), self.octave)._plain_figures()
         doubts = ["".join(rival.notes) for rival in responses.rivals]
-        for name, figure in figures.items():
+        figures = {}
+        for name, figure in plain.items():
             # D50 is C50 on another scale.
-            ours, theirs = (x["c50" if name == "d50" else name].values for x in (figures, rivals))
-            noticed = NOTICED_FROM_SHARE * ours if name in NAMES[:3] else NOTICED_FROM_DB
-            is_settled = (figure.reasons != "") | (np.abs(ours - theirs) <= noticed)
+            ours, theirs = (x["c50" if name == "d50" else name] for x in (plain, rivals))
+            noticed = NOTICED_FROM_SHARE * ours.values if name in NAMES[:3] else NOTICED_FROM_DB
+            is_settled = (figure.reasons != "") | (
+                np.abs(ours.values - theirs.supported) <= noticed
+            )
             figures[name] = Reading(figure.values, np.where(is_settled, figure.reasons, doubts))
         return figures
 

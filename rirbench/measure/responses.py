@@ -159,7 +159,9 @@ def _split_at_echoes(loud: np.ndarray, fs: float) -> list[np.ndarray]:
     size = round(BLOCK_S * fs)
     # The last loud block may be an echo's first, and a rise needs the blocks after it.
     starts = [x.start for x in later_sounds(np.pad(loud, (0, 2 * size + len(loud) // 50)), fs)]
-    is_echoing = len(starts) <= MOST_LOUD_ECHOES and max(starts, default=0) <= USUAL_ECHO_UP_TO_S * fs
+    is_echoing = (
+        len(starts) <= MOST_LOUD_ECHOES and max(starts, default=0) <= USUAL_ECHO_UP_TO_S * fs
+    )
     return np.split(loud, starts) if is_echoing else [loud]
 
 
