@@ -162,7 +162,8 @@ def schroeder_decay(
 
     The filter of that `octave` has delayed `band` by `delay` seconds. `onsets` and `ends` are in
     samples. `less_noise` subtracts the floor's power from the decay above it. With `echoes`
-    (channel, 2), the samples at which the first and last echo begin, the floor is sought after those.
+    (channel, 2), the samples at which the first and last echo begin, the floor is sought after
+    those.
     """
     size = max(round(BLOCK_S * fs), 1)
     blocks = np.pad(band, [(0, 0), (0, -band.shape[1] % size)]).reshape(len(band), -1, size)

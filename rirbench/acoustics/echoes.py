@@ -6,7 +6,6 @@ room's decay or lies where a circular deconvolution leaves a sweep's harmonics.
 
 from dataclasses import astuple, dataclass
 from enum import Enum, auto
-from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -79,7 +78,7 @@ class LaterSound:
 
 
 def later_sounds(decay: np.ndarray, fs: float) -> list[LaterSound]:
-    """Find the sounds that follow the direct sound in `decay` (time,), which begins at its onset."""
+    """Find the sounds after the direct sound in `decay` (time,), which begins at its onset."""
     size = max(round(WINDOW_S * fs), 1)
     count = round((1 - WRAPPED_SHARE) * len(decay)) // size
     if count <= 2 * RISE_WINDOWS or not decay[: count * size].any():
@@ -90,12 +89,12 @@ def later_sounds(decay: np.ndarray, fs: float) -> list[LaterSound]:
     powers = [np.einsum("wt,wt->w", view, view) for view in views]
     powers = [power / power.sum() for power in powers]
     rises = np.array([_rises(power) for power in powers])
-    is_rising = (rises > 0).any(axis=0)
+    is_rising = np.max(rises, axis=0) > 0
     sounds, previous = [], 0
-    for at in np.flatnonzero(is_rising[1:] & ~is_rising[:-1]) + 1:
+    for at in map(int, np.flatnonzero(is_rising[1:] & ~is_rising[:-1]) + 1):
         is_apart = (at - previous) * WINDOW_S >= APART_FROM_S
         power = powers[rises[:, at : at + 1 + BUILD_UP_WINDOWS].max(axis=1).argmax()]
-        sounds.append(LaterSound(int(at * size), _kind(power, at) if is_apart else Kind.ECHO))
+        sounds.append(LaterSound(at * size, _kind(power, at) if is_apart else Kind.ECHO))
         previous = at
     return sounds
 
@@ -149,7 +148,7 @@ def _has_own_decay(power: np.ndarray, at: int, before: float, skipped: int) -> b
     """Tell whether the sound at the window `at` is a scaled copy of the first, in its level.
 
     It is compared for as long as either stands clear of the power `before` it. The scale is
-    fitted without the first `skipped` windows, since an echo's direct sound may be weaker or stronger.
+    fitted without the first `skipped` windows, which hold a direct sound of any strength.
     """
     length = min(at - BUILD_UP_WINDOWS, len(power) - at)
     first, second = power[:length], power[at : at + length]
@@ -178,7 +177,7 @@ def ending_after_echoes(
         fits = find_ending(parts, np.array([first, length - last]), window)
         is_sure = fits.rate[0] * first > SURE_FROM_NEPERS
         if is_sure and fits.noise[1] == 0 and fits.rate[1] > FADED_FROM_RATIO * fits.rate[0]:
-            found = last, remaining[row, last], fits.rate[0], 0
+            found = last, remaining[row, last], fits.rate[0], 0.0
         elif fits.rate[1] > 0:
             found = last + fits.stop[1], fits.tail[1], fits.rate[1], fits.noise[1]
         elif rate := max(fits.rate[0], ending.rate[row]):
@@ -209,7 +208,8 @@ def _with_flutter(
         return ending
     coarse = find_ending(remaining, lengths, window)
     is_better = is_early & (coarse.rate > 0) & (coarse.stop > ending.stop)
-    return Ending(*map(partial(np.where, is_better), astuple(coarse), astuple(ending)))
+    fields = zip(astuple(coarse), astuple(ending), strict=True)
+    return Ending(*(np.where(is_better, *pair) for pair in fields))
 
 
 def _brief_ending(

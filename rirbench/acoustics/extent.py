@@ -117,7 +117,9 @@ def _readings(rir: np.ndarray, fs: float, given: int | None) -> tuple[Extent, Ex
     doubts = [onset + sound.start for sound in sounds if sound.kind == Kind.DOUBTFUL]
     if doubts and doubts[0] < plain.end:
         doubt = f"the sound at {doubts[0] / fs:.2f} s may be an echo or a stray sound"
-        rival = replace(extent((Kind.STRAY, Kind.DOUBTFUL)), notes=(doubt,))
+        cut = extent((Kind.STRAY, Kind.DOUBTFUL))
+        # No echo comes after the response was faded or padded.
+        plain, rival = (cut, cut) if cut.is_edited else (plain, replace(cut, notes=(doubt,)))
     if rival_onset != onset:
         doubt = "the sound at time 0 may be the direct sound or a click"
         rival = replace(rival, onset=rival_onset, notes=(doubt,))

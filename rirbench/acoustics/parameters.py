@@ -151,9 +151,7 @@ class Band:
             # D50 is C50 on another scale.
             ours, theirs = (x["c50" if name == "d50" else name] for x in (plain, rivals))
             noticed = NOTICED_FROM_SHARE * ours.values if name in NAMES[:3] else NOTICED_FROM_DB
-            is_settled = (figure.reasons != "") | (
-                np.abs(ours.values - theirs.supported) <= noticed
-            )
+            is_settled = (figure.reasons != "") | (np.abs(ours.values - theirs.values) <= noticed)
             figures[name] = Reading(figure.values, np.where(is_settled, figure.reasons, doubts))
         return figures
 
