@@ -131,7 +131,7 @@ def _kind(power: np.ndarray, at: int) -> Kind:
     if not is_wrapped and (is_flutter or has_own_decay):
         return Kind.ECHO
     has_died = in_decibels(before) < NEGLIGIBLE_BELOW_DB or _is_same_level(
-        before, np.median(power[at // 2 : at])
+        before, np.median(power[at // 2 : 3 * at // 4])
     )
     if delay > USUAL_ECHO_UP_TO_S and is_weak and has_died:
         return Kind.STRAY

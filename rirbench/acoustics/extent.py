@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
-from .echoes import Kind, later_sounds
+from .echoes import APART_FROM_S, Kind, later_sounds
 from .edits import lengths_without_zeros, unedited_length, without_offset
 from .onsets import LONGEST_PAUSE_S, RINGING_SAMPLES, loud_samples, onsets_of
 from .quantities import check_rate
@@ -120,10 +120,27 @@ def _readings(rir: np.ndarray, fs: float, given: int | None) -> tuple[Extent, Ex
         cut = extent((Kind.STRAY, Kind.DOUBTFUL))
         # No echo comes after the response was faded or padded.
         plain, rival = (cut, cut) if cut.is_edited else (plain, replace(cut, notes=(doubt,)))
+    if given is None and sounds and _is_click(rir[onset:], sounds[0].start, fs):
+        later = onset + sounds[0].start - round(STRAY_BEGINS_EARLY_S * fs)
+        rival_onset = later + int(onsets_of(rir[later:], fs))
     if rival_onset != onset:
-        doubt = "the sound at time 0 may be the direct sound or a click"
+        doubt = f"the sound at {onset / fs:.2f} s may be the direct sound or a click"
         rival = replace(rival, onset=rival_onset, notes=(doubt,))
     return plain, rival
+
+
+def _is_click(decay: np.ndarray, second: int, fs: float) -> bool:
+    """Tell whether `decay` (time,) begins with a weak, dry sound, long before the `second` one."""
+    if second < APART_FROM_S * fs:
+        return False
+    window = round(LONGEST_PAUSE_S * fs / 2)
+    after, before = (np.median(decay[x : x + window] ** 2) for x in (0, second - 2 * window))
+    is_dry = in_decibels(after) <= in_decibels(before) + IN_NOISE_WITHIN_DB
+    return bool(is_dry) and _is_weak_before(decay, second)
+
+
+def _is_weak_before(rir: np.ndarray, at: int) -> bool:
+    return bool(in_decibels(rir[:at] @ rir[:at], rir[at:] @ rir[at:]) < WEAK_BELOW_DB)
 
 
 def _beginning(rir: np.ndarray, fs: float) -> tuple[int, int, tuple[str, ...]]:
@@ -139,20 +156,15 @@ def _beginning(rir: np.ndarray, fs: float) -> tuple[int, int, tuple[str, ...]]:
     size = np.abs(rir) / np.abs(rir).max()
     loud, noise, clear = loud_samples(rir / np.abs(rir).max())
     loud = np.r_[loud[loud < latest - RINGING_SAMPLES], latest]
-    energy = np.cumsum(size**2)
-
-    def is_weak_before(at: int) -> bool:
-        return bool(in_decibels(energy[at - 1], energy[-1] - energy[at - 1]) < WEAK_BELOW_DB)
-
     onset = int(loud[0])
     for at in loud[1:][np.diff(loud) > pause]:
-        if is_weak_before(at) and _has_died(size[onset:at], pause // 2, noise):
+        if _is_weak_before(rir, at) and _has_died(size[onset:at], pause // 2, noise):
             onset = int(at)
 
     notes, earlier = [], size[: max(onset - pause, 0)]
     if earlier.max(initial=0) > max(clear, NAMED_FROM_SHARE):
         notes.append(f"an earlier, weaker sound at {earlier.argmax() / fs:.2f} s is passed over")
-    if latest - onset > pause and is_weak_before(latest):
+    if latest - onset > pause and _is_weak_before(rir, latest):
         notes.append(
             f"the onset is a weak sound, {(latest - onset) / fs:.2f} s before the main one"
         )

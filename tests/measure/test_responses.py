@@ -83,3 +83,10 @@ def test_head_related_responses_pass(sweep_trials):
     assert not any(
         sweep_trials.is_refused(np.pad(pair, [(0, 0), (0, 9000)]), 44_100) for pair in ears
     )
+
+
+@pytest.mark.parametrize("seconds", [0.25, 0.6])
+def test_a_second_loudspeaker_makes_no_recording(sweep_trials, room, seconds):
+    delay = round(seconds * FS)
+    both = np.pad(room, [(0, 0), (0, delay)]) + 1.3 * np.pad(room[::-1], [(0, 0), (delay, 0)])
+    assert not sweep_trials.is_refused(both, FS)

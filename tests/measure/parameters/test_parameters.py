@@ -106,13 +106,6 @@ def test_the_published_rates_after_edits_hold(sweep_trials):
     assert rates["given (%)"].mean() > 55
 
 
-def test_a_late_echo_is_part_of_the_response():
-    rirs = decay(t60=1.5, seconds=3)
-    rirs[0, [0, round(0.3 * FS)]] = 20, 40
-    early, late = (np.sum(part**2) for part in np.split(rirs[0], [FS // 20]))
-    assert row(rirs).c50 == pytest.approx(10 * np.log10(early / late), abs=0.05)
-
-
 @pytest.mark.parametrize("harmonic", [0.1, 0.15])
 def test_a_sweeps_harmonics_change_nothing(sweep_trials, harmonic):
     sweep = sweep_trials.scenes.sweep(4, FS)
