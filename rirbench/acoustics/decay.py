@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .echoes import ending_after_echoes
+from .endings import ending_after_echoes
 from .floor import Ending, find_ending, fit_lines
 from .quantities import check_rate
 from .signals import as_responses, in_decibels

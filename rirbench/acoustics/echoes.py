@@ -1,17 +1,15 @@
-"""The sounds that follow a response's direct sound, and how a decay with such echoes ends.
+"""The sounds that follow a response's direct sound: echoes, and stray sounds.
 
 Every later sound is kept as an echo, unless it comes long after the decay and either lacks the
 room's decay or lies where a circular deconvolution leaves a sweep's harmonics.
 """
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from enum import Enum, auto
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from .edits import WRAPPED_SHARE, level_deviations
-from .floor import Ending, find_ending
 from .signals import in_decibels
 
 WINDOW_S = 0.01
@@ -44,19 +42,12 @@ HARMONIC_BELOW_DB = -15.0
 CUT_OFF_WITHIN_S = 0.6
 """The end of the file cuts a sound off if it comes this soon, and before the noise has returned."""
 
-DIRECT_WINDOWS = 2
 NOISE_STEADY_WITHIN_DB = 1.5
+"""The noise has returned if the level stays this near to what it was before the sound."""
+
 SAME_LEVEL_WITHIN_DB = 4.0
-FADED_FROM_RATIO, SURE_FROM_NEPERS = 1.4, 5.0
-"""An echo was faded out if it decays this many times as fast as the sound before it, whose power
-was seen to fall this far."""
-
-FLUTTER_WINDOWS, DROPPED_ABOVE_RATIO = 8, 1.5
-"""So many of the usual windows average over flutter. They are used if the energy just after the
-stop is that many times what the fit leaves there."""
-
-FADES_WITHIN_NEPERS = 3.0
-"""An echo in which no decay is seen has sunk into the noise once its power has fallen this far."""
+DIRECT_WINDOWS = 2
+"""A direct sound lies within so many windows."""
 
 
 class Kind(Enum):
@@ -85,10 +76,10 @@ def later_sounds(decay: np.ndarray, fs: float) -> list[LaterSound]:
         return []
     windows = decay[: count * size].reshape(count, size)
     # The differences weigh high frequencies, whose level is steadier than a rumble's.
-    views = windows, np.diff(windows.ravel(), prepend=0).reshape(count, size)
-    powers = [np.einsum("wt,wt->w", view, view) for view in views]
-    powers = [power / power.sum() for power in powers]
-    rises = np.array([_rises(power) for power in powers])
+    views = windows, np.diff(windows)
+    powers = np.array([np.einsum("wt,wt->w", view, view) for view in views])
+    powers /= np.maximum(powers.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    rises = _rises(in_decibels(powers))
     is_rising = np.max(rises, axis=0) > 0
     sounds, previous = [], 0
     for at in map(int, np.flatnonzero(is_rising[1:] & ~is_rising[:-1]) + 1):
@@ -99,18 +90,20 @@ def later_sounds(decay: np.ndarray, fs: float) -> list[LaterSound]:
     return sounds
 
 
-def _rises(power: np.ndarray) -> np.ndarray:
-    """Return by how many dB each window's rise in `power` (window,) exceeds what chance allows."""
+def _rises(levels: np.ndarray) -> np.ndarray:
+    """Return by how many dB each rise in `levels` (view, window) exceeds what chance allows."""
     from scipy.ndimage import median_filter
 
-    levels, back = in_decibels(power), RISE_WINDOWS + BUILD_UP_WINDOWS
-    earlier = np.r_[np.full(back, np.inf), levels]
-    before = sliding_window_view(earlier, RISE_WINDOWS).max(axis=1)[: len(levels)]
-    deviations = level_deviations(levels)
-    nearby = np.minimum(median_filter(deviations, DEVIATION_WINDOWS), NEARBY_DEVIATION_UP_TO_DB)
-    deviation = np.clip(np.median(deviations), nearby, DEVIATION_UP_TO_DB)
-    tolerance = RISE_ABOVE_DB + RISE_ABOVE_SIGMAS * deviation
-    return np.where(levels > NEGLIGIBLE_BELOW_DB, levels - before - tolerance, -np.inf)
+    back, rises = RISE_WINDOWS + BUILD_UP_WINDOWS, np.full(levels.shape, -np.inf)
+    before = np.max([levels[:, x : x - back] for x in range(RISE_WINDOWS)], axis=0)
+    rises[:, back:] = levels[:, back:] - before - RISE_ABOVE_DB
+    rises[levels < NEGLIGIBLE_BELOW_DB] = -np.inf
+    for view in np.flatnonzero(rises.max(axis=1) > 0):
+        deviations = level_deviations(levels[view])
+        nearby = np.minimum(median_filter(deviations, DEVIATION_WINDOWS), NEARBY_DEVIATION_UP_TO_DB)
+        deviation = np.clip(np.median(deviations), nearby, DEVIATION_UP_TO_DB)
+        rises[view, 2:] -= RISE_ABOVE_SIGMAS * deviation
+    return rises
 
 
 def _kind(power: np.ndarray, at: int) -> Kind:
@@ -158,72 +151,3 @@ def _has_own_decay(power: np.ndarray, at: int, before: float, skipped: int) -> b
     clear = np.argmin(np.r_[True, is_clear[1:], False])
     misfit = np.abs(in_decibels(second[:clear]) - in_decibels(copy[:clear]))
     return bool(np.median(misfit) < SAME_LEVEL_WITHIN_DB)
-
-
-def ending_after_echoes(
-    remaining: np.ndarray, lengths: np.ndarray, window: int, echoes: np.ndarray
-) -> Ending:
-    """Find where each decay meets its noise floor for the last time.
-
-    The arguments are those of `find_ending`. `echoes` (response, 2) holds the blocks at which the
-    first and the last echo begin, or 0 if there is none.
-    """
-    ending = find_ending(remaining, lengths, window)
-    for row in np.flatnonzero(echoes[:, 1]):
-        (first, last), length = echoes[row], lengths[row]
-        # The echo's own direct sound, and the filter's ringing, are no part of its decay.
-        last = min(last + 2 * window, length - 1)
-        parts = np.array([remaining[row], np.pad(remaining[row, last:], (0, last))])
-        fits = find_ending(parts, np.array([first, length - last]), window)
-        is_sure = fits.rate[0] * first > SURE_FROM_NEPERS
-        if is_sure and fits.noise[1] == 0 and fits.rate[1] > FADED_FROM_RATIO * fits.rate[0]:
-            found = last, remaining[row, last], fits.rate[0], 0.0
-        elif fits.rate[1] > 0:
-            found = last + fits.stop[1], fits.tail[1], fits.rate[1], fits.noise[1]
-        elif rate := max(fits.rate[0], ending.rate[row]):
-            found = _brief_ending(remaining[row, : length + 1], last, window, rate)
-        else:
-            continue
-        ending.stop[row], ending.tail[row], ending.rate[row], ending.noise[row] = found
-        if ending.noise[row] and length - ending.stop[row] > FLUTTER_WINDOWS * window:
-            # The floor is subtracted all the way from the onset, so it needs its best estimate.
-            quiet = ending.stop[row] + (length - ending.stop[row]) // 4
-            ending.noise[row] = remaining[row, quiet] / (length - quiet)
-    return _with_flutter(ending, remaining, lengths, FLUTTER_WINDOWS * window)
-
-
-def _with_flutter(
-    ending: Ending, remaining: np.ndarray, lengths: np.ndarray, window: int
-) -> Ending:
-    """Check that only noise follows each stop, and otherwise fit again with that longer `window`.
-
-    The gaps between flutter echoes look like the floor to a short window.
-    """
-    rows = np.arange(len(lengths))
-    until = np.minimum(ending.stop + 2 * window, lengths)
-    dropped = remaining[rows, ending.stop] - remaining[rows, until]
-    expected = ending.noise * (until - ending.stop) + ending.tail
-    is_early = dropped > DROPPED_ABOVE_RATIO * expected
-    if not is_early.any():
-        return ending
-    coarse = find_ending(remaining, lengths, window)
-    is_better = is_early & (coarse.rate > 0) & (coarse.stop > ending.stop)
-    fields = zip(astuple(coarse), astuple(ending), strict=True)
-    return Ending(*(np.where(is_better, *pair) for pair in fields))
-
-
-def _brief_ending(
-    remaining: np.ndarray, last: int, window: int, rate: float
-) -> tuple[int, float, float, float]:
-    """Return the fields of an `Ending`, where too little decay follows the block `last` for a fit.
-
-    The response then ends in noise, unless it was quieter before. It is continued at that `rate`.
-    """
-    length, span = len(remaining) - 1, min(2 * RISE_WINDOWS * window, last)
-    half = (length - last + 1) // 2
-    final = remaining[length - half] / half
-    quietest = np.min(remaining[: last - span + 1] - remaining[span : last + 1]) / span
-    stop = last + round(FADES_WITHIN_NEPERS / rate)
-    if stop < length and in_decibels(final) < in_decibels(quietest) + 2 * SAME_LEVEL_WITHIN_DB:
-        return stop, final / rate, rate, final
-    return length, final / rate, rate, 0.0

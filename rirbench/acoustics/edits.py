@@ -1,4 +1,4 @@
-"""Finding where a response was faded, gated or padded, so that only its true decay is read.
+"""Finding a response's offset, and where it was faded, gated or padded.
 
 The level of any sum of decays and noise, in dB, is convex: it never falls faster than it did
 before. Where it does, the response was faded, gated or padded, whatever filter, resampling or
@@ -21,6 +21,8 @@ DROP_AMONG_REFLECTIONS_DB = 12.0
 """Early on, single reflections make the level jump, so a drop must be this much larger there."""
 
 OFFSET_PARTS = 16
+"""The offset is a weighted mean over so many parts of a response."""
+
 FEWEST_PADDING_SAMPLES = 16
 """So many equal samples at either end of a response are padding."""
 
@@ -49,15 +51,17 @@ def without_offset(rir: np.ndarray) -> np.ndarray:
     parts = sound[len(sound) % OFFSET_PARTS :].reshape(OFFSET_PARTS, -1)
     variances = parts.var(axis=1)
     weights = 1 / (variances / (variances.max() or 1) + np.finfo(float).eps ** 2)
-    return np.pad(sound - np.average(parts.mean(axis=1), weights=weights), (before, after))
+    centred = rir - parts.mean(axis=1) @ weights / weights.sum()
+    centred[:before] = centred[len(rir) - after :] = 0
+    return centred
 
 
 def level_deviations(levels: np.ndarray) -> np.ndarray:
     """Estimate the standard deviation of `levels` (window,) about their smooth course, in dB.
 
-    Each window gets one estimate, and only a median of several is reliable.
+    Each window but the first and last gets one estimate, and only their median is reliable.
     """
-    return np.pad(np.abs(np.diff(levels, 2)), 1, "reflect") / _MEDIAN_BEND_OF_UNIT_NOISE
+    return np.abs(np.diff(levels, 2)) / _MEDIAN_BEND_OF_UNIT_NOISE
 
 
 def unedited_length(decay: np.ndarray, fs: float) -> int:
@@ -79,7 +83,7 @@ def _unedited_windows(power: np.ndarray, edges: np.ndarray) -> int:
     levels, times = in_decibels(power / (power.max() or 1)), (edges[1:] + edges[:-1]) / 2
     index = np.arange(len(levels))
     halfway = np.searchsorted(edges, times / 2) - 1
-    tolerance = DROP_ABOVE_DB + DROP_ABOVE_SIGMAS * np.median(level_deviations(levels)[1:-1])
+    tolerance = DROP_ABOVE_DB + DROP_ABOVE_SIGMAS * np.median(level_deviations(levels))
 
     is_just_before = (index < index[:, None]) & (index >= index[:, None] - RISE_WINDOWS)
     rises = levels > np.where(is_just_before, levels, np.inf).min(axis=1) + 2 * tolerance
@@ -87,7 +91,7 @@ def _unedited_windows(power: np.ndarray, edges: np.ndarray) -> int:
     # A knee is a window after which the level may drop. Its drop is its height above the line from
     # the window at half its time to the loudest level from a later window on.
     # A steady rise up to the end is the onset's ringing, wrapped around by a resampler.
-    swell = np.argmin(np.r_[np.diff(levels)[::-1] > 0, False])
+    swell = np.argmin(levels[:0:-1] > levels[-2::-1])
     loudest_since = np.maximum.accumulate(levels[::-1][swell:])[::-1]
     is_after_echo = rises.cumsum() > rises.cumsum()[halfway]
     knees = np.flatnonzero((halfway > 0) & (halfway < index) & ~is_after_echo)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 from .echoes import APART_FROM_S, Kind, later_sounds
 from .edits import lengths_without_zeros, unedited_length, without_offset
-from .onsets import LONGEST_PAUSE_S, RINGING_SAMPLES, loud_samples, onsets_of
+from .onsets import LONGEST_PAUSE_S, LOUD_FROM_SHARE, RINGING_SAMPLES, loud_samples, onsets_of
 from .quantities import check_rate
 from .signals import as_responses, dead_channels, excerpts, in_decibels
 
@@ -134,8 +134,9 @@ def _is_click(decay: np.ndarray, second: int, fs: float) -> bool:
     if second < APART_FROM_S * fs:
         return False
     window = round(LONGEST_PAUSE_S * fs / 2)
-    after, before = (np.median(decay[x : x + window] ** 2) for x in (0, second - 2 * window))
-    is_dry = in_decibels(after) <= in_decibels(before) + IN_NOISE_WITHIN_DB
+    gap = np.median(decay[: (second // window - 1) * window].reshape(-1, window) ** 2, axis=1)
+    noise = np.median(decay[-len(decay) // 10 :] ** 2)
+    is_dry = in_decibels(gap.max()) <= in_decibels(noise) + 2 * IN_NOISE_WITHIN_DB
     return bool(is_dry) and _is_weak_before(decay, second)
 
 
@@ -151,10 +152,13 @@ def _beginning(rir: np.ndarray, fs: float) -> tuple[int, int, tuple[str, ...]]:
     """
     # The metrics' onset passes over more, so it is the latest that can be right.
     latest, pause = int(onsets_of(rir, fs)), round(LONGEST_PAUSE_S * fs)
-    if latest <= RINGING_SAMPLES:
+    size = np.abs(rir)
+    peak = size.max()
+    is_first = size[: max(latest - RINGING_SAMPLES, 0)].max(initial=0) <= LOUD_FROM_SHARE * peak
+    if is_first and size[: max(latest - pause, 0)].max(initial=0) <= NAMED_FROM_SHARE * peak:
         return latest, latest, ()
-    size = np.abs(rir) / np.abs(rir).max()
-    loud, noise, clear = loud_samples(rir / np.abs(rir).max())
+    size /= peak
+    loud, noise, clear = loud_samples(rir / peak)
     loud = np.r_[loud[loud < latest - RINGING_SAMPLES], latest]
     onset = int(loud[0])
     for at in loud[1:][np.diff(loud) > pause]:

@@ -185,7 +185,7 @@ class Band:
             (self._is_direct(span), "the direct sound covers this range"),
             (bandwidth * seconds < SHORTEST_BANDWIDTH_TIME, "the octave's filter rings as long"),
             (self._is_faded(seconds), "the decay was faded out"),
-            (self._is_bent(seconds) & (span == T30), "the decay curve bends too much"),
+            (span == T30 and self._is_bent(seconds), "the decay curve bends too much"),
         )
 
     def _is_faded(self, seconds: np.ndarray) -> np.ndarray:
@@ -256,11 +256,15 @@ class Band:
         return seen < needed, np.array(
             [
                 f"{int(fall)} dB of decay before {end}, of the {least:g} needed"
-                for fall, end, least in zip(seen, ends, needed, strict=True)
+                if fall < least
+                else ""
+                for fall, end, least in zip(
+                    seen.tolist(), ends.tolist(), needed.tolist(), strict=True
+                )
             ]
         )
 
-    def _reading(self, values: np.ndarray, *objections: tuple[np.ndarray, ArrayLike]) -> Reading:
+    def _reading(self, values: np.ndarray, *objections: tuple[ArrayLike, ArrayLike]) -> Reading:
         """Give each channel its first objection. An objection is a mask of channels and a text."""
         conditions, texts = zip(
             (self.responses.is_dead, "the channel is silent, or holds NaN"),
