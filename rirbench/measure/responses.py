@@ -1,7 +1,8 @@
 """Checking that signals are impulse responses, and not a recording of some sound in a room.
 
-A response starts once, at all frequencies together, has no pitch, and dies away. A channel that
-breaks none of these rules is taken as a response. `tools/sweep_trials.py` counts the mistakes.
+A response starts once, at all frequencies together, has no pitch, and dies away but for its
+echoes. A channel that breaks none of these rules is taken as a response. `tools/sweep_trials.py`
+counts the mistakes.
 """
 
 from collections.abc import Iterator
@@ -40,7 +41,8 @@ SLOWEST_DECAY_DB_PER_S = 6.0
 """No room decays more slowly than this, which is a T60 of 10 s."""
 
 MOST_LOUD_ECHOES = 2
-"""A response may start loudly again so many times within a second. More are beats or syllables."""
+"""A response may start loudly again so many times within a second, or once if it has no clear
+direct sound. More starts are beats or syllables."""
 
 LASTING_ABOVE_SIGMAS = 3.0
 RUMBLE_BELOW_HZ = 200.0
@@ -159,10 +161,14 @@ def _split_at_echoes(loud: np.ndarray, fs: float) -> list[np.ndarray]:
     size = round(BLOCK_S * fs)
     # The last loud block may be an echo's first, and a rise needs the blocks after it.
     starts = [x.start for x in later_sounds(np.pad(loud, (0, 2 * size + len(loud) // 50)), fs)]
-    is_echoing = (
-        len(starts) <= MOST_LOUD_ECHOES and max(starts, default=0) <= USUAL_ECHO_UP_TO_S * fs
-    )
-    return np.split(loud, starts) if is_echoing else [loud]
+    is_impulsive = _crest(loud[: round(FRAME_S * fs)]) > FLUTTER_ABOVE_CREST
+    is_few = len(starts) <= (MOST_LOUD_ECHOES if is_impulsive else 1)
+    is_soon = max(starts, default=0) <= USUAL_ECHO_UP_TO_S * fs
+    return np.split(loud, starts) if is_few and is_soon else [loud]
+
+
+def _crest(sound: np.ndarray) -> float:
+    return float(np.abs(sound).max() / np.sqrt(np.mean(sound**2)))
 
 
 def _stays_loud(loud: np.ndarray, fs: float) -> bool:
@@ -206,8 +212,7 @@ def _new_energy_share(sound: np.ndarray, fs: float) -> float:
 
 def _has_pitch(sound: np.ndarray, fs: float, background: float) -> bool:
     """Tell whether the sound begins with a pitch. A hum of the power `background` is ignored."""
-    opening = sound[: round(PITCH_S * fs / 2)]
-    crest = np.abs(opening).max() / np.sqrt(np.mean(opening**2))
+    crest = _crest(sound[: round(PITCH_S * fs / 2)])
     if crest > IMPULSIVE_ABOVE_CREST:
         return False
     lowest = FLUTTER_BELOW_HZ if crest > FLUTTER_ABOVE_CREST else PITCHES_HZ[0]
