@@ -16,12 +16,11 @@ from .decay import (
     T30,
     Decay,
     Span,
-    decay_times,
     early_to_late,
     schroeder_decay,
 )
 from .extent import Trimmed
-from .signals import in_decibels
+from .signals import excerpts, in_decibels
 
 NAMES = ("edt", "t20", "t30", "c50", "c80", "d50", "drr")
 
@@ -30,6 +29,9 @@ NOTICED_FROM_SHARE, NOTICED_FROM_DB = 0.05, 1.0
 
 DIRECT_WITHIN_S = 0.0025
 """The direct sound is what comes within this time of the onset."""
+
+FINE_S = 0.03
+"""T20 and T30 are fitted to single samples for this long, and EDT throughout."""
 
 SHORTEST_BANDWIDTH_TIME = 16.0
 """If bandwidth times decay time is less, the time is partly the filter's own (ISO 3382-2)."""
@@ -176,7 +178,7 @@ class Band:
 
     def decay_time(self, span: Span) -> Reading:
         decay = self.decay
-        seconds = self._early_decay_time() if span == EDT else decay.time(span)
+        seconds = self._seconds(span)
         has_floor = decay.ending.noise > 0
         bandwidth = self.octave / np.sqrt(2) if self.octave else np.inf
         return self._reading(
@@ -200,7 +202,7 @@ class Band:
         is_near_end = decay.fall_seen(decay.total) < T30.needs + MARGIN_DB
         limits = np.where(is_near_end & (decay.ending.noise == 0), *BENT_ABOVE_RATIOS)
         # An echo leaves a step in the curve, which is part of what the standard measures.
-        return ~self.has_echo & ~self._is_direct(T20) & (t30 > limits * decay.time(T20))
+        return ~self.has_echo & ~self._is_direct(T20) & (t30 > limits * self._seconds(T20))
 
     def _is_direct(self, span: Span) -> np.ndarray:
         fall = -in_decibels(self.decay.after(DIRECT_WITHIN_S), self.decay.total, floor=0)
@@ -225,14 +227,37 @@ class Band:
             self._too_little(reverberant, MARGIN_DB),
         )
 
-    def _early_decay_time(self) -> np.ndarray:
-        """Fit EDT to single samples, since a direct sound can take most of its span in a block."""
-        decay, fs = self.decay, self.responses.fs
-        blocks = 1 + np.sum(decay.curves >= -EDT.bottom, axis=1).max()
-        power = self.responses.near_onsets(self.signals, 0, round(blocks * decay.step * fs)) ** 2
-        power -= decay.ending.noise[:, None] / (decay.step * fs)
-        remaining = decay.total[:, None] - np.cumsum(power, axis=1) + power
-        return decay_times(in_decibels(remaining, decay.total[:, None], floor=0), 1 / fs, EDT)
+    def _seconds(self, span: Span) -> np.ndarray:
+        """Return the time to fall 60 dB, at the slope of the decay curve within `span`."""
+        decay = self.decay
+        reached = (decay.curves >= -span.bottom).any(axis=0)
+        length = min(np.flatnonzero(reached).max(initial=0) + 2, len(reached))
+        fine = length if span == EDT else min(round(FINE_S / decay.step), length)
+        samples, curves = self._curves(fine, length)
+        used = (curves <= -span.top) & (curves >= -span.bottom)
+        times, levels = samples / self.responses.fs, np.where(used, curves, 0)
+        weights = used * np.gradient(samples)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            lags = times - (weights @ times / weights.sum(axis=1))[:, None]
+            slope = np.sum(weights * lags * levels, axis=1) / np.sum(weights * lags**2, axis=1)
+            return np.where((slope < 0) & (used.sum(axis=1) > 1), -60 / slope, np.nan)
+
+    def _curves(self, blocks: int, length: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return samples (point,) within `length` blocks, and the curves (channel, point) in dB.
+
+        The first `blocks` have a point for each sample, since a direct sound can cross much of a
+        span within one block.
+        """
+        decay, onsets = self.decay, self.responses.each("onset")
+        size = round(decay.step * self.responses.fs)
+        early = onsets[:, None] % size
+        power = excerpts(self.signals, onsets - onsets % size, blocks * size) ** 2
+        power -= decay.ending.noise[:, None] / size
+        fine = decay.total[:, None] - np.cumsum(power, axis=1) + power
+        total = np.take_along_axis(fine, early, axis=1)
+        fine = np.where(np.arange(blocks * size) < early, total, fine)
+        samples = np.r_[np.arange(blocks * size), size * np.arange(blocks, length)]
+        return samples, in_decibels(np.c_[fine, decay.remaining[:, blocks:length]], total, floor=0)
 
     def _filtered(self, signals: np.ndarray) -> tuple[np.ndarray, float]:
         if self.octave is None:
