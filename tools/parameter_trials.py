@@ -159,8 +159,8 @@ def plainness(trials: int, seed: int, sets: list[str]) -> pd.DataFrame:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=60)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--trials", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--sets", default="kth,r3vival,reverb")
     options = parser.parse_args()
     print(plainness(options.trials, options.seed, options.sets.split(",")).round(1).to_string())

@@ -120,7 +120,7 @@ def decay_curves(
 
     Returns:
         The times (time,) in s from the onset, and the curves (channel, time) in dB, which are NaN
-        in the floor.
+        in the floor. Echoes are kept, as in `rirbench.parameters`.
     """
     decay = Band(Trimmed.of(rirs, fs, onsets), octave).decay
     blocks = np.arange(decay.remaining.shape[1])
@@ -231,7 +231,7 @@ class Band:
         """Return the time to fall 60 dB, at the slope of the decay curve within `span`."""
         decay = self.decay
         reached = (decay.curves >= -span.bottom).any(axis=0)
-        length = min(np.flatnonzero(reached).max(initial=0) + 2, len(reached))
+        length = min(np.flatnonzero(reached).max(initial=0) + 2, decay.curves.shape[1])
         fine = length if span == EDT else min(round(FINE_S / decay.step), length)
         samples, curves = self._curves(fine, length)
         used = (curves <= -span.top) & (curves >= -span.bottom)

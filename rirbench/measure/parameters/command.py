@@ -29,7 +29,8 @@ def parameters_command(
     Each IN holds impulse responses: an audio, MAT, NPY, NPZ or SOFA file, or a folder. There is a
     row for each channel and octave, and the broadband row has the octave 0. Times are in s, D50 is
     a share, and the rest are in dB. A value that the decay cannot support is left empty, with the
-    reason. If a file is refused, the other files' rows are printed and the exit status is 2.
+    reason. Echoes are kept, and the reason names any sound that is passed over or cut off. If a
+    file is refused, the other files' rows are printed and the exit status is 2.
     """
     import pandas as pd
 
