@@ -1,12 +1,11 @@
 """The room parameters of ISO 3382-1, each with a test of whether the decay supports it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy import fft
 from numpy.typing import ArrayLike
 
-from ..errors import InputError
 from .bands import band_passed, octave_bins
 from .decay import (
     C50_ENDS_S,
@@ -17,19 +16,22 @@ from .decay import (
     T30,
     Decay,
     Span,
-    decay_times,
     early_to_late,
     schroeder_decay,
 )
-from .edits import lengths_without_zeros, unedited_lengths
-from .onsets import onsets_of
-from .quantities import check_rate
-from .signals import as_responses, dead_channels, excerpts, in_decibels
+from .extent import Trimmed
+from .signals import excerpts, in_decibels
 
 NAMES = ("edt", "t20", "t30", "c50", "c80", "d50", "drr")
 
+NOTICED_FROM_SHARE, NOTICED_FROM_DB = 0.05, 1.0
+"""The just-noticeable differences of a decay time, and of a ratio of energies (ISO 3382-1)."""
+
 DIRECT_WITHIN_S = 0.0025
 """The direct sound is what comes within this time of the onset."""
+
+FINE_S = 0.03
+"""T20 and T30 are fitted to single samples for this long, and EDT throughout."""
 
 SHORTEST_BANDWIDTH_TIME = 16.0
 """If bandwidth times decay time is less, the time is partly the filter's own (ISO 3382-2)."""
@@ -99,7 +101,7 @@ def room_parameters(
         `RoomParameters`.
     """
     band = Band(Trimmed.of(rirs, fs, onsets), octave)
-    readings = band.decay_time(EDT), band.decay_time(T20), band.clarity(C50_ENDS_S)
+    readings = map(band.figures().__getitem__, ("edt", "t20", "c50"))
     return RoomParameters(
         band.decay.level, *(x.supported if strict else x.values for x in readings)
     )
@@ -118,50 +120,11 @@ def decay_curves(
 
     Returns:
         The times (time,) in s from the onset, and the curves (channel, time) in dB, which are NaN
-        in the floor.
+        in the floor. Echoes are kept, as in `rirbench.parameters`.
     """
     decay = Band(Trimmed.of(rirs, fs, onsets), octave).decay
     blocks = np.arange(decay.remaining.shape[1])
     return blocks * decay.step, np.where(blocks < decay.ending.stop[:, None], decay.curves, np.nan)
-
-
-@dataclass(frozen=True)
-class Trimmed:
-    """Responses (channel, time), with the samples (channel,) at which each begins and ends.
-
-    A dead channel is set to 0. One that `is_edited` ends early, at a fade, a gate or a stray sound.
-    """
-
-    rirs: np.ndarray
-    fs: float
-    onsets: np.ndarray
-    ends: np.ndarray
-    is_dead: np.ndarray
-    is_edited: np.ndarray
-
-    @classmethod
-    def of(cls, rirs: ArrayLike, fs: float, onsets: ArrayLike | None = None) -> "Trimmed":
-        array, fs = as_responses(rirs), check_rate(fs)
-        is_dead = dead_channels(array)
-        if is_dead.any():
-            array = np.where(is_dead[:, None], 0, array)
-        starts = onsets_of(array, fs) if onsets is None else _checked_onsets(onsets, array.shape)
-        ends = unedited_lengths(array, fs, starts)
-        return cls(array, fs, starts, ends, is_dead, ends < lengths_without_zeros(array))
-
-    def near_onsets(self, signals: np.ndarray, before: int, length: int) -> np.ndarray:
-        return excerpts(signals, self.onsets - before, length)
-
-
-def _checked_onsets(onsets: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
-    starts = np.atleast_1d(onsets)
-    is_one_each = starts.dtype.kind in "iu" and starts.shape == shape[:1]
-    if not (is_one_each and starts.min() >= 0 and starts.max() < shape[1]):
-        raise InputError(
-            f"onsets takes a whole number of samples for each of the {shape[0]} channels, "
-            f"from 0 to {shape[1] - 1}."
-        )
-    return starts.astype(int)
 
 
 class Band:
@@ -169,14 +132,44 @@ class Band:
 
     def __init__(self, responses: Trimmed, octave: float | None) -> None:
         self.responses, self.octave, fs = responses, octave, responses.fs
-        self.signals, delay = self._filtered(responses.rirs[:, : responses.ends.max()])
+        onsets, ends, echoes = map(responses.each, ("onset", "end", "echoes"))
+        self.signals, delay = self._filtered(responses.rirs[:, : ends.max()])
         self.decay: Decay = schroeder_decay(
-            self.signals, fs, octave, responses.onsets, responses.ends, delay, less_noise=True
+            self.signals, fs, octave, onsets, ends, delay, less_noise=True, echoes=echoes
         )
+        self.has_echo = echoes[:, 1] > onsets
         self.opening = responses.near_onsets(self.signals, 0, round(OWN_SOUND_S * fs))
         self.has_own_sound = self._has_own_sound()
 
     def figures(self) -> dict[str, Reading]:
+        """Return every parameter by its name. One that a rival reading would change is in doubt."""
+        responses, plain = self.responses, self._plain_figures()
+        if responses.rivals == responses.extents:
+            return plain
+        rivals = Band(replace(responses, extents=responses.rivals), self.octave)._plain_figures()
+        doubts = ["".join(rival.notes) for rival in responses.rivals]
+        figures = {}
+        for name, figure in plain.items():
+            # D50 is C50 on another scale.
+            ours, theirs = (x["c50" if name == "d50" else name] for x in (plain, rivals))
+            noticed = NOTICED_FROM_SHARE * ours.values if name in NAMES[:3] else NOTICED_FROM_DB
+            is_settled = (figure.reasons != "") | (np.abs(ours.values - theirs.values) <= noticed)
+            figures[name] = Reading(figure.values, np.where(is_settled, figure.reasons, doubts))
+        return figures
+
+    def notes(self) -> list[tuple[str, ...]]:
+        """Say what each channel's reading passes over or cuts."""
+        # A fade that takes only noise from an octave is named in the broadband row alone.
+        is_touched = (self.decay.ending.noise == 0) | (self.octave is None)
+        fs = self.responses.fs
+        return [
+            (*extent.notes, f"a fade or gate from {extent.end / fs:.2f} s is cut off")
+            if extent.is_edited and touched
+            else extent.notes
+            for extent, touched in zip(self.responses.extents, is_touched, strict=True)
+        ]
+
+    def _plain_figures(self) -> dict[str, Reading]:
         c50 = self.clarity(C50_ENDS_S)
         d50 = Reading(1 / (1 + 10 ** (-c50.values / 10)), c50.reasons)
         times = map(self.decay_time, (EDT, T20, T30))
@@ -185,7 +178,7 @@ class Band:
 
     def decay_time(self, span: Span) -> Reading:
         decay = self.decay
-        seconds = self._early_decay_time() if span == EDT else decay.time(span)
+        seconds = self._seconds(span)
         has_floor = decay.ending.noise > 0
         bandwidth = self.octave / np.sqrt(2) if self.octave else np.inf
         return self._reading(
@@ -194,7 +187,7 @@ class Band:
             (self._is_direct(span), "the direct sound covers this range"),
             (bandwidth * seconds < SHORTEST_BANDWIDTH_TIME, "the octave's filter rings as long"),
             (self._is_faded(seconds), "the decay was faded out"),
-            (self._is_bent(seconds) & (span == T30), "the decay curve bends too much"),
+            (span == T30 and self._is_bent(seconds), "the decay curve bends too much"),
         )
 
     def _is_faded(self, seconds: np.ndarray) -> np.ndarray:
@@ -202,13 +195,14 @@ class Band:
         # The rate of a decay of 60 dB in `seconds`, in nepers of power a block.
         rate = np.log(1e6) * self.decay.step / seconds
         speeds_up = rate < FADED_BELOW_SHARE * ending.rate
-        return self.responses.is_edited & (ending.noise == 0) & speeds_up
+        return self.responses.each("is_edited") & (ending.noise == 0) & speeds_up
 
     def _is_bent(self, t30: np.ndarray) -> np.ndarray:
         decay = self.decay
         is_near_end = decay.fall_seen(decay.total) < T30.needs + MARGIN_DB
         limits = np.where(is_near_end & (decay.ending.noise == 0), *BENT_ABOVE_RATIOS)
-        return ~self._is_direct(T20) & (t30 > limits * decay.time(T20))
+        # An echo leaves a step in the curve, which is part of what the standard measures.
+        return ~self.has_echo & ~self._is_direct(T20) & (t30 > limits * self._seconds(T20))
 
     def _is_direct(self, span: Span) -> np.ndarray:
         fall = -in_decibels(self.decay.after(DIRECT_WITHIN_S), self.decay.total, floor=0)
@@ -233,19 +227,42 @@ class Band:
             self._too_little(reverberant, MARGIN_DB),
         )
 
-    def _early_decay_time(self) -> np.ndarray:
-        """Fit EDT to single samples, since a direct sound can take most of its span in a block."""
-        decay, fs = self.decay, self.responses.fs
-        blocks = 1 + np.sum(decay.curves >= -EDT.bottom, axis=1).max()
-        power = self.responses.near_onsets(self.signals, 0, round(blocks * decay.step * fs)) ** 2
-        power -= decay.ending.noise[:, None] / (decay.step * fs)
-        remaining = decay.total[:, None] - np.cumsum(power, axis=1) + power
-        return decay_times(in_decibels(remaining, decay.total[:, None], floor=0), 1 / fs, EDT)
+    def _seconds(self, span: Span) -> np.ndarray:
+        """Return the time to fall 60 dB, at the slope of the decay curve within `span`."""
+        decay = self.decay
+        reached = (decay.curves >= -span.bottom).any(axis=0)
+        length = min(np.flatnonzero(reached).max(initial=0) + 2, decay.curves.shape[1])
+        fine = length if span == EDT else min(round(FINE_S / decay.step), length)
+        samples, curves = self._curves(fine, length)
+        used = (curves <= -span.top) & (curves >= -span.bottom)
+        times, levels = samples / self.responses.fs, np.where(used, curves, 0)
+        weights = used * np.gradient(samples)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            lags = times - (weights @ times / weights.sum(axis=1))[:, None]
+            slope = np.sum(weights * lags * levels, axis=1) / np.sum(weights * lags**2, axis=1)
+            return np.where((slope < 0) & (used.sum(axis=1) > 1), -60 / slope, np.nan)
+
+    def _curves(self, blocks: int, length: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return samples (point,) within `length` blocks, and the curves (channel, point) in dB.
+
+        The first `blocks` have a point for each sample, since a direct sound can cross much of a
+        span within one block.
+        """
+        decay, onsets = self.decay, self.responses.each("onset")
+        size = round(decay.step * self.responses.fs)
+        early = onsets[:, None] % size
+        power = excerpts(self.signals, onsets - onsets % size, blocks * size) ** 2
+        power -= decay.ending.noise[:, None] / size
+        fine = decay.total[:, None] - np.cumsum(power, axis=1) + power
+        total = np.take_along_axis(fine, early, axis=1)
+        fine = np.where(np.arange(blocks * size) < early, total, fine)
+        samples = np.r_[np.arange(blocks * size), size * np.arange(blocks, length)]
+        return samples, in_decibels(np.c_[fine, decay.remaining[:, blocks:length]], total, floor=0)
 
     def _filtered(self, signals: np.ndarray) -> tuple[np.ndarray, float]:
         if self.octave is None:
             return signals, 0.0
-        return band_passed(signals, self.responses.fs, self.octave)
+        return band_passed(signals, self.responses.fs, self.octave, is_class_1=True)
 
     def _has_own_sound(self) -> np.ndarray:
         """Mark the channels that have more in this octave than the filter's skirts let through."""
@@ -264,11 +281,15 @@ class Band:
         return seen < needed, np.array(
             [
                 f"{int(fall)} dB of decay before {end}, of the {least:g} needed"
-                for fall, end, least in zip(seen, ends, needed, strict=True)
+                if fall < least
+                else ""
+                for fall, end, least in zip(
+                    seen.tolist(), ends.tolist(), needed.tolist(), strict=True
+                )
             ]
         )
 
-    def _reading(self, values: np.ndarray, *objections: tuple[np.ndarray, ArrayLike]) -> Reading:
+    def _reading(self, values: np.ndarray, *objections: tuple[ArrayLike, ArrayLike]) -> Reading:
         """Give each channel its first objection. An objection is a mask of channels and a text."""
         conditions, texts = zip(
             (self.responses.is_dead, "the channel is silent, or holds NaN"),
