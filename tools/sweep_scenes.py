@@ -13,6 +13,7 @@ from scipy import signal
 
 from rirbench.formats import downloads
 from rirbench.formats.arrays import read_array
+from rirbench.scenes import furnished_room
 from rirbench.scenes.signals import FS as SPEECH_RATE
 from rirbench.scenes.signals import speech_clip, utterances
 
@@ -277,6 +278,95 @@ def error_within(
     first, second = (np.fft.rfft(rirs, size)[:, used] for rirs in (found, true))
     errors, energies = (np.sum(np.abs(x) ** 2, axis=1) for x in (first - second, second))
     return float(10 * np.log10(np.max(errors / energies)))
+
+
+def furnished(t60: float, fs: float, rng: Generator) -> np.ndarray:
+    """Return the response (1, time) of a furnished room whose size suits that T60 in s."""
+    size = rng.uniform([6, 5, 3], [9, 7, 4]) * max(t60, 0.4) ** 0.8 * 1.6
+    source, microphone = rng.uniform([0.15, 0.2, 0.3], [0.35, 0.8, 0.45], (2, 3))
+    microphone[0] = 1 - microphone[0]
+    samples = round((1.4 * t60 + 0.2) * fs)
+    return furnished_room(
+        size, t60, size * source, [size * microphone], fs=fs, samples=samples, rng=rng
+    )
+
+
+def _with_copy(rirs: np.ndarray, fs: float, seconds: float, decibels: float) -> np.ndarray:
+    """Add a copy that comes so much later, and is so much louder."""
+    delay = round(seconds * fs)
+    copy = 10 ** (decibels / 20) * np.pad(rirs, [(0, 0), (delay, 0)])
+    return np.pad(rirs, [(0, 0), (0, delay)]) + copy
+
+
+ROOMS: dict[str, Callable[[np.ndarray, float, Generator], np.ndarray]] = {
+    "clean": lambda rirs, fs, rng: rirs,
+    "small loudspeaker": lambda rirs, fs, rng: band_limited(
+        rirs, _between(rng, 60, 300), _between(rng, 0.15, 0.4) * fs, fs
+    ),
+    "late echo": lambda rirs, fs, rng: _with_copy(
+        rirs, fs, _between(rng, 0.1, 2.5), rng.uniform(-25, -3)
+    ),
+    "second loudspeaker": lambda rirs, fs, rng: _with_copy(
+        rirs, fs, _between(rng, 0.02, 0.6), rng.uniform(-3, 15)
+    ),
+}
+"""What may be part of a true response, and so must be kept with no warning."""
+
+
+def _spliced(sign: int, signals: np.ndarray, at: int, fs: float, rng: Generator) -> np.ndarray:
+    """Lose (`sign` 1) or repeat (−1) a buffer of 1.3 to 85 ms at that sample."""
+    buffer = round(2 ** rng.integers(6, 13) * fs / 48_000)
+    return np.concatenate([signals[..., :at], signals[..., max(at + sign * buffer, 0) :]], axis=-1)
+
+
+def _stopped(sound: np.ndarray, at: int, fs: float, rng: Generator) -> np.ndarray:
+    """Stop at that sample, at once or with a fade of 20 ms."""
+    return sound * np.clip((at - np.arange(len(sound))) / rng.choice([1, 0.02 * fs]), 0, 1)
+
+
+def _twice(sound: np.ndarray, at: int, fs: float, rng: Generator) -> np.ndarray:
+    gain = 10 ** (rng.uniform(-24, 24) / 20)
+    return np.r_[sound, np.zeros(round(rng.uniform(0, 3) * fs)), gain * sound] / max(gain, 1)
+
+
+Mishap = Callable[[np.ndarray, int, float, Generator], np.ndarray]
+
+IN_PLAYER: dict[str, Mishap] = {
+    "player loses a buffer": partial(_spliced, 1),
+    "player repeats a buffer": partial(_spliced, -1),
+    "playback stops": _stopped,
+    "unequal repeats": _twice,
+}
+IN_RECORDER: dict[str, Mishap] = {
+    "offset": lambda heard, at, fs, rng: heard + rng.uniform(-2, 2) * np.abs(heard).max(),
+    "recorder loses a buffer": partial(_spliced, 1),
+    "recorder repeats a buffer": partial(_spliced, -1),
+}
+"""What may befall the sound that is played, or its recording, at a sample within the sweep."""
+
+TAKES = [*ROOMS, *IN_RECORDER, *IN_PLAYER]
+
+
+def take(
+    kind: str, rirs: np.ndarray, fs: float, rng: Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the true responses, a sweep of 3 to 10 s, and its recording, for one of `TAKES`.
+
+    The second harmonic is up to 5%, and the noise lies 35 to 70 dB under the recording.
+    """
+    true = ROOMS.get(kind, ROOMS["clean"])(rirs, fs, rng)
+    sweeping = sweep(_between(rng, 3, 10), fs, low=rng.choice([20, 30, 50]))
+    at, latency = round(rng.uniform(0.03, 0.97) * len(sweeping)), round(rng.uniform(0, 0.4) * fs)
+    squared = signal.resample_poly(signal.resample_poly(sweeping, 2, 1) ** 2, 1, 2)
+    sound = sweeping + rng.choice([0, 0.02, 0.1]) * (squared - squared.mean())
+    if kind in IN_PLAYER:
+        sound = IN_PLAYER[kind](sound, at, fs, rng)
+    heard = np.pad(played(sound, true), [(0, 0), (latency, round(rng.uniform(0.5, 3) * fs))])
+    level = np.sqrt(np.sum(heard**2) / len(heard) / len(sweeping))
+    heard = with_noise(heard, level * 10 ** (-rng.uniform(35, 70) / 20), rng)
+    if kind in IN_RECORDER:
+        heard = IN_RECORDER[kind](heard, latency + at, fs, rng)
+    return true, sweeping, heard
 
 
 def _padded(rirs: np.ndarray, fs: float, rng: Generator) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Print the results in docs/measuring.md.
 
-    python tools/sweep_trials.py refusals|round_trips|agreement|endings [--trials N] [--sets A,B]
+    python tools/sweep_trials.py refusals|round_trips|agreement|endings|mishaps
+        [--trials N] [--sets A,B]
 
 The thresholds were tuned on kth, estick and r3vival, with the `train` readers and other seeds.
 """
@@ -14,6 +15,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import sweep_scenes as scenes
+from scipy import signal
 
 import rirbench
 from rirbench import InputError
@@ -176,8 +178,87 @@ def endings(options: argparse.Namespace) -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
+def plain_parameters(rir: np.ndarray, fs: float, octave: int) -> list[float]:
+    """Return `PARAMETERS` by the plain definitions of ISO 3382-1, with none of rirbench's code.
+
+    The response `rir` (time,) is taken to have no noise. Early and late sound are parted
+    before the octave's filter, which the standard prefers.
+    """
+    rir = rir[np.argmax(np.abs(rir) >= 0.1 * np.abs(rir).max()) :]
+    edges = octave * 2.0 ** np.array([-0.5, 0.5])
+
+    def power(part: np.ndarray) -> np.ndarray:
+        if not octave:
+            return part**2
+        sections = signal.butter(3, edges, "band", fs=fs, output="sos")
+        return signal.sosfilt(sections, np.pad(part, (0, round(0.1 * fs)))) ** 2
+
+    curve = np.cumsum(power(rir)[::-1])[::-1]
+    levels, values = 10 * np.log10(curve / curve[0] + 1e-30), []
+    for top, bottom in (0, -10), (-5, -25), (-5, -35):
+        used = np.flatnonzero((levels <= top) & (levels >= bottom))
+        values.append(-60 / np.polyfit(used / fs, levels[used], 1)[0] if len(used) > 1 else np.nan)
+    for limit in round(0.05 * fs), round(0.08 * fs):
+        values.append(10 * np.log10(power(rir[:limit]).sum() / power(rir[limit:]).sum()))
+    return [*values, 1 / (1 + 10 ** (-values[3] / 10))]
+
+
+def true_room(trial: int, sets: list[str], rng: np.random.Generator) -> tuple[np.ndarray, float]:
+    """Return a response (1, time) and its rate: furnished, or in odd trials from one of `sets`.
+
+    A measured response has noise of its own, which has no plain parameters. So it is faded as if
+    its room were a little drier, by 60 dB over its length.
+    """
+    if trial % 2 and sets:
+        rirs, fs = scenes.measured(rng.choice(scenes.room_files(sets[trial // 2 % len(sets)])))
+        return rirs[[rng.integers(len(rirs))]] * np.geomspace(1, 1e-3, rirs.shape[1]), fs
+    return scenes.furnished(0.2 * 30 ** rng.random(), 16_000, rng), 16_000
+
+
+def mishap(kind: str, rirs: np.ndarray, fs: float, rng: np.random.Generator) -> dict[str, int]:
+    """Count what comes of one take: its alarms, or its parameters and how many of them are right."""
+    true, sweep, heard = scenes.take(kind, rirs, fs, rng)
+    try:
+        back = rirbench.deconvolve(heard, sweep, fs, full=True)
+        if back.warnings():
+            return {"named": 1}
+        table = rirbench.parameters(back.rirs, fs)
+    except InputError:
+        return {"refused": 1}
+    table = table[table.octave * np.sqrt(2) < 0.45 * fs]
+    # Only the sweep's band of the true response can come back.
+    spectrum = np.fft.rfft(np.pad(true[0], round(0.1 * fs)))
+    frequencies = np.linspace(0, fs / 2, len(spectrum))
+    outside = np.maximum(back.band[0] / np.maximum(frequencies, 1), frequencies / (0.44 * fs))
+    within = np.fft.irfft(spectrum / np.sqrt(1 + outside**40))
+    plain = np.array([plain_parameters(within, fs, x) for x in table.octave])
+    found = table[PARAMETERS].to_numpy(float)
+    errors = np.c_[
+        np.abs(found[:, :3] / plain[:, :3] - 1) / 0.05,
+        np.abs(found[:, 3:5] - plain[:, 3:5]),
+        np.abs(10 * np.log10(found[:, 5] / plain[:, 5])),
+    ]
+    return {"values": np.isfinite(found).sum(), "right": np.sum(errors <= 1)}
+
+
+def mishaps(options: argparse.Namespace) -> pd.DataFrame:
+    """Count the alarms for each kind of take, and the unflagged values within 5% or 1 dB."""
+    rows = []
+    for trial in range(options.trials):
+        rirs, fs = true_room(trial, options.sets, np.random.default_rng([SEED, trial]))
+        for number, kind in enumerate(scenes.TAKES):
+            rng = np.random.default_rng([SEED, trial, number + 1])
+            rows.append({"kind": kind, "takes": 1, **mishap(kind, rirs, fs, rng)})
+    table = pd.DataFrame(rows, columns=["kind", "takes", "refused", "named", "values", "right"])
+    counts = table.groupby("kind", sort=False).sum().astype(int)
+    counts.loc["all"] = counts.sum()
+    return counts.assign(**{"right (%)": 100 * counts.right / counts["values"]})
+
+
 if __name__ == "__main__":
-    trials = {trial.__name__: trial for trial in (refusals, round_trips, agreement, endings)}
+    trials = {
+        trial.__name__: trial for trial in (refusals, round_trips, agreement, endings, mishaps)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trial", choices=trials)
     parser.add_argument("--trials", type=int, default=96)

@@ -1,7 +1,8 @@
 """Impulse responses from the recording of a sweep.
 
-`command` reads the two files, calls `deconvolve` and writes the responses. `deconvolve` first has
-`excitation` analyse the sound that was played, and divide each channel by it. It then asks
-`mishaps` whether a channel clipped, holds another sound or ran on another clock. Last, it cuts the
-responses out of the channels that pass.
+`command` reads the two files, calls `deconvolve` and writes the responses. `deconvolve` has
+`excitation` analyse the sound that was played. A `take` is one channel divided by that sound, and
+`mishaps` says which takes can be used. `length` finds how long their responses sound. Last, the
+result is checked twice: `residual` asks whether it explains the recording, and `bands` whether
+every band is there and begins at one time.
 """

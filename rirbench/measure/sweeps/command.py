@@ -31,9 +31,8 @@ if TYPE_CHECKING:
 @click.option(
     "--seconds",
     type=float,
-    default=2.0,
-    show_default=True,
-    help="The length of the responses after the first onset.",
+    help="The length of the responses after the first onset. By default 2, or longer if a decay "
+    "or an echo still stands clear of the noise.",
 )
 @command_line.as_json
 @flags.reading
@@ -43,7 +42,7 @@ def deconvolve_command(
     source: Path,
     target: Path,
     sweep: Path,
-    seconds: float,
+    seconds: float | None,
     as_json: bool,
     force: bool,
     **options: Any,
@@ -96,6 +95,7 @@ def _for_scripts(result: Deconvolved, numbers: list[int]) -> dict[str, Any]:
         "silenced": [numbers[row] for row in result.silenced],
         "is_cut_short": result.is_cut_short,
         "has_gaps": result.has_gaps,
+        "doubts": result.doubts,
     }
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,17 @@ from ...acoustics.quantities import check_rate
 from ...acoustics.signals import as_responses, dead_channels, excerpt, in_decibels, ramp
 from ...errors import InputError
 from ...formats.stored_array import check_size
-from . import mishaps
-from .excitation import Excitation, Take
+from . import bands, mishaps, residual
+from .excitation import Excitation
+from .length import sounding_samples, still_rings
+from .take import Take
 
 SHORTEST_RESPONSE_S = 0.01
 LONGEST_RESPONSE_S = 100.0
 """This limit catches a length that was typed in ms."""
+
+USUAL_RESPONSE_S, WITH_FLOOR_RATIO = 2.0, 1.5
+"""By default the responses last 2 s, or 1.5 times as long as anything stands clear of the noise."""
 
 SHORTEST_SWEEP_S = 0.01
 MOST_SAMPLES = 30_000_000
@@ -52,11 +57,8 @@ count as noise.
 LAST_SHARE = 0.25
 """The noise is measured in this last share of a response."""
 
-STILL_FALLING_DB = 1.0
-RINGS_ABOVE_ENERGY_SHARE = 1e-4
-"""The room still rings if the last quarter of the responses is 1 dB quieter than the one before it,
-and has more than this share of their energy.
-"""
+ECHO_BELOW_SHARE = 0.5
+"""A sound that comes a whole sweep later may be an echo if it has under this share of the peak."""
 
 RINGING_PERIODS = 4
 """A limited band rings for this long before its onset, in units of 1 over the bandwidth."""
@@ -86,7 +88,7 @@ class Deconvolved:
         start: The time at which `rirs` begins on that scale, in s. It is 0, unless the recorder
             was started too late.
         seconds: The length of `rirs` after the first onset, in s.
-        band: The sweep's (lowest, highest) frequency, in Hz.
+        band: The sweep's (lowest, highest) frequency, in Hz, as far as it was played.
         peak_to_noise: Each channel's peak-to-noise ratio in dB, or NaN for a silenced channel.
         clipped: The channels that clipped, counted from 0.
         silenced: The channels that were set to 0, because they were dead, lacked the sweep, or
@@ -94,6 +96,8 @@ class Deconvolved:
         is_cut_short: Whether the recording ended before the room had fallen silent.
         has_gaps: Whether the sweep's spectrum has gaps, as music's does. Distortion then spoils the
             responses more than `peak_to_noise` shows.
+        doubts: A sentence on each check that the responses failed, and on any sound that
+            `seconds` cut off.
     """
 
     rirs: np.ndarray
@@ -106,6 +110,7 @@ class Deconvolved:
     silenced: list[int]
     is_cut_short: bool
     has_gaps: bool
+    doubts: list[str] = field(default_factory=list)
 
     @property
     def seconds(self) -> float:
@@ -142,16 +147,23 @@ class Deconvolved:
                 "What was played has gaps in its spectrum, as music has. Slight distortion then "
                 "spoils the responses unseen: confirm their room parameters with a sweep."
             )
-        return lines
+        return lines + self.doubts
 
 
 def deconvolve(
-    recording: ArrayLike, sweep: ArrayLike, fs: float, seconds: float = 2.0, *, full: bool = False
+    recording: ArrayLike,
+    sweep: ArrayLike,
+    fs: float,
+    seconds: float | None = None,
+    *,
+    full: bool = False,
 ) -> Any:
     """Turn a recording of a sweep into impulse responses.
 
     Time 0 is the recording's, so the latency and the delays between the channels stay. A channel
-    that is dead, lacks the sweep or clipped badly comes back as zeros, with a warning.
+    that is dead, lacks the sweep or clipped badly comes back as zeros, with a warning. There is a
+    warning too if the responses do not explain the recording, or if their bands are not all there
+    and on time, as after a lost buffer or a playback that stopped.
 
     Args:
         recording: The recorded signals, (channel, time).
@@ -159,6 +171,7 @@ def deconvolve(
             sequence, noise or music.
         fs: The sampling rate of both, in Hz.
         seconds: The length of the responses after the first onset, if the recording lasts so long.
+            By default it is 2 s, or longer if a decay or an echo still stands clear of the noise.
         full: Whether to return the latency, the band and each channel's peak-to-noise ratio too.
 
     Returns:
@@ -174,7 +187,7 @@ def deconvolve(
         >>> int(rirbench.deconvolve(recording, sweep, 8000, seconds=0.5).argmax())
         80
     """
-    if not SHORTEST_RESPONSE_S <= seconds <= LONGEST_RESPONSE_S:
+    if seconds is not None and not SHORTEST_RESPONSE_S <= seconds <= LONGEST_RESPONSE_S:
         raise InputError(
             f"A length of {seconds:g} is out of range: it is in seconds, "
             f"{SHORTEST_RESPONSE_S:g} to {LONGEST_RESPONSE_S:g}."
@@ -219,7 +232,9 @@ def _one_sweep(channels: np.ndarray) -> np.ndarray:
     return channels[loudest]
 
 
-def _deconvolved(heard: np.ndarray, sweep: np.ndarray, fs: float, seconds: float) -> Deconvolved:
+def _deconvolved(
+    heard: np.ndarray, sweep: np.ndarray, fs: float, seconds: float | None
+) -> Deconvolved:
     """Deconvolve the checked recording `heard` (channel, time) by the `sweep` (time,)."""
     samples, gain = heard.shape[1], np.abs(sweep).max()
     excitation = Excitation(sweep / gain, fs, samples)
@@ -238,28 +253,36 @@ def _deconvolved(heard: np.ndarray, sweep: np.ndarray, fs: float, seconds: float
             f"{needed:.2f} s. Record on past that, until the room is silent."
         )
     lead = round(min(LEAD_S * fs, LEAD_SHARE * excitation.duration))
-    asked = onset + round(seconds * fs)
-    stop = min(complete, max(asked, onset + round(ROOM_RINGS_S * fs)))
-    found = _responses(excitation, list(takes.values()), onset - lead, stop)
+    first, length = onset - lead, round((seconds or USUAL_RESPONSE_S) * fs)
+    found, sounding = _until_silent(list(takes.values()), first, onset, length, complete)
     found[:, :lead] *= ramp(np.arange(lead), 0, LEAD_FADE_SHARE * lead)
+    band, doubts = _checked(list(takes.values()), found, first)
+    if seconds is None:
+        length = max(length, round(WITH_FLOOR_RATIO * sounding))
+    elif length < sounding:
+        doubts.append(
+            f"The responses were cut off after {seconds:g} s, but sound stands clear of the noise "
+            f"for {sounding / fs:.2f} s. Give no length in seconds to keep it all."
+        )
 
-    start = 0 if onset >= 0 else onset - lead
-    rirs = np.zeros((len(heard), min(asked, complete) - start))
+    start = 0 if onset >= 0 else first
+    rirs = np.zeros((len(heard), min(onset + length, complete) - start))
     ratios = np.full(len(heard), np.nan)
     for (row, take), rir in zip(takes.items(), found, strict=True):
-        rirs[row] = excerpt(rir, start - (onset - lead), rirs.shape[1]) * (take.gain / gain)
+        rirs[row] = excerpt(rir, start - first, rirs.shape[1]) * (take.gain / gain)
         ratios[row] = _peak_to_noise(rir)
     return Deconvolved(
         rirs=rirs,
         fs=fs,
         latency=onset / fs,
         start=start / fs,
-        band=excitation.band,
+        band=band,
         peak_to_noise=ratios,
         clipped=clipped,
         silenced=[row for row in range(len(heard)) if row not in takes],
-        is_cut_short=complete < asked and _still_rings(found[:, lead:]),
+        is_cut_short=complete < onset + length and still_rings(found[:, lead:], fs),
         has_gaps=excitation.has_gaps,
+        doubts=doubts,
     )
 
 
@@ -295,7 +318,7 @@ def _usable_takes(recording: np.ndarray, sweep: Excitation) -> tuple[dict[int, T
 
 
 def _check_holds_sweep(take: Take, *, is_response: bool) -> None:
-    """Raise `InputError` unless the best take holds the whole sweep, once and at its own speed."""
+    """Raise `InputError` unless the best take holds the whole sweep."""
     fs, duration = take.excitation.fs, take.excitation.duration
     if (take.onset < 0 or not is_response) and mishaps.are_swapped(take):
         raise InputError(
@@ -311,18 +334,45 @@ def _check_holds_sweep(take: Take, *, is_response: bool) -> None:
             "The recording does not hold this sweep: no response stands clear of the rest. Was "
             "another sound played, or this one at another sampling rate, or too quietly?"
         )
-    if mishaps.repeats(take):
+
+
+def _checked(
+    takes: list[Take], rirs: np.ndarray, first: int
+) -> tuple[tuple[float, float], list[str]]:
+    """Check the `takes`' responses `rirs` (channel, lag), which begin at the lag `first`.
+
+    Return the band that they hold in Hz, and a sentence on each doubt. Raise `InputError` if they
+    are surely wrong. The clearest channel is checked alone, and the others as one sum, since
+    whatever befalls one of them befalls their sum.
+    """
+    excitation, row = takes[0].excitation, int(np.argmax([take.clearness for take in takes]))
+    best, others = takes[row], takes[:row] + takes[row + 1 :]
+    doubts = _repeat(best)
+    pairs = [(best.recording, rirs[row])]
+    if others:
+        pairs.append((sum(x.recording for x in others), rirs.sum(axis=0) - rirs[row]))
+    unexplained = (residual.unexplained(*pair, first, excitation) for pair in pairs)
+    doubts += next(filter(None, unexplained), [])
+    if excitation.is_rough:
+        return excitation.band, doubts
+    band, missing = bands.missing(best)
+    return band, doubts + missing + bands.out_of_time(best, band)
+
+
+def _repeat(take: Take) -> list[str]:
+    """Name a sound that is a whole sweep away from the peak, or refuse it if it is no echo."""
+    if not (found := take.repeat()):
+        return []
+    seconds, share = found
+    if seconds < 0 or share >= ECHO_BELOW_SHARE:
         raise InputError(
             "The recording does not hold this sweep just once. The sweep must have exactly the "
             "repeats that were recorded, and both must keep one clock."
         )
-    if seconds := mishaps.slip(take):
-        raise InputError(
-            "The recording does not hold this sweep as it is: there it runs about "
-            f"{1000 * abs(seconds):.3g} ms {'longer' if seconds > 0 else 'shorter'}, which would "
-            "smear the responses. Was another sweep played, or do the player and the recorder "
-            "differ in their clocks or sampling rates?"
-        )
+    return [
+        f"The sweep is heard again {seconds:.2f} s later, {-20 * np.log10(share):.0f} dB weaker. "
+        "Unless that is an echo, the responses are wrong: cut the recording before it."
+    ]
 
 
 def _first_onset(takes: dict[int, Take], excitation: Excitation) -> int:
@@ -347,6 +397,28 @@ def _recorded_part(excitation: Excitation, missed: int) -> np.ndarray:
     return excitation.sound * fade
 
 
+def _until_silent(
+    takes: list[Take], first: int, onset: int, length: int, complete: int
+) -> tuple[np.ndarray, int]:
+    """Return the responses (channel, lag), and for how many samples after the `onset` they sound.
+
+    They begin at the lag `first`, last at least `length` samples after the onset, and go on into
+    the noise, but never beyond the lag `complete`.
+    """
+    excitation = takes[0].excitation
+    fs, longest = excitation.fs, min(complete - onset, round(LONGEST_RESPONSE_S * excitation.fs))
+    length = max(length, round(ROOM_RINGS_S * fs))
+    # A fit is slow, so it covers only as much as turns out to be needed.
+    searched = min(length, longest) if excitation.is_rough else longest
+    while True:
+        found = _responses(excitation, takes, first, onset + searched)
+        sounding = max(sounding_samples(rir[onset - first :], fs) for rir in found)
+        needed = max(length, round(WITH_FLOOR_RATIO * sounding))
+        if needed <= searched or searched == longest:
+            return found[:, : onset - first + needed], sounding
+        searched = min(2 * searched, longest)
+
+
 def _responses(excitation: Excitation, takes: list[Take], start: int, stop: int) -> np.ndarray:
     """Return the responses (channel, lag), from the lag `start` to `stop`."""
     if not excitation.is_rough:
@@ -359,11 +431,3 @@ def _responses(excitation: Excitation, takes: list[Take], start: int, stop: int)
 def _peak_to_noise(rir: np.ndarray) -> float:
     noise = rir[-round(LAST_SHARE * len(rir)) :]
     return -float(in_decibels(np.mean((noise / np.abs(rir).max()) ** 2)))
-
-
-def _still_rings(rirs: np.ndarray) -> bool:
-    """Tell whether the level still falls at the end, and is not yet negligible."""
-    power, count = np.sum(rirs**2, axis=0), round(LAST_SHARE * rirs.shape[1])
-    earlier, last = power[-2 * count : -count].sum(), power[-count:].sum()
-    is_falling = earlier > 10 ** (STILL_FALLING_DB / 10) * last
-    return bool(is_falling and last > RINGS_ABOVE_ENERGY_SHARE * power.sum())

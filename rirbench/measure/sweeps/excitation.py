@@ -1,7 +1,6 @@
 """Taking the sound that was played out of a recording, by division or by least squares.
 
-An `Excitation` is that sound, and a `Take` is one recorded channel divided by it. A response is
-indexed by its lag in samples. In a whole transform, the negative lags lie at the end.
+A response is indexed by its lag in samples. In a whole transform, the negative lags lie at the end.
 """
 
 from functools import cached_property
@@ -9,7 +8,6 @@ from functools import cached_property
 import numpy as np
 from scipy import fft
 
-from ...acoustics.onsets import onsets_of
 from ...acoustics.signals import in_decibels
 
 SILENT_BELOW_ENERGY_SHARE = 1e-6
@@ -43,23 +41,15 @@ has 0 dB, and noise has 2.5 dB.
 GAPS_ABOVE_DB = 15.0
 """A rough spectrum has gaps if the envelope lies this far above it, on average over the band."""
 
-HALVES_ALIKE_WITHIN_SHARE = 0.2
-"""Two halves are alike if the first one's share of the power is on average this near to a half."""
+GHOST_FROM_SHARE, RINGS_S = 0.05, 0.05
+"""A ghost has this share of its sound's amplitude, and lies further from it than the band rings."""
 
+HARMONICS = np.arange(2, 10)
 LOWEST_HZ = 10.0
 LEVEL_POINTS = 1000
 MOST_ITERATIONS = 60
 CONVERGED_BELOW_SHARE = 1e-6
 """The fit stops when the residual of the normal equations is this share of their right side."""
-
-HEARD_FROM_DB = 20.0
-"""A response's peak stands this far above what comes before its onset. Noise reaches 15 dB."""
-
-ONSET_WITHIN_S = 0.25
-"""The onset is searched for within this time before the peak."""
-
-BEFORE_ONSET_S = (0.1, 0.05)
-"""The level before an onset is measured between these two times before it."""
 
 
 class Excitation:
@@ -128,18 +118,46 @@ class Excitation:
         spectrum = fft.rfft(recording.astype(np.float32), self.size)
         return fft.irfft(spectrum * self._inverse, self.size)
 
-    def by_halves(self, recording: np.ndarray) -> list[np.ndarray]:
-        """Return an approximate response at every lag to each half of the excitation alone.
+    def played_through(self, rir: np.ndarray, start: int, samples: int) -> np.ndarray:
+        """Return the first `samples` of what a response (lag,) from the lag `start` would record."""
+        whole = np.zeros(self.size, np.float32)
+        whole.put(np.arange(start, start + len(rir)), rir, mode="wrap")
+        return fft.irfft(fft.rfft(whole) * self.spectrum.astype(np.complex64), self.size)[:samples]
 
-        The list is empty if the halves differ in their spectra, as those of music do.
+    @cached_property
+    def course(self) -> tuple[np.ndarray, np.ndarray]:
+        """Rising frequencies in Hz within the band, and the sample at which a sweep plays each.
+
+        A sweep has played as much of its energy by that sample as lies below that frequency, or
+        above it if the sweep falls.
         """
-        first = fft.rfft(np.where(self.played < 0.5, self.sound, 0), self.size)
-        shares = (self._smoothed(np.abs(first) ** 2) / self.smooth)[self._inside]
-        if np.mean(np.abs(shares - 0.5)) > HALVES_ALIKE_WITHIN_SHARE:
-            return []
-        whitened = fft.rfft(recording, self.size) / (self.smooth + self.regularisation)
-        halves = first, self.spectrum - first
-        return [fft.irfft(whitened * half.conj(), self.size) for half in halves]
+        frequencies = np.geomspace(max(self.band[0], LOWEST_HZ), self.band[1], LEVEL_POINTS)
+        below = np.cumsum(self.power)
+        shares = below[(frequencies * self.size / self.fs).astype(int)] / below[-1]
+        steps = np.diff(self.sound) ** 2
+        middle = np.searchsorted(self.played, 0.5)
+        falls = steps[:middle].sum() > steps[middle:].sum()
+        return frequencies, np.searchsorted(self.played, 1 - shares if falls else shares)
+
+    @cached_property
+    def harmonics(self) -> np.ndarray:
+        """The samples by which each of an exponential sweep's `HARMONICS` precedes the response."""
+        frequencies, samples = self.course
+        middle = slice(LEVEL_POINTS // 2, -LEVEL_POINTS // 10)  # The ends may have been faded.
+        per_neper = np.polyfit(np.log(frequencies[middle]), samples[middle], 1)[0]
+        return per_neper * np.log(HARMONICS)
+
+    @cached_property
+    def period(self) -> int:
+        """The samples after which `divided` leaves a ghost of a sound, since the excitation repeats.
+
+        It is the duration if there is no such ghost.
+        """
+        if not self.is_rough:
+            return self.duration
+        own, rung = np.abs(self.divided(self.sound)), round(RINGS_S * self.fs)
+        is_ghost = own[rung : self.duration] > GHOST_FROM_SHARE * own[0]
+        return rung + int(is_ghost.argmax()) if is_ghost.any() else self.duration
 
     def fitted(self, recordings: np.ndarray, lags: np.ndarray) -> np.ndarray:
         """Return the responses (channel, lag) at consecutive `lags` that best explain `recordings`.
@@ -175,47 +193,3 @@ class Excitation:
                 M=preconditioner,
             )[0]
         return rirs
-
-
-class Take:
-    """One channel `raw` (time,) of a recording, and its response to the excitation.
-
-    Attributes:
-        gain: The channel's peak-to-peak amplitude, by which it is divided.
-        whole: The response at every lag.
-        peak_at: The lag of the response's peak.
-        onset: The lag of its onset.
-        clearness: The level of the peak over what comes shortly before the onset, in dB.
-    """
-
-    def __init__(self, raw: np.ndarray, excitation: Excitation) -> None:
-        self.raw, self.excitation, self.gain = raw, excitation, np.ptp(raw)
-        self.whole = excitation.divided(self.recording)
-        self.peak_at = int(self.lag_of(np.abs(self.whole).argmax()))
-        self.onset, self.clearness = self.arrival(self.peak_at)
-
-    @property
-    def recording(self) -> np.ndarray:
-        """The channel with no offset and a level near 1, so that float32 cannot overflow."""
-        return (self.raw - self.raw.mean()) / self.gain
-
-    @property
-    def is_heard(self) -> bool:
-        return self.clearness >= HEARD_FROM_DB
-
-    def lag_of(self, index: np.ndarray | np.integer) -> np.ndarray:
-        """Return the lag of an index into `whole`."""
-        return np.where(index < len(self.raw), index, index - len(self.whole))
-
-    def between(self, start: int, stop: int) -> np.ndarray:
-        """Return the response from the lag `start` to `stop`."""
-        return np.take(self.whole, np.arange(start, stop), mode="wrap").astype(float)
-
-    def arrival(self, peak_at: int) -> tuple[int, float]:
-        """Return the onset and the clearness of the sound that peaks at that lag."""
-        fs = self.excitation.fs
-        start = peak_at - round(ONSET_WITHIN_S * fs)
-        rise = self.between(start, peak_at + 1)
-        onset = start + int(onsets_of(rise, fs))
-        before = self.between(*(onset - round(time * fs) for time in BEFORE_ONSET_S))
-        return onset, float(in_decibels(rise[-1] ** 2) - in_decibels(np.mean(before**2)))

@@ -1,0 +1,157 @@
+"""The second check: every band of a sweep's response must be there, and begin at one time.
+
+A sweep plays its bands in turn. So if the playback stops, the later bands are missing, and if the
+recording slips, they come early or late.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from ...acoustics.signals import in_decibels, ramp
+from ...errors import InputError
+from .take import Take
+
+AROUND_S, FADE_S = 0.3, 0.02
+"""The bands are judged until 0.3 s after the peak, with fades of 20 ms at either end."""
+
+SHORTEST_LEAD_S, TO_HARMONIC_SHARE = 0.06, 0.9
+"""They are timed from 0.3 s before the onset, but from no further than this share of the way to the
+second harmonic.
+"""
+
+CHECKED_HZ, CHECKED_UP_TO_RATE_SHARE = (60.0, 18_000.0), 0.44
+LOW_CLIFF_FROM_HZ = 180.0
+"""Bands are checked within this range, and up to this share of the sampling rate. Beyond, the
+filters of converters and codecs end the sound as abruptly as a stop does. So may those of a
+loudspeaker, with a room's modes, below 180 Hz.
+"""
+
+STEPS_PER_OCTAVE, EDGE_STEPS, CLIFF_FROM_DB = 12, 2, 22.0
+"""Sound ends at a cliff if it falls by 22 dB within two twelfths of an octave, and stays down for
+an octave. A loudspeaker's filter of the eighth order falls by 14 dB there.
+"""
+
+CLIFF_WITHIN_DB = 40.0
+"""A cliff counts if its top is within this range of the loudest band."""
+
+TIMED_FROM_HZ, OCTAVES_PER_BAND = 88.0, 0.75
+SILENT_BELOW_SHARE, BEGUN_FROM_SHARE = 0.03, 0.3
+CLEAR_OF_NOISE_RATIO = 4.0
+"""A band is still silent while its envelope is under 3% of its peak, or under four times its
+median before the onset. It has surely begun at 30%. Between the two lies its beginning.
+"""
+
+RISE_PERIODS = 1.3
+"""An envelope rises so long before its sound, in units of 1 over the bandwidth."""
+
+LATE_PERIODS, LATE_S = 1.5, 0.001
+"""A loudspeaker may delay a band by 1.5 periods of its centre frequency, and 1 ms more."""
+
+DRIFTS_BELOW_SHARE = 0.5
+"""The bands drift if no step between two of them makes up this share of their whole spread."""
+
+
+def envelopes_of(signal: np.ndarray, edges: np.ndarray, fs: float) -> list[np.ndarray]:
+    """Return the envelope of each band of `signal` (time,) between the `edges`, which are in Hz.
+
+    Each envelope spans the whole signal, at a sampling rate of its own.
+    """
+    spectrum, envelopes = fft.rfft(signal), []
+    for low, high in pairwise(np.round(edges * len(signal) / fs).astype(int)):
+        band = spectrum[low : high + 1]
+        window = np.hanning(len(band) + 2)[1:-1]
+        envelopes.append(np.abs(fft.ifft(band * window, fft.next_fast_len(2 * len(band)))))
+    return envelopes
+
+
+def _spaced(low: float, high: float, octaves: float) -> np.ndarray:
+    """Return values about so many `octaves` apart, from `low` to `high`."""
+    return np.geomspace(low, high, round(np.log2(high / low) / octaves) + 1)
+
+
+def _around(take: Take, lead: float) -> np.ndarray:
+    """Return the response from `lead` seconds before its onset until well after its peak."""
+    fs = take.excitation.fs
+    start = take.onset - round(lead * fs)
+    size = fft.next_fast_len(take.peak_at + round(AROUND_S * fs) - start, real=True)
+    # Fades keep the loud bands from leaking into the others, and the end into the beginning.
+    from_ends = np.minimum(np.arange(size), np.arange(size)[::-1])
+    fades = np.sin(np.pi / 2 * ramp(from_ends, 0, FADE_S * fs)) ** 2
+    return take.between(start, start + size) * fades
+
+
+def missing(take: Take) -> tuple[tuple[float, float], list[str]]:
+    """Return the band in Hz that the response holds, and a sentence if it ends at a cliff."""
+    fs, (low, high) = take.excitation.fs, take.excitation.band
+    checked = np.clip([low, high], CHECKED_HZ[0], min(CHECKED_HZ[1], CHECKED_UP_TO_RATE_SHARE * fs))
+    # On this scale, digital filters are no steeper near half the sampling rate than elsewhere.
+    bottom, top = np.tan(np.pi * checked / fs)
+    edges = np.arctan(_spaced(bottom, top, 1 / STEPS_PER_OCTAVE)) * fs / np.pi
+    if len(edges) <= STEPS_PER_OCTAVE:
+        return (low, high), []
+    near = _around(take, FADE_S)
+    spectrum, bins = np.abs(fft.rfft(near)) ** 2, (edges * len(near) / fs).astype(int)
+    levels = in_decibels([spectrum[a : b + 1].mean() for a, b in pairwise(bins)])
+    if step := _cliff(levels):
+        high, side, edge = float(edges[step]), "above", edges[step]
+    elif (step := _cliff(levels[::-1])) and (edge := edges[-1 - step]) > LOW_CLIFF_FROM_HZ:
+        low, side = float(edge), "below"
+    else:
+        return (low, high), []
+    return (low, high), [
+        f"The sweep is missing {side} about {edge:.0f} Hz, as if the playback had stopped or been "
+        "muted. The responses do not hold there."
+    ]
+
+
+def _cliff(levels: np.ndarray) -> int:
+    """Return how many of the `levels` (step,) in dB come before their highest cliff, or else 0."""
+    tops = sliding_window_view(levels, EDGE_STEPS).min(axis=1)[: -EDGE_STEPS - 1]
+    padded = np.pad(levels[2 * EDGE_STEPS :], (0, STEPS_PER_OCTAVE - 1), "edge")
+    falls = tops - sliding_window_view(padded, STEPS_PER_OCTAVE).max(axis=1)
+    falls[tops < levels.max() - CLIFF_WITHIN_DB] = 0
+    return int(falls.argmax()) + EDGE_STEPS if falls.max() > CLIFF_FROM_DB else 0
+
+
+def out_of_time(take: Take, band: tuple[float, float]) -> list[str]:
+    """Return a sentence if one band has surely begun while another is still silent.
+
+    Only frequencies within `band`, in Hz, are timed. Raise `InputError` if they drift apart.
+    """
+    fs, harmonic = take.excitation.fs, abs(take.excitation.harmonics[0])
+    lead = float(np.clip(TO_HARMONIC_SHARE * harmonic / fs, SHORTEST_LEAD_S, AROUND_S))
+    near = _around(take, lead)
+    bottom, top = np.clip(band, TIMED_FROM_HZ, CHECKED_HZ[1])
+    edges = _spaced(bottom, top, OCTAVES_PER_BAND)
+    timed = []
+    for (low, high), envelope in zip(pairwise(edges), envelopes_of(near, edges, fs), strict=True):
+        step = len(near) / fs / len(envelope)
+        noise = CLEAR_OF_NOISE_RATIO * np.median(envelope[: round(lead / 2 / step)])
+        silent, begun = np.multiply([SILENT_BELOW_SHARE, BEGUN_FROM_SHARE], envelope.max())
+        if noise < begun:
+            times = [np.argmax(envelope >= x) * step for x in (max(silent, noise), begun)]
+            timed.append([np.sqrt(low * high), *np.add(times, RISE_PERIODS / (high - low))])
+    if not timed:
+        return []
+    centres, earliest, latest = np.transpose(timed)
+    late, early = np.argmax(due := earliest - LATE_PERIODS / centres - LATE_S), np.argmin(latest)
+    if due[late] <= latest[early]:
+        return []
+    apart = (
+        f"{centres[late]:.0f} Hz begins about {1000 * (earliest[late] - latest[early]):.3g} ms "
+        f"after {centres[early]:.0f} Hz"
+    )
+    between = earliest[min(early, late) : max(early, late) + 1]
+    if np.abs(np.diff(between)).max() < DRIFTS_BELOW_SHARE * np.ptp(between):
+        raise InputError(
+            f"The recording does not hold this sweep as it is: {apart}, which would smear the "
+            "responses. Was another sweep played, or do the player and the recorder differ in "
+            "their clocks or sampling rates?"
+        )
+    return [
+        f"In the responses, {apart}. Unless the loudspeakers delay it so, a buffer was lost or "
+        "repeated, and they are wrong: record again."
+    ]
