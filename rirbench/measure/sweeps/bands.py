@@ -12,6 +12,7 @@ from scipy import fft
 
 from ...acoustics.signals import in_decibels, ramp
 from ...errors import InputError
+from .excitation import Excitation
 from .take import Take
 
 AROUND_S, FADE_S = 0.3, 0.02
@@ -29,15 +30,21 @@ filters of converters and codecs end the sound as abruptly as a stop does. So ma
 loudspeaker, with a room's modes, below 180 Hz.
 """
 
-STEPS_PER_OCTAVE, EDGE_STEPS, CLIFF_FROM_DB = 12, 2, 22.0
-"""Sound ends at a cliff if it falls by 22 dB within two twelfths of an octave, and stays down for
-an octave. A loudspeaker's filter of the eighth order falls by 14 dB there.
+STEPS_PER_OCTAVE, TOP_STEPS = 12, 2
+CLIFF, BASS_CLIFF, BASS_STEPS = (2, 22.0), (8, 48.0), 24
+"""A cliff is a fall within so many twelfths of an octave, by so many dB, that lasts for an octave.
+A loudspeaker's filter of the eighth order falls by 14 and 38 dB there. The second pair is for the
+lowest two octaves, where a stop leaves no sharp edge.
 """
 
 CLIFF_WITHIN_DB = 40.0
 """A cliff counts if its top is within this range of the loudest band."""
 
-TIMED_FROM_HZ, OCTAVES_PER_BAND = 88.0, 0.75
+TIMED_HZ, ROOT, ROOT_STEP = (88.0, 20_000.0), 4, 0.4
+"""The edges of the timed bands are evenly spaced in the fourth root of their frequency. A band is
+then 0.7 octaves wide at 125 Hz, to be sharp in time, and 0.2 at 16 kHz, to place a slip.
+"""
+
 SILENT_BELOW_SHARE, BEGUN_FROM_SHARE = 0.03, 0.3
 CLEAR_OF_NOISE_RATIO = 4.0
 """A band is still silent while its envelope is under 3% of its peak, or under four times its
@@ -50,8 +57,10 @@ RISE_PERIODS = 1.3
 LATE_PERIODS, LATE_S = 1.5, 0.001
 """A loudspeaker may delay a band by 1.5 periods of its centre frequency, and 1 ms more."""
 
-DRIFTS_BELOW_SHARE = 0.5
-"""The bands drift if no step between two of them makes up this share of their whole spread."""
+DRIFT_FROM_HZ, DRIFT_FROM_S, DRIFT_FROM_CORRELATION, FEWEST_DRIFTING = 300.0, 0.003, 0.95, 4
+"""The bands drift if at least four above 300 Hz spread over 3 ms, and their beginnings correlate so
+well with the times at which they were played. One step in them reaches about 0.87.
+"""
 
 
 def envelopes_of(signal: np.ndarray, edges: np.ndarray, fs: float) -> list[np.ndarray]:
@@ -65,11 +74,6 @@ def envelopes_of(signal: np.ndarray, edges: np.ndarray, fs: float) -> list[np.nd
         window = np.hanning(len(band) + 2)[1:-1]
         envelopes.append(np.abs(fft.ifft(band * window, fft.next_fast_len(2 * len(band)))))
     return envelopes
-
-
-def _spaced(low: float, high: float, octaves: float) -> np.ndarray:
-    """Return values about so many `octaves` apart, from `low` to `high`."""
-    return np.geomspace(low, high, round(np.log2(high / low) / octaves) + 1)
 
 
 def _around(take: Take, lead: float) -> np.ndarray:
@@ -89,15 +93,16 @@ def missing(take: Take) -> tuple[tuple[float, float], list[str]]:
     checked = np.clip([low, high], CHECKED_HZ[0], min(CHECKED_HZ[1], CHECKED_UP_TO_RATE_SHARE * fs))
     # On this scale, digital filters are no steeper near half the sampling rate than elsewhere.
     bottom, top = np.tan(np.pi * checked / fs)
-    edges = np.arctan(_spaced(bottom, top, 1 / STEPS_PER_OCTAVE)) * fs / np.pi
+    steps = round(STEPS_PER_OCTAVE * np.log2(top / bottom))
+    edges = np.arctan(np.geomspace(bottom, top, steps + 1)) * fs / np.pi
     if len(edges) <= STEPS_PER_OCTAVE:
         return (low, high), []
     near = _around(take, FADE_S)
     spectrum, bins = np.abs(fft.rfft(near)) ** 2, (edges * len(near) / fs).astype(int)
     levels = in_decibels([spectrum[a : b + 1].mean() for a, b in pairwise(bins)])
-    if step := _cliff(levels):
+    if step := _cliff(levels, *CLIFF) or _cliff(levels[:BASS_STEPS], *BASS_CLIFF):
         high, side, edge = float(edges[step]), "above", edges[step]
-    elif (step := _cliff(levels[::-1])) and (edge := edges[-1 - step]) > LOW_CLIFF_FROM_HZ:
+    elif (step := _cliff(levels[::-1], *CLIFF)) and (edge := edges[-1 - step]) > LOW_CLIFF_FROM_HZ:
         low, side = float(edge), "below"
     else:
         return (low, high), []
@@ -107,13 +112,13 @@ def missing(take: Take) -> tuple[tuple[float, float], list[str]]:
     ]
 
 
-def _cliff(levels: np.ndarray) -> int:
-    """Return how many of the `levels` (step,) in dB come before their highest cliff, or else 0."""
-    tops = sliding_window_view(levels, EDGE_STEPS).min(axis=1)[: -EDGE_STEPS - 1]
-    padded = np.pad(levels[2 * EDGE_STEPS :], (0, STEPS_PER_OCTAVE - 1), "edge")
+def _cliff(levels: np.ndarray, steps: int, decibels: float) -> int:
+    """Return how many `levels` (step,) come before they fall by `decibels` in `steps`, or else 0."""
+    tops = sliding_window_view(levels, TOP_STEPS).min(axis=1)[: -steps - 1]
+    padded = np.pad(levels[TOP_STEPS + steps :], (0, STEPS_PER_OCTAVE - 1), "edge")
     falls = tops - sliding_window_view(padded, STEPS_PER_OCTAVE).max(axis=1)
     falls[tops < levels.max() - CLIFF_WITHIN_DB] = 0
-    return int(falls.argmax()) + EDGE_STEPS if falls.max() > CLIFF_FROM_DB else 0
+    return int(falls.argmax()) + TOP_STEPS if falls.max() > decibels else 0
 
 
 def out_of_time(take: Take, band: tuple[float, float]) -> list[str]:
@@ -124,8 +129,8 @@ def out_of_time(take: Take, band: tuple[float, float]) -> list[str]:
     fs, harmonic = take.excitation.fs, abs(take.excitation.harmonics[0])
     lead = float(np.clip(TO_HARMONIC_SHARE * harmonic / fs, SHORTEST_LEAD_S, AROUND_S))
     near = _around(take, lead)
-    bottom, top = np.clip(band, TIMED_FROM_HZ, CHECKED_HZ[1])
-    edges = _spaced(bottom, top, OCTAVES_PER_BAND)
+    bottom, top = np.clip(band, *TIMED_HZ) ** (1 / ROOT)
+    edges = np.linspace(bottom, top, round((top - bottom) / ROOT_STEP) + 1) ** ROOT
     timed = []
     for (low, high), envelope in zip(pairwise(edges), envelopes_of(near, edges, fs), strict=True):
         step = len(near) / fs / len(envelope)
@@ -140,18 +145,25 @@ def out_of_time(take: Take, band: tuple[float, float]) -> list[str]:
     late, early = np.argmax(due := earliest - LATE_PERIODS / centres - LATE_S), np.argmin(latest)
     if due[late] <= latest[early]:
         return []
-    apart = (
-        f"{centres[late]:.0f} Hz begins about {1000 * (earliest[late] - latest[early]):.3g} ms "
-        f"after {centres[early]:.0f} Hz"
-    )
-    between = earliest[min(early, late) : max(early, late) + 1]
-    if np.abs(np.diff(between)).max() < DRIFTS_BELOW_SHARE * np.ptp(between):
-        raise InputError(
-            f"The recording does not hold this sweep as it is: {apart}, which would smear the "
-            "responses. Was another sweep played, or do the player and the recorder differ in "
-            "their clocks or sampling rates?"
-        )
+    is_high = centres > DRIFT_FROM_HZ
+    _check_drift(centres[is_high], latest[is_high], take.excitation)
     return [
-        f"In the responses, {apart}. Unless the loudspeakers delay it so, a buffer was lost or "
-        "repeated, and they are wrong: record again."
+        f"In the responses, {centres[late]:.0f} Hz begins about "
+        f"{1000 * (earliest[late] - latest[early]):.3g} ms after {centres[early]:.0f} Hz. Unless the "
+        "loudspeakers delay it so, a buffer was lost or repeated, and they are wrong: record again."
     ]
+
+
+def _check_drift(centres: np.ndarray, beginnings: np.ndarray, sweep: Excitation) -> None:
+    """Raise `InputError` if the `beginnings` in s of the bands at `centres` Hz drift evenly."""
+    if len(centres) < FEWEST_DRIFTING or np.ptp(beginnings) < DRIFT_FROM_S:
+        return
+    shares = np.interp(centres, *sweep.course) / sweep.duration
+    if abs(np.corrcoef(shares, beginnings)[0, 1]) > DRIFT_FROM_CORRELATION:
+        seconds = np.polyfit(shares, beginnings, 1)[0]
+        raise InputError(
+            "The recording does not hold this sweep as it is: there it runs about "
+            f"{1000 * abs(seconds):.3g} ms {'longer' if seconds > 0 else 'shorter'}, which would "
+            "smear the responses. Was another sweep played, or do the player and the recorder "
+            "differ in their clocks or sampling rates?"
+        )

@@ -30,13 +30,18 @@ JUMP_FROM_DB = 9.0
 Harmonics raise only a few frequencies, and a knock rings on.
 """
 
-JUMP_FROM_SIZE_DB = -26.0
-"""A jump counts from this size, relative to the recording's amplitude at that time."""
+JUMP_FROM_SIZE_DB, QUIETEST_SHARE = -26.0, 0.3
+"""A jump counts from this size, relative to the recording's power at that time, or to this share of
+its median power if that is more.
+"""
 
 ABOVE_SWEEP_RATIOS, AT_LEAST_TO_HZ, FREQUENCIES = (1.1, 4.0), 2000.0, 24
 """A jump is looked for at 24 frequencies, between these multiples of the sweep's and up to at least
 2 kHz. Below the sweep's frequency, the response takes it for reverberation.
 """
+
+FEWEST_BINS = 6
+"""Those frequencies must span so many bins, or chance alone would raise most of them."""
 
 ENDS_S = 0.02
 """A sweep may jump so near its own beginning and end."""
@@ -114,7 +119,10 @@ def _jump(recording: np.ndarray, residual: np.ndarray, lag: int, sweep: Excitati
         np.take_along_axis(spectra, bins, axis=1) * (2 * np.pi * (tried - now[:, None]) / fs) ** 2
     )
     power = uniform_filter1d(frames_of(recording[part], hop).var(axis=1), AROUND_FRAMES)
-    size = in_decibels(np.median(jumps, axis=1), np.maximum(power, np.median(power) / 10))
+    size = in_decibels(
+        np.median(jumps, axis=1), np.maximum(power, QUIETEST_SHARE * np.median(power))
+    )
     is_jump = (rise > JUMP_FROM_DB) & (size > JUMP_FROM_SIZE_DB)
+    is_jump &= np.ptp(bins, axis=1) >= FEWEST_BINS
     is_jump &= (times > start + ends) & (times < times[-1] - ends)
     return int(times[np.argmax(rise * is_jump)]) if is_jump.any() else None

@@ -162,7 +162,7 @@ def test_a_recording_that_would_give_a_wrong_result_is_refused(scenes, sweep, re
         (record(scenes.sweep(3, FS, low=20)), sweep, "does not hold"),
         (np.tile(heard, 2), sweep, "just once"),
         (stretched(heard, 48_000 / 44_100 - 1), sweep, "sampling rate"),
-        (stretched(heard, 0.005), sweep, "ms after.*clocks"),
+        (stretched(heard, 0.005), sweep, r"1\d\.\d ms longer.*clocks"),
         (stretched(record(noise), -1e-4), noise, "no one response explains.*clocks"),
         (sweep, heard[0], "swapped"),
         (np.pad(sweep, (0, 2 * FS)), heard[0], "swapped"),
