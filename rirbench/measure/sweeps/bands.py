@@ -51,11 +51,13 @@ CLEAR_OF_NOISE_RATIO = 4.0
 median before the onset. It has surely begun at 30%. Between the two lies its beginning.
 """
 
-RISE_PERIODS = 1.3
-"""An envelope rises so long before its sound, in units of 1 over the bandwidth."""
+RISE_PERIODS = (0.7, 1.3)
+"""A weak sound's envelope reaches the first share so long before the sound, and a strong sound's the
+second, in units of 1 over the bandwidth.
+"""
 
-LATE_PERIODS, LATE_S = 1.5, 0.001
-"""A loudspeaker may delay a band by 1.5 periods of its centre frequency, and 1 ms more."""
+LATE_PERIODS, LATE_S = 2.0, 0.001
+"""A loudspeaker may delay a band by two periods of its centre frequency, and 1 ms more."""
 
 DRIFT_FROM_HZ, DRIFT_FROM_S, DRIFT_FROM_CORRELATION, FEWEST_DRIFTING = 300.0, 0.003, 0.95, 4
 """The bands drift if at least four above 300 Hz spread over 3 ms, and their beginnings correlate so
@@ -68,10 +70,10 @@ def envelopes_of(signal: np.ndarray, edges: np.ndarray, fs: float) -> list[np.nd
 
     Each envelope spans the whole signal, at a sampling rate of its own.
     """
-    spectrum, envelopes = fft.rfft(signal), []
+    spectrum, envelopes = fft.rfft(signal.astype(np.float32)), []
     for low, high in pairwise(np.round(edges * len(signal) / fs).astype(int)):
         band = spectrum[low : high + 1]
-        window = np.hanning(len(band) + 2)[1:-1]
+        window = np.sin(np.linspace(0, np.pi, len(band) + 2, dtype=np.float32)[1:-1]) ** 2
         envelopes.append(np.abs(fft.ifft(band * window, fft.next_fast_len(2 * len(band)))))
     return envelopes
 
@@ -122,7 +124,7 @@ def _cliff(levels: np.ndarray, steps: int, decibels: float) -> int:
 
 
 def out_of_time(take: Take, band: tuple[float, float]) -> list[str]:
-    """Return a sentence if one band has surely begun while another is still silent.
+    """Return a sentence if the low bands are still silent when a high one has begun, or the reverse.
 
     Only frequencies within `band`, in Hz, are timed. Raise `InputError` if they drift apart.
     """
@@ -138,12 +140,16 @@ def out_of_time(take: Take, band: tuple[float, float]) -> list[str]:
         silent, begun = np.multiply([SILENT_BELOW_SHARE, BEGUN_FROM_SHARE], envelope.max())
         if noise < begun:
             times = [np.argmax(envelope >= x) * step for x in (max(silent, noise), begun)]
-            timed.append([np.sqrt(low * high), *np.add(times, RISE_PERIODS / (high - low))])
-    if not timed:
-        return []
-    centres, earliest, latest = np.transpose(timed)
-    late, early = np.argmax(due := earliest - LATE_PERIODS / centres - LATE_S), np.argmin(latest)
-    if due[late] <= latest[early]:
+            timed.append([np.sqrt(low * high), *(times + np.divide(RISE_PERIODS, high - low))])
+    centres, earliest, latest = np.reshape(timed, (-1, 3)).T
+    due, rows = earliest - LATE_PERIODS / centres - LATE_S, np.arange(len(centres))
+    # A slip delays most bands to one side of it, while a room may hide the beginning of a few.
+    slips = []
+    for one, other in (np.split(rows, [row])[::way] for row in rows[1:] for way in (1, -1)):
+        late, early = one[np.argsort(due[one])[(len(one) - 1) // 2]], other[latest[other].argmin()]
+        slips.append((due[late] - latest[early], late, early))
+    margin, late, early = max(slips, default=(0, 0, 0))
+    if margin <= 0:
         return []
     is_high = centres > DRIFT_FROM_HZ
     _check_drift(centres[is_high], latest[is_high], take.excitation)

@@ -342,17 +342,16 @@ def _checked(
     """Check the `takes`' responses `rirs` (channel, lag), which begin at the lag `first`.
 
     Return the band that they hold in Hz, and a sentence on each doubt. Raise `InputError` if they
-    are surely wrong. The clearest channel is checked alone, and the others as one sum, since
-    whatever befalls one of them befalls their sum.
+    are surely wrong.
     """
-    excitation, row = takes[0].excitation, int(np.argmax([take.clearness for take in takes]))
-    best, others = takes[row], takes[:row] + takes[row + 1 :]
-    doubts = _repeat(best)
-    pairs = [(best.recording, rirs[row])]
-    if others:
-        pairs.append((sum(x.recording for x in others), rirs.sum(axis=0) - rirs[row]))
-    unexplained = (residual.unexplained(*pair, first, excitation) for pair in pairs)
-    doubts += next(filter(None, unexplained), [])
+    best = max(takes, key=lambda take: take.clearness)
+    excitation, doubts = best.excitation, _repeat(best)
+    # To save time, all channels are checked as one sum, in which each one's mishap shows too.
+    # The best counts twice, so that two of opposite polarity cannot cancel.
+    recording, rir = best.recording, rirs[takes.index(best)] + rirs.sum(axis=0)
+    for take in takes:
+        recording += take.recording
+    doubts += residual.unexplained(recording, rir, first, excitation)
     if excitation.is_rough:
         return excitation.band, doubts
     band, missing = bands.missing(best)

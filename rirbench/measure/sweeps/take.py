@@ -62,7 +62,9 @@ class Take:
     @property
     def recording(self) -> np.ndarray:
         """The channel with no offset and a level near 1, so that float32 cannot overflow."""
-        return (self.raw - self._offset) / self.gain
+        recording = self.raw - self._offset
+        recording /= self.gain
+        return recording
 
     @property
     def is_heard(self) -> bool:
@@ -70,7 +72,7 @@ class Take:
 
     def between(self, start: int, stop: int) -> np.ndarray:
         """Return the response from the lag `start` to `stop`."""
-        return np.take(self.whole, np.arange(start, stop), mode="wrap").astype(float)
+        return self.whole.take(np.arange(start, stop), mode="wrap").astype(float)
 
     def repeat(self) -> tuple[float, float] | None:
         """Return the loudest sound that lies an excitation's length from the peak, if there is one.
