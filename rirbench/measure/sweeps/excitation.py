@@ -67,7 +67,8 @@ class Excitation:
 
     def __init__(self, sound: np.ndarray, fs: float, samples: int) -> None:
         self.sound, self.fs = sound, fs
-        self.played = np.cumsum(sound**2) / np.sum(sound**2)
+        self.played = np.cumsum(sound**2)
+        self.played /= self.played[-1]
         shares = [SILENT_BELOW_ENERGY_SHARE, 1 - SILENT_BELOW_ENERGY_SHARE]
         self.start, self.stop = map(int, np.searchsorted(self.played, shares) + np.array([0, 1]))
         self.duration = self.stop - self.start
@@ -75,7 +76,8 @@ class Excitation:
         self.frequencies = fft.rfftfreq(self.size, 1 / fs)
         self.spectrum = fft.rfft(sound, self.size)
         self.power = self.spectrum.real**2 + self.spectrum.imag**2
-        self.smooth = self._smoothed(self.power)
+        self._below = np.r_[0, np.cumsum(self.power)]
+        self.smooth = self._smoothed()
 
         above_lowest = np.maximum(self.frequencies, LOWEST_HZ)
         envelope = np.minimum(self.smooth.max(), np.max(self.smooth * above_lowest) / above_lowest)
@@ -92,22 +94,24 @@ class Excitation:
         self.regularisation[inside] = LEAST_REGULARISATION * envelope[inside]
         depths = -in_decibels(self.power[inside] / self.smooth[inside])
         self.is_rough = np.average(depths, weights=self.smooth[inside]) > ROUGH_ABOVE_DB
-        shortfall = in_decibels(np.mean(envelope[inside] / self.smooth[inside]))
-        self.has_gaps = bool(self.is_rough and shortfall > GAPS_ABOVE_DB)
+        self.has_gaps = bool(
+            self.is_rough
+            and in_decibels(np.mean(envelope[inside] / self.smooth[inside])) > GAPS_ABOVE_DB
+        )
 
-    def _smoothed(self, power: np.ndarray) -> np.ndarray:
-        bins, total = np.arange(len(power)), np.r_[0, np.cumsum(power)]
+    def _smoothed(self) -> np.ndarray:
+        bins, total = np.arange(len(self.power)), self._below
         least_bins = SMOOTHING_HZ * self.size / self.fs
         half_width = np.maximum(least_bins, SMOOTHING_SHARE * bins).astype(int)
-        low, high = np.maximum(bins - half_width, 0), np.minimum(bins + half_width + 1, len(power))
+        low, high = np.maximum(bins - half_width, 0), np.minimum(bins + half_width + 1, len(bins))
         # The running sum cannot tell a power under its rounding error from 0, so that is the floor.
         return (total[high] - total[low] + np.spacing(total[-1])) / (high - low)
 
     @cached_property
     def _inverse(self) -> np.ndarray:
         nulls = ROUGH_REGULARISATION * self.smooth if self.is_rough else 0
-        inverse = self.spectrum.conj() / (self.power + self.regularisation + nulls)
-        return inverse.astype(np.complex64)
+        gains = 1 / (self.power + self.regularisation + nulls)
+        return (self.spectrum * gains).astype(np.complex64).conj()
 
     def divided(self, recording: np.ndarray) -> np.ndarray:
         """Return the response at every lag, by regularised division.
@@ -120,9 +124,8 @@ class Excitation:
 
     def played_through(self, rir: np.ndarray, start: int, samples: int) -> np.ndarray:
         """Return the first `samples` of what a response (lag,) from the lag `start` would record."""
-        whole = np.zeros(self.size, np.float32)
-        whole.put(np.arange(start, start + len(rir)), rir, mode="wrap")
-        return fft.irfft(fft.rfft(whole) * self.spectrum.astype(np.complex64), self.size)[:samples]
+        spectrum = fft.rfft(rir.astype(np.float32), self.size) * self.spectrum.astype(np.complex64)
+        return np.roll(fft.irfft(spectrum, self.size), start)[:samples]
 
     @cached_property
     def course(self) -> tuple[np.ndarray, np.ndarray]:
@@ -132,8 +135,7 @@ class Excitation:
         above it if the sweep falls.
         """
         frequencies = np.geomspace(max(self.band[0], LOWEST_HZ), self.band[1], LEVEL_POINTS)
-        below = np.cumsum(self.power)
-        shares = below[(frequencies * self.size / self.fs).astype(int)] / below[-1]
+        shares = self._below[(frequencies * self.size / self.fs).astype(int)] / self._below[-1]
         steps = np.diff(self.sound) ** 2
         middle = np.searchsorted(self.played, 0.5)
         falls = steps[:middle].sum() > steps[middle:].sum()

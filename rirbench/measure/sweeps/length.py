@@ -34,6 +34,11 @@ def frames_of(signal: np.ndarray, hop: int) -> np.ndarray:
     return sliding_window_view(np.pad(signal.astype(np.float32), hop), 2 * hop)[::hop]
 
 
+def power_of(frames: np.ndarray) -> np.ndarray:
+    """Return the mean square of each of the `frames` (frame, time)."""
+    return np.einsum("ij,ij->i", frames, frames) / frames.shape[1]
+
+
 def spectra_of(frames: np.ndarray) -> np.ndarray:
     """Return the power spectra (frame, bin) of `frames` (frame, time), under a Hann window."""
     return np.abs(fft.rfft(frames * np.hanning(frames.shape[1]).astype(np.float32))) ** 2

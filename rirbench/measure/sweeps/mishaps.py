@@ -18,7 +18,7 @@ SURELY_CLIPPED_FROM_SAMPLES = 16
 TWO_VALUED_FROM_ENERGY_SHARE = 0.99
 """A signal with this share of its energy at the limits has only two values, and did not clip."""
 
-BANDS = 10
+BANDS, MEDIAN_OF_SAMPLES = 10, 2000
 LOWEST_BAND_HZ = 50.0
 BAND_HEARD_FROM_SHARE = 0.02
 BAND_HEARD_FROM_MEDIAN_RATIO = 6.0
@@ -67,11 +67,14 @@ def is_response(take: Take) -> bool:
     envelopes = envelopes_of(near, edges, fs)
     peaks = np.array([envelope.max() for envelope in envelopes])
     is_heard = peaks >= BAND_HEARD_FROM_SHARE * peaks.max()
-    is_heard &= [x.max() >= BAND_HEARD_FROM_MEDIAN_RATIO * np.median(x) for x in envelopes]
-    reaches = (BAND_PEAKS_WITHIN_S + 2 / np.diff(edges)) * fs / size
+    # An envelope is smooth, so a part of its samples gives the median.
+    medians = np.array([np.median(x[:: 1 + len(x) // MEDIAN_OF_SAMPLES]) for x in envelopes])
+    is_heard &= peaks >= BAND_HEARD_FROM_MEDIAN_RATIO * medians
+    # These are the shares of an envelope that lie too far before the peak, and too far after it.
+    far = np.maximum(0.5 - (BAND_PEAKS_WITHIN_S + 2 / np.diff(edges)) * fs / size, 0)
     near_peaks = [
-        x[np.abs(np.linspace(-0.5, 0.5, len(x))) < reach].max()
-        for x, reach in zip(envelopes, reaches, strict=True)
+        x[int(share * len(x)) : len(x) - int(share * len(x))].max()
+        for x, share in zip(envelopes, far, strict=True)
     ]
     together = np.sum(is_heard & (near_peaks >= NEAR_PEAK_FROM_SHARE * peaks))
     return bool(together >= max(FEWEST_BANDS_TOGETHER, TOGETHER_FROM_SHARE * is_heard.sum()))

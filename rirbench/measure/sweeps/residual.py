@@ -10,7 +10,7 @@ from scipy.ndimage import uniform_filter1d
 from ...acoustics.signals import in_decibels
 from ...errors import InputError
 from .excitation import Excitation
-from .length import frames_of, spectra_of
+from .length import frames_of, power_of, spectra_of
 
 BLOCK_S = 0.1
 UNEXPLAINED_FROM_DB, CLEAR_OF_NOISE_DB = -12.0, 8.0
@@ -73,7 +73,7 @@ def _misfit(recording: np.ndarray, residual: np.ndarray, sound: Excitation) -> i
     It plays each frequency many times, so no one response fits if anything changed on the way.
     """
     hop = round(BLOCK_S * sound.fs / 2)
-    left = frames_of(residual, hop).var(axis=1)
+    left = power_of(frames_of(residual, hop))
     usual = recording @ recording / sound.duration
     least = max(
         usual * 10 ** (UNEXPLAINED_FROM_DB / 10),
@@ -118,7 +118,7 @@ def _jump(recording: np.ndarray, residual: np.ndarray, lag: int, sweep: Excitati
     jumps = (
         np.take_along_axis(spectra, bins, axis=1) * (2 * np.pi * (tried - now[:, None]) / fs) ** 2
     )
-    power = uniform_filter1d(frames_of(recording[part], hop).var(axis=1), AROUND_FRAMES)
+    power = uniform_filter1d(power_of(frames_of(recording[part], hop)), AROUND_FRAMES)
     size = in_decibels(
         np.median(jumps, axis=1), np.maximum(power, QUIETEST_SHARE * np.median(power))
     )

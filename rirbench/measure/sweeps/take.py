@@ -8,6 +8,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from ...acoustics.onsets import onsets_of
 from ...acoustics.signals import in_decibels
 from .excitation import Excitation
+from .length import power_of
 
 HEARD_FROM_DB = 20.0
 """A sound's peak stands this far above what comes before its onset. Noise reaches 15 dB."""
@@ -99,7 +100,7 @@ class Take:
         ordered, size = np.roll(self.whole, -len(self.raw)), self._block
         blocks = ordered[: len(ordered) // size * size].reshape(-1, size)
         after = size * np.arange(len(blocks)) + len(self.raw) - len(ordered) - self.peak_at
-        peaks, powers = np.abs(blocks).max(axis=1), np.einsum("ij,ij->i", blocks, blocks) / size
+        peaks, powers = np.abs(blocks).max(axis=1), power_of(blocks)
         early, late = (round(time / BLOCK_S) for time in BEFORE_ONSET_S)
         before = np.roll(uniform_filter1d(powers, early - late), late)
         noise = np.maximum(before, np.quantile(powers, NOISE_QUANTILE))
