@@ -203,6 +203,24 @@ def plain_parameters(rir: np.ndarray, fs: float, octave: int) -> list[float]:
     return [*values, 1 / (1 + 10 ** (-values[3] / 10))]
 
 
+def plain_errors(table: pd.DataFrame, true: np.ndarray, fs: float, lowest: float) -> pd.DataFrame:
+    """Return the errors of one channel's `table` against the `true` response, in 5% or in dB.
+
+    There is a row for each octave that a sweep from `lowest` Hz covers, and a broadband row.
+    """
+    found = table[table.octave * np.sqrt(2) < 0.45 * fs].set_index("octave")[PARAMETERS]
+    # Only the sweep's band of the true response can come back.
+    spectrum = np.fft.rfft(np.pad(true, round(0.1 * fs)))
+    frequencies = np.linspace(0, fs / 2, len(spectrum))
+    outside = np.maximum(lowest / np.maximum(frequencies, 1), frequencies / (0.44 * fs))
+    within = np.fft.irfft(spectrum / np.sqrt(1 + outside**40))
+    plain = np.array([plain_parameters(within, fs, octave) for octave in found.index])
+    errors = found - plain
+    errors[PARAMETERS[:3]] /= 0.05 * plain[:, :3]
+    errors["d50"] = 10 * np.log10(found.d50 / plain[:, -1])
+    return errors
+
+
 def true_room(trial: int, sets: list[str], rng: np.random.Generator) -> tuple[np.ndarray, float]:
     """Return a response (1, time) and its rate: furnished, or in odd trials from one of `sets`.
 
@@ -225,20 +243,8 @@ def mishap(kind: str, rirs: np.ndarray, fs: float, rng: np.random.Generator) -> 
         table = rirbench.parameters(back.rirs, fs)
     except InputError:
         return {"refused": 1}
-    table = table[table.octave * np.sqrt(2) < 0.45 * fs]
-    # Only the sweep's band of the true response can come back.
-    spectrum = np.fft.rfft(np.pad(true[0], round(0.1 * fs)))
-    frequencies = np.linspace(0, fs / 2, len(spectrum))
-    outside = np.maximum(back.band[0] / np.maximum(frequencies, 1), frequencies / (0.44 * fs))
-    within = np.fft.irfft(spectrum / np.sqrt(1 + outside**40))
-    plain = np.array([plain_parameters(within, fs, x) for x in table.octave])
-    found = table[PARAMETERS].to_numpy(float)
-    errors = np.c_[
-        np.abs(found[:, :3] / plain[:, :3] - 1) / 0.05,
-        np.abs(found[:, 3:5] - plain[:, 3:5]),
-        np.abs(10 * np.log10(found[:, 5] / plain[:, 5])),
-    ]
-    return {"values": np.isfinite(found).sum(), "right": np.sum(errors <= 1)}
+    errors = plain_errors(table, true[0], fs, back.band[0])
+    return {"values": errors.count().sum(), "right": (errors.abs() <= 1).sum().sum()}
 
 
 def mishaps(options: argparse.Namespace) -> pd.DataFrame:
