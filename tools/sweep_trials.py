@@ -181,21 +181,22 @@ def endings(options: argparse.Namespace) -> pd.DataFrame:
 def plain_parameters(rir: np.ndarray, fs: float, octave: int) -> list[float]:
     """Return `PARAMETERS` by the plain definitions of ISO 3382-1, with none of rirbench's code.
 
-    The response `rir` (time,) is taken to have no noise. Early and late sound are parted
-    before the octave's filter, which the standard prefers.
+    The response `rir` (time,) is taken to have no noise. Early and late sound are parted before the
+    octave's filter, which the standard prefers. As in pyrato, EDT begins 0.1 dB down, which leaves
+    out the filter's delay.
     """
     rir = rir[np.argmax(np.abs(rir) >= 0.1 * np.abs(rir).max()) :]
-    edges = octave * 2.0 ** np.array([-0.5, 0.5])
+    edges = 1000 * 10 ** (0.3 * (np.log2((octave or 1000) / 1000) + np.array([-0.5, 0.5])))
 
     def power(part: np.ndarray) -> np.ndarray:
         if not octave:
             return part**2
-        sections = signal.butter(3, edges, "band", fs=fs, output="sos")
+        sections = signal.butter(4, edges, "band", fs=fs, output="sos")
         return signal.sosfilt(sections, np.pad(part, (0, round(0.1 * fs)))) ** 2
 
     curve = np.cumsum(power(rir)[::-1])[::-1]
     levels, values = 10 * np.log10(curve / curve[0] + 1e-30), []
-    for top, bottom in (0, -10), (-5, -25), (-5, -35):
+    for top, bottom in (-0.1, -10.1), (-5, -25), (-5, -35):
         used = np.flatnonzero((levels <= top) & (levels >= bottom))
         values.append(-60 / np.polyfit(used / fs, levels[used], 1)[0] if len(used) > 1 else np.nan)
     for limit in round(0.05 * fs), round(0.08 * fs):
@@ -225,11 +226,11 @@ def true_room(trial: int, sets: list[str], rng: np.random.Generator) -> tuple[np
     """Return a response (1, time) and its rate: furnished, or in odd trials from one of `sets`.
 
     A measured response has noise of its own, which has no plain parameters. So it is faded as if
-    its room were a little drier, by 60 dB over its length.
+    its room were a little drier, by 40 dB a second.
     """
     if trial % 2 and sets:
         rirs, fs = scenes.measured(rng.choice(scenes.room_files(sets[trial // 2 % len(sets)])))
-        return rirs[[rng.integers(len(rirs))]] * np.geomspace(1, 1e-3, rirs.shape[1]), fs
+        return rirs[[rng.integers(len(rirs))]] * 0.01 ** (np.arange(rirs.shape[1]) / fs), fs
     return scenes.furnished(0.2 * 30 ** rng.random(), 16_000, rng), 16_000
 
 
@@ -244,7 +245,17 @@ def mishap(kind: str, rirs: np.ndarray, fs: float, rng: np.random.Generator) -> 
     except InputError:
         return {"refused": 1}
     errors = plain_errors(table, true[0], fs, back.band[0])
-    return {"values": errors.count().sum(), "right": (errors.abs() <= 1).sum().sum()}
+    # A reason that names no parameter, such as a sound that was cut off, is a warning on its row.
+    is_plain = [
+        all(":" in part for part in reason.split("; ") if part)
+        for reason in table.set_index("octave").reason[errors.index]
+    ]
+    judged = errors[is_plain].abs()
+    return {
+        "values": errors.count().sum(),
+        "unflagged": judged.count().sum(),
+        "right": (judged <= 1).sum().sum(),
+    }
 
 
 def mishaps(options: argparse.Namespace) -> pd.DataFrame:
@@ -255,10 +266,11 @@ def mishaps(options: argparse.Namespace) -> pd.DataFrame:
         for number, kind in enumerate(scenes.TAKES):
             rng = np.random.default_rng([SEED, trial, number + 1])
             rows.append({"kind": kind, "takes": 1, **mishap(kind, rirs, fs, rng)})
-    table = pd.DataFrame(rows, columns=["kind", "takes", "refused", "named", "values", "right"])
+    columns = ["kind", "takes", "refused", "named", "values", "unflagged", "right"]
+    table = pd.DataFrame(rows, columns=columns)
     counts = table.groupby("kind", sort=False).sum().astype(int)
     counts.loc["all"] = counts.sum()
-    return counts.assign(**{"right (%)": 100 * counts.right / counts["values"]})
+    return counts.assign(**{"right (%)": 100 * counts.right / counts.unflagged})
 
 
 if __name__ == "__main__":

@@ -37,8 +37,8 @@ A loudspeaker's filter of the eighth order falls by 14 and 38 dB there. The seco
 lowest two octaves, where a stop leaves no sharp edge.
 """
 
-CLIFF_WITHIN_DB = 40.0
-"""A cliff counts if its top is within this range of the loudest band."""
+JUDGED_WITHIN_DB = 40.0
+"""A band is timed, or can be a cliff's top, if it is within this range of the loudest band."""
 
 TIMED_HZ, ROOT, ROOT_STEP = (88.0, 20_000.0), 4, 0.4
 """The edges of the timed bands are evenly spaced in the fourth root of their frequency. A band is
@@ -48,7 +48,7 @@ then 0.7 octaves wide at 125 Hz, to be sharp in time, and 0.2 at 16 kHz, to plac
 SILENT_BELOW_SHARE, BEGUN_FROM_SHARE = 0.03, 0.3
 CLEAR_OF_NOISE_RATIO = 4.0
 """A band is still silent while its envelope is under 3% of its peak, or under four times its
-median before the onset. It has surely begun at 30%. Between the two lies its beginning.
+median before the onset. It has surely begun at 30%, or eight times. Its beginning lies between.
 """
 
 RISE_PERIODS = (0.7, 1.3)
@@ -58,6 +58,9 @@ second, in units of 1 over the bandwidth.
 
 LATE_PERIODS, LATE_S = 2.0, 0.001
 """A loudspeaker may delay a band by two periods of its centre frequency, and 1 ms more."""
+
+TOGETHER_WITHIN_S, TOGETHER_BANDS = 0.08, 8
+"""A sound begins together if half of eight bands rise clear of the noise within this time."""
 
 DRIFT_FROM_HZ, DRIFT_FROM_S, DRIFT_FROM_CORRELATION, FEWEST_DRIFTING = 300.0, 0.003, 0.95, 4
 """The bands drift if at least four above 300 Hz spread over 3 ms, and their beginnings correlate so
@@ -87,6 +90,16 @@ def _around(take: Take, lead: float) -> np.ndarray:
     from_ends = np.minimum(np.arange(size), np.arange(size)[::-1])
     fades = np.sin(np.pi / 2 * ramp(from_ends, 0, FADE_S * fs)) ** 2
     return take.between(start, start + size) * fades
+
+
+def begin_together(take: Take, lag: int) -> bool:
+    """Tell whether several bands begin at that lag, as those of a noise in the recording do not."""
+    fs, (low, high) = take.excitation.fs, take.excitation.band
+    half = fft.next_fast_len(round(TOGETHER_WITHIN_S * fs), real=True)
+    edges = np.geomspace(max(low, min(TIMED_HZ[0], high / 2)), high, TOGETHER_BANDS + 1)
+    envelopes = envelopes_of(take.between(lag - half, lag + half), edges, fs)
+    rises = [x[len(x) // 3 :].max() / np.median(x[: 1 + len(x) // 3]) for x in envelopes]
+    return bool(np.sum(np.greater(rises, CLEAR_OF_NOISE_RATIO)) >= TOGETHER_BANDS / 2)
 
 
 def missing(take: Take) -> tuple[tuple[float, float], list[str]]:
@@ -119,7 +132,7 @@ def _cliff(levels: np.ndarray, steps: int, decibels: float) -> int:
     tops = sliding_window_view(levels, TOP_STEPS).min(axis=1)[: -steps - 1]
     padded = np.pad(levels[TOP_STEPS + steps :], (0, STEPS_PER_OCTAVE - 1), "edge")
     falls = tops - sliding_window_view(padded, STEPS_PER_OCTAVE).max(axis=1)
-    falls[tops < levels.max() - CLIFF_WITHIN_DB] = 0
+    falls[tops < levels.max() - JUDGED_WITHIN_DB] = 0
     return int(falls.argmax()) + TOP_STEPS if falls.max() > decibels else 0
 
 
@@ -133,13 +146,15 @@ def out_of_time(take: Take, band: tuple[float, float]) -> list[str]:
     near = _around(take, lead)
     bottom, top = np.clip(band, *TIMED_HZ) ** (1 / ROOT)
     edges = np.linspace(bottom, top, round((top - bottom) / ROOT_STEP) + 1) ** ROOT
-    timed = []
-    for (low, high), envelope in zip(pairwise(edges), envelopes_of(near, edges, fs), strict=True):
+    envelopes, timed = envelopes_of(near, edges, fs), []
+    faintest = max((x.max() for x in envelopes), default=0) * 10 ** (-JUDGED_WITHIN_DB / 20)
+    for (low, high), envelope in zip(pairwise(edges), envelopes, strict=True):
         step = len(near) / fs / len(envelope)
         noise = CLEAR_OF_NOISE_RATIO * np.median(envelope[: round(lead / 2 / step)])
-        silent, begun = np.multiply([SILENT_BELOW_SHARE, BEGUN_FROM_SHARE], envelope.max())
-        if noise < begun:
-            times = [np.argmax(envelope >= x) * step for x in (max(silent, noise), begun)]
+        shares = np.multiply([SILENT_BELOW_SHARE, BEGUN_FROM_SHARE], envelope.max())
+        silent, begun = np.maximum(shares, [noise, 2 * noise])
+        if max(begun, faintest) < envelope.max():
+            times = [np.argmax(envelope >= x) * step for x in (silent, begun)]
             timed.append([np.sqrt(low * high), *(times + np.divide(RISE_PERIODS, high - low))])
     centres, earliest, latest = np.reshape(timed, (-1, 3)).T
     due, rows = earliest - LATE_PERIODS / centres - LATE_S, np.arange(len(centres))

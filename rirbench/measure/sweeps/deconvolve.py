@@ -198,7 +198,7 @@ def deconvolve(
     check_size("A channel, with the sweep,", heard.shape[1] + sweeps.shape[1], most=MOST_SAMPLES)
     if sweeps.shape[1] < SHORTEST_SWEEP_S * fs:
         raise InputError(f"The sweep has only {sweeps.shape[1]} samples.")
-    result = _deconvolved(heard, _one_sweep(sweeps), fs, seconds)
+    result = _deconvolved(heard, _one_sweep(_without_offset(sweeps, fs)), fs, seconds)
     if full:
         return result
     for warning in result.warnings():
@@ -211,6 +211,15 @@ def _signals(name: str, signals: ArrayLike) -> np.ndarray:
         return as_responses(signals)
     except InputError as error:
         raise InputError(f"The {name} cannot be used. {error}") from error
+
+
+def _without_offset(sweeps: np.ndarray, fs: float) -> np.ndarray:
+    """Subtract from `sweeps` (channel, time) the value at which each rests, before or after it."""
+    count = round(SHORTEST_SWEEP_S * fs)
+    for end in sweeps[:, :count], sweeps[:, -count:]:
+        if end.any() and (end == end[:, :1]).all():
+            return sweeps - end[:, :1]
+    return sweeps
 
 
 def _one_sweep(channels: np.ndarray) -> np.ndarray:
@@ -362,7 +371,10 @@ def _repeat(take: Take) -> list[str]:
     """Name a sound that is a whole sweep away from the peak, or refuse it if it is no echo."""
     if not (found := take.repeat()):
         return []
-    seconds, share = found
+    lag, share = found
+    if share < ECHO_BELOW_SHARE and not bands.begin_together(take, lag):
+        return []
+    seconds = (lag - take.peak_at) / take.excitation.fs
     if seconds < 0 or share >= ECHO_BELOW_SHARE:
         raise InputError(
             "The recording does not hold this sweep just once. The sweep must have exactly the "

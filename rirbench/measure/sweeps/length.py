@@ -4,6 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
+from ...acoustics.signals import in_decibels
+
 FRAME_S = 0.1
 LOWEST_EDGE_HZ = 44.0
 """Levels are taken in frames of 0.1 s that overlap by half, in octaves from this frequency up."""
@@ -22,10 +24,13 @@ FEWEST_OCTAVES_TOGETHER = 3
 since the division moves each of its octaves to another lag.
 """
 
+PEAK_FROM_CREST_DB = 15.0
+"""A frame's peak is a reflection if it is this far above the frame's power. Noise reaches 13 dB."""
+
 STILL_FALLING_DB, END_S, END_SHARE = 1.0, 0.25, 0.25
 RINGS_ABOVE_ENERGY_SHARE = 1e-4
 """The room still rings if the responses' last 0.25 s, or last quarter if that is shorter, is 1 dB
-quieter than as long a time before it, and has more than this share of their energy.
+quieter in most octaves than as long a time before it, and has more than this share of their energy.
 """
 
 
@@ -44,18 +49,25 @@ def spectra_of(frames: np.ndarray) -> np.ndarray:
     return np.abs(fft.rfft(frames * np.hanning(frames.shape[1]).astype(np.float32))) ** 2
 
 
+def _octaves_of(frames: np.ndarray, fs: float) -> np.ndarray:
+    """Return the energy (frame, octave) of `frames` (frame, time)."""
+    edges = LOWEST_EDGE_HZ * 2 ** np.arange(np.log2(fs / 2 / LOWEST_EDGE_HZ) - 0.5)
+    return np.add.reduceat(spectra_of(frames), (edges * frames.shape[1] / fs).astype(int), axis=1)
+
+
 def sounding_samples(rir: np.ndarray, fs: float) -> int:
     """Return for how many samples a decay or an echo in `rir` (time,) stands clear of the noise."""
     hop = fft.next_fast_len(round(FRAME_S * fs / 2), real=True)
-    frames = frames_of(rir / np.abs(rir).max(), hop)[:-1]
+    # The last frames are left out, since the recording's own end clicks in them.
+    frames = frames_of(rir / np.abs(rir).max(), hop)[:-2]
     if not len(frames):
         return 0
-    edges = LOWEST_EDGE_HZ * 2 ** np.arange(np.log2(fs / 2 / LOWEST_EDGE_HZ) - 0.5)
-    octaves = np.add.reduceat(spectra_of(frames), (edges * 2 * hop / fs).astype(int), axis=1)
+    octaves = _octaves_of(frames, fs)
     is_clear = _stands_clear(octaves)
     counts = is_clear.sum(axis=1)
     # A single reflection is lost in a frame's energy, but shows in its peak.
-    is_room = _stands_clear(np.abs(frames).max(axis=1) ** 2)
+    peaks = np.abs(frames).max(axis=1) ** 2
+    is_room = _stands_clear(peaks) & (peaks > 10 ** (PEAK_FROM_CREST_DB / 10) * power_of(frames))
     is_room |= counts >= np.clip(counts.max(), 1, FEWEST_OCTAVES_TOGETHER)
     last = np.flatnonzero(is_room).max(initial=0)
     # The slowest octave may ring on alone.
@@ -75,7 +87,10 @@ def _stands_clear(powers: np.ndarray) -> np.ndarray:
 
 def still_rings(rirs: np.ndarray, fs: float) -> bool:
     """Tell whether the level of `rirs` (channel, time) still falls at the end, and matters."""
-    power, count = np.sum(rirs**2, axis=0), round(min(END_S * fs, END_SHARE * rirs.shape[1]))
-    earlier, last = power[-2 * count : -count].sum(), power[-count:].sum()
-    is_falling = earlier > 10 ** (STILL_FALLING_DB / 10) * last
-    return bool(is_falling and last > RINGS_ABOVE_ENERGY_SHARE * power.sum())
+    count = round(min(END_S * fs, END_SHARE * rirs.shape[1]))
+    if np.sum(rirs[:, -count:] ** 2) <= RINGS_ABOVE_ENERGY_SHARE * np.vdot(rirs, rirs):
+        return False
+    earlier, last = (
+        _octaves_of(part, fs).sum(axis=0) for part in np.split(rirs[:, -2 * count :], 2, axis=1)
+    )
+    return bool(np.median(in_decibels(earlier, last)) > STILL_FALLING_DB)

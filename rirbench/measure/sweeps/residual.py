@@ -24,10 +24,10 @@ WRONG_FROM_SHARE = 0.25
 the excitation's duration is unexplained.
 """
 
-FRAME_S, AROUND_FRAMES = 0.008, 21
+FRAME_S, AROUND_FRAMES = 0.008, 11
 JUMP_FROM_DB = 9.0
-"""At a jump, most frequencies of a frame of 8 ms stand 9 dB above those of the frames around it.
-Harmonics raise only a few frequencies, and a knock rings on.
+"""At a jump, most frequencies of a frame of 8 ms stand 9 dB above those of 11 frames to each side.
+Harmonics raise only a few frequencies.
 """
 
 JUMP_FROM_SIZE_DB, QUIETEST_SHARE = -26.0, 0.3
@@ -42,9 +42,6 @@ ABOVE_SWEEP_RATIOS, AT_LEAST_TO_HZ, FREQUENCIES = (1.1, 4.0), 2000.0, 24
 
 FEWEST_BINS = 6
 """Those frequencies must span so many bins, or chance alone would raise most of them."""
-
-ENDS_S = 0.02
-"""A sweep may jump so near its own beginning and end."""
 
 
 def unexplained(
@@ -62,8 +59,8 @@ def unexplained(
     if at is None:
         return []
     return [
-        f"The responses do not explain the recording at {at / excitation.fs:.2f} s. If a buffer was "
-        "lost or repeated there, or the playback changed, they are wrong: record again."
+        f"The responses do not explain the recording at {at / excitation.fs:.2f} s. Unless that was "
+        "a noise, a buffer was lost or repeated or the playback changed, and they are wrong."
     ]
 
 
@@ -95,10 +92,10 @@ def _jump(recording: np.ndarray, residual: np.ndarray, lag: int, sweep: Excitati
     frequencies that are yet to be played, which no response can explain.
     """
     fs, (frequencies, samples) = sweep.fs, sweep.course
-    hop, ends = fft.next_fast_len(round(FRAME_S * fs / 2), real=True), round(ENDS_S * fs)
+    hop = fft.next_fast_len(round(FRAME_S * fs / 2), real=True)
     start = max(samples.min() + lag, 0)
     part = slice(start, samples.max() + lag)
-    if len(recording[part]) < 4 * ends:
+    if len(recording[part]) < 2 * AROUND_FRAMES * hop:
         return None
     spectra = spectra_of(frames_of(residual[part], hop))
     times, order = start + hop * np.arange(len(spectra)), np.argsort(samples)
@@ -111,18 +108,21 @@ def _jump(recording: np.ndarray, residual: np.ndarray, lag: int, sweep: Excitati
     tried = np.linspace(*np.minimum([low, high], fs / 2), FREQUENCIES, axis=1)
     bins = np.round(tried * 2 * hop / fs).astype(int)
     levels = np.log10(spectra + np.finfo(np.float32).tiny) * 10
-    rises = levels - uniform_filter1d(levels, AROUND_FRAMES, axis=0)
+    means = uniform_filter1d(levels, AROUND_FRAMES, axis=0)
+    before, after = (np.roll(means, x * (AROUND_FRAMES // 2 + 1), axis=0) for x in (1, -1))
+    # Once the sweep has passed a frequency, the response takes up its noise, so it seems quieter.
+    rises = levels - (before + np.maximum(before, after)) / 2
     rise = np.median(np.take_along_axis(rises, bins, axis=1), axis=1)
 
     # The spectrum of a jump in a tone falls with the distance from the tone's frequency.
     jumps = (
         np.take_along_axis(spectra, bins, axis=1) * (2 * np.pi * (tried - now[:, None]) / fs) ** 2
     )
-    power = uniform_filter1d(power_of(frames_of(recording[part], hop)), AROUND_FRAMES)
+    power = uniform_filter1d(power_of(frames_of(recording[part], hop)), 2 * AROUND_FRAMES)
     size = in_decibels(
         np.median(jumps, axis=1), np.maximum(power, QUIETEST_SHARE * np.median(power))
     )
     is_jump = (rise > JUMP_FROM_DB) & (size > JUMP_FROM_SIZE_DB)
     is_jump &= np.ptp(bins, axis=1) >= FEWEST_BINS
-    is_jump &= (times > start + ends) & (times < times[-1] - ends)
+    is_jump[:AROUND_FRAMES] = is_jump[-AROUND_FRAMES:] = False  # The sweep's own ends may jump.
     return int(times[np.argmax(rise * is_jump)]) if is_jump.any() else None

@@ -75,16 +75,16 @@ class Take:
         """Return the response from the lag `start` to `stop`."""
         return self.whole.take(np.arange(start, stop), mode="wrap").astype(float)
 
-    def repeat(self) -> tuple[float, float] | None:
+    def repeat(self) -> tuple[int, float] | None:
         """Return the loudest sound that lies an excitation's length from the peak, if there is one.
 
-        The result is its time after the peak in s, and its share of the peak's amplitude.
+        The result is its lag, and its share of the peak's amplitude.
         """
         after, shares, is_arrival = self._blocks
         least = ROUGH_FROM_SHARE if self.excitation.is_rough else REPEAT_FROM_SHARE
         is_far = np.abs(after) > REPEAT_BEYOND_SHARE * self.excitation.duration
         at = np.argmax(found := shares * (is_arrival & is_far))
-        return (after[at] / self.excitation.fs, float(found[at])) if found[at] >= least else None
+        return (self.peak_at + int(after[at]), float(found[at])) if found[at] >= least else None
 
     def _onset_of(self, peak_at: int) -> int:
         start = peak_at - round(ONSET_WITHIN_S * self.excitation.fs)
