@@ -31,9 +31,9 @@ loudspeaker, with a room's modes, below 180 Hz.
 """
 
 STEPS_PER_OCTAVE, TOP_STEPS = 12, 2
-CLIFF, BASS_CLIFF, BASS_STEPS = (2, 22.0), (8, 48.0), 24
+CLIFF, BASS_CLIFF, BASS_STEPS = (3, 26.0), (8, 48.0), 24
 """A cliff is a fall within so many twelfths of an octave, by so many dB, that lasts for an octave.
-A loudspeaker's filter of the eighth order falls by 14 and 38 dB there. The second pair is for the
+A loudspeaker's filter of the eighth order falls by 18 and 38 dB there. The second pair is for the
 lowest two octaves, where a stop leaves no sharp edge.
 """
 

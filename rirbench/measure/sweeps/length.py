@@ -24,8 +24,10 @@ FEWEST_OCTAVES_TOGETHER = 3
 since the division moves each of its octaves to another lag.
 """
 
-PEAK_FROM_CREST_DB = 15.0
-"""A frame's peak is a reflection if it is this far above the frame's power. Noise reaches 13 dB."""
+PEAK_FROM_CREST_DB, PEAK_FROM_DB = 15.0, -50.0
+"""A frame's peak is a reflection if it is 15 dB above the frame's power, where noise reaches 13 dB,
+and within 50 dB of the highest. The abrupt ends of a sweep leave a weaker ghost.
+"""
 
 STILL_FALLING_DB, END_S, END_SHARE = 1.0, 0.25, 0.25
 RINGS_ABOVE_ENERGY_SHARE = 1e-4
@@ -68,6 +70,7 @@ def sounding_samples(rir: np.ndarray, fs: float) -> int:
     # A single reflection is lost in a frame's energy, but shows in its peak.
     peaks = np.abs(frames).max(axis=1) ** 2
     is_room = _stands_clear(peaks) & (peaks > 10 ** (PEAK_FROM_CREST_DB / 10) * power_of(frames))
+    is_room &= peaks > 10 ** (PEAK_FROM_DB / 10) * peaks.max()
     is_room |= counts >= np.clip(counts.max(), 1, FEWEST_OCTAVES_TOGETHER)
     last = np.flatnonzero(is_room).max(initial=0)
     # The slowest octave may ring on alone.
