@@ -358,7 +358,7 @@ def take(
     sweeping = sweep(_between(rng, 3, 10), fs, low=rng.choice([20, 30, 50]))
     at, latency = round(rng.uniform(0.03, 0.97) * len(sweeping)), round(rng.uniform(0, 0.4) * fs)
     squared = signal.resample_poly(signal.resample_poly(sweeping, 2, 1) ** 2, 1, 2)
-    sound = sweeping + rng.choice([0, 0.02, 0.1]) * (squared - squared.mean())
+    sound = sweeping + rng.choice([0, 0.02, 0.1]) * squared
     if kind in IN_PLAYER:
         sound = IN_PLAYER[kind](sound, at, fs, rng)
     heard = np.pad(played(sound, true), [(0, 0), (latency, round(rng.uniform(0.5, 3) * fs))])

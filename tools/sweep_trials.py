@@ -235,7 +235,7 @@ def true_room(trial: int, sets: list[str], rng: np.random.Generator) -> tuple[np
 
 
 def mishap(kind: str, rirs: np.ndarray, fs: float, rng: np.random.Generator) -> dict[str, int]:
-    """Count what comes of one take: its alarms, or its parameters and how many of them are right."""
+    """Count what comes of one take: an alarm, or its parameters and how many are right."""
     true, sweep, heard = scenes.take(kind, rirs, fs, rng)
     try:
         back = rirbench.deconvolve(heard, sweep, fs, full=True)

@@ -52,15 +52,17 @@ median before the onset. It has surely begun at 30%, or eight times. Its beginni
 """
 
 RISE_PERIODS = (0.7, 1.3)
-"""A weak sound's envelope reaches the first share so long before the sound, and a strong sound's the
+"""A weak sound's envelope reaches the first share so long before it, and a strong sound's the
 second, in units of 1 over the bandwidth.
 """
 
 LATE_PERIODS, LATE_S = 2.0, 0.001
 """A loudspeaker may delay a band by two periods of its centre frequency, and 1 ms more."""
 
-TOGETHER_WITHIN_S, TOGETHER_BANDS = 0.08, 8
-"""A sound begins together if half of eight bands rise clear of the noise within this time."""
+COPY_WITHIN_S, COPY_BANDS, COPY_FROM_SHARE = 0.08, 8, 0.25
+"""A copy is judged in eight bands, within 80 ms of its peak. A band is there if it stands clear of
+the noise, and has a quarter of the amplitude that is due.
+"""
 
 DRIFT_FROM_HZ, DRIFT_FROM_S, DRIFT_FROM_CORRELATION, FEWEST_DRIFTING = 300.0, 0.003, 0.95, 4
 """The bands drift if at least four above 300 Hz spread over 3 ms, and their beginnings correlate so
@@ -92,14 +94,21 @@ def _around(take: Take, lead: float) -> np.ndarray:
     return take.between(start, start + size) * fades
 
 
-def begin_together(take: Take, lag: int) -> bool:
-    """Tell whether several bands begin at that lag, as those of a noise in the recording do not."""
+def is_copy(take: Take, lag: int, share: float) -> bool:
+    """Tell whether the sound at that lag has most of the peak's bands, at about that `share`.
+
+    A noise in the recording has not, since the division moves each of its bands to another lag.
+    """
     fs, (low, high) = take.excitation.fs, take.excitation.band
-    half = fft.next_fast_len(round(TOGETHER_WITHIN_S * fs), real=True)
-    edges = np.geomspace(max(low, min(TIMED_HZ[0], high / 2)), high, TOGETHER_BANDS + 1)
-    envelopes = envelopes_of(take.between(lag - half, lag + half), edges, fs)
-    rises = [x[len(x) // 3 :].max() / np.median(x[: 1 + len(x) // 3]) for x in envelopes]
-    return bool(np.sum(np.greater(rises, CLEAR_OF_NOISE_RATIO)) >= TOGETHER_BANDS / 2)
+    half = fft.next_fast_len(round(COPY_WITHIN_S * fs), real=True)
+    edges = np.geomspace(max(low, min(TIMED_HZ[0], high / 2)), high, COPY_BANDS + 1)
+    copies, originals = (
+        envelopes_of(take.between(at - half, at + half), edges, fs) for at in (lag, take.peak_at)
+    )
+    before = np.array([np.median(x[: 1 + len(x) // 3]) for x in copies])
+    peaks, wanted = (np.array([x.max() for x in each]) for each in (copies, originals))
+    is_there = peaks > np.maximum(CLEAR_OF_NOISE_RATIO * before, COPY_FROM_SHARE * share * wanted)
+    return bool(is_there[wanted >= wanted.max() * 10 ** (-JUDGED_WITHIN_DB / 20)].mean() > 0.5)
 
 
 def missing(take: Take) -> tuple[tuple[float, float], list[str]]:
@@ -128,7 +137,7 @@ def missing(take: Take) -> tuple[tuple[float, float], list[str]]:
 
 
 def _cliff(levels: np.ndarray, steps: int, decibels: float) -> int:
-    """Return how many `levels` (step,) come before they fall by `decibels` in `steps`, or else 0."""
+    """Return how many `levels` (step,) come before a fall by `decibels` in `steps`, or else 0."""
     tops = sliding_window_view(levels, TOP_STEPS).min(axis=1)[: -steps - 1]
     padded = np.pad(levels[TOP_STEPS + steps :], (0, STEPS_PER_OCTAVE - 1), "edge")
     falls = tops - sliding_window_view(padded, STEPS_PER_OCTAVE).max(axis=1)
@@ -137,7 +146,7 @@ def _cliff(levels: np.ndarray, steps: int, decibels: float) -> int:
 
 
 def out_of_time(take: Take, band: tuple[float, float]) -> list[str]:
-    """Return a sentence if the low bands are still silent when a high one has begun, or the reverse.
+    """Return a sentence if the low bands are silent when a high one has begun, or the reverse.
 
     Only frequencies within `band`, in Hz, are timed. Raise `InputError` if they drift apart.
     """
@@ -170,8 +179,8 @@ def out_of_time(take: Take, band: tuple[float, float]) -> list[str]:
     _check_drift(centres[is_high], latest[is_high], take.excitation)
     return [
         f"In the responses, {centres[late]:.0f} Hz begins about "
-        f"{1000 * (earliest[late] - latest[early]):.3g} ms after {centres[early]:.0f} Hz. Unless the "
-        "loudspeakers delay it so, a buffer was lost or repeated, and they are wrong: record again."
+        f"{1000 * (earliest[late] - latest[early]):.3g} ms after {centres[early]:.0f} Hz. Unless "
+        "the loudspeakers delay it so, a buffer was lost or repeated, and they are wrong."
     ]
 
 

@@ -372,7 +372,7 @@ def _repeat(take: Take) -> list[str]:
     if not (found := take.repeat()):
         return []
     lag, share = found
-    if share < ECHO_BELOW_SHARE and not bands.begin_together(take, lag):
+    if share < ECHO_BELOW_SHARE and not bands.is_copy(take, lag, share):
         return []
     seconds = (lag - take.peak_at) / take.excitation.fs
     if seconds < 0 or share >= ECHO_BELOW_SHARE:

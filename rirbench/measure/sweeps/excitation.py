@@ -123,7 +123,7 @@ class Excitation:
         return fft.irfft(spectrum * self._inverse, self.size)
 
     def played_through(self, rir: np.ndarray, start: int, samples: int) -> np.ndarray:
-        """Return the first `samples` of what a response (lag,) from the lag `start` would record."""
+        """Return the first `samples` of the sound through `rir`, which begins at lag `start`."""
         spectrum = fft.rfft(rir.astype(np.float32), self.size) * self.spectrum.astype(np.complex64)
         return np.roll(fft.irfft(spectrum, self.size), start)[:samples]
 
@@ -151,7 +151,7 @@ class Excitation:
 
     @cached_property
     def period(self) -> int:
-        """The samples after which `divided` leaves a ghost of a sound, since the excitation repeats.
+        """The samples after which `divided` leaves a sound's ghost, since the excitation repeats.
 
         It is the duration if there is no such ghost.
         """

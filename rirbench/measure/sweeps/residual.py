@@ -59,8 +59,8 @@ def unexplained(
     if at is None:
         return []
     return [
-        f"The responses do not explain the recording at {at / excitation.fs:.2f} s. Unless that was "
-        "a noise, a buffer was lost or repeated or the playback changed, and they are wrong."
+        f"The responses do not explain the recording at {at / excitation.fs:.2f} s. Unless that "
+        "was a noise, a buffer was lost or repeated or the playback changed, and they are wrong."
     ]
 
 
@@ -105,7 +105,7 @@ def _jump(recording: np.ndarray, residual: np.ndarray, lag: int, sweep: Excitati
         high = np.maximum(high, AT_LEAST_TO_HZ)
     else:
         high, low = np.outer(np.reciprocal(ABOVE_SWEEP_RATIOS), now)
-    tried = np.linspace(*np.minimum([low, high], fs / 2), FREQUENCIES, axis=1)
+    tried = np.linspace(np.minimum(low, fs / 2), np.minimum(high, fs / 2), FREQUENCIES, axis=1)
     bins = np.round(tried * 2 * hop / fs).astype(int)
     levels = np.log10(spectra + np.finfo(np.float32).tiny) * 10
     means = uniform_filter1d(levels, AROUND_FRAMES, axis=0)

@@ -90,13 +90,13 @@ def test_what_rooms_and_loudspeakers_do_is_no_alarm():
     def through(*design):
         return signal.sosfilt(signal.butter(*design, fs=FS, output="sos"), SWEEP)
 
-    heard = record(SWEEP)
+    heard, fine = record(SWEEP), signal.resample_poly(SWEEP, 3, 1)
     rumble = signal.lfilter([0.02], [1, -0.999], np.random.default_rng(3).normal(size=len(heard)))
     for name, recording in {
         "no noise": record(SWEEP, noise=0),
         "noise": record(SWEEP, noise=0.3),
         "rumble": heard + rumble,
-        "distortion": record(SWEEP + 0.3 * SWEEP**2 + 0.2 * SWEEP**3),
+        "distortion": record(SWEEP + signal.resample_poly(0.3 * fine**2 + 0.2 * fine**3, 1, 3)),
         "telephone band": record(through(8, [300, 3000], "band")),
         "subwoofer": record(through(4, [25, 120], "band")),
         "echo": record(SWEEP, with_copy(room(), 0.7, 0.7)),
