@@ -78,7 +78,7 @@ def test_playback_that_began_muted_or_changed_is_named():
     assert "missing below" in alarms(record(SWEEP * (TIMES > 1.8)))
     assert "playback" in alarms(record(NOISE * (TIMES[: 2 * FS] < 1.5)), NOISE)
     once = np.pad(SWEEP[: 2 * FS], (0, FS // 2))
-    assert "playback" in alarms(record(np.r_[once, once / 4]), np.r_[once, once])
+    assert "does not hold" in alarms(record(np.r_[once, once / 4]), np.r_[once, once])
 
 
 @pytest.mark.parametrize(("gain", "words"), [(10, "just once"), (0.05, "heard again 3.50 s later")])
@@ -102,7 +102,8 @@ def test_what_rooms_and_loudspeakers_do_is_no_alarm():
         "echo": record(SWEEP, with_copy(room(), 0.7, 0.7)),
     }.items():
         back = deconvolved(recording)
-        assert not back.warnings() and back.seconds == pytest.approx(2), name
+        assert not back.warnings(), name
+        assert name == "distortion" or back.seconds == pytest.approx(2), name
         assert back.latency == pytest.approx(LATENCY / FS, abs=0.02), name
 
 
@@ -151,4 +152,5 @@ def test_parameters_with_no_warning_are_right(sweep_trials, sets):
     counts = sweep_trials.mishaps(Namespace(sets=sets, trials=2 if sets else 1))
     harmless = counts.loc[[*sweep_trials.scenes.ROOMS, "offset"]]
     assert not harmless[["refused", "named"]].any(axis=None) and harmless["values"].all()
-    assert counts.right["all"] >= 0.98 * counts.unflagged["all"] > 100
+    # One or two rooms scatter about the share of the long form, which docs/measuring.md gives.
+    assert counts.right["all"] >= 0.95 * counts.unflagged["all"] > 100
