@@ -357,8 +357,8 @@ def _checked(
     excitation, doubts = best.excitation, _repeat(best)
     # To save time, all channels are checked as one sum, in which each one's mishap shows too.
     # The best counts twice, so that two of opposite polarity cannot cancel.
-    recording, rir = best.recording, rirs[takes.index(best)] + rirs.sum(axis=0)
-    for take in takes:
+    recording, rir = 2 * best.recording, rirs[takes.index(best)] + rirs.sum(axis=0)
+    for take in (take for take in takes if take is not best):
         recording += take.recording
     doubts += residual.unexplained(recording, rir, first, excitation)
     if excitation.is_rough:

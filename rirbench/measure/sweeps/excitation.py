@@ -92,8 +92,9 @@ class Excitation:
         self.band = float(self.frequencies[first]), float(self.frequencies[last])
         self.regularisation = np.minimum(ERROR_AT_EDGE * edge**2 / self.smooth, envelope)
         self.regularisation[inside] = LEAST_REGULARISATION * envelope[inside]
-        depths = -in_decibels(self.power[inside] / self.smooth[inside])
-        self.is_rough = np.average(depths, weights=self.smooth[inside]) > ROUGH_ABOVE_DB
+        ratios = (self.power[inside] / self.smooth[inside]).astype(np.float32)
+        depths = -10 * np.log10(ratios + np.finfo(np.float32).tiny)
+        self.is_rough = depths @ self.smooth[inside] > ROUGH_ABOVE_DB * self.smooth[inside].sum()
         self.has_gaps = bool(
             self.is_rough
             and in_decibels(np.mean(envelope[inside] / self.smooth[inside])) > GAPS_ABOVE_DB
@@ -125,7 +126,7 @@ class Excitation:
     def played_through(self, rir: np.ndarray, start: int, samples: int) -> np.ndarray:
         """Return the first `samples` of the sound through `rir`, which begins at lag `start`."""
         spectrum = fft.rfft(rir.astype(np.float32), self.size) * self.spectrum.astype(np.complex64)
-        return np.roll(fft.irfft(spectrum, self.size), start)[:samples]
+        return np.roll(fft.irfft(spectrum, self.size, overwrite_x=True), start)[:samples]
 
     @cached_property
     def course(self) -> tuple[np.ndarray, np.ndarray]:
