@@ -31,7 +31,7 @@ loudspeaker, with a room's modes, below 180 Hz.
 """
 
 STEPS_PER_OCTAVE, TOP_STEPS = 12, 2
-CLIFF, BASS_CLIFF, BASS_STEPS = (3, 26.0), (8, 48.0), 24
+CLIFF, BASS_CLIFF, BASS_STEPS = (3, 26.0), (8, 40.0), 24
 """A cliff is a fall within so many twelfths of an octave, by so many dB, that lasts for an octave.
 A loudspeaker's filter of the eighth order falls by 18 and 38 dB there. The second pair is for the
 lowest two octaves, where a stop leaves no sharp edge.
@@ -79,7 +79,7 @@ def envelopes_of(signal: np.ndarray, edges: np.ndarray, fs: float) -> list[np.nd
     for low, high in pairwise(np.round(edges * len(signal) / fs).astype(int)):
         band = spectrum[low : high + 1]
         window = np.sin(np.linspace(0, np.pi, len(band) + 2, dtype=np.float32)[1:-1]) ** 2
-        envelopes.append(np.abs(fft.ifft(band * window, fft.next_fast_len(2 * len(band)))))
+        envelopes.append(np.abs(fft.ifft(band * window, fft.next_fast_len(3 * len(band) // 2))))
     return envelopes
 
 
@@ -123,7 +123,8 @@ def missing(take: Take) -> tuple[tuple[float, float], list[str]]:
         return (low, high), []
     near = _around(take, FADE_S)
     spectrum, bins = np.abs(fft.rfft(near)) ** 2, (edges * len(near) / fs).astype(int)
-    levels = in_decibels([spectrum[a : b + 1].mean() for a, b in pairwise(bins)])
+    # A step that is narrower than a bin gets that bin's power.
+    levels = in_decibels(np.add.reduceat(spectrum, bins)[:-1], np.maximum(np.diff(bins), 1))
     if step := _cliff(levels, *CLIFF) or _cliff(levels[:BASS_STEPS], *BASS_CLIFF):
         high, side, edge = float(edges[step]), "above", edges[step]
     elif (step := _cliff(levels[::-1], *CLIFF)) and (edge := edges[-1 - step]) > LOW_CLIFF_FROM_HZ:
@@ -169,7 +170,7 @@ def out_of_time(take: Take, band: tuple[float, float]) -> list[str]:
     due, rows = earliest - LATE_PERIODS / centres - LATE_S, np.arange(len(centres))
     # A slip delays most bands to one side of it, while a room may hide the beginning of a few.
     slips = []
-    for one, other in (np.split(rows, [row])[::way] for row in rows[1:] for way in (1, -1)):
+    for one, other in ((rows[:row], rows[row:])[::way] for row in rows[1:] for way in (1, -1)):
         late, early = one[np.argsort(due[one])[(len(one) - 1) // 2]], other[latest[other].argmin()]
         slips.append((due[late] - latest[early], late, early))
     margin, late, early = max(slips, default=(0, 0, 0))
