@@ -79,7 +79,7 @@ def envelopes_of(signal: np.ndarray, edges: np.ndarray, fs: float) -> list[np.nd
     for low, high in pairwise(np.round(edges * len(signal) / fs).astype(int)):
         band = spectrum[low : high + 1]
         window = np.sin(np.linspace(0, np.pi, len(band) + 2, dtype=np.float32)[1:-1]) ** 2
-        envelopes.append(np.abs(fft.ifft(band * window, fft.next_fast_len(3 * len(band) // 2))))
+        envelopes.append(np.abs(fft.ifft(band * window, fft.next_fast_len(2 * len(band)))))
     return envelopes
 
 
