@@ -1,4 +1,4 @@
-"""Print the results in docs/measuring.md.
+"""Print the results in docs/measuring.md, and some of those in docs/parameters.md.
 
     python tools/sweep_trials.py refusals|round_trips|agreement|endings|mishaps
         [--trials N] [--sets A,B]
