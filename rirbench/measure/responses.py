@@ -42,7 +42,7 @@ SLOWEST_DECAY_DB_PER_S = 6.0
 
 MOST_LOUD_ECHOES = 2
 """A response may start loudly again so many times within a second, or once if it has no clear
-direct sound. More starts are beats or syllables."""
+direct sound. With one, a lone echo may come at any time. More starts are beats or syllables."""
 
 LASTING_ABOVE_SIGMAS = 3.0
 RUMBLE_BELOW_HZ = 200.0
@@ -164,7 +164,8 @@ def _split_at_echoes(loud: np.ndarray, fs: float) -> list[np.ndarray]:
     is_impulsive = _crest(loud[: round(FRAME_S * fs)]) > FLUTTER_ABOVE_CREST
     is_few = len(starts) <= (MOST_LOUD_ECHOES if is_impulsive else 1)
     is_soon = max(starts, default=0) <= USUAL_ECHO_UP_TO_S * fs
-    return np.split(loud, starts) if is_few and is_soon else [loud]
+    is_lone = is_impulsive and len(starts) == 1
+    return np.split(loud, starts) if (is_few and is_soon) or is_lone else [loud]
 
 
 def _crest(sound: np.ndarray) -> float:

@@ -85,7 +85,7 @@ def test_head_related_responses_pass(sweep_trials):
     )
 
 
-@pytest.mark.parametrize("seconds", [0.25, 0.6])
+@pytest.mark.parametrize("seconds", [0.25, 0.6, 2.3])
 def test_a_second_loudspeaker_makes_no_recording(sweep_trials, room, seconds):
     delay = round(seconds * FS)
     both = np.pad(room, [(0, 0), (0, delay)]) + 1.3 * np.pad(room[::-1], [(0, 0), (delay, 0)])
