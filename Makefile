@@ -21,8 +21,9 @@ demo: $(INSTALLED)
 	$(BIN)/rirbench run --task interp --methods dp,li
 
 # One thread: on a busy machine, threads that wait for each other slow torch a hundredfold.
+# Sorted by their numbers of tests, the slowest files would come last, and leave a core idle.
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
