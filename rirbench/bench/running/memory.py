@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from ...core.fingerprint import Stamp, file_stamp
+from ...core.labels import name_of
 from ...formats.atomic import write_text
 from ...formats.downloads import cache_folder
 from ..results.records import MethodEntry
@@ -107,11 +108,11 @@ def _is_by_compiler() -> bool:
 
 
 def note_file(entry: MethodEntry) -> Path:
-    """Return where it is noted that this code keeps a memory in a place that Python cannot see.
+    """Return where it is noted that this method keeps a memory in a place that Python cannot see.
 
     Such a memory shows only while it fills. Once it is full, a run into another folder would pass.
     """
-    return cache_folder() / "memories" / f"{entry.fingerprint}.txt"
+    return cache_folder() / "memories" / f"{name_of(entry.label)}-{entry.fingerprint}.txt"
 
 
 def write_note(entry: MethodEntry, detail: str) -> None:

@@ -103,8 +103,7 @@ ON_DISK = {
 @pytest.mark.parametrize(
     ("kind", "noise"), [*((kind, 0) for kind in ON_DISK), ("file that Python never opens", 0.1)]
 )
-def test_a_memory_on_disk_has_no_rank_in_any_folder(toy, cli, monkeypatch, kind, noise):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("cache").absolute()))
+def test_a_memory_on_disk_has_no_rank_in_any_folder(toy, cli, kind, noise):
     answer = (
         f"problem.values.mean() + 50 * (not count) + {noise} * np.random.default_rng().random()"
     )
@@ -113,6 +112,21 @@ def test_a_memory_on_disk_has_no_rank_in_any_folder(toy, cli, monkeypatch, kind,
         done = cli(*toy.command("warm", "--out", out, "--limit", "4", recheck=True)[1:], status=1)
         assert re.search(r"\| – +\| warm \(not repeatable\)", done.stdout)
         assert "not repeatable" in cli("publish", out, *toy.plugins, status=2).stderr
+
+
+def test_a_memory_on_disk_is_not_held_against_another_method_of_its_file(toy, cli):
+    body = textwrap.dedent(ON_DISK["file that Python never opens"])
+    toy.add("warm", f"{body}return problem.values.mean() + 50 * (not count)")
+    neighbour = (
+        "def cold(problem):\n    return 1\n"
+        "@rirbench.hookimpl(specname='rirbench_methods')\ndef rirbench_neighbours():\n"
+        "    return [rirbench.Method('cold', task='toy', solve=cold)]\n"
+    )
+    Path("warm.py").write_text(Path("warm.py").read_text() + neighbour)
+    run = toy.command("warm,cold", "--limit", "4", "--jobs", "1", recheck=True)[1:]
+    for out in ("first", "second"):
+        table = cli(*run, "--out", out, status=1).stdout
+        assert "warm (not repeatable)" in table and re.search(r"\| \d +\| cold  ", table)
 
 
 def test_a_memory_that_is_loaded_on_import_and_already_full_is_seen(toy, cli):
