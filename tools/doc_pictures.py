@@ -85,7 +85,7 @@ def ears() -> None:
         axes[name].plot(times, responses.T, linewidth=0.8, label=["Left ear", "Right ear"])
         axes[name].sharey(axes["The truth"])
         axes[name].set(xlim=(7, 25), yticks=[])
-        axes[name].text(0.3, 0.8, name, transform=axes[name].transAxes)
+        axes[name].text(0.3, 0.06, name, transform=axes[name].transAxes)
         axes[name].tick_params(labelbottom=name == listening.METHODS[-1])
     axes["The truth"].legend(ncols=2, loc="upper right", frameon=False, fontsize="small")
     axes[listening.METHODS[-1]].set_xlabel("Time (ms)")
