@@ -214,6 +214,7 @@ def test_a_work_has_one_entry_under_a_stable_key(stored):
     (other,) = set(works) - {"same", "second", "rirbench", "rirbench-d"}
     assert len(works) == 5 and works["same"]["pages"] == "1--2"
     assert works[other]["title"] == "Another work"
+    assert works["rirbench"]["title"] == "{rirbench}: Benchmarks and Methods for Room Acoustics"
     cited = dict(re.findall(r"\n(\w)~\\cite\{(.*?)\}", Path("paper/tables.tex").read_text()))
     assert cited == {"a": "same", "b": "same,second", "c": other, "d": "rirbench-d"}
 

@@ -58,7 +58,7 @@ OWN_WORK = Work(
     OWN_KEY,
     {
         "author": "{The rirbench contributors}",
-        "title": "{rirbench}: Benchidentifiers and Methods for Room Acoustics",
+        "title": "{rirbench}: Benchmarks and Methods for Room Acoustics",
         "howpublished": "Software",
     },
 )
