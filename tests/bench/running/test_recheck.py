@@ -18,6 +18,12 @@ MEMORY = "seen = globals().setdefault('seen', [])\nseen.append(1)\n"
 MEMORY += "return problem.values.mean() + (len(seen) == 1) * 5"
 
 
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    """Keep notes of hidden memories out of the user's cache, where a later run would find them."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
 def calls():
     count = len(Path("calls").read_text())
     Path("calls").write_text("")
