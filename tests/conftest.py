@@ -10,6 +10,7 @@ import sys
 import tempfile
 import textwrap
 import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -232,3 +233,21 @@ def two_paths():
         return 0.1 * np.fft.irfft(spectrum * response, count)
 
     return make
+
+
+@pytest.fixture
+def room_for():
+    """Return a context in which no file grows past so many bytes, as on a disk that fills up."""
+    resource = pytest.importorskip("resource")
+
+    @contextmanager
+    def limited(size):
+        # Python ignores the limit's signal, so that the write fails.
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    return limited

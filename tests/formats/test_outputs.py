@@ -2,8 +2,6 @@
 
 import json
 import os
-import resource
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -133,17 +131,6 @@ def test_no_output_replaces_an_input_under_any_name():
     protect_inputs([mics], [Path("mics/plot.png")])
 
 
-@contextmanager
-def disk_with_room_for(size):
-    """No file grows past `size` bytes. Python ignores the signal, so that the write fails."""
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-
-
 def contents():
     return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
@@ -156,21 +143,21 @@ def contents():
         *("in.wav folder", "in.sofa o.sofa", "mesh folder"),
     ],
 )
-def test_a_full_disk_is_named_and_leaves_the_old_output(names, share):
+def test_a_full_disk_is_named_and_leaves_the_old_output(names, share, room_for):
     source, name = names.split()
     source = save_meshrir(1) if source == "mesh" else write(source, RIRS[0, :8], spacing=0.03)
     original = read_array(source)
     old = write(name, RIRS[1, :8], original, spacing=0.03)
     size = max(file.stat().st_size for file in [*old.glob("*")] or [old])
     before = contents()
-    with pytest.raises(InputError) as caught, disk_with_room_for(int(share * size)):
+    with pytest.raises(InputError) as caught, room_for(int(share * size)):
         write(name, RIRS[2, :8], original, spacing=0.03)
     assert caught.match(f"Could not write '{name}': (File too large|the disk may be full)")
     assert contents() == before
 
 
-def test_a_full_disk_names_the_file_and_not_its_draft():
-    with pytest.raises(OSError, match=r"too large: 'table\.csv'"), disk_with_room_for(10):
+def test_a_full_disk_names_the_file_and_not_its_draft(room_for):
+    with pytest.raises(OSError, match=r"too large: 'table\.csv'"), room_for(10):
         write_text(Path("table.csv"), "x" * 100)
     assert not contents()
 

@@ -8,7 +8,7 @@ moved do further processes solve them in the same order, to tell noise from a me
 import logging
 import math
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -90,9 +90,7 @@ def spread_sample(runner: Runner, records: Iterable[Record]) -> list[Record]:
     The quickest is always among them.
     """
     rows = by_row(record for record in records if not record.failed)
-    sharing = defaultdict[Group, int](int)
-    for row in rows:
-        sharing[runner.group_of(row)] += 1
+    sharing = Counter(map(runner.group_of, rows))
     chosen, places = [], {key: index for index, key in enumerate(runner.cases)}
     for row, own in rows.items():
         quickest = min(own, key=lambda record: (record.status != "ok", _seconds(record)))

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from contextlib import contextmanager
 from pathlib import Path
 
 import bibtexparser
@@ -253,20 +252,8 @@ def test_a_helper_draws_the_same_paper(stored, monkeypatch):
     assert {"sim-quick-case.pdf", "one-time.pdf"} < set(alone) and alone == together
 
 
-@contextmanager
-def room_for(size):
-    """Let no file grow past that many bytes, as on a disk that fills up."""
-    resource = pytest.importorskip("resource")
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-
-
 @pytest.mark.parametrize("suffix", ["pdf", "png", "svg"])
-def test_a_figure_that_runs_out_of_room_is_named_and_leaves_nothing(suffix):
+def test_a_figure_that_runs_out_of_room_is_named_and_leaves_nothing(suffix, room_for):
     def figure():
         (made := new_figure()).subplots().plot(range(9))
         return made
